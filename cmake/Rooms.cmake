@@ -1,0 +1,44 @@
+# Gives a target of the product its include root, version and warnings.
+function(erecord_product_target target)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE ERECORD_VERSION="${PROJECT_VERSION}")
+  # gcc 12 raises -Wrestrict falsely inside std::string (its bug 105329).
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+                         -ffunction-sections -fdata-sections $<$<BOOL:${ERECORD_WERROR}>:-Werror>)
+endfunction()
+
+# A static library of every .cpp file below the current folder, except main.cpp.
+function(erecord_room target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} STATIC ${sources})
+  erecord_product_target(${target})
+endfunction()
+
+# An installed program, built into bin/.
+function(erecord_program name main room)
+  add_executable(${name} ${main})
+  erecord_product_target(${name})
+  target_link_libraries(${name} PRIVATE ${room})
+  target_link_options(${name} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  install(TARGETS ${name})
+endfunction()
+
+# A library for one .proto file; `dir/x.proto` is included as "dir/x.pb.h".
+function(erecord_proto target proto)
+  cmake_path(ABSOLUTE_PATH proto)
+  cmake_path(RELATIVE_PATH proto BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE stem)
+  cmake_path(REMOVE_EXTENSION stem)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  add_custom_command(
+    OUTPUT ${generated}/${stem}.pb.cc ${generated}/${stem}.pb.h
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${generated}
+    COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out=${generated} ${proto}
+    DEPENDS ${proto})
+  add_library(${target} STATIC ${generated}/${stem}.pb.cc)
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  target_include_directories(${target} SYSTEM PUBLIC ${generated})
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf-lite)
+endfunction()

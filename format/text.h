@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ecap {
+
+// Valid UTF-8 that a terminal shows as text: each byte of a control character, of a bidirectional
+// override or of a broken sequence becomes `\xNN`.
+std::string printable(std::string_view bytes);
+
+// Lower-case hexadecimal, as build-ids are written.
+std::string to_hex(std::string_view bytes);
+
+}  // namespace ecap

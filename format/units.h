@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ecap {
+
+// "500ms", "30s", "5m", "1h" or bare seconds, in any letter case. Throws Error, naming `option`.
+std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option);
+
+// "64M", "64MB", "64MiB" (all powers of 1,024) or bare bytes, in any letter case. Throws likewise.
+uint64_t parse_size(std::string_view text, std::string_view option);
+
+// "812 B", "1.5 KiB", "64.0 MiB".
+std::string format_size(uint64_t bytes);
+
+// "1,234,567".
+std::string format_count(uint64_t count);
+
+}  // namespace ecap

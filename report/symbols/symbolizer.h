@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "format/module.h"
+
+namespace ereport {
+
+struct SourceFrame {
+    std::string function;  // as shown; never empty
+    std::string mangled;
+    std::string file;
+    uint32_t line = 0;
+    uint32_t start_line = 0;
+};
+
+struct AddressNames {
+    // The link-time address, or the capture's own where the module has no segment for it.
+    uint64_t address = 0;
+    // Innermost first. Empty where nothing names the address.
+    std::vector<SourceFrame> frames;
+    // For an unnamed address: its function's start where unwind data tells it, else `address`.
+    uint64_t function_start = 0;
+};
+
+enum class SymbolSource { kDwarf, kSymtab, kGo, kEmbedded, kMissing, kMismatch };
+
+struct Warning {
+    std::string message;
+    std::string hint;
+};
+
+struct ModuleRequest {
+    const ecap::Module* module = nullptr;
+    // Distinct frame addresses, as the capture has them.
+    std::vector<uint64_t> addresses;
+};
+
+struct ModuleNames {
+    // Never kEmbedded: names inside a capture are the profile's business.
+    SymbolSource source = SymbolSource::kMissing;
+    std::string symbol_file;
+    // One for each requested address, in its order.
+    std::vector<AddressNames> addresses;
+    std::vector<Warning> warnings;
+    // The command that would bring this module's symbols, or better ones. Empty when it has all.
+    std::string fix;
+};
+
+struct SymbolOptions {
+    // --symbols: files and trees.
+    std::vector<std::string> paths;
+};
+
+// One result per request, in order. A missing or damaged file is a value, never an exception; a
+// path in `options` that does not exist is an Error.
+std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests,
+                                   const SymbolOptions& options);
+
+// "dwarf", "symtab", "go", "embedded", "missing" or "mismatch".
+const char* to_string(SymbolSource source);
+
+// The name to show for a linker's symbol: demangled, without parameter list or Rust hash.
+std::string display_name(const std::string& mangled);
+
+}  // namespace ereport
