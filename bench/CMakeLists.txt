@@ -1,0 +1,11 @@
+find_package(benchmark REQUIRED)
+
+# One program for each NAME_benchmark.cpp.
+file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support benchmark::benchmark_main
+                        $<TARGET_NAME_IF_EXISTS:record> $<TARGET_NAME_IF_EXISTS:report>
+                        $<TARGET_NAME_IF_EXISTS:report_symbols>)
+endforeach()

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Sourced by ./dev and its scripts, from the root of the checkout.
+
+# With paths relative to the checkout, a clone in another folder hits the same ccache entries.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+# Debian keeps bpftool in sbin, which is not on an ordinary user's PATH.
+export PATH=$PATH:/usr/sbin:/sbin
+export ERECORD_DEV_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/erecord-dev
+
+die() {
+    printf 'dev: %s\n' "$1" >&2
+    [[ -z ${2:-} ]] || printf '  hint: %s\n' "$2" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        command -v sudo >/dev/null || die "$1 needs root" "run as root, or install sudo"
+        sudo "$@"
+    fi
+}
+
+# install_packages LIST... installs those packages of the lists that are missing.
+install_packages() {
+    command -v dpkg-query >/dev/null ||
+        die "this is not a Debian system" "install the equivalents of $*, then use cmake"
+    local missing
+    mapfile -t missing < <(comm -23 <(awk '{ sub(/#.*/, "") } NF { print $1 }' "$@" | sort -u) \
+        <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u))
+    ((${#missing[@]})) || return 0
+    echo "dev: installing ${missing[*]}" >&2
+    as_root apt-get update -q
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends \
+        -o DPkg::Lock::Timeout=300 "${missing[@]}"
+}
