@@ -1,1 +1,58 @@
-add_custom_target(workloads)
+# Programs with a known answer, built into workloads/. None keeps frame pointers unless it says so.
+add_custom_target(workloads ALL)
+set(folder ${PROJECT_BINARY_DIR}/workloads)
+
+# workload(NAME SOURCE... [SHARED] [FLAGS ...]); the flags go to both compiler and linker.
+function(workload name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg SHARED "" FLAGS)
+  set(target workload_${name})
+  if(arg_SHARED)
+    add_library(${target} MODULE ${arg_UNPARSED_ARGUMENTS})
+  else()
+    add_executable(${target} ${arg_UNPARSED_ARGUMENTS})
+  endif()
+  target_compile_options(${target} PRIVATE -O2 -g -Wall -Wextra -fomit-frame-pointer -fno-builtin
+                         -fno-optimize-sibling-calls ${arg_FLAGS})
+  target_link_options(${target} PRIVATE -fuse-ld=bfd ${arg_FLAGS})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" SUFFIX ""
+                        RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder})
+  add_dependencies(workloads ${target})
+endfunction()
+
+function(go_workload name cgo)
+  add_custom_command(
+    OUTPUT ${folder}/${name}
+    COMMAND ${CMAKE_COMMAND} -E env CGO_ENABLED=${cgo} ${GO} build -o ${folder}/${name} ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${ARGN})
+  add_custom_target(workload_${name} DEPENDS ${folder}/${name})
+  add_dependencies(workloads workload_${name})
+endfunction()
+
+workload(stacks stacks.c frames.S)
+workload(stacks_static stacks.c frames.S FLAGS -static)
+workload(stacks32 stacks.c FLAGS -m32)
+workload(stacks32_bare stacks.c
+         FLAGS -m32 -g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer)
+workload(recursion recursion.c)
+workload(shares shares.c)
+workload(shares_other shares.c FLAGS -DOTHER_BUILD)
+
+set(alpha -DWORK=alpha_work -DFRAME_BYTES=256)
+set(beta -DWORK=beta_work -DFRAME_BYTES=1024)
+workload(alpha twin.c FLAGS ${alpha} -no-pie)
+workload(beta twin.c FLAGS ${beta} -no-pie)
+workload(alpha.so twin.c SHARED FLAGS ${alpha})
+workload(beta.so twin.c SHARED FLAGS ${beta})
+workload(plugins plugins.c)
+
+string(HEX "churn-id...." churn_id)
+workload(churn churn.c FLAGS -Wl,--build-id=0x${churn_id})
+workload(launch launch.c)
+workload(faulty_writes.so faulty_writes.c SHARED)
+workload(gaps gaps.c)
+workload(gaps_framed gaps.c FLAGS -fno-omit-frame-pointer)
+
+find_program(GO go REQUIRED)
+go_workload(leaf_go 0 leaf.go)
+go_workload(leaf_cgo 1 leaf.go leaf_cgo.go)

@@ -1,0 +1,2 @@
+erecord_tests(record_tests)
+add_dependencies(record_tests workloads)

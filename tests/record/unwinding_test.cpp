@@ -1,0 +1,305 @@
+#include <fmt/core.h>
+
+#include "tests/support/recording.h"
+
+namespace test {
+namespace {
+
+// Workloads spin for 300 ms at 999 Hz. Where only part of that is in one place, fewer are asked.
+constexpr double kMostSamples = 200;
+const std::string kInSpin = ";spin" + kEnd;
+const std::string kAnyFrames = "([^;]+;)*";
+
+class Unwinding : public UnwindModeTest {
+protected:
+    // Also checks that the mode was obeyed, so that each of the two walks is put to the test.
+    Recording walk(const std::string& command) const {
+        Recording recording = record(erecord() + command);
+        if (GetParam() == "kernel") {
+            EXPECT_GT(recording.number("/unwound/kernel"), 0);
+        } else {
+            EXPECT_LE(recording.number("/unwound/kernel"),
+                      recording.samples() - recording.count(";(_start|runtime.goexit);"));
+        }
+        return recording;
+    }
+
+    // For frames that the kernel's walk may leave to the recorder.
+    Recording walk_either_way(const std::string& command) const {
+        return record(erecord() + command);
+    }
+
+    // The frames between main and spin that `recursion deep` printed.
+    std::string path() const { return sandbox_.read("path"); }
+
+    void expect_whole_at_depth(int frames, const std::string& options = "") const {
+        const Recording recording =
+            walk(fmt::format("{} -- recursion deep 300 {} >path", options, frames));
+        EXPECT_TRUE(recording.all(";spin$", kToMain + path() + "spin$", kMostSamples));
+    }
+
+    void expect_cut(int frames, int limit, const std::string& options = "") const {
+        const Recording recording =
+            walk(fmt::format("{} -- recursion deep 300 {} >path", options, frames));
+        const std::string root = "recursion;[truncated];";
+        ASSERT_TRUE(recording.all(";spin$", R"(^recursion;\[truncated\];)", kMostSamples));
+        EXPECT_GE(recording.number("/stacks/truncated"), kMostSamples);
+        const std::string truth = ";main;" + path() + "spin";
+        for (const auto& [stack, count] : recording.stacks(";spin$")) {
+            const std::string kept = stack.substr(root.size());
+            EXPECT_EQ(std::count(kept.begin(), kept.end(), ';') + 1, limit);
+            EXPECT_TRUE(truth.ends_with(";" + kept) || kept.ends_with(truth));
+        }
+    }
+};
+
+TEST_P(Unwinding, ReachesTheEntryPointWithoutFramePointers) {
+    EXPECT_TRUE(walk("-- stacks spin 300").all(kInSpin, kToMain + "run_spin;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, ReachesTheEntryPointOfAStaticProgram) {
+    EXPECT_TRUE(
+        walk("-- stacks_static spin 300").all(kInSpin, kToMain + "run_spin;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, ReachesTheStartOfEachThread) {
+    const Recording recording = walk("-- stacks threads 100 3");
+    EXPECT_TRUE(recording.all(
+        kInSpin, "^stacks;(libc[^;]*|_*clone3?);(libc[^;]*|start_thread);thread_main;spin",
+        kMostSamples));
+}
+
+TEST_P(Unwinding, KeepsTheCallerOfMemcpy) {
+    const Recording recording = walk("-- stacks memcpy 300");
+    EXPECT_GE(recording.count(kToMain + "run_memcpy;(libc.so|_*mem)[^;]*$"), kMostSamples / 2)
+        << recording.show();
+    EXPECT_EQ(recording.count(";main;(libc.so|_*mem)"), 0) << recording.show();
+}
+
+TEST_P(Unwinding, CrossesLibcToAQsortComparator) {
+    EXPECT_TRUE(walk("-- stacks qsort 300")
+                    .all(";compare" + kEnd,
+                         kToMain + "run_qsort;([^;]*(libc|sort)[^;]*;)+compare" + kEnd,
+                         kMostSamples));
+}
+
+TEST_P(Unwinding, KeepsTheCallerOfAPltStub) {
+    const Recording recording = walk("-- stacks plt 500");
+    EXPECT_TRUE(recording.all(";labs@plt", kToMain + "run_plt;labs@plt", 3));
+    EXPECT_LE(recording.number("/stacks/incomplete"), 2) << recording.show("incomplete");
+}
+
+TEST_P(Unwinding, LeavesTheVdso) {
+    const Recording recording = walk("-- stacks vdso 300");
+    EXPECT_GE(recording.count(kToMain + "run_vdso;_*clock_gettime;[^;]*(vdso|clock_gettime)"), 30)
+        << recording.show();
+    EXPECT_TRUE(recording.all("clock_gettime|vdso", kToMain + "run_vdso", kMostSamples));
+}
+
+TEST_P(Unwinding, JoinsKernelAndUserFramesInASystemCall) {
+    EXPECT_TRUE(walk("-- stacks syscall 300")
+                    .all(";read_zero" + kEnd,
+                         kToMain + "run_syscall;[^;]*read;entry_SYSCALL_64[^;]*;" + kAnyFrames +
+                             "vfs_read;read_zero",
+                         kMostSamples / 2));
+}
+
+TEST_P(Unwinding, CrossesAFrameOf100KiB) {
+    EXPECT_TRUE(
+        walk("-- stacks big_frame 300").all(kInSpin, kToMain + "run_big_frame;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, CrossesAlloca) {
+    EXPECT_TRUE(
+        walk("-- stacks alloca 300 37").all(kInSpin, kToMain + "run_alloca;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, CrossesAnAlignedLocal) {
+    EXPECT_TRUE(
+        walk("-- stacks aligned 300").all(kInSpin, kToMain + "run_aligned;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, CrossesAnAlignedLocalBesideAlloca) {
+    EXPECT_TRUE(walk_either_way("-- stacks aligned_alloca 300")
+                    .all(kInSpin, kToMain + "run_aligned_alloca;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, CrossesAFrameThatRestsOnRbx) {
+    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 0")
+                    .all(kInSpin, kToMain + "run_assembly;rbx_frame;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, CrossesAFrameThatRestsOnAnExpression) {
+    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 1")
+                    .all(kInSpin, kToMain + "run_assembly;expression_frame;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, IsWholeAtDepth127) {
+    expect_whole_at_depth(127);
+}
+
+TEST_P(Unwinding, IsWholeAtDepth128) {
+    expect_whole_at_depth(128);
+}
+
+TEST_P(Unwinding, IsWholeAtDepth1024) {
+    expect_whole_at_depth(1024);
+}
+
+TEST_P(Unwinding, IsWholeAtDepth2000) {
+    expect_whole_at_depth(2000);
+}
+
+TEST_P(Unwinding, KeepsTheLeafEndAtDepth5000) {
+    expect_cut(5000, 2048);
+}
+
+TEST_P(Unwinding, IsWholeAtDepth5000WithAHigherLimit) {
+    expect_whole_at_depth(5000, "--max-depth 6000");
+}
+
+TEST_P(Unwinding, IsWholeAtExactlyTheLimitAndCutOneBeyond) {
+    expect_whole_at_depth(40, "--max-depth 40");
+    expect_cut(41, 40, "--max-depth 40");
+}
+
+const std::string kThroughSignal = "run_signal;traps_at_entry;[^;]*(libc|restore)[^;]*;on_signal;";
+
+TEST_P(Unwinding, CrossesASignalFrameWithoutAdjustingTheInterruptedAddress) {
+    EXPECT_TRUE(walk_either_way("-- stacks signal 300")
+                    .all(kInSpin, kToMain + kThroughSignal + "spin", kMostSamples));
+}
+
+TEST_P(Unwinding, IsWholeOrSaysSoOnAnAlternateSignalStack) {
+    const Recording recording = walk_either_way("-- stacks signal 400 1");
+    const std::string whole = kToMain + kThroughSignal;
+    const std::string part =
+        R"(^stacks;\[incomplete\];(traps_at_entry;)?([^;]*(libc|restore)[^;]*;)?on_signal;)";
+    EXPECT_TRUE(recording.all(kInSpin, "(" + whole + "|" + part + ")spin", kMostSamples));
+    if (GetParam() == "kernel") {
+        EXPECT_GE(recording.count(whole), kMostSamples) << recording.show();
+    }
+}
+
+TEST_P(Unwinding, IsWholeOrSaysSoWhenTheStackIsLongerThanTheCopy) {
+    const Recording recording = walk("-- stacks alloca 400 3000");
+    const std::string whole = kToMain + "run_alloca;spin";
+    EXPECT_TRUE(recording.all(kInSpin, whole + R"(|^stacks;\[incomplete\];run_alloca;spin)", 50));
+    if (GetParam() == "kernel") {
+        EXPECT_GE(recording.count(whole), kMostSamples) << recording.show();
+    }
+}
+
+TEST_P(Unwinding, ShowsOnlyStacksThatCanExistInARandomTree) {
+    const Recording recording = walk("-- launch timed cpu recursion tree 1000");
+    const std::string in_leaf = ";rights_[012]$";
+    ASSERT_TRUE(
+        recording.all(in_leaf, kToMain + "((left|right);){16}rights_", 0.8 * samples_due(999)));
+    for (const auto& [stack, count] : recording.stacks(in_leaf)) {
+        int rights = 0;
+        for (size_t at = 0; (at = stack.find(";right;", at)) != std::string::npos; at++) {
+            rights++;
+        }
+        EXPECT_EQ(rights % 3, stack.back() - '0') << stack;
+    }
+    // Of 1,000 draws from 65,536 stacks, about 8 repeat. More would be stacks that share an ID.
+    EXPECT_GE(recording.stacks(in_leaf).size(), 0.96 * recording.count(in_leaf));
+    EXPECT_EQ(recording.lost(), 0);
+}
+
+// The runtime preempts by signal, and the handler's frames may follow the leaf.
+const std::string kToGoMain = R"(^leaf_c?go;runtime\.goexit[^;]*;runtime\.main;main\.main;)";
+
+TEST_P(Unwinding, KeepsTheCallerOfAFramelessGoLeaf) {
+    EXPECT_TRUE(walk("-- leaf_go 400")
+                    .all(";main.leaf$", kToGoMain + "main.caller;main.leaf", kMostSamples));
+}
+
+TEST_P(Unwinding, KeepsTheCallersOfGoAndCLeavesWithCgo) {
+    const Recording recording = walk("-- leaf_cgo 600");
+    EXPECT_TRUE(recording.all(";main.leaf$", kToGoMain + "main.caller;main.leaf", 50));
+    EXPECT_TRUE(recording.all(";c_leaf$", "_Cfunc_c_caller;c_caller;c_leaf", 10));
+    EXPECT_TRUE(recording.all(";c_leaf$", kToGoMain + R"(|^leaf_cgo;\[incomplete\])", 10));
+}
+
+TEST_P(Unwinding, FollowsAValidFramePointerWhereThereIsNoUnwindData) {
+    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 2")
+                    .all(kInSpin, kToMain + "run_assembly;bare_framed;spin", kMostSamples));
+}
+
+std::string whole_or_incomplete(const std::string& function) {
+    return fmt::format(R"(({}run_assembly|^stacks;\[incomplete\]);{};spin)", kToMain, function);
+}
+
+TEST_P(Unwinding, InventsNoCallerFromAScrambledFramePointer) {
+    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 3")
+                    .all(kInSpin, whole_or_incomplete("bare_scrambled"), kMostSamples));
+}
+
+TEST_P(Unwinding, SkipsNoCallerByFollowingItsFramePointer) {
+    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 4")
+                    .all(kInSpin, whole_or_incomplete("bare_frameless"), kMostSamples));
+}
+
+TEST_P(Unwinding, IsWholeInA32BitProcess) {
+    REQUIRE(run("stacks32 spin 0").status == 0, "a kernel that runs 32-bit programs");
+    EXPECT_TRUE(walk_either_way("-- stacks32 spin 300")
+                    .all(kInSpin, kToMain + "run_spin;spin", kMostSamples));
+}
+
+TEST_P(Unwinding, FollowsFramePointersInA32BitProcessWithNoUnwindData) {
+    REQUIRE(run("stacks32 spin 0").status == 0, "a kernel that runs 32-bit programs");
+    EXPECT_TRUE(
+        walk_either_way("-- stacks32_bare spin 300")
+            .all(kInSpin,
+                 "(" + kToMain + R"(|^[^;]+;\[incomplete\];([^;]*libc[^;]*;)*main;)run_spin;spin)",
+                 kMostSamples));
+}
+
+UNDER_UNWIND_MODES(Unwinding, "recorder", "kernel");
+
+class TwoWays : public RecorderTest {};
+
+TEST_F(TwoWays, KernelCountsThreeQuartersOfATwoSecondRun) {
+    const Recording recording = record("erecord -F 999 --unwind kernel -- stacks qsort 2000");
+    EXPECT_GE(recording.number("/unwound/kernel"), 0.75 * recording.samples());
+    EXPECT_GE(recording.samples(), 1800);
+}
+
+TEST_F(TwoWays, GiveTheSameStacks) {
+    must(
+        "for way in kernel recorder; do\n"
+        "    erecord -F 999 --unwind $way -o $way.ecap -- stacks qsort 1000\n"
+        "done");
+    const Recording kernel(sandbox_, "kernel.ecap");
+    const Recording recorder(sandbox_, "recorder.ecap");
+    ASSERT_GT(kernel.number("/unwound/kernel"), kernel.samples() / 2);
+    // A stack with 20 samples in one run is missing from the other once in 500 million.
+    int compared = 0;
+    for (const auto& [one, other] : {std::pair{&kernel, &recorder}, {&recorder, &kernel}}) {
+        for (const auto& [stack, count] : one->stacks(";compare$")) {
+            if (count >= 20) {
+                compared++;
+                EXPECT_TRUE(other->stacks().contains(stack)) << stack << other->show();
+            }
+        }
+    }
+    EXPECT_GE(compared, 8);
+}
+
+TEST_F(TwoWays, CountsDrainByIterationWhereBatchesAreMissing) {
+    const Recording recording = record(
+        "ERECORD_TEST_NO_BATCH=1 erecord -F 999 --unwind kernel -- "
+        "launch timed cpu recursion tree 1500");
+    EXPECT_GE(recording.number("/unwound/kernel"), 0.5 * recording.samples());
+    EXPECT_NEAR(recording.samples(), samples_due(999), 0.1 * samples_due(999));
+    EXPECT_EQ(recording.lost(), 0);
+}
+
+TEST_F(TwoWays, AutoTeachesAStackThatIsLongerThanTheCopy) {
+    const Recording recording = record("erecord -F 999 -- stacks alloca 500 3000");
+    EXPECT_GE(recording.count(kToMain + "run_alloca;spin"), 250) << recording.show();
+}
+
+}  // namespace
+}  // namespace test

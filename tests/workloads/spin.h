@@ -1,0 +1,50 @@
+// What the workloads share. They spin for CPU time, so a busy machine changes no expected count.
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+// A function that keeps its own frame and name: never inlined, cloned or merged with its twin.
+#ifdef __clang__
+#define FRAME __attribute__((noinline, unused))
+#else
+#define FRAME __attribute__((noipa, unused))
+#endif
+#define INLINED static inline __attribute__((always_inline))
+
+// Makes the compiler believe that the value, and any memory behind it, is used here.
+#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+
+INLINED double thread_cpu_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+#define FOR_CPU_MS(ms) for (const double end_ms = thread_cpu_ms() + (ms); thread_cpu_ms() < end_ms;)
+
+INLINED void burn(int rounds) {
+    for (int i = 0; i < rounds; i++) {
+        KEEP(i);
+    }
+}
+
+static FRAME void spin(double ms) {
+    FOR_CPU_MS(ms) {
+        burn(100000);
+    }
+}
+
+INLINED void check(int succeeded, const char* what) {
+    if (!succeeded) {
+        perror(what);
+        exit(1);
+    }
+}
+
+// The integer argument at `index`, or 0 where there is none.
+INLINED int number_at(int argc, char** argv, int index) {
+    return index < argc ? (int)strtol(argv[index], NULL, 10) : 0;
+}
