@@ -1,0 +1,195 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/recording.h"
+
+namespace test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// These tests record other people's processes and change sysctls, cgroups, modules and CPUs.
+class GuestTest : public RecorderTest {
+protected:
+    void SetUp() override {
+        ASSERT_EQ(sandbox_.run("grep -qw erecord_guest=1 /proc/cmdline").status, 0)
+            << "this test runs only in a guest of ./dev test-kernels";
+    }
+};
+
+class WholeMachine : public GuestTest {};
+
+TEST_F(WholeMachine, SeesOldAndNewProcesses) {
+    const Recording recording = record(R"(
+        alpha 60000 &
+        await runs $! alpha
+        erecord -F 999 -a & recorder=$!
+        await test -s profile.ecap
+        beta 100
+        kill -INT $recorder
+        wait $recorder)");
+    EXPECT_TRUE(recording.all("alpha_work", kToMain + "twin_run;alpha_work", 50));
+    EXPECT_TRUE(recording.all("beta_work", kToMain + "twin_run;beta_work", 70));
+    EXPECT_EQ(recording.lost(), 0);
+}
+
+TEST_F(WholeMachine, HasKernelThreadsAndNoIdleTime) {
+    // A loop device does its copying in a kernel worker.
+    const Recording recording = record(R"(
+        insmod /modules/loop.ko
+        dd if=/dev/zero of=disk bs=1M count=16
+        losetup /dev/loop0 disk
+        erecord -F 999 -a -- sh -c 'dd if=/dev/zero of=/dev/loop0 bs=1M count=16 conv=fsync; sleep 2'
+        losetup -d /dev/loop0)");
+    EXPECT_TRUE(recording.all(";loop_process_work", "^kworker[^;]*;ret_from_fork.*;kthread;", 5));
+    EXPECT_EQ(recording.count("^swapper|;do_idle"), 0) << recording.show();
+    EXPECT_LT(recording.samples(), 999 * (recording.number("/duration_s") - 1.5));
+}
+
+class Cgroups : public GuestTest {};
+
+TEST_F(Cgroups, HoldDescendantsAndLateJoinersWithTheirContainerId) {
+    const std::string id = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
+    const Recording recording = record("id=" + id + R"(
+        service=/sys/fs/cgroup/service
+        mkdir -p $service/old /sys/fs/cgroup/service-other
+        inside() { echo $BASHPID >"$1/cgroup.procs"; exec "${@:2}"; }
+        inside $service/old alpha 60000 &
+        await runs $! alpha
+        inside /sys/fs/cgroup/service-other stacks spin 60000 &
+        erecord -F 999 --cgroup $service & recorder=$!
+        await test -s profile.ecap
+        mkdir $service/docker-$id.scope
+        (inside $service/docker-$id.scope beta 100)
+        kill -INT $recorder
+        wait $recorder)");
+    EXPECT_TRUE(recording.all("alpha_work", kToMain + "twin_run;alpha_work", 50));
+    EXPECT_TRUE(recording.all("beta_work", kToMain + "twin_run;beta_work", 70));
+    EXPECT_EQ(recording.count("^(stacks|erecord);"), 0) << recording.show();
+    EXPECT_THAT(must("ereport sqlite -o p.db; sqlite3 p.db .dump"),
+                AllOf(HasSubstr("'/service/old'"), HasSubstr("'" + id + "'"),
+                      Not(HasSubstr("service-other"))));
+}
+
+TEST_F(Cgroups, StopHoldingAProcessThatLeaves) {
+    const Recording recording = record(R"(
+        mkdir /sys/fs/cgroup/left
+        erecord -F 999 --cgroup /sys/fs/cgroup/left & recorder=$!
+        await test -s profile.ecap
+        sh -c 'echo $$ >/sys/fs/cgroup/left/cgroup.procs; alpha 50
+               echo $$ >/sys/fs/cgroup/cgroup.procs; exec beta 50'
+        kill -INT $recorder
+        wait $recorder)");
+    EXPECT_GE(recording.count("alpha_work"), 30);
+    EXPECT_EQ(recording.count("beta_work"), 0);
+}
+
+TEST_F(Cgroups, APathThatIsNoCgroupIsRefused) {
+    for (const std::string path : {"/sys/fs/cgroup/absent", "/modules"}) {
+        const Outcome outcome = run("erecord --duration 1 --cgroup " + path);
+        EXPECT_EQ(outcome.status, 125) << outcome;
+        EXPECT_THAT(outcome.err, AllOf(HasSubstr(path), HasSubstr("hint: ")));
+    }
+}
+
+class KernelNames : public GuestTest {};
+
+const std::string kUnnamed = R"([^;]*(0x|\[)[^;]*)";
+
+TEST_F(KernelNames, HiddenAddressesGiveOneWarningAndNoWrongName) {
+    const Outcome outcome = run(R"(
+        echo 2 >/proc/sys/kernel/kptr_restrict
+        erecord -F 999 -- stacks syscall 200 2>messages; status=$?
+        echo 0 >/proc/sys/kernel/kptr_restrict
+        grep -c kptr_restrict messages
+        exit $status)");
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    EXPECT_EQ(outcome.out, "1\n") << sandbox_.read("messages");
+    EXPECT_TRUE(Recording(sandbox_).all(
+        ";run_syscall;[^;]+;",
+        kToMain + "run_syscall;[^;]+((;" + kUnnamed + ")+$|;entry_SYSCALL|;asm_|.*gettime)", 100));
+}
+
+TEST_F(KernelNames, AModuleLoadedAfterTheStartIsRightOrUnnamed) {
+    // The new module may take the place of the old one.
+    const Recording recording = record(R"(
+        rmmod overlay || true
+        insmod /modules/fuse.ko
+        mkdir lower other merged
+        dd if=/dev/zero of=lower/file bs=1M count=8
+        erecord -F 999 -- sh -ec '
+            stacks syscall 1100
+            rmmod fuse; insmod /modules/overlay.ko
+            mount -t overlay -o lowerdir=lower:other none merged
+            launch repeat 10 dd if=merged/file of=/dev/null bs=64k
+            umount merged')");
+    EXPECT_TRUE(recording.all("^dd;.*;vfs_read;.*;vfs_iter_read",
+                              ";vfs_read;(ovl_read_iter|" + kUnnamed + ");", 10));
+    EXPECT_EQ(recording.count("^dd;.*fuse"), 0) << recording.show();
+}
+
+TEST_F(KernelNames, ABpfProgramLoadedAfterTheStartIsRightOrUnnamed) {
+    const Recording recording = record("erecord -F 999 -- stacks seccomp 200");
+    EXPECT_GE(recording.count(";(bpf_prog_[^;]*|" + kUnnamed + ")$"), 100) << recording.show();
+}
+
+class Mounts : public GuestTest {};
+
+TEST_F(Mounts, EachLayerOfAnOverlayHasItsOwnIdentity) {
+    const Recording recording = record(R"(
+        grep -qw overlay /proc/filesystems || insmod /modules/overlay.ko
+        mkdir lower upper merged
+        mount -t tmpfs none lower; mount -t tmpfs none upper; mkdir upper/files upper/work
+        cp $WORKLOADS/alpha lower/program; cp $WORKLOADS/beta merged/program
+        cp $WORKLOADS/beta next; ln -s merged/program before; ln -s merged/program after
+        erecord -F 999 -- unshare --mount sh -ec '
+            mount -t overlay -o lowerdir=lower,upperdir=upper/files,workdir=upper/work none merged
+            ./before 100; cat next >merged/program; ./after 100'
+        umount lower upper)",
+                                       "--no-inline -s $BUILD/workloads/alpha -s next");
+    EXPECT_TRUE(recording.all("^before;.*;spin$", kToMain + "twin_run;alpha_work", 60));
+    EXPECT_TRUE(recording.all("^after;.*;spin$", kToMain + "twin_run;beta_work", 60));
+}
+
+// This guest has CPUs 0 to 2, and room for a fourth. Its clock is the host's, so counts vary.
+class Cpus : public GuestTest {
+protected:
+    void SetUp() override {
+        GuestTest::SetUp();
+        if (!HasFatalFailure()) {
+            must("echo 1 >/sys/devices/system/cpu/cpu1/online");
+        }
+    }
+};
+
+TEST_F(Cpus, TheOnlineOnesAreSampledAroundAHole) {
+    must("echo 0 >/sys/devices/system/cpu/cpu1/online");
+    const Recording recording =
+        record("erecord -- sh -ec 'taskset -c 0 alpha 700; taskset -c 2 beta 700'");
+    EXPECT_TRUE(recording.all("alpha_work", kToMain + "twin_run;alpha_work", 5));
+    EXPECT_TRUE(recording.all("beta_work", kToMain + "twin_run;beta_work", 5));
+
+    const Outcome outcome = run("erecord -C 1 -- true");
+    EXPECT_EQ(outcome.status, 125) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("line"));
+}
+
+TEST_F(Cpus, OneThatGoesOfflineDoesNotEndTheRecording) {
+    const Recording recording = record(R"(erecord -- sh -ec '
+        taskset -c 1 alpha 700
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        taskset -c 2 beta 700')");
+    EXPECT_GE(recording.count("alpha_work"), 5);
+    EXPECT_GE(recording.count("beta_work"), 5);
+}
+
+TEST_F(Cpus, OneThatComesOnlineIsSampled) {
+    const Recording recording = record(R"(
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        erecord -- sh -ec 'echo 1 >/sys/devices/system/cpu/cpu1/online; taskset -c 1 alpha 2500')");
+    EXPECT_GE(recording.count("alpha_work"), 5);
+}
+
+}  // namespace
+}  // namespace test

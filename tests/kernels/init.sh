@@ -1,0 +1,20 @@
+#!/bin/bash
+# The first process of a guest. It runs /job, reports on the second serial port and powers off.
+export PATH=/usr/bin:/bin CI=true GTEST_COLOR=no
+mount -t devtmpfs none /dev
+mount -t proc none /proc
+mount -t sysfs none /sys
+mount -t cgroup2 none /sys/fs/cgroup
+ln -s /proc/self/fd /dev/fd
+# Debian's own level, 3, keeps perf events from all but root. This is the kernel's default.
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+# An emulated CPU is slow, and the kernel would answer by lowering the highest rate.
+echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+
+stty -F /dev/ttyS1 -onlcr
+{
+    echo "guest: Linux $(uname -r)"
+    bash -e /job
+    echo "guest: exit $?"
+} >/dev/ttyS1 2>&1
+poweroff -f
