@@ -1,0 +1,97 @@
+#!/usr/bin/python3
+"""What recording redis costs in CPU, memory and bytes, and how long the recorder takes to start."""
+
+import os
+import time
+from functools import partial
+
+from side_by_side import (PERF_RECORD, QUICK, cost, cpu_s_so_far, erecord_running, info,
+                          interleave, main, output, redis_under_load, show, show_ratio)
+
+SECONDS = 3 if QUICK else 15
+HZ = 999
+
+
+def steady_share_percent(server):
+    with erecord_running(f"-p {server.pid}") as recorder:
+        time.sleep(2)
+        ours, theirs = cpu_s_so_far(recorder), cpu_s_so_far(server)
+        time.sleep(SECONDS)
+        ours, theirs = cpu_s_so_far(recorder) - ours, cpu_s_so_far(server) - theirs
+    health = info()
+    ours += health["recorder"]["bpf_cpu_s"] * SECONDS / health["duration_s"]
+    return 100 * ours / theirs
+
+
+def with_erecord(server):
+    used = cost(f"erecord -q -F {HZ} -p {server.pid} --duration {SECONDS}")
+    health = info()
+    return {
+        "cpu": used.cpu_s,
+        "cpu with BPF": used.cpu_s + health["recorder"]["bpf_cpu_s"],
+        "memory": used.peak_rss_mib + health["recorder"]["bpf_map_bytes"] / 2**20,
+        "size": os.path.getsize("profile.ecap") / health["samples"],
+    }
+
+
+def with_perf(options, server):
+    used = cost(f"{PERF_RECORD} {options} -F {HZ} -p {server.pid} -- sleep {SECONDS}")
+    samples = output("perf script --hide-call-graph -F tid").count("\n")
+    return {"cpu": used.cpu_s, "memory": used.peak_rss_mib,
+            "size": os.path.getsize("perf.data") / samples}
+
+
+def with_bpftrace(server):
+    used = cost(f"bpftrace -e 'profile:hz:{HZ} /pid == {server.pid}/ {{ @[kstack, ustack] = count() }}"
+                f" interval:s:{SECONDS} {{ exit() }}'")
+    return {"cpu": used.cpu_s, "memory": used.peak_rss_mib}
+
+
+def measure_redis(server):
+    shares = interleave({"": partial(steady_share_percent, server)}, repeats=3)[""]
+    show("Recorder and BPF CPU at 99 Hz, as a share of redis's", shares, "%", at_most=0.3)
+
+    dwarf = "perf --call-graph dwarf -z"
+    results = interleave({
+        "erecord": partial(with_erecord, server),
+        dwarf: partial(with_perf, "--call-graph dwarf -z", server),
+        "perf -g (broken stacks)": partial(with_perf, "-g", server),
+        "perf, no stack": partial(with_perf, "", server),
+        "bpftrace (broken stacks)": partial(with_bpftrace, server),
+    }, repeats=3)
+
+    def column(name, key):
+        return [result[key] for result in results[name]]
+
+    def table(title, key, unit, our_limit=None):
+        print(f"{title}, {SECONDS} s of redis at {HZ} Hz")
+        for name in results:
+            if key in results[name][0]:
+                show(f"  {name}", column(name, key), unit, our_limit if name == "erecord" else None)
+
+    table("Recorder CPU, start-up included", "cpu", "s")
+    show_ratio(f"  erecord / {dwarf}", column("erecord", "cpu"), column(dwarf, "cpu"), 0.5)
+    # The peers' time in the sampling interrupt is not known, and so is not counted.
+    show_ratio("  the same, with erecord's BPF time added", column("erecord", "cpu with BPF"),
+               column(dwarf, "cpu"), 0.5)
+    table("Peak RSS, and for erecord its BPF maps", "memory", "MiB", 32)
+    table("File size per sample", "size", "bytes", 6)
+
+
+def measure_start_up():
+    commands = {"erecord": "erecord -q -- true", "perf": f"{PERF_RECORD} -- true"}
+    runs = {name: lambda c=command: 1000 * cost(c).wall_s for name, command in commands.items()}
+    times = interleave(runs, repeats=15)
+    print("Wall time to record `true`")
+    for name, values in times.items():
+        show(f"  {name}", values, "ms")
+    show_ratio("  erecord / perf", times["erecord"], times["perf"], at_most=1)
+
+
+def measure():
+    with redis_under_load() as server:
+        measure_redis(server)
+    measure_start_up()
+
+
+main(measure)
