@@ -1,0 +1,60 @@
+#include "format/elf_pointers.h"
+
+#include <elf.h>
+
+#include <algorithm>
+
+#include "format/byte_reader.h"
+
+namespace ecap {
+namespace {
+
+constexpr uint64_t kMostRelocationBytes = uint64_t{256} << 20;
+constexpr uint64_t kMostDynamicBytes = uint64_t{64} << 10;
+
+// The 32-bit targets keep a relocation's value in its place, so only Elf64_Rela matters.
+std::string_view dynamic_relocations(const ElfView& elf) {
+    const auto dynamic = std::ranges::find(elf.segments(), uint32_t{PT_DYNAMIC}, &ElfSegment::type);
+    if (dynamic == elf.segments().end() || elf.pointer_size() != 8) {
+        return {};
+    }
+    uint64_t address = 0;
+    uint64_t size = 0;
+    for (ByteReader reader(dynamic->bytes.substr(0, kMostDynamicBytes)); !reader.at_end();) {
+        const auto entry = reader.read<Elf64_Dyn>();
+        if (entry.d_tag == DT_RELA) {
+            address = entry.d_un.d_ptr;
+        } else if (entry.d_tag == DT_RELASZ) {
+            size = entry.d_un.d_val;
+        }
+    }
+    return elf.loaded_at(address).substr(0, std::min(size, kMostRelocationBytes));
+}
+
+}  // namespace
+
+void ElfPointers::index_relocations() const {
+    const uint64_t relative = elf_.machine() == EM_AARCH64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE;
+    auto& found = relocations_.emplace();
+    for (ByteReader reader(dynamic_relocations(elf_)); !reader.at_end();) {
+        const auto relocation = reader.read<Elf64_Rela>();
+        if (relocation.r_info == relative) {
+            found.emplace_back(relocation.r_offset, relocation.r_addend);
+        }
+    }
+    std::ranges::sort(found);
+}
+
+uint64_t ElfPointers::read(uint64_t address) const {
+    if (const uint64_t stored = ByteReader(elf_.loaded_at(address)).sized(elf_.pointer_size())) {
+        return stored;
+    }
+    if (!relocations_) {
+        index_relocations();
+    }
+    const auto& all = *relocations_;  // NOLINT(bugprone-unchecked-optional-access)
+    const auto found = std::ranges::lower_bound(all, std::pair{address, uint64_t{0}});
+    return found != all.end() && found->first == address ? found->second : 0;
+}
+
+}  // namespace ecap
