@@ -17,7 +17,7 @@ WORKLOADS = {
     "redis": redis_under_load,
     "python3": partial(background, f"/usr/bin/python3 {SOURCES}/mixed.py {FOR_AN_HOUR_MS}"),
     "sqlite3": partial(background, f"sqlite3 :memory: '{ENDLESS_QUERY}'"),
-    "gcc burst": partial(background, f"launch repeat 50000 gcc -O2 -c {SOURCES}/launch.c"),
+    "gcc burst": partial(background, f"launch repeat 50000 gcc -O2 -D_GNU_SOURCE -c {SOURCES}/launch.c"),
     "Go": partial(background, f"leaf_go {FOR_AN_HOUR_MS}"),
     "1,000 frames": partial(background, f"recursion deep {FOR_AN_HOUR_MS} 1000"),
 }

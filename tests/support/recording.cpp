@@ -75,6 +75,10 @@ Recording::Recording(const Sandbox& sandbox, const std::string& capture,
         stacks_[line.substr(0, space)] += std::stoull(line.substr(space + 1));
     }
     check_books();
+    // Waits are weighed in microseconds.
+    if (folded_options.find("--off-cpu") == std::string::npos) {
+        EXPECT_EQ(total(stacks_), samples());
+    }
 }
 
 void Recording::check_books() const {
@@ -87,7 +91,6 @@ void Recording::check_books() const {
     EXPECT_EQ(number("/taken"), samples() + lost());
     EXPECT_EQ(lost_by_reason, lost());
     EXPECT_FALSE(info_.contains("/lost/unaccounted"));
-    EXPECT_EQ(total(stacks_), samples());
     EXPECT_EQ(number("/unwound/kernel") + number("/unwound/recorder"), samples());
     EXPECT_EQ(
         number("/stacks/complete") + number("/stacks/truncated") + number("/stacks/incomplete"),

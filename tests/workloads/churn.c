@@ -1,7 +1,7 @@
 // churn BINARIES RUNS: makes that many copies of itself in the current folder, each with its own
 // build-id, and runs each RUNS times; then spins. After a tenth of the copies, and after all, it
-// prints its parent's resident KiB and open descriptors: the parent is the recorder.
-#define _GNU_SOURCE
+// prints its parent's resident KiB and open descriptors: the parent is the recorder. A third
+// argument turns that off.
 #include <dirent.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -71,7 +71,7 @@ int main(int argc, char** argv) {
         for (int i = 0; i < number_at(argc, argv, 2); i++) {
             run(path, i == 0 ? "2" : "0");
         }
-        if (serial == binaries / 10 || serial == binaries) {
+        if (argc == 3 && (serial == binaries / 10 || serial == binaries)) {
             print_parent_use();
         }
     }

@@ -3,7 +3,6 @@
 //   "tear N"   the same, but half of the N-th is still written
 //   "short N"  every write takes at most N bytes, and every other one is interrupted
 //   "stall N"  from the N-th on, writes wait until the file `resume` appears
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>

@@ -11,12 +11,6 @@ enum { kMostGaps = 1 << 18, kShortestGapNs = 300, kWarmUpMs = 500 };
 static struct { uint64_t start, length; } gaps[kMostGaps];
 static double cycles_per_ns;
 
-static double wall_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 static FRAME int note_gaps(int ms) {
     const uint64_t shortest = (uint64_t)(kShortestGapNs * cycles_per_ns);
     const uint64_t begin = __rdtsc() + (uint64_t)(kWarmUpMs * 1e6 * cycles_per_ns);
@@ -42,10 +36,10 @@ static FRAME int descend(int frames, int ms) {
 int main(int argc, char** argv) {
     // Page faults would count as pauses.
     memset(gaps, 1, sizeof gaps);
-    const double start_ns = wall_ns();
+    const double start_ms = wall_ms();
     const uint64_t start = __rdtsc();
     spin(20);
-    cycles_per_ns = (double)(__rdtsc() - start) / (wall_ns() - start_ns);
+    cycles_per_ns = (double)(__rdtsc() - start) / ((wall_ms() - start_ms) * 1e6);
 
     // _start, two of libc's, main and note_gaps are frames too.
     const int count = descend(number_at(argc, argv, 1) - 5, number_at(argc, argv, 2));

@@ -3,7 +3,6 @@
 //   launch repeat N COMMAND...        runs COMMAND N times, one after the other
 //   launch same_pid MS FIRST SECOND   runs `FIRST MS`, then `SECOND MS` with the same pid
 //   launch memfd PROGRAM ARGUMENT...  runs a copy of PROGRAM that no file system holds
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <signal.h>

@@ -17,10 +17,18 @@
 // Makes the compiler believe that the value, and any memory behind it, is used here.
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 
-INLINED double thread_cpu_ms(void) {
+INLINED double clock_ms(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+INLINED double thread_cpu_ms(void) {
+    return clock_ms(CLOCK_THREAD_CPUTIME_ID);
+}
+
+INLINED double wall_ms(void) {
+    return clock_ms(CLOCK_MONOTONIC);
 }
 
 #define FOR_CPU_MS(ms) for (const double end_ms = thread_cpu_ms() + (ms); thread_cpu_ms() < end_ms;)
