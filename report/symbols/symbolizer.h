@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -59,6 +62,30 @@ struct SymbolOptions {
 // path in `options` that does not exist is an Error.
 std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests,
                                    const SymbolOptions& options);
+
+class FileFinder;
+
+// For a caller that asks again and again: the modules used last stay open between calls.
+class Symbolizer {
+public:
+    explicit Symbolizer(const SymbolOptions& options, size_t most_open_modules = 32);
+    ~Symbolizer();
+
+    // As the function above. Modules are resolved in parallel.
+    std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests);
+    size_t open_modules() const { return recent_.size(); }
+
+private:
+    struct OpenModule;
+
+    std::unique_ptr<OpenModule> take(const ecap::Module& module);
+    void keep(std::unique_ptr<OpenModule> open);
+
+    std::unique_ptr<FileFinder> finder_;
+    size_t most_open_modules_;
+    std::mutex recent_mutex_;
+    std::list<std::unique_ptr<OpenModule>> recent_;  // the latest first
+};
 
 // "dwarf", "symtab", "go", "embedded", "missing" or "mismatch".
 const char* to_string(SymbolSource source);

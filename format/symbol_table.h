@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/elf_symbols.h"
+#include "format/module.h"
+#include "format/plt.h"
+#include "format/unwind_ranges.h"
+
+namespace ecap {
+
+struct FunctionSymbol {
+    std::string_view name;
+    // False for an assembler's label, which is taken to run until something else starts.
+    bool has_size = false;
+    bool is_plt_stub = false;
+};
+
+// The functions of one build, from the symbol tables and PLTs of its files, which must outlive it.
+// For one thread at a time.
+class SymbolTable {
+public:
+    explicit SymbolTable(std::vector<const ElfView*> files);
+
+    // Whether local functions are listed too, and not only the exported ones.
+    bool is_complete() const { return complete_; }
+
+    // Never a neighbour's name. Of several names it takes the most public, and of equally public
+    // ones `preferred`.
+    std::optional<FunctionSymbol> find(ElfAddress address, std::string_view preferred = {}) const;
+    // The most public name of the one function that is called `name`; else `name`.
+    std::string_view public_name(std::string_view name) const;
+    // Where the unwind data says that the function around `address` starts.
+    std::optional<ElfAddress> function_start(ElfAddress address) const;
+
+private:
+    struct Entry {
+        ElfSymbol symbol;
+        bool is_old_version = false;
+    };
+
+    void add_symbols(const ElfView& elf, const ElfSection& table);
+    std::optional<FunctionSymbol> find_plt_stub(uint64_t address) const;
+    std::optional<FunctionSymbol> find_label(uint64_t address) const;
+    const AddressRanges& unwind_ranges() const;
+    const RangeMap<PltTarget>& plt_stubs() const;
+
+    std::vector<const ElfView*> files_;
+    bool complete_ = false;
+    RangeMap<Entry> sized_;
+    RangeMap<Entry> labels_;  // each to the end of its section
+    mutable std::optional<AddressRanges> unwind_ranges_;
+    mutable std::optional<RangeMap<PltTarget>> plt_stubs_;
+    mutable std::map<uint64_t, std::string> plt_names_;
+    mutable std::vector<std::pair<std::string_view, uint64_t>> addresses_by_name_;
+};
+
+}  // namespace ecap

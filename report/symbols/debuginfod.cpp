@@ -1,0 +1,136 @@
+#include "report/symbols/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "format/error.h"
+#include "format/text.h"
+#include "format/unique_fd.h"
+#include "format/units.h"
+
+namespace ereport {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// The library's own defaults let one silent server hold a report up for minutes for each module.
+constexpr std::pair<const char*, const char*> kDefaults[] = {
+    {"DEBUGINFOD_TIMEOUT", "20"}, {"DEBUGINFOD_MAXTIME", "600"}, {"DEBUGINFOD_RETRY_LIMIT", "0"}};
+constexpr auto kProgressInterval = std::chrono::seconds(2);
+constexpr size_t kLongestBuildId = 64;
+
+// It brings curl and TLS with it, which would slow the start of every run.
+struct Library {
+    void* handle = ::dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+
+    template <typename Function>
+    Function* find(const char* name) const {
+        return handle ? reinterpret_cast<Function*>(::dlsym(handle, name)) : nullptr;
+    }
+#define ERECORD_FUNCTION(name) \
+    decltype(debuginfod_##name)* name = find<decltype(debuginfod_##name)>("debuginfod_" #name)
+    ERECORD_FUNCTION(begin);
+    ERECORD_FUNCTION(end);
+    ERECORD_FUNCTION(find_debuginfo);
+    ERECORD_FUNCTION(find_executable);
+    ERECORD_FUNCTION(set_progressfn);
+    ERECORD_FUNCTION(set_user_data);
+    ERECORD_FUNCTION(get_user_data);
+    ERECORD_FUNCTION(get_url);
+#undef ERECORD_FUNCTION
+};
+
+const Library& library() {
+    static const Library loaded;
+    return loaded;
+}
+
+struct Progress {
+    std::string name;
+    Clock::time_point next_report = Clock::now() + kProgressInterval;
+};
+
+int report_progress(debuginfod_client* client, long done, long total) {
+    Progress& progress = *static_cast<Progress*>(library().get_user_data(client));
+    if (Clock::now() >= progress.next_report) {
+        progress.next_report = Clock::now() + kProgressInterval;
+        const bool started = library().get_url(client) && done > 0;
+        ecap::print_message(
+            "ereport",
+            started ? fmt::format("downloading symbols for {}: {}{}", progress.name,
+                                  ecap::format_size(done),
+                                  total > 0 ? " of " + ecap::format_size(total) : "")
+                    : fmt::format("waiting for debuginfod to send symbols for {}", progress.name));
+    }
+    return 0;
+}
+
+}  // namespace
+
+Debuginfod::Debuginfod() {
+    const char* urls = std::getenv(DEBUGINFOD_URLS_ENV_VAR);
+    if (urls && urls[std::strspn(urls, " \t\n")] != '\0') {
+        urls_ = urls;
+        for (const auto& [variable, value] : kDefaults) {
+            ::setenv(variable, value, 0);
+        }
+    }
+}
+
+std::string Debuginfod::fetch(const std::string& build_id, const std::string& name,
+                              std::vector<Warning>& warnings) {
+    if (urls_.empty() || given_up_ || build_id.empty() || build_id.size() > kLongestBuildId) {
+        return {};
+    }
+    const auto give_up = [&](Warning why) {
+        if (!given_up_.exchange(true)) {
+            warnings.push_back(std::move(why));
+        }
+        return std::string();
+    };
+    const std::unique_ptr<debuginfod_client, void (*)(debuginfod_client*)> client(
+        library().handle ? library().begin() : nullptr, library().end);
+    if (!client) {
+        return give_up({"DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME " cannot be loaded",
+                        "install libdebuginfod1, or set DEBUGINFOD_URLS to nothing"});
+    }
+    Progress progress{std::filesystem::path(name).filename()};
+    library().set_user_data(client.get(), &progress);
+    library().set_progressfn(client.get(), report_progress);
+
+    // A binary without DWARF may still have a symbol table, or Go's.
+    for (const auto find : {library().find_debuginfo, library().find_executable}) {
+        char* path = nullptr;
+        const int result =
+            find(client.get(), reinterpret_cast<const unsigned char*>(build_id.data()),
+                 static_cast<int>(build_id.size()), &path);
+        const ecap::UniqueFd file(result);
+        const std::unique_ptr<char, decltype(&std::free)> owner(path, std::free);
+        if (file) {
+            if (const char* url = library().get_url(client.get())) {
+                ecap::print_message("ereport", fmt::format("downloaded symbols for {} from {}",
+                                                           progress.name, url));
+            }
+            return path;
+        }
+        if (result == -EFBIG) {
+            warnings.push_back({"the symbols of " + name + " are larger than DEBUGINFOD_MAXSIZE"});
+        } else if (result != -ENOENT) {
+            return give_up(
+                {fmt::format("debuginfod at {} failed: {}; going on without it", urls_,
+                             std::strerror(result == -ETIME ? ETIMEDOUT : -result)),
+                 "DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME set its time limits in seconds; an "
+                 "empty DEBUGINFOD_URLS turns it off"});
+        }
+    }
+    return {};
+}
+
+}  // namespace ereport

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "report/symbols/symbolizer.h"
+
+namespace ereport {
+
+// The servers that DEBUGINFOD_URLS lists. With none listed, the client library is not even loaded.
+class Debuginfod {
+public:
+    // Sets default time limits in the environment, so no other thread may be running.
+    Debuginfod();
+
+    // The path of the file in the client's cache, or empty. Progress goes to standard error under
+    // `name`. Once the servers have failed to answer, they are not asked again. For any thread.
+    std::string fetch(const std::string& build_id, const std::string& name,
+                      std::vector<Warning>& warnings);
+
+private:
+    std::string urls_;
+    std::atomic<bool> given_up_ = false;
+};
+
+}  // namespace ereport

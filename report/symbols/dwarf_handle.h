@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "report/symbols/decompress.h"
+#include "report/symbols/elf_file.h"
+#include "report/symbols/line_table.h"
+
+struct Dwarf;
+
+namespace ereport {
+
+// libdw's view of a file, which must outlive it. It gives libdw only the sections that naming
+// needs, and decompresses them itself: libdw would unpack them all, slowly, and knows no zstd.
+// That changes the file's Elf handle, so a file gets one of these at most.
+class DwarfHandle {
+public:
+    explicit DwarfHandle(const ElfFile& file);
+
+    // Null where the file's DWARF cannot be read, and then `problem` says why.
+    Dwarf* get() const { return dwarf_.get(); }
+    const std::string& problem() const { return problem_; }
+    const LineSections& line_sections() const { return line_sections_; }
+
+private:
+    bool prepare_section(const ElfFile& file, size_t index);
+
+    std::vector<PlainBytes> sections_;
+    LineSections line_sections_;
+    std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
+    std::string problem_;
+};
+
+}  // namespace ereport

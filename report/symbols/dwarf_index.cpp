@@ -1,0 +1,156 @@
+#include "report/symbols/dwarf_index.h"
+
+#include <dwarf.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "format/limits.h"
+
+namespace ereport {
+namespace {
+
+namespace fs = std::filesystem;
+
+// libdw opens a split unit's file by itself, at these two places, and would wait on a FIFO.
+bool is_safe_to_open(const fs::path& main_file, const fs::path& directory, const fs::path& name) {
+    std::error_code ignored;
+    const fs::path beside = fs::canonical(main_file, ignored).parent_path();
+    return !fs::is_other(beside / name, ignored) &&
+           !fs::is_other(beside / directory / name, ignored);
+}
+
+const char* or_empty(const char* text) {
+    return text ? text : "";
+}
+
+}  // namespace
+
+DwarfIndex::DwarfIndex(const ElfFile& file, const ElfFile* supplement)
+    : file_(file), handle_(file) {
+    if (!handle_.get()) {
+        note_damage(handle_.problem());
+        return;
+    }
+    if (supplement && supplement_.emplace(*supplement).get()) {
+        dwarf_setalt(handle_.get(), supplement_->get());
+    }
+    for (const ecap::ElfSection& section : file.view().sections()) {
+        if ((section.flags & SHF_EXECINSTR) != 0) {
+            code_.add(section.address, section.address + section.size, {});
+        }
+    }
+    code_.seal();
+    list_units();
+}
+
+void DwarfIndex::note_damage(std::string what) {
+    if (damage_.empty()) {
+        damage_ = std::move(what);
+    }
+}
+
+// From the units themselves, since clang writes no .debug_aranges.
+void DwarfIndex::list_units() {
+    Dwarf_CU* unit = nullptr;
+    Dwarf_Die entry;
+    uint8_t type = 0;
+    int result = 0;
+    while ((result = dwarf_get_units(handle_.get(), unit, &unit, nullptr, &type, &entry,
+                                     nullptr)) == 0) {
+        if (type == DW_UT_type || type == DW_UT_partial) {
+            continue;
+        }
+        const auto take = [&](uint64_t start, uint64_t end) {
+            if (code_.find(start)) {
+                unit_ranges_.add(start, end, units_.size());
+            }
+        };
+        if (!entry.addr || dwarf_tag(&entry) == DW_TAG_invalid || !for_each_range(entry, take)) {
+            note_damage("a unit of its .debug_info cannot be read");
+        }
+        units_.push_back({.entry = entry});
+    }
+    if (result < 0 || units_.empty()) {
+        note_damage("its list of units cannot be read");
+    }
+    unit_ranges_.seal();
+}
+
+std::optional<Dwarf_Die> DwarfIndex::entry_with_scopes(Dwarf_Die unit) {
+    const char* name = text_attribute(unit, DW_AT_dwo_name);
+    name = name ? name : text_attribute(unit, DW_AT_GNU_dwo_name);
+    if (!name) {
+        return unit;
+    }
+    const fs::path directory = or_empty(text_attribute(unit, DW_AT_comp_dir));
+    Dwarf_Die split{};
+    if (is_safe_to_open(file_.path(), directory, name) &&
+        dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr) == 0 &&
+        split.addr) {
+        return split;
+    }
+    if (missing_split_file_.empty()) {
+        missing_split_file_ = directory / name;
+    }
+    return std::nullopt;
+}
+
+DwarfIndex::UnitContents& DwarfIndex::contents_of(Unit& unit) {
+    if (unit.contents) {
+        return *unit.contents;
+    }
+    unit.contents = std::make_unique<UnitContents>();
+    UnitContents& contents = *unit.contents;
+    if (dwarf_hasattr(&unit.entry, DW_AT_stmt_list)) {
+        contents.lines = LineTable(handle_.line_sections(),
+                                   number_attribute(unit.entry, DW_AT_stmt_list, UINT64_MAX),
+                                   or_empty(text_attribute(unit.entry, DW_AT_comp_dir)), code_);
+    }
+    if (const std::optional<Dwarf_Die> entry = entry_with_scopes(unit.entry)) {
+        contents.scopes = DwarfScopes(*entry, code_);
+    }
+    if (contents.lines.is_damaged() || contents.scopes.is_damaged()) {
+        note_damage(fmt::format("the {} of its unit at {:#x} cannot be read",
+                                contents.lines.is_damaged() ? "lines" : "functions",
+                                dwarf_dieoffset(&unit.entry)));
+    }
+    if (contents.scopes.is_damaged()) {
+        contents.scopes = {};
+    }
+    return contents;
+}
+
+bool DwarfIndex::find(ecap::ElfAddress address, std::vector<FrameView>& frames) {
+    const auto* range = unit_ranges_.find(raw(address));
+    if (!range) {
+        return false;
+    }
+    auto& [lines, scopes] = contents_of(units_[range->value]);
+    SourcePlace place = lines.find(raw(address)).value_or(SourcePlace{});
+    uint32_t scope = scopes.find(raw(address));
+    if (scope == DwarfScopes::kNone) {
+        frames.push_back({.file = lines.file_name(place.file), .line = place.line});
+        return false;
+    }
+    const size_t first = frames.size();
+    bool all_named = true;
+    for (;;) {
+        Dwarf_Die entry = scopes.entry_of(scope);
+        const DwarfFunction& function = names_.function_of(entry);
+        frames.push_back({function.shown, function.mangled, lines.file_name(place.file), place.line,
+                          function.start_line});
+        scope = scopes.caller_of(scope);
+        if (scope == DwarfScopes::kNone) {
+            if (!all_named || frames.size() - first > ecap::limits::kInlineDepth) {
+                frames.erase(frames.begin() + static_cast<ptrdiff_t>(first), frames.end() - 1);
+            }
+            return function.is_go;
+        }
+        all_named = all_named && !function.shown.empty();
+        place.file = number_attribute(entry, DW_AT_call_file, UINT32_MAX);
+        place.line = number_attribute(entry, DW_AT_call_line);
+    }
+}
+
+}  // namespace ereport

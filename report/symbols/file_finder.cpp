@@ -1,0 +1,163 @@
+#include "report/symbols/file_finder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "format/elf_identity.h"
+#include "format/text.h"
+
+namespace ereport {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSystemDebugDirectory = "/usr/lib/debug";
+// A tree of artifacts can hold any number of copies of one build.
+constexpr size_t kMostFilesOfOneKind = 3;
+
+std::vector<std::string> recorded_paths(const ecap::Module& module) {
+    std::string_view path = module.path;
+    if (module.kind != ecap::ModuleKind::kElf || !path.starts_with('/')) {
+        return {};
+    }
+    constexpr std::string_view kDeleted = " (deleted)";
+    path.remove_suffix(path.ends_with(kDeleted) ? kDeleted.size() : 0);
+    return {std::string(path)};
+}
+
+fs::path folder_of(const ElfFile& file) {
+    std::error_code ignored;
+    return fs::canonical(file.path(), ignored).parent_path();
+}
+
+void append(std::vector<std::string>& paths, const std::vector<std::string>& more) {
+    paths.insert(paths.end(), more.begin(), more.end());
+}
+
+bool is_worth_adding(const ElfFile& file, const ElfFiles& files) {
+    const auto kind = [](const ElfFile& of) {
+        return std::tuple(of.has_code(), of.has_dwarf(), of.has_symtab());
+    };
+    size_t alike = 0;
+    for (const auto& known : files) {
+        if (known->is_same_file(file)) {
+            return false;
+        }
+        alike += kind(*known) == kind(file) ? 1 : 0;
+    }
+    return alike < kMostFilesOfOneKind;
+}
+
+}  // namespace
+
+std::vector<Warning> FileFinder::unusable_paths() const {
+    std::vector<Warning> warnings;
+    for (const std::string& path : tree_.unusable_roots()) {
+        warnings.push_back({path + " is not a linked ELF file or a folder, and gives no symbols",
+                            "unpack an archive or a package first, and name its folder"});
+    }
+    return warnings;
+}
+
+void FileFinder::find_local(const ecap::Module& module, ElfFiles& files) const {
+    if (module.identity.empty()) {
+        return;
+    }
+    const std::vector<std::string> stored = store_.use(module.identity);
+    std::vector<std::string> paths = tree_.candidates(module.identity, module.segments);
+    append(paths, stored);
+    if (const std::string id = ecap::to_hex(module.identity.build_id); !id.empty()) {
+        paths.push_back(fmt::format("{}/.build-id/{}/{}.debug", kSystemDebugDirectory,
+                                    id.substr(0, 2), id.substr(2)));
+    }
+    append(paths, recorded_paths(module));
+    for (const std::string& path : paths) {
+        auto file = ElfFile::open(path);
+        if (file && is_worth_adding(*file, files) && file->matches(module.identity)) {
+            files.push_back(std::move(file));
+        }
+    }
+    for (size_t i = 0, count = files.size(); i < count; ++i) {
+        auto linked = files[i]->has_dwarf() ? nullptr : follow_debug_link(*files[i], stored);
+        if (linked && is_worth_adding(*linked, files)) {
+            files.push_back(std::move(linked));
+        }
+    }
+}
+
+std::unique_ptr<ElfFile> FileFinder::follow_debug_link(
+    const ElfFile& binary, const std::vector<std::string>& stored) const {
+    const std::optional<FileLink> link = binary.debug_link();
+    if (!link) {
+        return nullptr;
+    }
+    const fs::path folder = folder_of(binary);
+    const fs::path name = fs::path(link->path).filename();
+    std::vector<std::string> paths{folder / name, folder / ".debug" / name,
+                                   kSystemDebugDirectory / folder.relative_path() / name};
+    const bool by_checksum = ecap::needs_content_hash(binary.notes());
+    if (by_checksum) {
+        append(paths, stored);
+        append(paths, tree_.nameless_debug_files());
+    }
+    for (const std::string& path : paths) {
+        auto file = ElfFile::open(path);
+        if (file && !file->is_same_file(binary) &&
+            (by_checksum || file->notes().empty() ? file->crc() == link->crc
+                                                  : file->matches(binary.notes()))) {
+            return file;
+        }
+    }
+    return nullptr;
+}
+
+std::unique_ptr<ElfFile> FileFinder::download(const ecap::ElfIdentity& identity,
+                                              const std::string& name,
+                                              std::vector<Warning>& warnings) {
+    const std::string path = debuginfod_.fetch(identity.build_id, name, warnings);
+    auto file = ElfFile::open(path);
+    if (file && file->matches(identity)) {
+        return file;
+    }
+    if (!path.empty()) {
+        warnings.push_back(
+            {fmt::format("debuginfod sent {} for {} ({}); it is not used",
+                         file ? "a file with " + describe(file->notes()) : "no ELF file", name,
+                         describe(identity)),
+             fmt::format("remove {} to ask again", path)});
+    }
+    return nullptr;
+}
+
+std::unique_ptr<ElfFile> FileFinder::find_supplement(const ElfFile& owner, const FileLink& link,
+                                                     std::vector<Warning>& warnings) {
+    const ecap::Module wanted{.path = folder_of(owner) / link.path,
+                              .identity = {.build_id = link.build_id}};
+    ElfFiles files;
+    find_local(wanted, files);
+    const auto whole =
+        std::ranges::find_if(files, [](const auto& file) { return file->damage().empty(); });
+    return whole != files.end() ? std::move(*whole)
+                                : download(wanted.identity, link.path, warnings);
+}
+
+std::optional<Warning> FileFinder::find_mismatch(const ecap::Module& module) const {
+    std::vector<std::string> paths = tree_.namesakes(module.path);
+    append(paths, recorded_paths(module));
+    for (const std::string& path : paths) {
+        const auto file = ElfFile::open(path);
+        const ecap::ElfIdentity found = file ? file->identity() : ecap::ElfIdentity{};
+        if (!found.empty()) {
+            return Warning{
+                fmt::format("{} is not the build that was recorded: it has {}, and the capture has "
+                            "{}; no names are taken from it",
+                            path, describe(found), describe(module.identity)),
+                "give the recorded build or its debug file with --symbols"};
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace ereport

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/module.h"
+#include "report/symbols/debuginfod.h"
+#include "report/symbols/file_tree.h"
+#include "report/symbols/store.h"
+#include "report/symbols/symbolizer.h"
+
+namespace ereport {
+
+// Finds the files of a build. It hands out none whose identity it has not checked. For any thread.
+class FileFinder {
+public:
+    explicit FileFinder(const SymbolOptions& options) : tree_(options.paths) {}
+
+    const FileTree& tree() const { return tree_; }
+    std::vector<Warning> unusable_paths() const;
+
+    // Adds to `files` those on this machine: from --symbols, the store, the system's debug
+    // directory, the recorded path, and their debug links.
+    void find_local(const ecap::Module& module, ElfFiles& files) const;
+    std::unique_ptr<ElfFile> download(const ecap::ElfIdentity& identity, const std::string& name,
+                                      std::vector<Warning>& warnings);
+    std::unique_ptr<ElfFile> find_supplement(const ElfFile& owner, const FileLink& link,
+                                             std::vector<Warning>& warnings);
+    // Tells of a file that has the module's path or name but is another build.
+    std::optional<Warning> find_mismatch(const ecap::Module& module) const;
+
+private:
+    std::unique_ptr<ElfFile> follow_debug_link(const ElfFile& binary,
+                                               const std::vector<std::string>& stored) const;
+
+    FileTree tree_;
+    SymbolStore store_;
+    Debuginfod debuginfod_;
+};
+
+}  // namespace ereport

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace ereport {
+
+// A SourceFrame whose text belongs to the symbols that it came from.
+struct FrameView {
+    std::string_view function;
+    std::string_view mangled;
+    std::string_view file;
+    uint32_t line = 0;
+    uint32_t start_line = 0;
+};
+
+}  // namespace ereport

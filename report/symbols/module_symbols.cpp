@@ -1,0 +1,243 @@
+#include "report/symbols/module_symbols.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/symbols/decompress.h"
+#include "report/symbols/demangle.h"
+#include "report/symbols/dwarf_index.h"
+
+namespace ereport {
+namespace {
+
+Warning damage_warning(const ElfFile& file, std::string_view what) {
+    return {
+        fmt::format("{} is damaged: {}; using the next best source of names", file.path(), what),
+        "get a whole copy of it, and give that with --symbols"};
+}
+
+}  // namespace
+
+ModuleSymbols::ModuleSymbols(ElfFiles files, FileFinder& finder, bool may_download)
+    : finder_(finder), may_download_(may_download), files_(std::move(files)) {
+    for (const auto& file : files_) {
+        if (const std::string damage = file->damage(); !damage.empty()) {
+            warnings_.push_back(damage_warning(*file, damage));
+        }
+        if (!go_ && (go_ = ecap::GoTable::open(file->elf()))) {
+            go_file_ = file->path();
+        }
+    }
+    // Go's table is all that most Go programs need, so their DWARF waits for an address in C code.
+    if (go_) {
+        may_download_ = false;
+    } else {
+        dwarf(0);
+    }
+}
+
+ModuleSymbols::~ModuleSymbols() = default;
+
+bool ModuleSymbols::add_download() {
+    if (!std::exchange(may_download_, false) || files_.empty()) {
+        return false;
+    }
+    auto file = finder_.download(files_.front()->notes(), files_.front()->path(), warnings_);
+    const auto is_known = [&](const auto& known) { return known->is_same_file(*file); };
+    if (!file || std::ranges::any_of(files_, is_known)) {
+        return false;
+    }
+    files_.push_back(std::move(file));
+    return true;
+}
+
+bool ModuleSymbols::open_next_dwarf() {
+    while (files_tried_for_dwarf_ < files_.size() || add_download()) {
+        const ElfFile& file = *files_[files_tried_for_dwarf_++];
+        if (!file.has_dwarf() || !file.damage().empty()) {
+            continue;
+        }
+        const std::optional<FileLink> link = file.supplement_link();
+        auto supplement = link ? finder_.find_supplement(file, *link, warnings_) : nullptr;
+        auto index = std::make_unique<DwarfIndex>(file, supplement.get());
+        if (index->is_usable() && link && !index->has_supplement()) {
+            warnings_.push_back(
+                {fmt::format(
+                     "{} keeps part of its DWARF in {} ({}), which is absent or unreadable; "
+                     "inline frames may be missing",
+                     file.path(), link->path, describe({.build_id = link->build_id})),
+                 "give that file with --symbols too"});
+        }
+        if (supplement) {
+            helper_files_.push_back(std::move(supplement));
+        }
+        if (index->is_usable()) {
+            dwarf_.push_back(std::move(index));
+            return true;
+        }
+        if (!index->damage().empty()) {
+            warnings_.push_back(damage_warning(file, index->damage()));
+        }
+    }
+    return false;
+}
+
+DwarfIndex* ModuleSymbols::dwarf(size_t rank) {
+    return rank < dwarf_.size() || open_next_dwarf() ? dwarf_[rank].get() : nullptr;
+}
+
+const ecap::SymbolTable& ModuleSymbols::symbols() {
+    if (symbols_) {
+        return *symbols_;
+    }
+    const bool has_symtab = std::ranges::any_of(files_, &ElfFile::has_symtab);
+    std::vector<const ecap::ElfView*> views;
+    for (const auto& file : files_) {
+        views.push_back(&file->view());
+        const ecap::ElfSection* packed = file->view().section(".gnu_debugdata");
+        if (!packed || has_symtab) {
+            continue;
+        }
+        if (auto inner = ElfFile::from_bytes(decompress_xz(packed->bytes).value_or(""), "")) {
+            views.push_back(&helper_files_.emplace_back(std::move(inner))->view());
+        } else {
+            warnings_.push_back(damage_warning(*file, "its MiniDebugInfo does not decompress"));
+        }
+    }
+    return symbols_.emplace(std::move(views));
+}
+
+void ModuleSymbols::add_dwarf_frames(ecap::ElfAddress address) {
+    for (size_t rank = 0; DwarfIndex* index = dwarf(rank); ++rank) {
+        const bool is_go = index->find(address, frames_);
+        const bool named = !frames_.empty() && !frames_.back().function.empty();
+        named_by_dwarf_ = named_by_dwarf_ || named;
+        names_are_final_ = is_go && named;
+        // Only damage makes another copy of the same build's DWARF worth reading.
+        if (index->damage().empty() || (named && frames_.front().line != 0) || !dwarf(rank + 1)) {
+            return;
+        }
+        frames_.clear();
+    }
+}
+
+std::string_view ModuleSymbols::shown_name(std::string_view symbol) {
+    const auto [found, is_new] = shown_names_.try_emplace(symbol.data());
+    if (is_new) {
+        // A part is named after the compiler's name for its function, which may be a private one.
+        const std::string_view whole = without_clone_suffixes(symbol);
+        const bool may_be_private = whole != symbol && !whole.starts_with("_Z");
+        found->second =
+            display_name(std::string(may_be_private ? symbols().public_name(whole) : whole));
+    }
+    return found->second;
+}
+
+// The symbol table has the name that callers use, where DWARF may have an internal alias.
+void ModuleSymbols::name_outermost_frame(ecap::ElfAddress address) {
+    if (frames_.empty()) {
+        frames_.emplace_back();
+    }
+    FrameView& frame = frames_.back();
+    const std::optional<ecap::FunctionSymbol> symbol = symbols().find(address, frame.mangled);
+    if (symbol && (symbol->has_size || frame.function.empty())) {
+        frame.function = shown_name(symbol->name);
+        frame.mangled = symbol->name;
+        named_by_symbol_ = named_by_symbol_ || !symbol->is_plt_stub;
+    }
+    if (frame.function.empty()) {
+        frames_.clear();
+    }
+}
+
+const std::vector<FrameView>& ModuleSymbols::frames_at(ecap::ElfAddress address) {
+    frames_.clear();
+    if (go_) {
+        for (const ecap::GoFrame& frame : go_->frames(address)) {
+            frames_.push_back(
+                {frame.function, frame.function, frame.file, frame.line, frame.start_line});
+        }
+    }
+    names_are_final_ = !frames_.empty();
+    if (!names_are_final_) {
+        add_dwarf_frames(address);
+    }
+    if (!names_are_final_) {
+        name_outermost_frame(address);
+    }
+    return frames_;
+}
+
+ecap::ElfAddress ModuleSymbols::function_start(ecap::ElfAddress address) {
+    return symbols().function_start(address).value_or(address);
+}
+
+std::optional<ecap::ElfAddress> ModuleSymbols::address_of(std::string_view symbol) const {
+    for (const auto& file : files_) {
+        if (const ecap::ElfSection* table = file->view().section(".symtab")) {
+            const ecap::ElfSymbols rows(file->view(), *table);
+            for (size_t i = 0; i < rows.size(); ++i) {
+                if (rows[i].name() == symbol) {
+                    return ecap::ElfAddress{rows[i].address};
+                }
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+SymbolSource ModuleSymbols::source() {
+    if (go_) {
+        return SymbolSource::kGo;
+    }
+    const auto is_whole = [](const auto& index) {
+        return index->missing_split_file().empty() &&
+               (index->has_supplement() || !index->file().supplement_link()) &&
+               index->damage().empty();
+    };
+    if (std::ranges::any_of(dwarf_, is_whole) || (named_by_dwarf_ && !named_by_symbol_)) {
+        return SymbolSource::kDwarf;
+    }
+    return named_by_symbol_ || symbols().is_complete() ? SymbolSource::kSymtab
+                                                       : SymbolSource::kMissing;
+}
+
+std::string ModuleSymbols::symbol_file() {
+    if (go_) {
+        return go_file_;
+    }
+    if (!dwarf_.empty()) {
+        return dwarf_.back()->file().path();
+    }
+    const auto fullest = std::ranges::max_element(files_, {}, &ElfFile::has_symtab);
+    return source() == SymbolSource::kMissing ? "" : (*fullest)->path();
+}
+
+std::vector<Warning> ModuleSymbols::warnings() const {
+    std::vector<Warning> all = warnings_;
+    for (const auto& index : dwarf_) {
+        if (!index->damage().empty()) {
+            all.push_back(damage_warning(index->file(), index->damage()));
+        }
+        if (!index->missing_split_file().empty()) {
+            all.push_back({fmt::format("{} keeps its DWARF in files such as {}, which is absent or "
+                                       "unreadable; using symbol-table names",
+                                       index->file().path(), index->missing_split_file()),
+                           "put the .dwo files there or beside it; a .dwp package cannot be read"});
+        }
+    }
+    return all;
+}
+
+uint64_t ModuleSymbols::file_bytes() const {
+    uint64_t bytes = 0;
+    for (const ElfFiles* files : {&files_, &helper_files_}) {
+        for (const auto& file : *files) {
+            bytes += file->view().file().size();
+        }
+    }
+    return bytes;
+}
+
+}  // namespace ereport

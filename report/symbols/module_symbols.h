@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "format/go_table.h"
+#include "format/symbol_table.h"
+#include "report/symbols/elf_file.h"
+#include "report/symbols/file_finder.h"
+#include "report/symbols/frame_view.h"
+#include "report/symbols/symbolizer.h"
+
+namespace ereport {
+
+class DwarfIndex;
+
+// All that the files of one build say about its addresses. For one thread at a time.
+class ModuleSymbols {
+public:
+    // `files` are of one build, the most wanted first. `finder` brings what they refer to or lack.
+    ModuleSymbols(ElfFiles files, FileFinder& finder, bool may_download);
+    ModuleSymbols(const ModuleSymbols&) = delete;
+    ModuleSymbols& operator=(const ModuleSymbols&) = delete;
+    ~ModuleSymbols();
+
+    // Innermost first, each with a name. The list lasts until the next call, its text for good.
+    const std::vector<FrameView>& frames_at(ecap::ElfAddress address);
+    ecap::ElfAddress function_start(ecap::ElfAddress address);
+    std::optional<ecap::ElfAddress> address_of(std::string_view symbol) const;
+
+    // These three tell of the addresses that were asked for so far.
+    SymbolSource source();
+    std::string symbol_file();
+    std::vector<Warning> warnings() const;
+
+    uint64_t file_bytes() const;
+
+private:
+    const ecap::SymbolTable& symbols();
+    DwarfIndex* dwarf(size_t rank);
+    bool open_next_dwarf();
+    bool add_download();
+    void add_dwarf_frames(ecap::ElfAddress address);
+    void name_outermost_frame(ecap::ElfAddress address);
+    std::string_view shown_name(std::string_view symbol);
+
+    FileFinder& finder_;
+    bool may_download_;
+    ElfFiles files_;
+    ElfFiles helper_files_;  // supplements and MiniDebugInfo
+    size_t files_tried_for_dwarf_ = 0;
+    std::vector<std::unique_ptr<DwarfIndex>> dwarf_;
+    std::unique_ptr<ecap::GoTable> go_;
+    std::string go_file_;
+    std::optional<ecap::SymbolTable> symbols_;
+    std::unordered_map<const char*, std::string> shown_names_;
+    std::vector<FrameView> frames_;
+    std::vector<Warning> warnings_;
+    bool named_by_dwarf_ = false;
+    bool named_by_symbol_ = false;
+    bool names_are_final_ = false;
+};
+
+}  // namespace ereport
