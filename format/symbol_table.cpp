@@ -171,12 +171,13 @@ std::string_view SymbolTable::public_name(std::string_view name) const {
         }
         std::ranges::sort(addresses_by_name_);
     }
-    const auto same = std::ranges::equal_range(addresses_by_name_, name, {},
-                                               [](const auto& row) { return row.first; });
-    if (same.empty() || same.front().second != same.back().second) {
+    const auto [first, end] =
+        std::equal_range(addresses_by_name_.begin(), addresses_by_name_.end(), std::pair(name, 0),
+                         [](const auto& a, const auto& b) { return a.first < b.first; });
+    if (first == end || first->second != end[-1].second) {
         return name;
     }
-    const ElfSymbol* symbol = most_public(sized_, same.front().second, name);
+    const ElfSymbol* symbol = most_public(sized_, first->second, name);
     return symbol ? symbol->name() : name;
 }
 

@@ -1,6 +1,7 @@
 #include "report/symbols/address_printer.h"
 
 #include <fmt/compile.h>
+#include <poll.h>
 #include <tsl/robin_map.h>
 #include <unistd.h>
 
@@ -18,17 +19,20 @@ namespace {
 
 constexpr int kWrongUsage = 2;
 constexpr size_t kBufferBytes = size_t{64} << 10;
+constexpr size_t kBatchBytes = size_t{256} << 10;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kBlanks = " \t\r\n";
 
-uint64_t parse_address(std::string_view text, int exit_status) {
-    const size_t prefix = text.starts_with("0x") || text.starts_with("0X") ? 2 : 0;
+std::optional<uint64_t> parse_address(std::string_view text) {
+    text.remove_prefix(text.starts_with("0x") || text.starts_with("0X") ? 2 : 0);
     uint64_t address = 0;
-    const auto [end, error] = std::from_chars(text.begin() + prefix, text.end(), address, 16);
-    if (error != std::errc() || end != text.end()) {
-        throw ecap::Error(fmt::format("'{}' is not an address", text.substr(0, 60)),
-                          "give link-time addresses in hexadecimal, such as 0x1149", exit_status);
-    }
-    return address;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), address, 16);
+    return error == std::errc() && end == text.end() ? std::optional(address) : std::nullopt;
+}
+
+ecap::Error not_an_address(std::string_view text, int exit_status) {
+    return ecap::Error(fmt::format("'{}' is not an address", text.substr(0, 60)),
+                       "give link-time addresses in hexadecimal, such as 0x1149", exit_status);
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -57,17 +61,33 @@ class Printer {
 public:
     Printer(const AddressQuery& query, ModuleSymbols& symbols) : query_(query), symbols_(symbols) {}
 
-    void print(uint64_t address) {
-        std::span<const FrameView> frames = symbols_.frames_at(ecap::ElfAddress{address});
-        if (query_.no_inline && !frames.empty()) {
-            frames = frames.last(1);
+    // Addresses are looked up in rising order, which keeps one unit at a time in the CPU's caches.
+    void print(const std::vector<uint64_t>& addresses) {
+        std::vector<std::pair<uint64_t, size_t>> rising;
+        rising.reserve(addresses.size());
+        for (const uint64_t address : addresses) {
+            rising.emplace_back(address, rising.size());
         }
-        query_.json ? print_json(address, frames) : print_text(address, frames);
-        if (output_.size() >= kBufferBytes) {
-            flush();
+        std::ranges::sort(rising);
+        std::vector<FrameView> all_frames;
+        std::vector<std::pair<size_t, size_t>> spans(addresses.size());
+        for (const auto& [address, index] : rising) {
+            const std::vector<FrameView>& frames = symbols_.frames_at(ecap::ElfAddress{address});
+            const size_t count = std::min(frames.size(), query_.no_inline ? 1 : SIZE_MAX);
+            spans[index] = {all_frames.size(), count};
+            all_frames.insert(all_frames.end(), frames.end() - count, frames.end());
         }
+        for (size_t i = 0; i < addresses.size(); ++i) {
+            const std::span frames(all_frames.data() + spans[i].first, spans[i].second);
+            query_.json ? print_json(addresses[i], frames) : print_text(addresses[i], frames);
+            if (output_.size() >= kBufferBytes) {
+                flush();
+            }
+        }
+        flush();
     }
 
+private:
     void flush() {
         if (std::fwrite(output_.data(), 1, output_.size(), stdout) != output_.size() ||
             std::fflush(stdout) != 0) {
@@ -76,7 +96,6 @@ public:
         output_.clear();
     }
 
-private:
     void print_json(uint64_t address, std::span<const FrameView> frames) {
         fmt::format_to(fmt::appender(output_), FMT_COMPILE(R"({{"address": "{:#x}", "frames": [)"),
                        address);
@@ -138,36 +157,45 @@ private:
     tsl::robin_map<uintptr_t, Escaped, SpreadAddress> escaped_;
 };
 
-void answer_standard_input(Printer& printer) {
-    std::string pending;
+// Waits for input, and then takes what else is ready. False at its end.
+bool read_batch(std::string& pending) {
     std::string block(kBufferBytes, '\0');
-    for (bool at_end = false; !at_end;) {
+    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+    do {
         const ssize_t size = ::read(STDIN_FILENO, block.data(), block.size());
         if (size < 0) {
             throw ecap::system_error("cannot read standard input", errno);
         }
-        at_end = size == 0;
+        if (size == 0) {
+            return false;
+        }
         pending.append(block, 0, size);
-        if (at_end || pending.size() > 2 * kBufferBytes) {
+    } while (pending.size() < kBatchBytes && ::poll(&input, 1, 0) > 0);
+    return true;
+}
+
+void answer_standard_input(Printer& printer) {
+    std::string pending;
+    for (bool more = true; more;) {
+        more = read_batch(pending);
+        // A word of a whole batch is no address, and must not grow for ever.
+        if (!more || pending.size() >= 2 * kBatchBytes) {
             pending += '\n';
         }
         std::string_view rest = pending;
-        if (rest.starts_with("\xef\xbb\xbf")) {
-            rest.remove_prefix(3);
-        }
+        rest.remove_prefix(rest.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+        std::vector<uint64_t> addresses;
         for (size_t end = 0; (end = rest.find_first_of(kBlanks)) != std::string_view::npos;
              rest.remove_prefix(end + 1)) {
-            try {
-                if (end > 0) {
-                    printer.print(parse_address(rest.substr(0, end), 0));
-                }
-            } catch (const ecap::Error&) {
-                printer.flush();
-                throw;
+            if (const std::optional<uint64_t> address = parse_address(rest.substr(0, end))) {
+                addresses.push_back(*address);
+            } else if (end > 0) {
+                printer.print(addresses);
+                throw not_an_address(rest.substr(0, end), 0);
             }
         }
+        printer.print(addresses);
         pending.erase(0, pending.size() - rest.size());
-        printer.flush();
     }
 }
 
@@ -177,18 +205,20 @@ std::vector<Warning> print_addresses(const AddressQuery& query) {
     std::vector<uint64_t> addresses;
     addresses.reserve(query.addresses.size());
     for (const std::string& text : query.addresses) {
-        addresses.push_back(parse_address(trimmed(text), kWrongUsage));
+        const std::optional<uint64_t> address = parse_address(trimmed(text));
+        if (!address) {
+            throw not_an_address(text, kWrongUsage);
+        }
+        addresses.push_back(*address);
     }
     FileFinder finder(query.symbols);
     ModuleSymbols symbols(find_files(query.file, finder), finder, true);
     Printer printer(query, symbols);
-    for (const uint64_t address : addresses) {
-        printer.print(address);
-    }
     if (addresses.empty()) {
         answer_standard_input(printer);
+    } else {
+        printer.print(addresses);
     }
-    printer.flush();
 
     std::vector<Warning> warnings = finder.unusable_paths();
     for (Warning& warning : symbols.warnings()) {
