@@ -15,5 +15,15 @@ inline constexpr uint32_t kInlineDepth = 1024;
 inline constexpr uint32_t kFrames = 1U << 22;
 inline constexpr uint32_t kNodes = 1U << 23;
 inline constexpr uint32_t kOtherRows = 1U << 20;
+// Labels, loss reasons, maps, warnings, and a module's load segments.
+inline constexpr size_t kListEntries = 4096;
+// The memory that parsing one chunk may take.
+inline constexpr size_t kParsedChunkBytes = size_t{192} << 20;
+// What reading a file may cost, in bytes unpacked, searched or kept: a base, and so much more for
+// each byte of the file.
+inline constexpr uint64_t kUnpackedBase = uint64_t{192} << 20;
+inline constexpr uint64_t kUnpackedPerByte = 512;
+// Times and running totals stay below this, so that sums of them cannot overflow.
+inline constexpr uint64_t kQuantity = uint64_t{1} << 62;
 
 }  // namespace ecap::limits

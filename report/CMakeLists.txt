@@ -1,14 +1,26 @@
-pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET GLOBAL re2)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/symbols/CMakeLists.txt)
-  add_subdirectory(symbols)
-endif()
+add_subdirectory(symbols)
+
+# Makes each text file `dir/x` includable as a string literal: #include "report/dir/x.inc".
+function(embed_text)
+  foreach(file IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/report/${file}.inc
+         CONTENT "R\"embedded(@text@)embedded\"" @ONLY)
+  endforeach()
+endfunction()
+
+embed_text(output/schema.sql output/indexes.sql)
+erecord_proto(pprof_proto output/pprof.proto)
 
 file(GLOB sources CONFIGURE_DEPENDS profile/*.cpp output/*.cpp cli/*.cpp)
-if(sources)
-  add_library(report STATIC ${sources})
-  erecord_product_target(report)
-  target_link_libraries(report PUBLIC format report_symbols)
-  erecord_program(ereport main.cpp report)
-endif()
+add_library(report STATIC ${sources})
+erecord_product_target(report)
+target_link_libraries(report PUBLIC format report_symbols pprof_proto
+                      PRIVATE PkgConfig::sqlite PkgConfig::re2 PkgConfig::xxhash PkgConfig::zlib
+                              Threads::Threads)
+erecord_program(ereport main.cpp report)

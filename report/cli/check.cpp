@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include "format/capture_reader.h"
+#include "format/text.h"
+#include "report/cli/commands.h"
+#include "report/cli/progress.h"
+#include "report/cli/report_options.h"
+#include "report/exit_status.h"
+#include "report/profile/overview.h"
+
+namespace ereport {
+namespace {
+
+std::string verdict_on(const ecap::CaptureSummary& capture) {
+    std::string text = fmt::format(
+        "{}: {}: {}, {}, {}\n", ecap::printable(capture.name), capture.intact() ? "ok" : "damaged",
+        count_of(capture.chunks, "good chunk"), count_of(capture.accounts.samples, "sample"),
+        format_duration(capture.end_ns - capture.start_ns));
+    for (const std::string& damage : capture.damage) {
+        text += fmt::format("  {}\n", damage);
+    }
+    if (!capture.clean_end) {
+        text +=
+            "  it has no closing chunk: the recorder is still running or was killed, or the "
+            "file was cut short\n";
+    }
+    for (const auto& [reason, lost] : capture.accounts.lost) {
+        text += fmt::format("  lost {}: {}\n", count_of(lost.samples, "sample"),
+                            ecap::printable(reason));
+    }
+    return text;
+}
+
+std::vector<ecap::CaptureSummary> read_all_of(const std::string& path) {
+    const Progress progress("checking " + path);
+    ecap::Input input = ecap::Input::open(path);
+    return ecap::read_capture(input, [](const ecap::Segment&) {});
+}
+
+int run(CommandLine& line) {
+    std::vector<std::string> paths;
+    line.positional("CAPTURE", paths, "Default profile.ecap; - is standard input");
+    line.parse();
+    OutputFile output("-");
+    bool failed = false;
+    bool flawed = false;
+    for (const std::string& path : captures_or_default(paths)) {
+        // One unreadable file should not hide the verdicts on the others.
+        std::vector<ecap::CaptureSummary> captures;
+        try {
+            captures = read_all_of(path);
+        } catch (const ecap::Error& error) {
+            print_warnings({{error.what(), error.hint()}});
+            failed = true;
+        }
+        for (const ecap::CaptureSummary& capture : captures) {
+            output.write(verdict_on(capture));
+            flawed |= !capture.intact();
+        }
+        output.commit();
+    }
+    return failed ? kExitFailure : flawed ? kExitFlawed : kExitSuccess;
+}
+
+}  // namespace
+
+const Command kCheck{"check", "Verify every chunk, and exit 3 on damage",
+                     "  ereport check night.ecap\n"
+                     "  ereport check /var/lib/erecord/*.ecap\n",
+                     run};
+
+}  // namespace ereport

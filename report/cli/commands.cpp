@@ -1,0 +1,107 @@
+#include "report/cli/commands.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "report/exit_status.h"
+#include "report/output/output_file.h"
+
+namespace ereport {
+namespace {
+
+// In the order of --help.
+constexpr const Command* kCommands[] = {
+    &kTop,     //
+    &kInfo,    //
+    &kFolded,  //
+    &kPprof,   //
+    &kSqlite,  //
+    &kCheck,   //
+};
+
+constexpr std::string_view kOpening = R"(Examples:
+  ereport                                  the hottest functions in profile.ecap
+  ereport info night.ecap                  where it came from, what was lost, which symbols it needs
+  ereport pprof *.ecap -s build/ -o x.pb.gz    merge captures, with debug files from build/
+
+Turns the captures that erecord writes into reports.
+
+Usage: ereport [COMMAND] [OPTIONS] [CAPTURE...]
+
+Commands:
+)";
+
+constexpr std::string_view kClosing = R"(
+The default command is top, and the default capture is profile.ecap. `-` is standard input.
+`ereport COMMAND --help` has each command's options; --version shows the version.
+
+Exit status: 0 with output, 1 failure, 2 wrong usage, 3 a flaw found by check or --strict.
+)";
+
+const Command* find_command(std::string_view name) {
+    const auto* found = std::ranges::find(kCommands, name, &Command::name);
+    return found != std::end(kCommands) ? *found : nullptr;
+}
+
+int print(std::string_view text) {
+    OutputFile output("-");
+    output.write(text);
+    output.commit();
+    return kExitSuccess;
+}
+
+std::string overall_help() {
+    std::string help(kOpening);
+    for (const Command* command : kCommands) {
+        help += fmt::format("  {:<11}{}\n", command->name, command->summary);
+    }
+    return help += kClosing;
+}
+
+// Without this, a mistyped or misplaced command would be reported as a missing capture.
+void reject_stray_command(const std::vector<std::string>& arguments) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        const std::string& word = arguments[i];
+        if (word.starts_with('-') || word.find_first_of("./") != word.npos ||
+            ::access(word.c_str(), F_OK) == 0) {
+            continue;
+        }
+        if (i == 0) {
+            throw ecap::Error(fmt::format("'{}' is neither a command nor a file", word),
+                              "`ereport --help` lists the commands", kExitUsage);
+        }
+        if (find_command(word) && !arguments[i - 1].starts_with("--")) {
+            throw ecap::Error(fmt::format("the command '{}' must come first", word),
+                              fmt::format("ereport {} [OPTIONS] [CAPTURE...]", word), kExitUsage);
+        }
+    }
+}
+
+}  // namespace
+
+int run_command(std::vector<std::string> arguments) {
+    if (arguments.size() == 2 && arguments[0] == "help") {
+        arguments = {arguments[1], "--help"};
+    }
+    const std::string first = arguments.empty() ? "" : arguments.front();
+    if (first == "-h" || first == "--help" || first == "help") {
+        return print(overall_help());
+    }
+    if (first == "--version") {
+        return print("ereport " ERECORD_VERSION "\n");
+    }
+    const Command* command = find_command(first);
+    if (command) {
+        arguments.erase(arguments.begin());
+    } else {
+        reject_stray_command(arguments);
+        command = &kTop;
+    }
+    CommandLine line(*command, std::move(arguments));
+    return command->run(line);
+}
+
+}  // namespace ereport

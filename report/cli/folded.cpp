@@ -1,0 +1,33 @@
+#include "report/output/folded.h"
+
+#include "report/cli/commands.h"
+#include "report/cli/report_options.h"
+
+namespace ereport {
+namespace {
+
+int run(CommandLine& line) {
+    ReportOptions options(line);
+    options.take_captures();
+    options.take_grouping(
+        "Frames: function (default), line or module. Roots: process, thread, cgroup, host or "
+        "label:KEY");
+    options.parse();
+    OutputFile output = options.open_output();
+    const Profile profile = options.load({.process_name = true});
+    write_folded(profile, options.table().grouping, output);
+    if (profile.shortest_period_ns() != profile.longest_period_ns()) {
+        print_warnings(
+            {{"the captures have different rates, so counts are scaled to the highest"}});
+    }
+    return options.finish(profile, output);
+}
+
+}  // namespace
+
+const Command kFolded{"folded", "Write one line per stack: process;root;...;leaf COUNT",
+                      "  ereport folded night.ecap > night.folded\n"
+                      "  ereport folded --by thread --comm redis-server\n",
+                      run};
+
+}  // namespace ereport

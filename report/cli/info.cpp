@@ -1,0 +1,32 @@
+#include "report/output/info.h"
+
+#include "report/cli/commands.h"
+#include "report/cli/report_options.h"
+#include "report/profile/warnings.h"
+
+namespace ereport {
+namespace {
+
+int run(CommandLine& line) {
+    bool as_json = false;
+    ReportOptions options(line);
+    options.take_captures();
+    line.flag("--json", as_json, "For scripts");
+    options.parse();
+    OutputFile output = options.open_output();
+    const Profile profile = options.load({.process = true});
+    (as_json ? write_info_json : write_info)(profile, output);
+    output.commit();
+    // The other warnings would repeat the report.
+    print_warnings(warnings_about_damage(profile));
+    return options.exit_status(profile);
+}
+
+}  // namespace
+
+const Command kInfo{"info", "Show origin, health, and each module's symbols with the fix",
+                    "  ereport info night.ecap\n"
+                    "  ereport info --json night.ecap | jq .lost\n",
+                    run};
+
+}  // namespace ereport

@@ -1,0 +1,32 @@
+#include "report/output/pprof.h"
+
+#include "report/cli/commands.h"
+#include "report/cli/progress.h"
+#include "report/cli/report_options.h"
+
+namespace ereport {
+namespace {
+
+int run(CommandLine& line) {
+    ReportOptions options(line);
+    options.take_captures();
+    options.take_grouping("Keep samples apart with labels: process, thread or cgroup");
+    options.parse();
+    OutputFile output = options.open_file_output("profile.pb.gz");
+    const Profile profile = options.load({.source = true});
+    {
+        const Progress progress("writing " + output.name());
+        write_pprof(profile, output);
+    }
+    return options.finish(profile, output);
+}
+
+}  // namespace
+
+const Command kPprof{"pprof", "Write a gzipped pprof profile",
+                     "  ereport pprof night.ecap -o night.pb.gz && go tool pprof -top night.pb.gz\n"
+                     "  ereport pprof --by thread -o threads.pb.gz\n"
+                     "  ereport pprof fleet/*.ecap --comm server -o default.pgo\n",
+                     run};
+
+}  // namespace ereport

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/cli/command_line.h"
+#include "report/output/output_file.h"
+#include "report/output/top.h"
+#include "report/profile/load.h"
+
+namespace ereport {
+
+// What the commands that report on a profile have in common: captures, output, symbols, filters
+// and --strict. A command declares its own options first, and then calls parse().
+class ReportOptions {
+public:
+    explicit ReportOptions(CommandLine& line) : line_(line) {}
+
+    // Declares CAPTURE...; a command that does not names them with set_captures().
+    void take_captures();
+    void take_grouping(const std::string& help);
+    // --by, --sort and --limit.
+    void take_table_options();
+    void parse();
+    void set_captures(std::vector<std::string> paths);
+
+    const std::string& output_path() const { return output_path_; }
+    const TableOptions& table() const { return table_; }
+
+    // Refuses to overwrite a capture.
+    OutputFile open_output() const;
+    // Also refuses a terminal. `example` is a file name to suggest.
+    OutputFile open_file_output(const std::string& example) const;
+    // With what --by needs added to `detail`.
+    Profile load(Detail detail) const { return load(captures_, detail); }
+    Profile load(const std::vector<std::string>& paths, Detail detail) const;
+    // What --strict makes of the profile, with a message where that is not success.
+    int exit_status(const Profile& profile) const;
+    // Commits the output, prints the profile's warnings, and returns exit_status().
+    int finish(const Profile& profile, OutputFile& output) const;
+
+private:
+    void declare_filters();
+    void parse_filters();
+
+    CommandLine& line_;
+    std::vector<std::string> captures_;
+    std::string output_path_;
+    LoadOptions load_;
+    TableOptions table_;
+    bool no_inline_ = false;
+    bool strict_ = false;
+
+    // As typed.
+    std::string by_, sort_, limit_, from_, to_;
+    std::vector<std::string> pids_, tids_, comms_, hosts_, labels_, focus_, ignore_;
+};
+
+void print_warnings(const std::vector<Warning>& warnings);
+
+// profile.ecap where there are none.
+std::vector<std::string> captures_or_default(std::vector<std::string> paths);
+
+}  // namespace ereport

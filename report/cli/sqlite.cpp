@@ -1,0 +1,31 @@
+#include "report/output/sqlite.h"
+
+#include "report/cli/commands.h"
+#include "report/cli/progress.h"
+#include "report/cli/report_options.h"
+
+namespace ereport {
+namespace {
+
+int run(CommandLine& line) {
+    ReportOptions options(line);
+    options.take_captures();
+    options.parse();
+    OutputFile output = options.open_file_output("profile.db");
+    const Profile profile = options.load(Detail::everything());
+    {
+        const Progress progress("writing " + output.name());
+        write_sqlite(profile, output);
+    }
+    return options.finish(profile, output);
+}
+
+}  // namespace
+
+const Command kSqlite{
+    "sqlite", "Write an SQLite database",
+    "  ereport sqlite night.ecap -o night.db\n"
+    "  sqlite3 night.db 'SELECT * FROM function_totals ORDER BY self DESC LIMIT 10'\n",
+    run};
+
+}  // namespace ereport

@@ -1,0 +1,31 @@
+#include "report/output/top.h"
+
+#include "report/cli/commands.h"
+#include "report/cli/report_options.h"
+#include "report/profile/warnings.h"
+
+namespace ereport {
+namespace {
+
+int run(CommandLine& line) {
+    ReportOptions options(line);
+    options.take_captures();
+    options.take_table_options();
+    options.parse();
+    OutputFile output = options.open_output();
+    const Profile profile = options.load({});
+    // A warning and its hint often wrap.
+    constexpr size_t kLinesPerWarning = 3;
+    write_top(profile, options.table(), kLinesPerWarning * warnings_about(profile).size(), output);
+    return options.finish(profile, output);
+}
+
+}  // namespace
+
+const Command kTop{"top", "Show the hottest functions, lines, modules, processes or threads",
+                   "  ereport top night.ecap\n"
+                   "  ereport top --by line --focus parse_request\n"
+                   "  ereport top --by host fleet/*.ecap\n",
+                   run};
+
+}  // namespace ereport

@@ -1,0 +1,31 @@
+#include <csignal>
+#include <exception>
+#include <new>
+
+#include "format/error.h"
+#include "report/cli/commands.h"
+#include "report/exit_status.h"
+#include "report/output/output_file.h"
+
+int main(int argc, char** argv) {
+    using namespace ereport;
+    // Failed writes are handled where they happen.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    try {
+        return run_command({argv + 1, argv + argc});
+    } catch (const HelpShown&) {
+        return kExitSuccess;
+    } catch (const ClosedPipe&) {
+        return kExitSuccess;
+    } catch (const ecap::Error& error) {
+        ecap::print_message("ereport", error.what(), error.hint());
+        return error.exit_status() != 0 ? error.exit_status() : kExitFailure;
+    } catch (const std::bad_alloc&) {
+        ecap::print_message("ereport", "out of memory",
+                            "merge fewer captures, or narrow them with --pid or --comm");
+    } catch (const std::exception& error) {
+        ecap::print_message("ereport", error.what());
+    }
+    return kExitFailure;
+}

@@ -1,0 +1,11 @@
+-- Built once the rows are in, which is faster than keeping them up.
+CREATE INDEX sample_rows_by_stack ON sample_rows (stack_id);
+CREATE INDEX sample_rows_by_thread ON sample_rows (thread_id);
+CREATE INDEX sample_rows_by_time ON sample_rows (time_ns);
+CREATE INDEX stack_entries_by_frame ON stack_entries (frame_id);
+CREATE INDEX frames_by_function ON frames (function_id);
+CREATE INDEX functions_by_name ON functions (name);
+CREATE INDEX lines_by_function ON lines (function_id);
+CREATE INDEX calls_by_callee ON calls (callee_id);
+CREATE INDEX labels_by_source ON labels (source_id, key);
+ANALYZE;

@@ -1,0 +1,225 @@
+#include "report/output/info.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "format/text.h"
+#include "format/units.h"
+#include "report/output/text_table.h"
+#include "report/profile/overview.h"
+
+namespace ereport {
+namespace {
+
+using ecap::format_count;
+using ecap::format_size;
+
+constexpr size_t kMostProcesses = 10;
+constexpr size_t kMostCaptures = 10;
+
+class InfoWriter {
+public:
+    InfoWriter(const Profile& profile, OutputFile& output)
+        : profile_(profile),
+          output_(output),
+          screen_{.has_colour = Screen::of(output.fd()).has_colour} {}
+
+    void write() {
+        write_captures();
+        write_samples();
+        write_cost();
+        write_processes();
+        write_modules();
+    }
+
+private:
+    // Lines after the first have no title.
+    void field(std::string_view title, std::string_view text) {
+        if (!text.empty()) {
+            output_.write(fmt::format("{}{}\n",
+                                      styled(fmt::format("{:<11}", title), Style::kBold, screen_),
+                                      ecap::printable(text)));
+        }
+    }
+
+    void write_capture(const ecap::CaptureSummary& capture) {
+        const ecap::Origin& origin = capture.origin;
+        field("Capture",
+              fmt::format("{}: {}, {}{}", capture.name, count_of(capture.chunks, "chunk"),
+                          capture.clean_end ? "ended cleanly" : "did not end cleanly",
+                          origin.redacted ? ", redacted" : ""));
+        for (const std::string& damage : capture.damage) {
+            field("Damage", damage);
+        }
+        if (origin.known) {
+            field("Target", origin.target);
+            field("Recorded",
+                  fmt::format("{} for {} at {} Hz{}{}",
+                              format_utc(origin.start_unix_ns + capture.start_ns),
+                              format_duration(capture.end_ns - capture.start_ns),
+                              origin.frequency_hz, origin.has_timeline ? ", with timeline" : "",
+                              origin.has_off_cpu ? ", with time off the CPU" : ""));
+            field("Host", origin.host_name);
+            field("Machine", fmt::format("Linux {} {}, {} sampled, {}", origin.kernel_release,
+                                         origin.architecture, count_of(origin.sampled_cpus, "CPU"),
+                                         origin.cpu_model));
+            field("Recorder", fmt::format("erecord {}, backend {}, unwind {}, max depth {}",
+                                          origin.recorder_version, origin.backend, origin.unwind,
+                                          origin.max_depth));
+        }
+        for (const auto& [key, value] : origin.labels) {
+            field("Label", fmt::format("{}={}", key, value));
+        }
+        for (const std::string& warning : capture.recorder_warnings) {
+            field("Warning", warning);
+        }
+        output_.write("\n");
+    }
+
+    void write_captures() {
+        if (profile_.captures.size() > kMostCaptures) {
+            field("Captures", describe_origin(profile_) + "; --json lists each");
+            output_.write("\n");
+            return;
+        }
+        for (const ecap::CaptureSummary& capture : profile_.captures) {
+            write_capture(capture);
+        }
+    }
+
+    void write_samples() {
+        field("Samples", describe_books(profile_));
+        for (const auto& [reason, lost] : profile_.accounts.lost) {
+            field("", fmt::format("{} {}: {}", format_count(lost.samples), reason, lost.cure));
+        }
+        field("CPU time", format_duration(profile_.total.cpu_ns));
+        const StackCounts stacks = count_stacks(profile_);
+        field("Stacks",
+              fmt::format("{} complete ({}), {} truncated, {} incomplete",
+                          format_count(stacks.complete),
+                          format_share(stacks.complete, profile_.total.samples),
+                          format_count(stacks.truncated), format_count(stacks.incomplete)));
+        if (stacks.truncated > 0) {
+            field("", fmt::format("{} truncated: raise erecord's --max-depth",
+                                  format_count(stacks.truncated)));
+        }
+        for (const auto& [ending, count] : stacks.reasons) {
+            field("",
+                  fmt::format("{} {}: {}", format_count(count), ending->key, ending->explanation));
+        }
+        field("Unwound", fmt::format("{} in the kernel, {} in the recorder",
+                                     format_count(profile_.accounts.unwound_in_kernel),
+                                     format_count(profile_.accounts.unwound_in_recorder)));
+        std::string held = fmt::format("{}", fmt::join(identifying_data(profile_), ", "));
+        std::ranges::replace(held, '_', ' ');
+        field("Reveals", held);
+    }
+
+    void write_cost() {
+        const ecap::RecorderCost cost = recorder_cost(profile_);
+        field("Cost", fmt::format("{} of CPU in the recorder, {} in BPF; {} of memory at most",
+                                  format_duration(cost.cpu_ns), format_duration(cost.bpf_cpu_ns),
+                                  format_size(cost.peak_rss_bytes)));
+        if (cost.maps.empty()) {
+            return;
+        }
+        TextTable table(
+            {{"MAP"}, {"CAPACITY", true}, {"PEAK", true}, {"USED", true}, {"MEMORY", true}});
+        for (const ecap::RecorderCost::Map& map : cost.maps) {
+            const auto amount = map.name == "ring" ? format_size : format_count;
+            table.add({{ecap::printable(map.name)},
+                       {amount(map.capacity)},
+                       {amount(map.peak)},
+                       {format_share(map.peak, map.capacity)},
+                       {format_size(map.memory_bytes)}});
+        }
+        write_table(table);
+    }
+
+    void write_processes() {
+        constexpr size_t kShortContainerId = 12;
+        const Texts& texts = profile_.texts;
+        const std::vector<SampledProcess> processes = sampled_processes(profile_);
+        if (processes.empty()) {
+            return;
+        }
+        TextTable table({{"SAMPLES", true}, {"PID", true}, {"PROCESS"}, {"CONTAINER"}, {"CGROUP"}});
+        for (size_t i = 0; i < std::min(processes.size(), kMostProcesses); ++i) {
+            const Process& process = *processes[i].process;
+            const std::string& container = texts[process.container_id];
+            table.add(
+                {{std::to_string(processes[i].weight.samples)},
+                 {std::to_string(process.pid)},
+                 {texts[process.command_line != 0 ? process.command_line : process.name]},
+                 {container.empty() ? "-"
+                                    : ecap::printable(container.substr(0, kShortContainerId))},
+                 {texts[process.cgroup]}});
+        }
+        write_table(table);
+        if (processes.size() > kMostProcesses) {
+            output_.write(fmt::format("({} more; --json lists all)\n",
+                                      format_count(processes.size() - kMostProcesses)));
+        }
+    }
+
+    void write_modules() {
+        const std::vector<SampledModule> modules = sampled_modules(profile_);
+        if (modules.empty()) {
+            return;
+        }
+        TextTable table(
+            {{"SAMPLES", true}, {"ON STACK", true}, {"SYMBOLS"}, {"BUILD-ID"}, {"MODULE"}});
+        std::string advice;
+        for (const auto& [module, totals] : modules) {
+            const std::string& build_id = module->recorded.identity.build_id;
+            const std::string& path = profile_.texts[module->path];
+            table.add(
+                {{std::to_string(totals.self.samples)},
+                 {std::to_string(totals.total.samples)},
+                 {to_string(module->symbols), module->has_names() ? Style::kPlain : Style::kRed},
+                 {build_id.empty() ? "-" : ecap::to_hex(build_id)},
+                 {path}});
+            for (const Warning& warning : module->warnings) {
+                advice += ecap::printable(warning.message) + '\n';
+            }
+            if (!module->fix.empty()) {
+                advice += fmt::format("For {} symbols of {}: {}\n",
+                                      module->has_names() ? "better" : "the",
+                                      profile_.texts[module->name], ecap::printable(module->fix));
+            }
+        }
+        write_table(table);
+        output_.write(advice.empty() ? advice : '\n' + advice);
+    }
+
+    void write_table(const TextTable& table) {
+        output_.write("\n");
+        table.write(output_, screen_);
+    }
+
+    const Profile& profile_;
+    OutputFile& output_;
+    Screen screen_;  // with no width, since a shortened build-id is of no use
+};
+
+}  // namespace
+
+std::vector<SampledProcess> sampled_processes(const Profile& profile) {
+    std::vector<SampledProcess> processes(profile.processes.size());
+    for (const Sample& sample : profile.samples) {
+        SampledProcess& sampled = processes[profile.threads[sample.thread].process];
+        sampled.process = &profile.process_of(sample);
+        sampled.weight += sample.weight;
+    }
+    std::erase_if(processes, [](const SampledProcess& sampled) { return !sampled.process; });
+    std::ranges::stable_sort(processes, std::greater(),
+                             [](const SampledProcess& sampled) { return sampled.weight.cpu_ns; });
+    return processes;
+}
+
+void write_info(const Profile& profile, OutputFile& output) {
+    InfoWriter(profile, output).write();
+}
+
+}  // namespace ereport

@@ -1,0 +1,230 @@
+#include "report/output/pprof.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "format/text.h"
+#include "report/output/gzip.h"
+#include "report/output/pprof.pb.h"
+#include "report/profile/overview.h"
+#include "report/profile/warnings.h"
+
+namespace ereport {
+namespace {
+
+// Protobuf messages that follow each other read as one. So samples, whose stacks are spelled out,
+// leave one by one, and the tables that they use come last.
+class PprofWriter {
+public:
+    PprofWriter(const Profile& profile, OutputFile& output)
+        : profile_(profile),
+          gzip_([&output](std::string_view bytes) { output.write(bytes); }),
+          mapping_ids_(profile.modules.size()),
+          function_ids_(profile.functions.size()),
+          location_ids_(profile.frames.size()),
+          has_many_hosts_(std::ranges::any_of(profile.sources, [&](const Source& source) {
+              return source.host != 0 && source.host != profile.sources.back().host;
+          })) {}
+
+    void write() {
+        write_heading();
+        add_main_mapping();
+        write_samples();
+        add_comments();
+        for (TextId id = 0; id < strings_.size(); ++id) {
+            tables_.add_strings(strings_[id]);
+        }
+        gzip_.write(tables_.SerializeAsString());
+        gzip_.finish();
+    }
+
+private:
+    int64_t text(TextId id) { return strings_.intern(profile_.texts[id]); }
+
+    void set_measure(pprof::Measure& measure, std::string_view type, std::string_view unit) {
+        measure.set_type(strings_.intern(type));
+        measure.set_unit(strings_.intern(unit));
+    }
+
+    void write_heading() {
+        pprof::Profile heading;
+        set_measure(*heading.add_sample_types(), "samples", "count");
+        set_measure(*heading.add_sample_types(), "cpu", "nanoseconds");
+        set_measure(*heading.mutable_period_type(), "cpu", "nanoseconds");
+        heading.set_default_sample_type(strings_.intern("cpu"));
+        heading.set_period(profile_.shortest_period_ns());
+        heading.set_start_unix_ns(profile_.start_unix_ns);
+        heading.set_duration_ns(profile_.duration_ns());
+        gzip_.write(heading.SerializeAsString());
+    }
+
+    // pprof takes the first mapping for the main binary.
+    void add_main_mapping() {
+        const auto main = std::max_element(
+            profile_.modules.begin() + 1, profile_.modules.end(),
+            [](const Module& a, const Module& b) { return a.samples_as_main < b.samples_as_main; });
+        if (main != profile_.modules.end() && main->samples_as_main > 0) {
+            mapping_of(main - profile_.modules.begin());
+        }
+    }
+
+    // Addresses are as linked, so a mapping is the module's code where its linker put it.
+    pprof::Mapping& mapping_of(uint32_t module_id) {
+        uint32_t& id = mapping_ids_[module_id];
+        if (id == 0) {
+            const Module& module = profile_.modules[module_id];
+            pprof::Mapping& mapping = *tables_.add_mappings();
+            mapping.set_id(id = tables_.mappings_size());
+            mapping.set_path(text(module.path));
+            mapping.set_build_id(strings_.intern(ecap::to_hex(module.recorded.identity.build_id)));
+            mapping.set_has_functions(module.has_names());
+            const std::vector<ecap::LoadSegment>& segments = module.recorded.segments;
+            if (!segments.empty()) {
+                const auto [first, last] =
+                    std::ranges::minmax(segments, {}, &ecap::LoadSegment::address);
+                mapping.set_start(ecap::raw(first.address));
+                mapping.set_file_offset(ecap::raw(first.offset));
+                mapping.set_end(ecap::raw(last.address) + last.size);
+            }
+        }
+        return *tables_.mutable_mappings(id - 1);
+    }
+
+    uint32_t function_id(uint32_t row) {
+        uint32_t& id = function_ids_[row];
+        if (id == 0) {
+            const Function& function = profile_.functions[row];
+            pprof::Function& added = *tables_.add_functions();
+            added.set_id(id = tables_.functions_size());
+            added.set_name(text(function.name));
+            added.set_mangled(text(function.mangled));
+            added.set_file(text(function.file));
+            added.set_start_line(function.start_line);
+        }
+        return id;
+    }
+
+    uint32_t location_id(uint32_t innermost) {
+        uint32_t& id = location_ids_[innermost];
+        if (id != 0) {
+            return id;
+        }
+        pprof::Location& location = *tables_.add_locations();
+        location.set_id(id = tables_.locations_size());
+        location.set_address(profile_.frames[innermost].address);
+        for (uint32_t row = innermost; row != 0; row = profile_.frames[row].inlined_into) {
+            pprof::Line& line = *location.add_lines();
+            line.set_function(function_id(profile_.frames[row].function));
+            line.set_line(profile_.frames[row].line);
+        }
+        if (const Function& function = profile_.function_of(innermost); function.module != 0) {
+            pprof::Mapping& mapping = mapping_of(function.module);
+            location.set_mapping(mapping.id());
+            mapping.set_end(std::max(mapping.end(), location.address() + 1));
+            mapping.set_has_filenames(mapping.has_filenames() || function.file != 0);
+            mapping.set_has_line_numbers(mapping.has_line_numbers() ||
+                                         location.lines(0).line() != 0);
+            mapping.set_has_inline_frames(mapping.has_inline_frames() || location.lines_size() > 1);
+        }
+        return id;
+    }
+
+    void add_label(pprof::Sample& sample, std::string_view key, TextId value) {
+        if (value != 0) {
+            pprof::Label& label = *sample.add_labels();
+            label.set_key(strings_.intern(key));
+            label.set_text(text(value));
+        }
+    }
+
+    void add_number(pprof::Sample& sample, std::string_view key, uint32_t value) {
+        if (value != 0) {
+            pprof::Label& label = *sample.add_labels();
+            label.set_key(strings_.intern(key));
+            label.set_number(value);
+            label.set_unit(strings_.intern("id"));
+        }
+    }
+
+    void add_labels(pprof::Sample& sample, const Thread& thread) {
+        const Process& process = profile_.processes[thread.process];
+        const Source& source = profile_.sources[process.source];
+        for (const Source::Label& label : source.labels) {
+            add_label(sample, profile_.texts[label.key], label.value);
+        }
+        add_label(sample, "host", has_many_hosts_ ? source.host : 0);
+        add_number(sample, "pid", process.pid);
+        add_label(sample, "comm", process.name);
+        add_label(sample, "cgroup", process.cgroup);
+        add_label(sample, "container_id", process.container_id);
+        add_number(sample, "tid", thread.tid);
+        add_label(sample, "thread", thread.name);
+    }
+
+    void write_samples() {
+        std::map<std::pair<uint32_t, uint32_t>, Weight> weights;
+        for (const Sample& sample : profile_.samples) {
+            weights[{sample.thread, sample.stack}] += sample.weight;
+        }
+        pprof::Profile message;
+        pprof::Sample& sample = *message.add_samples();
+        for (const auto& [key, weight] : weights) {
+            sample.Clear();
+            bool is_innermost = true;
+            for (uint32_t node = key.second; node != 0; node = profile_.nodes[node].parent) {
+                const uint32_t frame = profile_.nodes[node].frame;
+                if (is_innermost) {
+                    sample.add_locations(location_id(frame));
+                }
+                is_innermost = profile_.frames[frame].inlined_into == 0;
+            }
+            sample.add_values(weight.samples);
+            sample.add_values(weight.cpu_ns);
+            add_labels(sample, profile_.threads[key.first]);
+            gzip_.write(message.SerializeAsString());
+        }
+    }
+
+    void add_comments() {
+        const auto comment = [&](const std::string& line) {
+            tables_.add_comments(strings_.intern(line));
+        };
+        const StackCounts stacks = count_stacks(profile_);
+        comment(describe_origin(profile_));
+        comment("samples: " + describe_books(profile_));
+        comment(fmt::format("stacks: {} complete, {} truncated, {} incomplete", stacks.complete,
+                            stacks.truncated, stacks.incomplete));
+        if (has_damage(profile_)) {
+            comment("a capture is damaged or did not end cleanly");
+        }
+        for (const auto& [module, totals] : sampled_modules(profile_)) {
+            if (!module->has_names()) {
+                comment(fmt::format("no symbols for {}, which holds {}",
+                                    profile_.texts[module->path],
+                                    count_of(totals.self.samples, "sample")));
+            }
+        }
+    }
+
+    const Profile& profile_;
+    GzipWriter gzip_;
+    pprof::Profile tables_;
+    Texts strings_;
+    // pprof's id for each of ours; 0 until it is used.
+    std::vector<uint32_t> mapping_ids_;
+    std::vector<uint32_t> function_ids_;
+    std::vector<uint32_t> location_ids_;
+    bool has_many_hosts_;
+};
+
+}  // namespace
+
+void write_pprof(const Profile& profile, OutputFile& output) {
+    check_spelled_size(profile, [](uint32_t) { return sizeof(uint64_t); });
+    PprofWriter(profile, output).write();
+}
+
+}  // namespace ereport

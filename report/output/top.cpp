@@ -1,0 +1,112 @@
+#include "report/output/top.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "format/text.h"
+#include "format/units.h"
+#include "report/profile/overview.h"
+#include "report/profile/totals.h"
+
+namespace ereport {
+namespace {
+
+using By = Grouping::By;
+
+TextTable::Cell share_cell(const Weight& part, const Weight& whole, bool with_heat) {
+    const Style heat = part.cpu_ns >= whole.cpu_ns / 10   ? Style::kRed
+                       : part.cpu_ns >= whole.cpu_ns / 50 ? Style::kYellow
+                                                          : Style::kPlain;
+    return {format_share(part.cpu_ns, whole.cpu_ns), with_heat ? heat : Style::kPlain};
+}
+
+std::string place_title(By by) {
+    switch (by) {
+        case By::kFunction:
+        case By::kLine:
+            return "MODULE";
+        case By::kModule:
+            return "PATH";
+        case By::kProcess:
+            return "CGROUP";
+        case By::kThread:
+            return "PROCESS";
+        default:
+            return {};
+    }
+}
+
+std::vector<uint32_t> heaviest_first(const Profile& profile, const Groups& groups,
+                                     const std::vector<Totals>& totals, bool by_total) {
+    std::vector<uint32_t> ids;
+    for (uint32_t id = 0; id < totals.size(); ++id) {
+        if (totals[id].total.samples > 0) {
+            ids.push_back(id);
+        }
+    }
+    const std::vector<uint32_t> ranks = rank_texts(profile.texts);
+    std::ranges::sort(ids, {}, [&](uint32_t id) {
+        const uint64_t self = ~totals[id].self.cpu_ns;
+        const uint64_t total = ~totals[id].total.cpu_ns;
+        return std::tuple(by_total ? total : self, by_total ? self : total, ranks[groups[id].name],
+                          groups[id].number, id);
+    });
+    return ids;
+}
+
+}  // namespace
+
+size_t TableOptions::rows_to_show(size_t rows, const Screen& screen, size_t other_lines) const {
+    constexpr size_t kFewestRows = 10;
+    if (limit || screen.rows == 0) {
+        return limit.value_or(0) == 0 ? rows : std::min(rows, limit.value_or(0));
+    }
+    // Besides the titles, the line about the rest, and the shell's prompt.
+    const size_t taken = other_lines + 3;
+    return std::min(rows, std::max(screen.rows, taken + kFewestRows) - taken);
+}
+
+void write_rows_left_out(size_t count, OutputFile& output, const Screen& screen) {
+    if (count > 0) {
+        const std::string text =
+            fmt::format("({} more; -n 0 shows all)", ecap::format_count(count));
+        output.write(styled(text, Style::kDim, screen) + '\n');
+    }
+}
+
+void write_top(const Profile& profile, const TableOptions& options, size_t reserved_lines,
+               OutputFile& output) {
+    const Screen screen = Screen::of(output.fd());
+    const std::string totals_line =
+        fmt::format("{}, {} of stacks complete", describe_total(profile),
+                    format_share(count_stacks(profile).complete, profile.total.samples));
+    output.write(fmt::format(
+        "{}\n{}\n\n", fitted(describe_origin(profile), screen.columns),
+        fitted(profile.samples.empty() ? describe_total(profile) : totals_line, screen.columns)));
+
+    const Groups groups(profile, options.grouping);
+    const std::vector<Totals> totals = sum_by_group(profile, groups);
+    const std::vector<uint32_t> ids =
+        heaviest_first(profile, groups, totals, options.sort_by_total);
+    const size_t shown = options.rows_to_show(ids.size(), screen, reserved_lines + 3);
+    TextTable table({{"SELF", true},
+                     {"TOTAL", true},
+                     {"SAMPLES", true},
+                     {ecap::printable(options.grouping.title())},
+                     {place_title(options.grouping.by)}});
+    for (size_t row = 0; row < shown; ++row) {
+        const uint32_t id = ids[row];
+        table.add({share_cell(totals[id].self, profile.total, true),
+                   share_cell(totals[id].total, profile.total, false),
+                   {std::to_string(totals[id].self.samples)},
+                   {groups.name(id)},
+                   {groups.place(id), Style::kDim}});
+    }
+    table.write(output, screen);
+    write_rows_left_out(ids.size() - shown, output, screen);
+}
+
+}  // namespace ereport

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/segment.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace ereport {
+
+// A regular expression that may match anywhere in a function's name.
+class Pattern {
+public:
+    // Throws a usage Error that names `option`.
+    Pattern(const std::string& expression, std::string_view option);
+    bool matches(const std::string& name) const;
+
+private:
+    std::shared_ptr<const re2::RE2> compiled_;
+};
+
+// Which samples to keep. A sample must pass every kind of test, and one entry of each list.
+struct Filter {
+    std::vector<uint32_t> pids;
+    std::vector<uint32_t> tids;
+    std::vector<std::string> comms;
+    std::vector<std::string> hosts;
+    ecap::Labels labels;
+    std::optional<uint64_t> from_ns;
+    std::optional<uint64_t> to_ns;
+    std::vector<Pattern> focus;
+    std::vector<Pattern> ignore;
+
+    bool keeps_origin(const ecap::Origin& origin) const;
+    bool keeps_thread(const ecap::Segment::Process& process,
+                      const ecap::Segment::Thread& thread) const;
+    bool keeps_time(uint64_t time_ns) const;
+    bool looks_at_time() const { return from_ns || to_ns; }
+};
+
+struct Profile;
+
+// Applies --focus and --ignore, which need the frames' names.
+void filter_by_function(const Filter& filter, Profile& profile);
+
+}  // namespace ereport

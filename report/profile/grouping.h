@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/profile/profile.h"
+
+namespace ereport {
+
+// What --by asks for.
+struct Grouping {
+    enum class By { kFunction, kLine, kModule, kProcess, kThread, kCgroup, kHost, kLabel };
+    By by = By::kFunction;
+    std::string label_key;
+
+    // Throws a usage Error.
+    static Grouping parse(std::string_view text);
+    // Whether it sorts frames into groups, rather than whole samples.
+    bool is_of_frames() const { return by <= By::kModule; }
+    void add_needs_to(Detail& detail) const;
+    // A heading, such as "FUNCTION".
+    std::string title() const;
+};
+
+// What the members of a group have in common. The rest is 0.
+struct Group {
+    TextId name = 0;
+    uint32_t module = 0;
+    TextId file = 0;
+    uint32_t number = 0;  // a line, a pid or a tid
+    uint32_t process = 0;
+
+    bool operator==(const Group&) const = default;
+};
+
+class Groups {
+public:
+    Groups(const Profile& profile, Grouping grouping);
+
+    uint32_t size() const { return groups_.size(); }
+    const Group& operator[](uint32_t id) const { return groups_[id]; }
+    // The group of each frame, or of each thread where the grouping is not of frames.
+    const std::vector<uint32_t>& members() const { return members_; }
+    const Grouping& grouping() const { return grouping_; }
+
+    // "parse", "parse parser.c:12", "libc.so.6", "redis-server (4711)".
+    std::string name(uint32_t id) const;
+    // Where to find it: a module, an interpreter's source file, a thread's process. May be empty.
+    std::string place(uint32_t id) const;
+
+private:
+    Group group_of_frame(uint32_t id) const;
+    Group group_of_thread(const Thread& thread) const;
+
+    const Profile& profile_;
+    Grouping grouping_;
+    Table<Group> groups_;
+    std::vector<uint32_t> members_;
+};
+
+std::string_view base_name(std::string_view path);
+
+}  // namespace ereport

@@ -1,0 +1,257 @@
+#include "report/profile/merger.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "format/error.h"
+#include "format/limits.h"
+#include "format/units.h"
+
+namespace ereport {
+namespace {
+
+using ecap::ModuleKind;
+
+constexpr size_t kMostPathsPerModule = 8;
+
+// Whether an address in it means the same code in every segment that has the module.
+bool has_stable_addresses(const ecap::Module& module) {
+    switch (module.kind) {
+        case ModuleKind::kElf:
+        case ModuleKind::kVdso:
+        case ModuleKind::kKernel:
+            return !module.identity.empty();
+        case ModuleKind::kAnonymous:
+            return true;
+        default:
+            return false;
+    }
+}
+
+std::string_view short_name(std::string_view path) {
+    const std::string_view name = path.starts_with('[') ? path : path.substr(path.rfind('/') + 1);
+    return name.empty() ? "[unknown]" : name;
+}
+
+}  // namespace
+
+void check_table_size(uint64_t rows, uint64_t input_bytes) {
+    constexpr uint64_t kBaseRows = uint64_t{1} << 21;
+    constexpr uint64_t kRowsPerByte = 64;
+    constexpr uint64_t kMostRows = uint64_t{1} << 30;
+    const uint64_t limit = std::min(kBaseRows + kRowsPerByte * input_bytes, kMostRows);
+    if (rows > limit) {
+        throw ecap::Error(
+            fmt::format("refusing to go on: {} of capture unfold to more than the limit of {} "
+                        "frames or samples",
+                        ecap::format_size(input_bytes), ecap::format_count(limit)),
+            "no real recording comes near this; ask for the capture as it was recorded");
+    }
+}
+
+Merger::Merger(const Filter& filter, Detail detail, Profile& profile, RawProfile& raw)
+    : filter_(filter), detail_(detail), profile_(profile), raw_(raw) {
+    detail_.process |= detail_.thread;
+    detail_.process_name |= detail_.process;
+    detail_.cgroup |= detail_.process;
+    // Time counts from the earliest capture, which is known only after the last.
+    detail_.time |= filter.looks_at_time();
+    profile_.modules.emplace_back();
+    raw_.other_paths.emplace_back();
+    profile_.sources.emplace_back();
+}
+
+void Merger::add(const ecap::Segment& segment) {
+    if (!filter_.keeps_origin(segment.origin)) {
+        return;
+    }
+    segment_ = &segment;
+    ids_ = {.frames = std::vector<uint32_t>(segment.frames.size()),
+            .nodes = std::vector<uint32_t>(segment.nodes.size()),
+            .processes = std::vector<uint32_t>(segment.processes.size()),
+            .threads = std::vector<uint32_t>(segment.threads.size())};
+    ids_.modules.resize(segment.modules.size());
+    for (size_t row = 1; row < segment.modules.size(); ++row) {
+        // A blank row is one that damage took.
+        if (segment.modules[row] != segment.modules[0]) {
+            ids_.modules[row] = add_module(segment.modules[row]);
+        }
+    }
+    Texts& texts = profile_.texts;
+    for (const ecap::Segment::Function& function : segment.functions) {
+        ids_.functions.push_back({.name = texts.intern(function.name),
+                                  .mangled = texts.intern(function.mangled),
+                                  .file = texts.intern(function.file),
+                                  .start_line = function.start_line});
+    }
+    // These may be the names of another segment's samples.
+    for (uint32_t row = 1; row < segment.frames.size(); ++row) {
+        const ecap::Segment::Frame& frame = segment.frames[row];
+        if (frame.name_count > 0 && has_stable_addresses(segment.modules[frame.module])) {
+            frame_id(row);
+        }
+    }
+    add_samples();
+}
+
+uint32_t Merger::add_module(const ecap::Module& module) {
+    const bool is_anonymous = module.kind == ModuleKind::kAnonymous;
+    const bool known_by_path = is_anonymous || module.identity.empty();
+    const ModuleKey key{module.kind, module.identity,
+                        known_by_path ? module.path + module.image : "",
+                        is_anonymous ? segment_->recording_id : 0};
+    const auto [found, is_new] = module_ids_.try_emplace(key, profile_.modules.size());
+    const uint32_t id = found->second;
+    if (is_new) {
+        profile_.modules.push_back({.recorded = module,
+                                    .path = profile_.texts.intern(module.path),
+                                    .name = profile_.texts.intern(short_name(module.path))});
+        raw_.other_paths.emplace_back();
+    }
+    std::vector<std::string>& paths = raw_.other_paths[id];
+    if (module.path != profile_.modules[id].recorded.path && paths.size() < kMostPathsPerModule &&
+        std::ranges::count(paths, module.path) == 0) {
+        paths.push_back(module.path);
+    }
+    return id;
+}
+
+uint32_t Merger::add_source() {
+    Source source{.host = profile_.texts.intern(segment_->origin.host_name)};
+    for (const auto& [key, value] : segment_->origin.labels) {
+        source.labels.push_back({profile_.texts.intern(key), profile_.texts.intern(value)});
+    }
+    std::ranges::sort(source.labels);
+    const auto [found, is_new] = source_ids_.try_emplace(source, profile_.sources.size());
+    if (is_new) {
+        profile_.sources.push_back(source);
+    }
+    return found->second;
+}
+
+uint32_t Merger::add_process(const ecap::Segment::Process& process, uint32_t source) {
+    Texts& texts = profile_.texts;
+    Process kept{.source = source};
+    if (detail_.process_name) {
+        kept.name = texts.intern(process.name.empty() ? "[unknown]" : process.name);
+    }
+    if (detail_.cgroup) {
+        kept.cgroup = texts.intern(process.cgroup);
+        kept.container_id = texts.intern(process.container_id);
+    }
+    if (detail_.process) {
+        kept.recording_id = segment_->recording_id;
+        kept.serial = process.serial;
+        kept.pid = process.pid;
+        kept.command_line = texts.intern(fmt::format("{}", fmt::join(process.arguments, " ")));
+        kept.executable = ids_.modules[process.executable];
+        kept.is_kernel_thread = process.kernel_thread ? 1 : 0;
+    }
+    return profile_.processes.intern(kept);
+}
+
+uint32_t Merger::thread_id(uint32_t row, uint32_t source) {
+    uint32_t& id = ids_.threads[row];
+    if (id == 0) {
+        const ecap::Segment::Thread& thread = segment_->threads[row];
+        uint32_t& process = ids_.processes[thread.process];
+        if (process == 0) {
+            process = add_process(segment_->processes[thread.process], source);
+        }
+        id = profile_.threads.intern(
+            detail_.thread ? Thread{process, thread.tid, profile_.texts.intern(thread.name)}
+                           : Thread{process});
+    }
+    return id;
+}
+
+uint32_t Merger::add_chain(const ecap::Segment::Frame& frame) {
+    uint32_t chain = 0;
+    for (uint32_t level = frame.name_count; level-- > 0;) {
+        const ecap::Segment::Name& row = segment_->names[frame.first_name + level];
+        CarriedName name = ids_.functions[row.function];
+        if (name.name == 0 && name.mangled == 0) {
+            return 0;
+        }
+        name.outer = chain;
+        name.line = row.line;
+        chain = raw_.names.intern(name);
+    }
+    check_table_size(raw_.names.size(), profile_.input_bytes);
+    return chain;
+}
+
+uint32_t Merger::frame_id(uint32_t row) {
+    uint32_t& id = ids_.frames[row];
+    if (id != 0) {
+        return id;
+    }
+    const ecap::Segment::Frame& frame = segment_->frames[row];
+    const ecap::Module& module = segment_->modules[frame.module];
+    const uint32_t chain = add_chain(frame);
+    RawFrame kept{frame.address, ids_.modules[frame.module], frame.flags};
+    if (kept.module == 0) {
+        kept.module = add_module({.kind = ModuleKind::kAnonymous, .path = "[unknown]"});
+    }
+    if (chain != 0 && !has_stable_addresses(module)) {
+        kept.known_by = chain;
+        const bool is_offset = module.kind == ModuleKind::kElf || module.kind == ModuleKind::kVdso;
+        kept.address = is_offset ? frame.address : 0;
+    }
+    id = raw_.frames.intern(kept);
+    check_table_size(raw_.frames.size(), profile_.input_bytes);
+    raw_.name_of_frame.resize(raw_.frames.size());
+    if (chain != 0) {
+        raw_.name_of_frame[id] = chain;
+    }
+    return id;
+}
+
+uint32_t Merger::stack_id(uint32_t row) {
+    path_.clear();
+    for (; row != 0 && ids_.nodes[row] == 0; row = segment_->nodes[row].parent) {
+        path_.push_back(row);
+    }
+    uint32_t id = ids_.nodes[row];
+    for (auto next = path_.rbegin(); next != path_.rend(); ++next) {
+        id = ids_.nodes[*next] = raw_.nodes.intern({id, frame_id(segment_->nodes[*next].frame)});
+    }
+    return id;
+}
+
+void Merger::add_samples() {
+    const ecap::Segment& segment = *segment_;
+    const uint32_t source = detail_.source ? add_source() : 0;
+    std::vector<bool> keeps_thread;
+    keeps_thread.reserve(segment.threads.size());
+    for (const ecap::Segment::Thread& thread : segment.threads) {
+        keeps_thread.push_back(filter_.keeps_thread(segment.processes[thread.process], thread));
+    }
+    for (const ecap::Segment::Sample& sample : segment.samples) {
+        if (!keeps_thread[sample.thread]) {
+            continue;
+        }
+        if (segment.origin.period_ns > (ecap::limits::kQuantity - cpu_ns_) / sample.count) {
+            throw ecap::Error("refusing to go on: the CPU time is past the limit of 146 years",
+                              "merge fewer captures, or ask for the capture as it was recorded");
+        }
+        const Weight weight{sample.count, sample.count * segment.origin.period_ns};
+        cpu_ns_ += weight.cpu_ns;
+        const uint32_t id = raw_.samples.intern(
+            {.unix_ns = detail_.time ? segment.origin.start_unix_ns + sample.time_ns : 0,
+             .thread = thread_id(sample.thread, source),
+             .user_stack = stack_id(sample.user_stack),
+             .kernel_stack = stack_id(sample.kernel_stack),
+             .interpreter_stack = stack_id(sample.interpreter_stack),
+             .ending = sample.ending,
+             .interpreter_ending = sample.interpreter_ending});
+        check_table_size(std::max(raw_.nodes.size(), raw_.samples.size()), profile_.input_bytes);
+        raw_.weight_of_sample.resize(raw_.samples.size());
+        raw_.weight_of_sample[id] += weight;
+        const uint32_t main = segment.processes[segment.threads[sample.thread].process].executable;
+        profile_.modules[ids_.modules[main]].samples_as_main += sample.count;
+    }
+}
+
+}  // namespace ereport

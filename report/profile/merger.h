@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "format/segment.h"
+#include "report/profile/filter.h"
+#include "report/profile/raw_profile.h"
+
+namespace ereport {
+
+// Adds segments to a RawProfile, and their modules, sources and threads to a Profile.
+class Merger {
+public:
+    Merger(const Filter& filter, Detail detail, Profile& profile, RawProfile& raw);
+    void add(const ecap::Segment& segment);
+
+private:
+    // The id that each row of the current segment has in the profile; 0 until it is needed.
+    struct Ids {
+        std::vector<uint32_t> modules;
+        std::vector<CarriedName> functions;
+        std::vector<uint32_t> frames;
+        std::vector<uint32_t> nodes;
+        std::vector<uint32_t> processes;
+        std::vector<uint32_t> threads;
+    };
+    using ModuleKey = std::tuple<ecap::ModuleKind, ecap::ElfIdentity, std::string, uint64_t>;
+
+    uint32_t add_module(const ecap::Module& module);
+    uint32_t add_source();
+    uint32_t add_process(const ecap::Segment::Process& process, uint32_t source);
+    uint32_t thread_id(uint32_t row, uint32_t source);
+    uint32_t add_chain(const ecap::Segment::Frame& frame);
+    uint32_t frame_id(uint32_t row);
+    uint32_t stack_id(uint32_t row);
+    void add_samples();
+
+    const Filter& filter_;
+    Detail detail_;
+    Profile& profile_;
+    RawProfile& raw_;
+    std::map<ModuleKey, uint32_t> module_ids_;
+    std::map<Source, uint32_t> source_ids_;
+    uint64_t cpu_ns_ = 0;
+
+    const ecap::Segment* segment_ = nullptr;
+    Ids ids_;
+    std::vector<uint32_t> path_;
+};
+
+}  // namespace ereport

@@ -1,0 +1,256 @@
+#include "report/profile/naming.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace ereport {
+namespace {
+
+using ecap::ModuleKind;
+
+// The sampled frames of one module, and what its symbol file says of them.
+struct ModuleWork {
+    std::vector<uint32_t> frames;
+    std::vector<uint64_t> addresses;  // distinct and sorted
+    ModuleNames found;
+};
+
+using Work = std::map<uint32_t, ModuleWork>;
+
+Work collect_sampled_frames(const RawProfile& raw) {
+    std::vector<bool> node_is_used(raw.nodes.size());
+    for (uint32_t id = 0; id < raw.samples.size(); ++id) {
+        if (raw.weight_of_sample[id].samples > 0) {
+            const RawSample& sample = raw.samples[id];
+            node_is_used[sample.user_stack] = true;
+            node_is_used[sample.kernel_stack] = true;
+            node_is_used[sample.interpreter_stack] = true;
+        }
+    }
+    std::vector<bool> frame_is_used(raw.frames.size());
+    for (uint32_t id = raw.nodes.size() - 1; id > 0; --id) {
+        if (node_is_used[id]) {
+            node_is_used[raw.nodes[id].parent] = true;
+            frame_is_used[raw.nodes[id].frame] = true;
+        }
+    }
+    Work work;
+    for (uint32_t id = 1; id < raw.frames.size(); ++id) {
+        if (frame_is_used[id]) {
+            ModuleWork& module = work[raw.frames[id].module];
+            module.frames.push_back(id);
+            module.addresses.push_back(raw.frames[id].address);
+        }
+    }
+    for (auto& [id, module] : work) {
+        std::vector<uint64_t>& addresses = module.addresses;
+        std::ranges::sort(addresses);
+        addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+    }
+    return work;
+}
+
+bool can_have_symbol_file(const ecap::Module& module) {
+    const bool is_elf = module.kind == ModuleKind::kElf || module.kind == ModuleKind::kKernel;
+    return module.kind == ModuleKind::kVdso || (is_elf && !module.identity.empty());
+}
+
+bool found_file(const ModuleNames& names) {
+    return names.source != SymbolSource::kMissing && names.source != SymbolSource::kMismatch;
+}
+
+// A build that is no longer at its first path may still be at another.
+void find_symbols(const Profile& profile, const RawProfile& raw, const SymbolOptions& options,
+                  Work& work) {
+    for (size_t attempt = 0;; ++attempt) {
+        std::map<uint32_t, ecap::Module> wanted;
+        std::vector<ModuleRequest> requests;
+        for (const auto& [id, module] : work) {
+            const ecap::Module& recorded = profile.modules[id].recorded;
+            if (can_have_symbol_file(recorded) && !found_file(module.found) &&
+                attempt <= raw.other_paths[id].size()) {
+                ecap::Module& candidate = wanted[id] = recorded;
+                candidate.path = attempt == 0 ? recorded.path : raw.other_paths[id][attempt - 1];
+                requests.push_back({&candidate, module.addresses});
+            }
+        }
+        // The first call is made even for nothing, since it also checks the options.
+        if (requests.empty() && attempt > 0) {
+            return;
+        }
+        std::vector<ModuleNames> results = symbolize(requests, options);
+        auto result = results.begin();
+        for (const auto& [id, candidate] : wanted) {
+            if (attempt == 0 || found_file(*result)) {
+                work[id].found = std::move(*result);
+            }
+            ++result;
+        }
+    }
+}
+
+std::string fix_without_symbol_file(const ecap::Module& module) {
+    switch (module.kind) {
+        case ModuleKind::kElf:
+            return "erecord could not read the file, so none can be matched; record again as root";
+        case ModuleKind::kKernel:
+        case ModuleKind::kKernelModule:
+            return "record again as root, with the sysctl kernel.kptr_restrict below 2";
+        case ModuleKind::kAnonymous:
+            return "if this is JIT code, record again with a perf map (node --perf-basic-prof)";
+        default:
+            return {};
+    }
+}
+
+FrameKind physical_kind(ModuleKind kind) {
+    if (kind == ModuleKind::kKernel || kind == ModuleKind::kKernelModule) {
+        return FrameKind::kKernel;
+    }
+    return kind == ModuleKind::kInterpreted ? FrameKind::kInterpreted : FrameKind::kNative;
+}
+
+class Namer {
+public:
+    Namer(const RawProfile& raw, bool with_inlined, Profile& profile)
+        : raw_(raw), with_inlined_(with_inlined), profile_(profile), frames_(raw.frames.size()) {}
+
+    void name_module(uint32_t id, ModuleWork work) {
+        Module& module = profile_.modules[id];
+        module.symbols = work.found.source;
+        bool used_carried_names = false;
+        for (const uint32_t frame : work.frames) {
+            const uint64_t address = raw_.frames[frame].address;
+            const size_t index =
+                std::ranges::lower_bound(work.addresses, address) - work.addresses.begin();
+            const AddressNames unnamed = without_names(module.recorded, address);
+            used_carried_names |= name_frame(
+                frame, work.found.addresses.empty() ? unnamed : work.found.addresses[index]);
+        }
+        if (used_carried_names && !has_debug_file(module)) {
+            module.symbols = SymbolSource::kEmbedded;
+            return;
+        }
+        module.symbol_file = std::move(work.found.symbol_file);
+        module.warnings = std::move(work.found.warnings);
+        module.fix = can_have_symbol_file(module.recorded)
+                         ? std::move(work.found.fix)
+                         : fix_without_symbol_file(module.recorded);
+    }
+
+    std::vector<uint32_t> take_frames() { return std::move(frames_); }
+
+private:
+    struct Level {
+        Function function;
+        uint32_t line = 0;
+    };
+
+    static AddressNames without_names(const ecap::Module& module, uint64_t address) {
+        const auto linked = module.to_elf_address(ecap::FileOffset{address});
+        address = linked && module.kind != ModuleKind::kKernel ? ecap::raw(*linked) : address;
+        return {.address = address, .function_start = address};
+    }
+
+    static bool has_debug_file(const Module& module) {
+        return module.symbols == SymbolSource::kDwarf || module.symbols == SymbolSource::kGo;
+    }
+
+    bool prefers_carried(const Module& module, const AddressNames& found, uint32_t chain) const {
+        if (chain == 0 || found.frames.empty()) {
+            return chain != 0;
+        }
+        // The running kernel's own symbols are as good as those of its file.
+        const bool as_good = module.recorded.kind == ModuleKind::kKernel && !has_debug_file(module);
+        return found.frames.front().line == 0 && (raw_.names[chain].line != 0 || as_good);
+    }
+
+    // Returns whether a name that the capture carries was used.
+    bool name_frame(uint32_t id, const AddressNames& found) {
+        const uint32_t module_id = raw_.frames[id].module;
+        const Module& module = profile_.modules[module_id];
+        const std::string unnamed_prefix = profile_.texts[module.name] + "+0x";
+        const uint32_t chain = raw_.name_of_frame[id];
+        const bool carried = prefers_carried(module, found, chain);
+        const bool is_interpreted = module.recorded.kind == ModuleKind::kInterpreted;
+        levels_.clear();
+        if (carried) {
+            add_carried_levels(chain);
+        } else if (!found.frames.empty()) {
+            add_found_levels(found);
+        } else {
+            levels_.push_back({{profile_.texts.intern(
+                is_interpreted ? "[unknown]"
+                               : fmt::format("{}{:x}", unnamed_prefix, found.function_start))}});
+        }
+        // A capture may carry `libfoo.so+0x1a2b0`, for the sake of the function's start.
+        const bool is_name =
+            !profile_.texts[levels_.back().function.name].starts_with(unnamed_prefix);
+
+        Frame frame{.address = is_interpreted ? 0 : found.address,
+                    .kind = physical_kind(module.recorded.kind)};
+        do {
+            levels_.back().function.module = module_id;
+            frame.function = profile_.functions.intern(levels_.back().function);
+            frame.line = levels_.back().line;
+            frame.inlined_into = frames_[id] = profile_.frames.intern(frame);
+            frame.kind = FrameKind::kInlined;
+            levels_.pop_back();
+        } while (with_inlined_ && !levels_.empty());
+        check_table_size(profile_.frames.size(), profile_.input_bytes);
+        return carried && is_name;
+    }
+
+    void add_carried_levels(uint32_t chain) {
+        for (; chain != 0; chain = raw_.names[chain].outer) {
+            const CarriedName& level = raw_.names[chain];
+            const TextId name = level.name != 0 ? level.name : demangled(level.mangled);
+            levels_.push_back(
+                {{name, level.mangled != 0 ? level.mangled : name, level.file, level.start_line},
+                 level.line});
+        }
+    }
+
+    void add_found_levels(const AddressNames& found) {
+        Texts& texts = profile_.texts;
+        for (const SourceFrame& level : found.frames) {
+            const TextId name = texts.intern(level.function);
+            levels_.push_back({{name, level.mangled.empty() ? name : texts.intern(level.mangled),
+                                texts.intern(level.file), level.start_line},
+                               level.line});
+        }
+    }
+
+    TextId demangled(TextId mangled) {
+        TextId& name = demangled_[mangled];
+        if (name == 0) {
+            name = profile_.texts.intern(display_name(profile_.texts[mangled]));
+        }
+        return name;
+    }
+
+    const RawProfile& raw_;
+    bool with_inlined_;
+    Profile& profile_;
+    std::vector<uint32_t> frames_;
+    std::vector<Level> levels_;  // innermost first
+    tsl::robin_map<TextId, TextId, BytesHash> demangled_;
+};
+
+}  // namespace
+
+std::vector<uint32_t> name_frames(const RawProfile& raw, const SymbolOptions& options,
+                                  bool with_inlined, Profile& profile) {
+    Work work = collect_sampled_frames(raw);
+    find_symbols(profile, raw, options, work);
+    Namer namer(raw, with_inlined, profile);
+    for (auto& [id, module] : work) {
+        namer.name_module(id, std::move(module));
+    }
+    return namer.take_frames();
+}
+
+}  // namespace ereport

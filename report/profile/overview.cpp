@@ -1,0 +1,188 @@
+#include "report/profile/overview.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+#include <set>
+#include <utility>
+
+#include "format/text.h"
+#include "format/units.h"
+
+namespace ereport {
+namespace {
+
+// The one value that the captures share, or how many there are.
+template <typename Get>
+std::string common(const Profile& profile, std::string_view noun, Get get) {
+    std::set<std::string> values;
+    for (const ecap::CaptureSummary& capture : profile.captures) {
+        if (capture.origin.known) {
+            values.insert(get(capture.origin));
+        }
+    }
+    if (values.size() > 1) {
+        return count_of(values.size(), noun);
+    }
+    return values.empty() ? "" : ecap::printable(*values.begin());
+}
+
+}  // namespace
+
+StackCounts count_stacks(const Profile& profile) {
+    StackCounts counts;
+    for (const Sample& sample : profile.samples) {
+        const EndingFacts& ending = describe_ending(sample.ending);
+        if (ending.completeness == Completeness::kComplete) {
+            counts.complete += sample.weight.samples;
+        } else if (ending.completeness == Completeness::kTruncated) {
+            counts.truncated += sample.weight.samples;
+        } else {
+            counts.incomplete += sample.weight.samples;
+            counts.reasons[&ending] += sample.weight.samples;
+        }
+    }
+    return counts;
+}
+
+std::vector<SampledModule> sampled_modules(const Profile& profile) {
+    const std::vector<Totals> totals = sum_by_module(profile);
+    std::vector<SampledModule> modules;
+    for (size_t id = 1; id < totals.size(); ++id) {
+        if (totals[id].total.samples > 0) {
+            modules.push_back({&profile.modules[id], totals[id]});
+        }
+    }
+    std::ranges::stable_sort(modules, std::greater(), [](const SampledModule& module) {
+        return std::pair(module.totals.self.cpu_ns, module.totals.total.cpu_ns);
+    });
+    return modules;
+}
+
+ecap::RecorderCost recorder_cost(const Profile& profile) {
+    // The figures run from a recording's start, so its latest file has them all.
+    std::map<uint64_t, const ecap::CaptureSummary*> latest;
+    for (const ecap::CaptureSummary& capture : profile.captures) {
+        const ecap::CaptureSummary*& known = latest[capture.recording_id];
+        if (!known || capture.last_sequence > known->last_sequence) {
+            known = &capture;
+        }
+    }
+    ecap::RecorderCost sum;
+    std::map<std::string, size_t> place_of_map;
+    for (const auto& [id, capture] : latest) {
+        sum.cpu_ns += capture->cost.cpu_ns;
+        sum.bpf_cpu_ns += capture->cost.bpf_cpu_ns;
+        sum.peak_rss_bytes = std::max(sum.peak_rss_bytes, capture->cost.peak_rss_bytes);
+        for (const ecap::RecorderCost::Map& map : capture->cost.maps) {
+            const auto [place, is_new] = place_of_map.try_emplace(map.name, sum.maps.size());
+            if (is_new) {
+                sum.maps.push_back(map);
+            } else if (map.peak > sum.maps[place->second].peak) {
+                sum.maps[place->second] = map;
+            }
+        }
+    }
+    return sum;
+}
+
+std::vector<std::string_view> identifying_data(const Profile& profile) {
+    using Capture = ecap::CaptureSummary;
+    struct Kind {
+        std::string_view key;
+        bool (*is_in)(const Capture&);
+    };
+    constexpr Kind kKinds[] = {
+        {"host_name", [](const Capture& c) { return !c.origin.host_name.empty(); }},
+        {"kernel_and_cpu",
+         [](const Capture& c) {
+             return !c.origin.kernel_release.empty() || !c.origin.cpu_model.empty();
+         }},
+        {"start_time", [](const Capture& c) { return c.origin.start_unix_ns != 0; }},
+        {"labels", [](const Capture& c) { return !c.origin.labels.empty(); }},
+        {"process_names", [](const Capture& c) { return c.accounts.samples > 0; }},
+        {"arguments", [](const Capture& c) { return c.has_arguments; }},
+        {"cgroups", [](const Capture& c) { return c.has_cgroups; }},
+        {"directories", [](const Capture& c) { return c.has_directories; }},
+        {"load_addresses", [](const Capture& c) { return c.has_load_addresses; }},
+        {"function_names", [](const Capture& c) { return c.has_function_names; }},
+    };
+    std::vector<std::string_view> held;
+    for (const Kind& kind : kKinds) {
+        if (std::ranges::any_of(profile.captures, kind.is_in)) {
+            held.push_back(kind.key);
+        }
+    }
+    return held;
+}
+
+std::string describe_origin(const Profile& profile) {
+    using ecap::Origin;
+    const std::string target = common(profile, "target", [](const Origin& o) { return o.target; });
+    const std::string host = common(profile, "host", [](const Origin& o) { return o.host_name; });
+    const std::string rate = common(
+        profile, "rate", [](const Origin& o) { return fmt::format("{} Hz", o.frequency_hz); });
+    const size_t captures = profile.captures.size();
+    return fmt::format("{}{}{}, {}{}", captures > 1 ? count_of(captures, "capture") + " of " : "",
+                       target.empty() ? "an unknown target" : target,
+                       host.empty() ? "" : " on " + host, format_duration(profile.duration_ns()),
+                       rate.empty() ? "" : " at " + rate);
+}
+
+std::string describe_total(const Profile& profile) {
+    const uint64_t all = profile.accounts.samples;
+    return fmt::format(
+        "{}{}, {} of CPU",
+        profile.total.samples == all ? "" : ecap::format_count(profile.total.samples) + " of ",
+        count_of(all, "sample"), format_duration(profile.total.cpu_ns));
+}
+
+std::string describe_books(const Profile& profile) {
+    const ecap::Accounts& accounts = profile.accounts;
+    const uint64_t filtered = accounts.samples - profile.total.samples;
+    std::vector<std::string> reasons;
+    reasons.reserve(accounts.lost.size());
+    for (const auto& [reason, lost] : accounts.lost) {
+        reasons.push_back(ecap::printable(reason) + " " + ecap::format_count(lost.samples));
+    }
+    return fmt::format("{} taken = {} reported{} + {} lost{}", ecap::format_count(accounts.taken),
+                       ecap::format_count(profile.total.samples),
+                       filtered > 0 ? " + " + ecap::format_count(filtered) + " filtered out" : "",
+                       ecap::format_count(accounts.total_lost()),
+                       reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reasons, ", ")));
+}
+
+std::string format_duration(uint64_t nanoseconds) {
+    const double seconds = static_cast<double>(nanoseconds) / 1e9;
+    const uint64_t whole = nanoseconds / 1'000'000'000;
+    if (seconds < 0.9995) {
+        return seconds > 0 && seconds < 0.00995 ? fmt::format("{:.1f} ms", seconds * 1e3)
+                                                : fmt::format("{:.0f} ms", seconds * 1e3);
+    }
+    if (whole < 120) {
+        return fmt::format("{:.{}f} s", seconds, seconds < 9.995 ? 2 : 1);
+    }
+    return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                        : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string format_share(uint64_t part, uint64_t whole) {
+    return fmt::format(
+        "{:.1f}%", whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string count_of(uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", ecap::format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string format_utc(uint64_t unix_ns) {
+    const auto seconds = static_cast<time_t>(unix_ns / 1'000'000'000);
+    tm parts{};
+    ::gmtime_r(&seconds, &parts);
+    std::string text(32, '\0');
+    text.resize(std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts));
+    return text;
+}
+
+}  // namespace ereport

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/profile/profile.h"
+#include "report/profile/totals.h"
+
+// What reports say of a profile as a whole.
+namespace ereport {
+
+struct StackCounts {
+    uint64_t complete = 0;
+    uint64_t truncated = 0;
+    uint64_t incomplete = 0;
+    // The incomplete ones.
+    std::map<const EndingFacts*, uint64_t> reasons;
+};
+
+StackCounts count_stacks(const Profile& profile);
+
+struct SampledModule {
+    const Module* module = nullptr;
+    Totals totals;
+};
+
+// Those in any stack, the heaviest first.
+std::vector<SampledModule> sampled_modules(const Profile& profile);
+
+// Added up over recordings; each map at its largest.
+ecap::RecorderCost recorder_cost(const Profile& profile);
+
+// The kinds of data in the captures that could identify a machine, a person or a layout in memory.
+std::vector<std::string_view> identifying_data(const Profile& profile);
+
+// "command redis-server on db1, 10.0 s at 99 Hz".
+std::string describe_origin(const Profile& profile);
+// "990 samples, 10.0 s of CPU".
+std::string describe_total(const Profile& profile);
+// "993 taken = 990 in this report + 3 lost (ring_full 3)".
+std::string describe_books(const Profile& profile);
+
+// "812 ms", "10.0 s", "6 min 51 s".
+std::string format_duration(uint64_t nanoseconds);
+// "60.1%"; "0.0%" of nothing.
+std::string format_share(uint64_t part, uint64_t whole);
+// "1 sample", "1,200 samples".
+std::string count_of(uint64_t count, std::string_view noun);
+// "2026-03-01T12:00:00Z".
+std::string format_utc(uint64_t unix_ns);
+
+}  // namespace ereport

@@ -1,0 +1,61 @@
+#include "report/profile/profile.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ereport {
+namespace {
+
+using enum Completeness;
+
+// In the order of Ending in capture.proto. The last stands for those of later releases.
+constexpr auto kEndings = std::to_array<EndingFacts>({
+    {kComplete, "complete", "the walk reached the entry point"},
+    {kComplete, "no_user_stack", "a kernel thread, or a process inside exec or exit"},
+    {kTruncated, "truncated", "deeper than the limit; raise erecord's --max-depth"},
+    {kIncomplete, "no_unwind_data", "code with neither unwind data nor frame pointers"},
+    {kIncomplete, "file_unreadable", "the recorder could not read a mapped file"},
+    {kIncomplete, "unknown_mapping", "an address in no mapping that the recorder knew of"},
+    {kIncomplete, "stack_not_copied", "the stack went on past the part that could be copied"},
+    {kIncomplete, "bad_frame", "the unwind data led to an impossible frame"},
+    {kIncomplete, "mapping_changed", "code was replaced at about the time of the sample"},
+    {kIncomplete, "stack_switch", "the thread had switched stacks, and left no way back"},
+    {kIncomplete, "other", "a reason that only a later ereport knows"},
+});
+
+}  // namespace
+
+uint64_t Profile::duration_ns() const {
+    uint64_t duration = 0;
+    for (const ecap::CaptureSummary& capture : captures) {
+        duration += capture.end_ns - capture.start_ns;
+    }
+    return duration;
+}
+
+uint64_t Profile::shortest_period_ns() const {
+    uint64_t period = longest_period_ns();
+    for (const ecap::CaptureSummary& capture : captures) {
+        period = capture.chunks > 0 ? std::min(period, capture.origin.period_ns) : period;
+    }
+    return period;
+}
+
+uint64_t Profile::longest_period_ns() const {
+    uint64_t period = 0;
+    for (const ecap::CaptureSummary& capture : captures) {
+        period = capture.chunks > 0 ? std::max(period, capture.origin.period_ns) : period;
+    }
+    return period > 0 ? period : ecap::Origin().period_ns;
+}
+
+std::string_view to_string(FrameKind kind) {
+    constexpr std::string_view kNames[] = {"native", "kernel", "inlined", "interpreted", "marker"};
+    return kNames[static_cast<size_t>(kind)];
+}
+
+const EndingFacts& describe_ending(uint32_t ending) {
+    return kEndings[std::min<size_t>(ending, kEndings.size() - 1)];
+}
+
+}  // namespace ereport

@@ -1,0 +1,179 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/capture_reader.h"
+#include "format/module.h"
+#include "report/profile/table.h"
+#include "report/symbols/symbolizer.h"
+
+// The merged profile, of which every output is a function. Ids are indexes, and 0 means none.
+namespace ereport {
+
+struct Weight {
+    uint64_t samples = 0;
+    uint64_t cpu_ns = 0;
+
+    Weight& operator+=(const Weight& other) {
+        samples += other.samples;
+        cpu_ns += other.cpu_ns;
+        return *this;
+    }
+};
+
+// One build of a binary, wherever and however often it was loaded.
+struct Module {
+    // As the first capture has it. Its path is not printable text; `path` and `name` are.
+    ecap::Module recorded;
+    TextId path = 0;
+    TextId name = 0;
+    SymbolSource symbols = SymbolSource::kMissing;
+    std::string symbol_file;
+    std::string fix;
+    std::vector<Warning> warnings;
+    // The samples of processes that it is the main binary of.
+    uint64_t samples_as_main = 0;
+
+    bool has_names() const {
+        return symbols != SymbolSource::kMissing && symbols != SymbolSource::kMismatch;
+    }
+};
+
+struct Function {
+    TextId name = 0;  // never empty
+    TextId mangled = 0;
+    TextId file = 0;
+    uint32_t start_line = 0;
+    uint32_t module = 0;
+
+    bool operator==(const Function&) const = default;
+};
+
+// A marker stands where frames are missing, as `[truncated]` does.
+enum class FrameKind : uint32_t { kNative, kKernel, kInlined, kInterpreted, kMarker };
+
+struct Frame {
+    uint64_t address = 0;  // as linked; 0 where it means nothing
+    uint32_t function = 0;
+    uint32_t line = 0;
+    // With kInlined: the frame at the same address that comes just before this one in a stack.
+    uint32_t inlined_into = 0;
+    FrameKind kind = FrameKind::kNative;
+
+    bool operator==(const Frame&) const = default;
+};
+
+// A prefix tree of stacks. A stack is the id of its leaf, and a parent's id is below its child's.
+struct Node {
+    uint32_t parent = 0;
+    uint32_t frame = 0;
+
+    bool operator==(const Node&) const = default;
+};
+
+// Where samples came from.
+struct Source {
+    struct Label {
+        TextId key = 0;
+        TextId value = 0;
+
+        auto operator<=>(const Label&) const = default;
+    };
+    TextId host = 0;
+    std::vector<Label> labels;
+
+    auto operator<=>(const Source&) const = default;
+};
+
+// In these three, whatever the profile's Detail leaves out is 0.
+struct Process {
+    uint64_t recording_id = 0;
+    uint64_t serial = 0;
+    uint32_t source = 0;
+    uint32_t pid = 0;
+    TextId name = 0;
+    TextId cgroup = 0;
+    TextId container_id = 0;
+    TextId command_line = 0;
+    uint32_t executable = 0;
+    uint32_t is_kernel_thread = 0;
+
+    bool operator==(const Process&) const = default;
+};
+
+struct Thread {
+    uint32_t process = 0;
+    uint32_t tid = 0;
+    TextId name = 0;
+
+    bool operator==(const Thread&) const = default;
+};
+
+struct Sample {
+    uint64_t time_ns = 0;  // since Profile.start_unix_ns
+    uint32_t thread = 0;
+    uint32_t stack = 0;   // never 0
+    uint32_t ending = 0;  // an Ending of capture.proto
+    Weight weight;
+};
+
+// What keeps samples apart besides their stacks. A command asks for no more than it shows, so that
+// its memory follows the number of distinct stacks and not the number of captures.
+struct Detail {
+    bool source = false;
+    bool process_name = false;
+    bool cgroup = false;
+    bool process = false;  // everything about it
+    bool thread = false;
+    bool time = false;
+
+    static Detail everything() { return {true, true, true, true, true, true}; }
+};
+
+struct Profile {
+    std::vector<ecap::CaptureSummary> captures;
+    // Of all captures, before the filters.
+    ecap::Accounts accounts;
+    uint64_t input_bytes = 0;
+    // The start of the earliest capture.
+    uint64_t start_unix_ns = 0;
+
+    Texts texts;
+    std::vector<Module> modules;
+    std::vector<Source> sources;
+    Table<Process> processes;
+    Table<Thread> threads;
+    Table<Function> functions;
+    Table<Frame> frames;
+    // It may hold stacks that the filters left without a sample.
+    Table<Node> nodes;
+    std::vector<Sample> samples;
+    Weight total;
+
+    const Process& process_of(const Sample& sample) const {
+        return processes[threads[sample.thread].process];
+    }
+    const Function& function_of(uint32_t frame) const { return functions[frames[frame].function]; }
+    // The captures' durations, added up.
+    uint64_t duration_ns() const;
+    uint64_t shortest_period_ns() const;
+    uint64_t longest_period_ns() const;
+};
+
+// "native", "kernel", "inlined", "interpreted" or "marker".
+std::string_view to_string(FrameKind kind);
+
+enum class Completeness { kComplete, kTruncated, kIncomplete };
+
+struct EndingFacts {
+    Completeness completeness;
+    std::string_view key;
+    std::string_view explanation;
+};
+
+const EndingFacts& describe_ending(uint32_t ending);
+
+}  // namespace ereport

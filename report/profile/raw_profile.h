@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/profile/profile.h"
+
+// Captures merged by address, before any name is looked up. Modules, threads and texts are already
+// the Profile's.
+namespace ereport {
+
+// One level of an inline chain that a capture carries. The chain's id is its innermost level's.
+struct CarriedName {
+    uint32_t outer = 0;
+    TextId name = 0;  // empty where only `mangled` is known
+    TextId mangled = 0;
+    TextId file = 0;
+    uint32_t start_line = 0;
+    uint32_t line = 0;
+
+    bool operator==(const CarriedName&) const = default;
+};
+
+struct RawFrame {
+    uint64_t address = 0;
+    uint32_t module = 0;
+    uint32_t flags = 0;
+    // Its chain, where the address alone does not tell frames apart from one capture to the next.
+    uint64_t known_by = 0;
+
+    bool operator==(const RawFrame&) const = default;
+};
+
+struct RawSample {
+    uint64_t unix_ns = 0;
+    uint32_t thread = 0;
+    uint32_t user_stack = 0;
+    uint32_t kernel_stack = 0;
+    uint32_t interpreter_stack = 0;
+    uint32_t ending = 0;
+    uint32_t interpreter_ending = 0;
+
+    bool operator==(const RawSample&) const = default;
+};
+
+struct RawProfile {
+    Table<CarriedName> names;
+    Table<RawFrame> frames;
+    std::vector<uint32_t> name_of_frame = {0};
+    Table<Node> nodes;
+    Table<RawSample> samples;
+    std::vector<Weight> weight_of_sample = {{}};
+    // By module: where else the same build was seen.
+    std::vector<std::vector<std::string>> other_paths;
+};
+
+// Refuses to go on once a table has more rows than captures of this size could honestly need.
+void check_table_size(uint64_t rows, uint64_t input_bytes);
+
+}  // namespace ereport

@@ -1,0 +1,58 @@
+#include "report/profile/stacks.h"
+
+#include <utility>
+
+namespace ereport {
+
+StackBuilder::StackBuilder(const RawProfile& raw, std::vector<uint32_t> frames, Profile& profile)
+    : raw_(raw), frames_(std::move(frames)), profile_(profile) {}
+
+uint32_t StackBuilder::build(const RawSample& sample) {
+    const Completeness completeness = describe_ending(sample.ending).completeness;
+    uint32_t stack = 0;
+    if (completeness != Completeness::kComplete) {
+        stack = marker(completeness == Completeness::kTruncated ? "[truncated]" : "[incomplete]");
+    }
+    stack = append_stack(stack, sample.user_stack);
+    stack = append_stack(stack, sample.kernel_stack);
+    return stack != 0 ? stack : marker("[no stack]");
+}
+
+uint32_t StackBuilder::marker(std::string_view name) {
+    const TextId text = profile_.texts.intern(name);
+    const uint32_t function = profile_.functions.intern({.name = text, .mangled = text});
+    const uint32_t frame =
+        profile_.frames.intern({.function = function, .kind = FrameKind::kMarker});
+    return profile_.nodes.intern({0, frame});
+}
+
+uint32_t StackBuilder::append_stack(uint32_t base, uint32_t raw_stack) {
+    const auto key = [base](uint32_t raw_node) { return uint64_t{base} << 32 | raw_node; };
+    uint32_t stack = base;
+    for (; raw_stack != 0; raw_stack = raw_.nodes[raw_stack].parent) {
+        if (const auto found = appended_.find(key(raw_stack)); found != appended_.end()) {
+            stack = found->second;
+            break;
+        }
+        path_.push_back(raw_stack);
+    }
+    for (; !path_.empty(); path_.pop_back()) {
+        stack = append_frame(stack, raw_.nodes[path_.back()].frame);
+        appended_.emplace(key(path_.back()), stack);
+    }
+    check_table_size(appended_.size(), profile_.input_bytes);
+    return stack;
+}
+
+uint32_t StackBuilder::append_frame(uint32_t stack, uint32_t raw_frame) {
+    for (uint32_t id = frames_[raw_frame]; id != 0; id = profile_.frames[id].inlined_into) {
+        chain_.push_back(id);
+    }
+    for (; !chain_.empty(); chain_.pop_back()) {
+        stack = profile_.nodes.intern({stack, chain_.back()});
+    }
+    check_table_size(profile_.nodes.size(), profile_.input_bytes);
+    return stack;
+}
+
+}  // namespace ereport

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace ereport {
+
+// Seeded anew in each run, so that no capture can be made to collide.
+size_t hash_bytes(const void* bytes, size_t size);
+
+struct BytesHash {
+    template <typename Row>
+    size_t operator()(const Row& row) const {
+        static_assert(std::has_unique_object_representations_v<Row>, "padding would be hashed");
+        return hash_bytes(&row, sizeof row);
+    }
+    size_t operator()(std::string_view text) const { return hash_bytes(text.data(), text.size()); }
+};
+
+// Distinct rows, numbered in the order of their arrival. Row 0 is the blank one. Rows are the same
+// when they are equal, whatever their hashes.
+template <typename Row, typename Hash = BytesHash>
+class Table {
+public:
+    Table() {
+        ids_.max_load_factor(0.75F);
+        intern(Row{});
+    }
+
+    uint32_t intern(const Row& row) {
+        const auto [found, is_new] = ids_.try_emplace(row, size());
+        if (is_new) {
+            rows_.push_back(row);
+        }
+        return found->second;
+    }
+
+    const Row& operator[](uint32_t id) const { return rows_[id]; }
+    uint32_t size() const { return rows_.size(); }
+
+private:
+    std::vector<Row> rows_;
+    tsl::robin_map<Row, uint32_t, Hash> ids_;
+};
+
+using TextId = uint32_t;
+
+// Distinct strings, all of them printable: this is where a target's bytes become text. Id 0 is "".
+class Texts {
+public:
+    Texts() { intern({}); }
+    Texts(Texts&&) = default;
+    Texts& operator=(Texts&&) = default;
+
+    TextId intern(std::string_view bytes);
+    const std::string& operator[](TextId id) const { return texts_[id]; }
+    uint32_t size() const { return texts_.size(); }
+
+private:
+    std::deque<std::string> texts_;  // never moves what `ids_` points to
+    tsl::robin_map<std::string_view, TextId, BytesHash> ids_;
+};
+
+}  // namespace ereport

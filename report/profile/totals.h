@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "report/profile/grouping.h"
+#include "report/profile/profile.h"
+
+// Sums over a profile. Each takes time by the number of nodes, however deep the stacks are.
+namespace ereport {
+
+struct Totals {
+    Weight self;   // at the leaf
+    Weight total;  // anywhere in the stack, once per sample
+};
+
+// By key, where `key_of_node` gives each node a key below `key_count`.
+std::vector<Totals> sum_by_key(const Profile& profile, const std::vector<uint32_t>& key_of_node,
+                               uint32_t key_count);
+std::vector<Totals> sum_by_group(const Profile& profile, const Groups& groups);
+std::vector<Totals> sum_by_module(const Profile& profile);
+
+// By node: the samples of its stack and of all that go on from it.
+std::vector<Weight> sum_subtrees(const Profile& profile);
+
+// The profile's sampled stacks with each frame replaced by a key, and merged again.
+struct KeyTree {
+    Table<Node> nodes;  // `frame` is the key
+    std::vector<uint32_t> of_stack;
+
+    // Adds a profile, and makes `of_stack` its. With `join_runs`, equal neighbours become one.
+    void add(const Profile& profile, const std::vector<uint32_t>& key_of_frame,
+             bool join_runs = false);
+    // Every node but 0, parents first and siblings in the order of `rank_of_key`.
+    std::vector<uint32_t> in_order(const std::vector<uint32_t>& rank_of_key) const;
+};
+
+// The place of each text when all are sorted.
+std::vector<uint32_t> rank_texts(const Texts& texts);
+
+// For outputs that spell out each stack, with `bytes_of_frame` for a frame: refuses a profile that
+// would come out absurdly large for its captures.
+void check_spelled_size(const Profile& profile,
+                        const std::function<size_t(uint32_t)>& bytes_of_frame);
+
+}  // namespace ereport

@@ -1,0 +1,137 @@
+#include "report/profile/warnings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "format/units.h"
+#include "report/profile/overview.h"
+
+namespace ereport {
+namespace {
+
+void append_some(std::vector<Warning>& all, std::vector<Warning> more, std::string_view subject,
+                 std::string_view command) {
+    constexpr size_t kMostOfOneKind = 5;
+    if (more.size() > kMostOfOneKind + 1) {
+        const size_t others = more.size() - kMostOfOneKind;
+        more.resize(kMostOfOneKind);
+        more.push_back(
+            {fmt::format("{} more warnings about {}", ecap::format_count(others), subject),
+             fmt::format("`ereport {}` lists them all", command)});
+    }
+    all.insert(all.end(), more.begin(), more.end());
+}
+
+std::vector<Warning> about_damage(const Profile& profile) {
+    std::vector<Warning> warnings;
+    for (const ecap::CaptureSummary& capture : profile.captures) {
+        if (!capture.intact()) {
+            warnings.push_back(describe_damage(capture));
+        }
+    }
+    return warnings;
+}
+
+// As two dumps of one flight recorder may.
+std::vector<Warning> about_overlap(const Profile& profile) {
+    std::vector<const ecap::CaptureSummary*> captures;
+    for (const ecap::CaptureSummary& capture : profile.captures) {
+        if (capture.chunks > 0) {
+            captures.push_back(&capture);
+        }
+    }
+    std::ranges::stable_sort(captures, {}, [](const ecap::CaptureSummary* capture) {
+        return std::pair(capture->recording_id, capture->first_sequence);
+    });
+    const auto pair = std::ranges::adjacent_find(captures, [](const auto* a, const auto* b) {
+        return a->recording_id == b->recording_id && a->last_sequence >= b->first_sequence;
+    });
+    if (pair == captures.end()) {
+        return {};
+    }
+    return {{fmt::format("{} and {} hold the same part of one recording, which now counts twice",
+                         pair[0]->name, pair[1]->name),
+             "leave one of them out"}};
+}
+
+std::vector<Warning> about_losses(const Profile& profile) {
+    std::vector<Warning> warnings;
+    warnings.reserve(profile.accounts.lost.size());
+    for (const auto& [reason, lost] : profile.accounts.lost) {
+        warnings.push_back({fmt::format("lost {} of {} ({}): {}", ecap::format_count(lost.samples),
+                                        count_of(profile.accounts.taken, "sample"),
+                                        format_share(lost.samples, profile.accounts.taken), reason),
+                            lost.cure});
+    }
+    return warnings;
+}
+
+std::vector<Warning> about_symbols(const Profile& profile) {
+    std::vector<Warning> warnings;
+    for (const auto& [module, totals] : sampled_modules(profile)) {
+        for (const Warning& warning : module->warnings) {
+            // One hint is enough where the next message has the same.
+            const bool repeats = !module->has_names() && warning.hint == module->fix;
+            warnings.push_back({warning.message, repeats ? "" : warning.hint});
+        }
+        if (!module->has_names()) {
+            warnings.push_back(
+                {fmt::format("no symbols for {}, which holds {} ({}) and is in the stacks of {}",
+                             profile.texts[module->path], count_of(totals.self.samples, "sample"),
+                             format_share(totals.self.samples, profile.total.samples),
+                             ecap::format_count(totals.total.samples)),
+                 module->fix});
+        }
+    }
+    return warnings;
+}
+
+}  // namespace
+
+Warning describe_damage(const ecap::CaptureSummary& capture) {
+    const std::string rest = fmt::format(
+        "using {} from {} ({})", count_of(capture.accounts.samples, "sample"),
+        count_of(capture.chunks, "chunk"), format_duration(capture.end_ns - capture.start_ns));
+    if (capture.damage.empty()) {
+        return {fmt::format("{} ends early, without its closing chunk; {}", capture.name, rest),
+                "the recorder is still running or was killed, or the file was cut short"};
+    }
+    return {fmt::format("{} is damaged: {}; {}", capture.name, capture.damage.front(), rest),
+            fmt::format("`ereport check {}` has details",
+                        capture.name == "standard input" ? "-" : capture.name)};
+}
+
+std::vector<Warning> warnings_about_damage(const Profile& profile) {
+    std::vector<Warning> warnings = about_overlap(profile);
+    append_some(warnings, about_damage(profile), "damaged captures", "check");
+    return warnings;
+}
+
+std::vector<Warning> warnings_about(const Profile& profile) {
+    std::vector<Warning> warnings = warnings_about_damage(profile);
+    append_some(warnings, about_losses(profile), "lost samples", "info");
+    append_some(warnings, about_symbols(profile), "symbols", "info");
+    if (profile.accounts.samples == 0) {
+        warnings.push_back({"there are no samples",
+                            "only a program that is using the CPU gets "
+                            "any; record for longer, or raise the rate with -F"});
+    } else if (profile.samples.empty()) {
+        warnings.push_back({"the filters leave no samples",
+                            "`ereport info` and `ereport top --by thread` show what there is"});
+    }
+    return warnings;
+}
+
+bool has_damage(const Profile& profile) {
+    return !std::ranges::all_of(profile.captures, &ecap::CaptureSummary::intact);
+}
+
+bool lacks_symbols(const Profile& profile) {
+    return std::ranges::any_of(sampled_modules(profile), [](const SampledModule& sampled) {
+        return !sampled.module->has_names();
+    });
+}
+
+}  // namespace ereport
