@@ -1,0 +1,169 @@
+// The two ways for a sample to reach the recorder: counted under its stack ID, or copied.
+#pragma once
+
+#include "bpf/sample.h"
+#include "bpf/x86_64.h"
+
+// For a stack whose end is not known, such as a coroutine's.
+#define BLIND_COPY_BYTES (32ULL << 10)
+
+// A wake-up interrupts the target a second time, so it waits until the ring is filling.
+static __always_inline __u64 wake_flag(const struct sample* sample, struct cpu_stats* cpu) {
+    __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+    if (waiting > cpu->peak_ring_bytes) {
+        cpu->peak_ring_bytes = waiting;
+    }
+    return waiting >= config.wake_at_bytes || (sample->header.flags & SAMPLE_URGENT)
+               ? BPF_RB_FORCE_WAKEUP
+               : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline bool send(struct sample* sample, struct cpu_stats* cpu, __u64 bytes) {
+    if (bpf_ringbuf_output(&ring, &sample->header, bytes, wake_flag(sample, cpu)) == 0) {
+        return true;
+    }
+    cpu->lost_ring_bytes += bytes;
+    return false;
+}
+
+static long hash_word(__u64 index, struct sample** context) {
+    struct sample* sample = *context;
+    index = (__u32)index;
+    barrier_var(index);
+    if (index >= config.word_capacity) {
+        return 1;
+    }
+    sample->header.stack_id = mix(sample->header.stack_id, words_of(sample)[index]);
+    return 0;
+}
+
+// Covers all that the recorder keeps with a stack's definition.
+static __always_inline void compute_stack_id(struct sample* sample) {
+    struct sample_header* header = &sample->header;
+    __u64 id = mix(header->stack_id << 32 | header->rules_key, header->start_time);
+    id = mix(id, (__u64)header->pid << 32 | header->exec_id);
+    id = mix(id, header->cgroup_id << 16 | header->ending << 8 | header->interpreter_ending);
+    id = mix(id, ((__u64*)header->process_name)[0]);
+    header->stack_id = mix(id, ((__u64*)header->process_name)[1]);
+    bpf_loop(sample->word_count, hash_word, &sample, 0);
+}
+
+static __always_inline bool is_defined(struct sample* sample) {
+    return bpf_map_lookup_elem(&stacks, &sample->header.stack_id) != NULL;
+}
+
+static __always_inline bool define_stack(struct sample* sample, struct cpu_stats* cpu) {
+    __u8 present = 1;
+    sample->header.type = RECORD_WALKED;
+    if (!send(sample, cpu, record_bytes(sample))) {
+        return false;
+    }
+    if (bpf_map_update_elem(&stacks, &sample->header.stack_id, &present, BPF_NOEXIST) == 0) {
+        cpu->stacks_sent++;
+    }
+    return true;
+}
+
+// A thread runs on one CPU at a time, so nothing else touches its entry.
+static __always_inline bool add_to_counts(const struct sample_header* header) {
+    struct count_key key = {.stack_id = header->stack_id, .tid = header->tid};
+    __builtin_memcpy(key.thread_name, header->thread_name, COMM_BYTES);
+    void* counts = header->period % 2 ? (void*)&counts_odd : (void*)&counts_even;
+    struct count* count = bpf_map_lookup_elem(counts, &key);
+    if (count) {
+        count->samples++;
+        count->last_ns = header->time_ns;
+        return true;
+    }
+    struct count first = {.samples = 1, .last_ns = header->time_ns};
+    return bpf_map_update_elem(counts, &key, &first, BPF_NOEXIST) == 0;
+}
+
+static __always_inline bool count_sample(struct sample* sample, struct cpu_stats* cpu) {
+    compute_stack_id(sample);
+    if (!is_defined(sample)) {
+        return define_stack(sample, cpu);
+    }
+    if (!config.timeline && add_to_counts(&sample->header)) {
+        cpu->counted++;
+        return true;
+    }
+    sample->header.type = RECORD_SEEN;
+    return send(sample, cpu, sizeof(sample->header));
+}
+
+// Sends the record and up to `most` bytes of the stack that sample->copy describes. Verified once.
+__noinline int send_copy(__u64 most) {
+    struct sample* sample = this_cpu_sample();
+    struct cpu_stats* cpu = this_cpu_stats();
+    if (!sample || !cpu) {
+        return false;
+    }
+    if (sample->copy.bytes > most) {
+        sample->copy.bytes = most;
+    }
+    __u64 head_bytes = record_bytes(sample);
+    __u64 address = sample->copy.address;
+    __u64 end = address + sample->copy.bytes;
+    // A slice has a constant size, so the last piece needs a whole page of room.
+    __u64 last_piece = (end - 1) / PAGE_BYTES * PAGE_BYTES;
+    __u64 offset = head_bytes + sizeof(sample->copy);
+    __u64 bytes = offset + (last_piece > address ? last_piece - address : 0) + PAGE_BYTES;
+
+    struct bpf_dynptr record;
+    if (bpf_ringbuf_reserve_dynptr(&ring, bytes, 0, &record) != 0) {
+        bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+        cpu->lost_ring_bytes += bytes;
+        return false;
+    }
+    bpf_dynptr_write(&record, 0, &sample->header, head_bytes, 0);
+    bpf_dynptr_write(&record, head_bytes, &sample->copy, sizeof(sample->copy), 0);
+    // Page by page: a large frame has pages that were never touched. Those come out as zeros.
+    volatile struct walk* cursor = &sample->walk;
+    cursor->window_address = address;
+    for (int page = 0; page <= MAX_COPY_PAGES; page++) {
+        __u64 from = cursor->window_address;
+        __u64 to = (from | (PAGE_BYTES - 1)) + 1;
+        void* piece = bpf_dynptr_data(&record, offset + (from - address), PAGE_BYTES);
+        cursor->window_address = to;
+        if (!piece) {
+            break;
+        }
+        if (to >= end) {
+            bpf_probe_read_user(piece, ((end - from - 1) & (PAGE_BYTES - 1)) + 1, (void*)from);
+            break;
+        }
+        bpf_probe_read_user(piece, PAGE_BYTES - (from & (PAGE_BYTES - 1)), (void*)from);
+    }
+    bpf_ringbuf_submit_dynptr(&record, wake_flag(sample, cpu));
+    return true;
+}
+
+static __always_inline bool hand_over(struct sample* sample, struct pt_regs* registers) {
+    struct stack_copy* copy = &sample->copy;
+    struct walk* walk = &sample->walk;
+    __u64 end = walk->stack_end;
+    save_registers(copy->registers, registers);
+    // From the leaf the recorder has every register, so it starts over if all of the stack fits.
+    __u64 used = end - registers->sp;
+    copy->has_all_registers =
+        !sample->header.user_frames ||
+        (used + RED_ZONE_BYTES <= config.copy_limit_bytes && end - walk->sp <= used);
+    if (copy->has_all_registers) {
+        sample->word_count -= sample->header.user_frames;
+        sample->header.user_frames = 0;
+        copy->pc_is_exact = true;
+    } else {
+        copy->registers[DWARF_PC] = walk->pc;
+        copy->registers[DWARF_SP] = walk->sp;
+        copy->registers[DWARF_BP] = walk->bp;
+        copy->pc_is_exact = walk->pc_is_exact;
+        end = find_stack_end(walk->sp);
+    }
+    copy->address = copy->registers[DWARF_SP] - RED_ZONE_BYTES;
+    copy->bytes = end ? end - copy->address : BLIND_COPY_BYTES;
+    sample->header.type = RECORD_COPY;
+    // The leaf end of a stack is worth more than no sample.
+    return send_copy(config.copy_limit_bytes) ||
+           (copy->bytes > BLIND_COPY_BYTES && send_copy(BLIND_COPY_BYTES));
+}

@@ -1,0 +1,68 @@
+// The maps and globals. The recorder sets every size before loading.
+#pragma once
+
+#include "bpf/kernel_types.h"
+#include "bpf/shared.h"
+
+const volatile struct settings config;
+
+volatile __u64 control;
+__s64 pids_in_use;
+__s64 pids_peak;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, __u32);
+    __type(value, struct target);
+} pids SEC(".maps");
+
+struct counts_map {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, struct count_key);
+    __type(value, struct count);
+};
+struct counts_map counts_even SEC(".maps");
+struct counts_map counts_odd SEC(".maps");
+
+// The stack IDs whose frames the ring has taken.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __type(key, __u64);
+    __type(value, __u8);
+} stacks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct rule_bucket);
+} rules SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct cpu_stats);
+} stats SEC(".maps");
+
+// A `struct sample` per CPU. Per-CPU maps stop at 32 KiB a value, so this is a plain array.
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(key_size, sizeof(__u32));
+} scratch SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} target_cgroup SEC(".maps");
+
+static __always_inline struct cpu_stats* this_cpu_stats(void) {
+    __u32 cpu = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(&stats, &cpu);
+}

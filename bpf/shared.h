@@ -1,0 +1,203 @@
+// What the BPF programs and the recorder both read. Valid as C and as C++.
+#pragma once
+
+#include <linux/types.h>
+
+#include "bpf/runtime/shared.h"
+
+#define COMM_BYTES 16
+#define MAX_KERNEL_FRAMES 127
+#define PAGE_BYTES 4096ULL
+#define MAX_COPY_PAGES 256
+// Leaf functions keep data, and after an epilogue saved registers, below the stack pointer.
+#define RED_ZONE_BYTES 128
+
+enum target_mode { TARGET_PIDS, TARGET_CGROUP, TARGET_ALL };
+
+// Fixed before loading, so the verifier drops the branches that they rule out.
+struct settings {
+    __u64 started_ns;
+    __u32 mode;
+    // The recorder's pid namespace, or 0 for the initial one.
+    __u32 pid_namespace;
+    __u32 max_depth;
+    __u32 word_capacity;
+    __u32 rule_bucket_mask;
+    __u32 copy_limit_bytes;
+    __u32 wake_at_bytes;
+    // Every sample crosses the ring, to keep its time.
+    __u32 timeline;
+};
+
+// A period is one chunk's worth of sampling; its low bit picks the `counts` map. A new generation
+// changes every stack ID. They share a word so that a sample sees both change at once.
+#define PERIOD_OF(control) ((__u32)(control))
+#define GENERATION_OF(control) ((__u32)((control) >> 32))
+
+// A value of `pids`.
+struct target {
+    // Of the thread group's leader; 0 until BPF has seen the process.
+    __u64 start_time;
+    // The rest was learnt of one program, and is ignored after an exec.
+    __u32 exec_id;
+    // Tags this address space's entries in `rules`; 0 means copy.
+    __u32 rules_key;
+    // Our own child is no target until it has become the command.
+    __u32 wait_for_exec;
+    // Only in an entry under EXITED_KEY: the pid whose entry goes with it.
+    __u32 exited_pid;
+    struct interpreter interpreter;
+};
+
+// `exec_id` for what the recorder learnt before it had a sample to tell it the real one.
+#define ANY_EXEC_ID 0xffffffffU
+
+enum loss { LOST_RING_FULL, LOST_PIDS_FULL, LOST_OTHER_NAMESPACE, LOSS_COUNT };
+
+// One per CPU, written by that CPU alone and mapped by the recorder.
+struct cpu_stats {
+    // Programs that have begun and ended work for a period.
+    __u64 entered;
+    __u64 left;
+    __u64 taken;
+    __u64 counted;
+    __u64 busy_ns;
+    __u64 lost[LOSS_COUNT];
+    __u64 lost_ring_bytes;
+    __u64 peak_ring_bytes;
+    __u64 stacks_sent;
+    __u64 untracked_processes;
+} __attribute__((aligned(64)));
+
+enum record_type {
+    RECORD_COPY,    // the words, a stack_copy, then stack bytes
+    RECORD_WALKED,  // the words: a sample, which also defines its stack ID
+    RECORD_SEEN,    // a sample of a stack ID that is already defined
+};
+
+enum sample_flag {
+    SAMPLE_KERNEL_THREAD = 1,
+    SAMPLE_32_BIT = 2,
+    // It shows something that will not last, such as a process that the recorder may not know.
+    SAMPLE_URGENT = 4,
+    // BPF knew the process to have an interpreter, whether or not this thread was in it.
+    SAMPLE_INTERPRETED = 8,
+};
+
+// The values of Ending in capture.proto that a walk in BPF can reach.
+enum walk_ending { WALK_COMPLETE, WALK_NO_USER_STACK, WALK_TRUNCATED };
+
+// Opens every ring record. 64-bit words follow: kernel frames, interpreter words, user frames, each
+// leaf first.
+struct sample_header {
+    __u64 time_ns;
+    __u64 stack_id;
+    __u64 start_time;
+    __u64 cgroup_id;
+    __u32 period;
+    __u32 pid;
+    __u32 tid;
+    __u32 exec_id;
+    __u32 rules_key;
+    __u8 type;
+    __u8 flags;
+    __u8 ending;
+    __u8 interpreter_ending;
+    __u16 kernel_frames;
+    __u16 interpreter_words;
+    __u32 user_frames;
+    char process_name[COMM_BYTES];
+    char thread_name[COMM_BYTES];
+};
+
+// In DWARF's order for x86-64.
+enum dwarf_register { DWARF_BP = 6, DWARF_SP = 7, DWARF_PC = 16, DWARF_REGISTERS };
+
+// Where the recorder takes over: at the leaf, or after the user frames that BPF did walk.
+struct stack_copy {
+    __u64 registers[DWARF_REGISTERS];
+    __u64 address;
+    __u32 bytes;
+    __u16 has_all_registers;
+    __u16 pc_is_exact;
+};
+
+// A walk in progress.
+struct walk {
+    __u64 pc, sp, bp;
+    __u64 stack_end;
+    __u64 window_address;
+    __u64 window_bytes;
+    // Recursion asks for one rule many times over.
+    __u64 last_address;
+    __u32 last_rule;
+    __u16 pc_is_exact;
+    __u16 finished;
+};
+
+// A sample being put together, with room for config.word_capacity words after it.
+struct sample {
+    struct walk walk;
+    struct stack_copy copy;
+    // One read of user memory costs about as much whatever its size, so the walk reads ahead.
+    __u8 window[PAGE_BYTES];
+    struct interpreter_walk interpreter;
+    __u64 word_count;
+    struct sample_header header;
+};
+
+struct count_key {
+    __u64 stack_id;
+    __u64 tid;
+    char thread_name[COMM_BYTES];
+};
+
+struct count {
+    __u64 samples;
+    __u64 last_ns;
+};
+
+// How to get from a frame to its caller. The return address lies just below the CFA.
+enum rule_kind {
+    RULE_NONE,
+    RULE_SP,            // CFA = sp + offset
+    RULE_SP_INTERRUPT,  // the same, and the caller was interrupted rather than calling
+    RULE_BP,            // CFA = bp + offset
+    RULE_BP_SWITCH,     // the same, and the caller may be on another stack
+    RULE_BP_INDIRECT,   // CFA = *(bp - offset), and bp = *bp: a realigned frame
+    RULE_SIGNAL,        // sp points at a ucontext
+    RULE_END,           // the offset is an Ending
+};
+
+// A rule is 27 bits: kind, the saved bp's distance below the CFA (0 for none), and the offset.
+// Distances are in words.
+#define RULE_BITS 27
+#define RULE_MAX_BP_WORDS 15
+#define RULE_MAX_OFFSET_WORDS 0xfffff
+#define RULE_KIND(rule) ((rule)&7)
+#define RULE_BP_WORDS(rule) ((rule) >> 3 & RULE_MAX_BP_WORDS)
+#define RULE_OFFSET_WORDS(rule) ((rule) >> 7 & RULE_MAX_OFFSET_WORDS)
+
+// A slot adds the first and last byte that the rule covers in a 64-byte block of code, and a tag.
+#define BLOCK_BYTES 64ULL
+#define SLOT_FIRST(slot) ((slot) >> RULE_BITS & (BLOCK_BYTES - 1))
+#define SLOT_LAST(slot) ((slot) >> (RULE_BITS + 6) & (BLOCK_BYTES - 1))
+#define SLOT_TAG_SHIFT (RULE_BITS + 12)
+#define SLOTS_PER_BUCKET 8
+
+struct rule_bucket {
+    __u64 slots[SLOTS_PER_BUCKET];
+};
+
+static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
+    return hash ^ hash >> 32;
+}
+
+// The low bits pick the bucket, and the high ones are the tag.
+static inline __attribute__((always_inline)) __u64 hash_block(__u32 rules_key, __u64 address) {
+    return mix(rules_key * 0xff51afd7ed558ccdULL, address / BLOCK_BYTES);
+}
+
+#define KERNEL_NAME_BYTES 640

@@ -1,0 +1,129 @@
+// Walking a user stack by the rules that the recorder has taught.
+#pragma once
+
+#include "bpf/sample.h"
+#include "bpf/x86_64.h"
+
+static __always_inline __u32 find_rule(__u32 rules_key, __u64 address) {
+    __u64 hash = hash_block(rules_key, address);
+    __u32 index = hash & config.rule_bucket_mask;
+    struct rule_bucket* bucket = bpf_map_lookup_elem(&rules, &index);
+    if (!bucket) {
+        return RULE_NONE;
+    }
+    __u64 byte = address % BLOCK_BYTES;
+    for (int i = 0; i < SLOTS_PER_BUCKET; i++) {
+        __u64 slot = *(volatile __u64*)&bucket->slots[i];
+        if ((slot ^ hash) >> SLOT_TAG_SHIFT == 0 && SLOT_FIRST(slot) <= byte &&
+            byte <= SLOT_LAST(slot)) {
+            return slot & ((1U << RULE_BITS) - 1);
+        }
+    }
+    return RULE_NONE;
+}
+
+// Fills the window from `address` to the end of its page or of the stack. Verified once.
+__noinline int move_window(__u64 address) {
+    struct sample* sample = this_cpu_sample();
+    if (!sample) {
+        return false;
+    }
+    __u64 bytes = PAGE_BYTES - address % PAGE_BYTES;
+    __u64 rest = sample->walk.stack_end - address;
+    if (rest >= sizeof(__u64) && rest < bytes) {
+        bytes = rest;
+    }
+    barrier_var(bytes);
+    sample->walk.window_address = address;
+    sample->walk.window_bytes = 0;
+    if (bytes > PAGE_BYTES || bpf_probe_read_user(sample->window, bytes, (void*)address) != 0) {
+        return false;
+    }
+    sample->walk.window_bytes = bytes & ~7ULL;
+    return true;
+}
+
+// 0 where it cannot be read, which no return address is.
+static __always_inline __u64 read_stack(struct sample* sample, __u64 address) {
+    __u64 offset = address - sample->walk.window_address;
+    if (address % sizeof(__u64)) {
+        return 0;
+    }
+    if (offset >= sample->walk.window_bytes) {
+        if (!move_window(address)) {
+            return 0;
+        }
+        offset = 0;
+    }
+    return *(__u64*)&sample->window[offset & (PAGE_BYTES - sizeof(__u64))];
+}
+
+// Moves the walk to the caller, or leaves it where it is.
+static __always_inline bool step(struct sample* sample, __u32 rule) {
+    struct walk* walk = &sample->walk;
+    __u32 kind = RULE_KIND(rule);
+    __u64 offset = RULE_OFFSET_WORDS(rule) * sizeof(__u64);
+    __u64 cfa = (kind <= RULE_SP_INTERRUPT ? walk->sp : walk->bp) + offset;
+    __u64 bp_address = RULE_BP_WORDS(rule) ? cfa - RULE_BP_WORDS(rule) * sizeof(__u64) : 0;
+    __u64 pc_address = cfa - sizeof(__u64);
+    if (kind == RULE_BP_INDIRECT || kind == RULE_SIGNAL) {
+        bool signal = kind == RULE_SIGNAL;
+        cfa = read_stack(sample, signal ? walk->sp + UCONTEXT_SP : walk->bp - offset);
+        bp_address = signal ? walk->sp + UCONTEXT_BP : walk->bp;
+        pc_address = signal ? walk->sp + UCONTEXT_PC : cfa - sizeof(__u64);
+    }
+    if (cfa <= walk->sp && kind != RULE_SIGNAL && kind != RULE_BP_SWITCH) {
+        return false;
+    }
+    __u64 bp = bp_address ? read_stack(sample, bp_address) : walk->bp;
+    __u64 pc = read_stack(sample, pc_address);
+    if (!pc) {
+        return false;
+    }
+    walk->pc = pc;
+    walk->sp = cfa;
+    walk->bp = bp;
+    walk->pc_is_exact = kind == RULE_SIGNAL || kind == RULE_SP_INTERRUPT;
+    return true;
+}
+
+enum { KEEP_WALKING, STOP_WALKING };
+
+static long walk_frame(__u64 depth, struct sample** context) {
+    struct sample* sample = *context;
+    struct walk* walk = &sample->walk;
+    __u64 pc = walk->pc;
+    __u64 address = pc - !walk->pc_is_exact;
+    if (address != walk->last_address) {
+        walk->last_address = address;
+        walk->last_rule = find_rule(sample->header.rules_key, address);
+    }
+    __u32 rule = walk->last_rule;
+    __u32 kind = RULE_KIND(rule);
+    if (kind == RULE_NONE) {
+        return STOP_WALKING;
+    }
+    if (kind == RULE_END || depth + 1 >= config.max_depth) {
+        sample->header.ending = kind == RULE_END ? RULE_OFFSET_WORDS(rule) : WALK_TRUNCATED;
+        walk->finished = true;
+    } else if (!step(sample, rule)) {
+        return STOP_WALKING;
+    }
+    // Nothing called the signal trampoline, so its address needs no moving back.
+    push_word(sample, kind == RULE_SIGNAL ? pc : address);
+    sample->header.user_frames++;
+    return walk->finished ? STOP_WALKING : KEEP_WALKING;
+}
+
+// False where the recorder has to go on from sample->walk.
+static __always_inline bool add_user_frames(struct sample* sample, struct pt_regs* registers) {
+    sample->walk = (struct walk){.pc = registers->ip,
+                                 .sp = registers->sp,
+                                 .bp = registers->bp,
+                                 .stack_end = find_stack_end(registers->sp),
+                                 .pc_is_exact = true};
+    if (sample->header.rules_key) {
+        bpf_loop(config.max_depth, walk_frame, &sample, 0);
+    }
+    return sample->walk.finished;
+}

@@ -1,0 +1,175 @@
+#include "record/capture/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "format/error.h"
+#include "record/clock.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+constexpr const char* kChooseAnother = "choose another place with -o FILE";
+
+std::string directory_of(const std::string& path) {
+    const size_t slash = path.rfind('/');
+    return slash == std::string::npos ? "." : path.substr(0, slash + 1);
+}
+
+ecap::Error cannot_create(const std::string& path, int error) {
+    return ecap::system_error(
+        fmt::format("cannot write {}", path), error,
+        error == ENOENT ? fmt::format("create {}, or {}", directory_of(path), kChooseAnother)
+                        : kChooseAnother);
+}
+
+// Links that only the kernel controls, as in `-o >(ssh ...)`.
+bool names_descriptor(const std::string& path) {
+    const std::string directory = directory_of(path);
+    return path == "/dev/stdout" || path == "/dev/stderr" || directory == "/dev/fd/" ||
+           directory == "/proc/self/fd/";
+}
+
+// Whether the path is a pipe or device, which is written in place.
+bool is_stream(const std::string& path) {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) != 0) {
+        if (errno != ENOENT) {
+            throw cannot_create(path, errno);
+        }
+        return false;
+    }
+    if (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) || names_descriptor(path)) {
+        return true;
+    }
+    if (S_ISLNK(status.st_mode)) {
+        throw ecap::Error(fmt::format("cannot write {}: it is a symbolic link", path),
+                          "erecord follows none, as anyone may have put it there; remove it, or "
+                          "give the real path");
+    }
+    if (!S_ISREG(status.st_mode)) {
+        throw cannot_create(path, S_ISDIR(status.st_mode) ? EISDIR : EINVAL);
+    }
+    return false;
+}
+
+void give_to_sudo_user(int file) {
+    const char* uid = std::getenv("SUDO_UID");
+    const char* gid = std::getenv("SUDO_GID");
+    if (::geteuid() == 0 && uid &&
+        ::fchown(file, to_number(uid), gid ? to_number(gid) : gid_t(-1)) != 0) {
+        ecap::print_message("erecord", "warning: the capture stays owned by root");
+    }
+}
+
+}  // namespace
+
+void OutputFile::check(const std::string& path) {
+    if (path == "-") {
+        if (::isatty(STDOUT_FILENO)) {
+            throw ecap::Error("-o -: standard output is a terminal",
+                              "redirect it to a file or a pipe");
+        }
+        return;
+    }
+    const std::string needed = is_stream(path) ? path : directory_of(path);
+    if (::faccessat(AT_FDCWD, needed.c_str(), W_OK, AT_EACCESS) != 0) {
+        throw cannot_create(path, errno);
+    }
+    struct stat old {};
+    if (::access(path.c_str(), F_OK) == 0 && ::lstat((path + ".old").c_str(), &old) == 0 &&
+        S_ISDIR(old.st_mode)) {
+        throw cannot_create(path + ".old", EISDIR);
+    }
+}
+
+OutputFile::OutputFile(std::string path, const std::string& suffix) : path_(std::move(path)) {
+    if (path_ == "-") {
+        file_.reset(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+    } else if (is_stream(path_)) {
+        const int follow = names_descriptor(path_) ? 0 : O_NOFOLLOW;
+        file_.reset(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | follow));
+        struct stat status {};
+        if (follow && ::fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode)) {
+            throw cannot_create(path_, EEXIST);
+        }
+    } else {
+        directory_.reset(::open(directory_of(path_).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+        if (!directory_) {
+            throw cannot_create(path_, errno);
+        }
+        name_ = path_.substr(path_.rfind('/') + 1);
+        interim_name_ =
+            suffix.empty() ? fmt::format(".erecord-{}-{}", ::getpid(), now_ns()) : name_ + suffix;
+        file_.reset(::openat(directory_.get(), interim_name_.c_str(),
+                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    }
+    if (!file_) {
+        throw cannot_create(path_, errno);
+    }
+    if (directory_) {
+        give_to_sudo_user(file_.get());
+    }
+}
+
+OutputFile::~OutputFile() {
+    // A hidden file never held a recording. One with a suffix did, and stays for its reader.
+    if (!interim_name_.empty() && !interim_name_.starts_with(name_)) {
+        ::unlinkat(directory_.get(), interim_name_.c_str(), 0);
+    }
+}
+
+void OutputFile::take_name() {
+    if (interim_name_.empty()) {
+        return;
+    }
+    const int directory = directory_.get();
+    if (::renameat(directory, name_.c_str(), directory, (name_ + ".old").c_str()) != 0 &&
+        errno != ENOENT) {
+        throw ecap::system_error(fmt::format("cannot move {0} to {0}.old", path_), errno,
+                                 kChooseAnother);
+    }
+    if (::renameat(directory, interim_name_.c_str(), directory, name_.c_str()) != 0) {
+        throw cannot_create(path_, errno);
+    }
+    interim_name_.clear();
+}
+
+void OutputFile::write(std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
+        if (written > 0) {
+            size_ += written;
+            bytes.remove_prefix(written);
+        } else if (written < 0 && errno == EAGAIN) {
+            pollfd writable{.fd = file_.get(), .events = POLLOUT};
+            ::poll(&writable, 1, -1);
+        } else if (written == 0 || errno != EINTR) {
+            fail(written == 0 ? ENOSPC : errno);
+        }
+    }
+}
+
+void OutputFile::close() {
+    // A network file system may report a failed write only now.
+    if (::close(file_.release()) != 0 && errno != EINTR) {
+        fail(errno);
+    }
+}
+
+void OutputFile::fail(int error) const {
+    const char* cure = error == EPIPE   ? "the program that read the capture has gone"
+                       : error == EFBIG ? "raise the file size limit (ulimit -f)"
+                                        : "free some space, or choose another place with -o FILE";
+    throw ecap::system_error(
+        fmt::format("cannot write {}", path_ == "-" ? "standard output" : path_), error,
+        size_ == 0 ? cure : fmt::format("{}; ereport reads what was written until then", cure));
+}
+
+}  // namespace erecord

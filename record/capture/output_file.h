@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "format/unique_fd.h"
+
+namespace erecord {
+
+// One file being written. A regular file starts under a name of its own, so that whatever has the
+// real name is untouched until `take_name`. Every method throws Error.
+class OutputFile {
+public:
+    // Finds out early whether `path` could be written, and changes nothing.
+    static void check(const std::string& path);
+
+    // "-" is standard output. `suffix` is added to the name for now; empty picks a hidden name.
+    explicit OutputFile(std::string path, const std::string& suffix = {});
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+    ~OutputFile();
+
+    // Moves an earlier file to NAME.old, and this one into place.
+    void take_name();
+    void write(std::string_view bytes);
+    void close();
+
+    const std::string& path() const { return path_; }
+    uint64_t size() const { return size_; }
+
+private:
+    [[noreturn]] void fail(int error) const;
+
+    std::string path_;
+    ecap::UniqueFd directory_;
+    std::string name_;
+    // Empty once it has its name, and for a pipe or device.
+    std::string interim_name_;
+    ecap::UniqueFd file_;
+    uint64_t size_ = 0;
+};
+
+}  // namespace erecord

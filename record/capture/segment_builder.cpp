@@ -1,0 +1,234 @@
+#include "record/capture/segment_builder.h"
+
+#include <algorithm>
+
+#include "format/capture.pb.h"
+#include "format/limits.h"
+#include "record/capture/columns.h"
+#include "record/process/binary.h"
+
+namespace erecord {
+namespace {
+
+// These bound the recorder's memory; the format's limits are far higher.
+constexpr size_t kLargeNodes = 200'000;
+constexpr size_t kLargeOtherRows = 20'000;
+constexpr size_t kLargeRowBytes = 2 << 20;
+
+uint64_t next_serial() {
+    static uint64_t serial = 0;
+    return ++serial;
+}
+
+std::string capped(const std::string& text) {
+    return text.substr(0, ecap::limits::kNameBytes);
+}
+
+}  // namespace
+
+SegmentBuilder::SegmentBuilder(uint64_t start_ns)
+    : serial_(next_serial()), start_ns_(start_ns), rows_(std::make_unique<ecap::pb::Chunk>()) {}
+
+SegmentBuilder::~SegmentBuilder() = default;
+
+uint32_t SegmentBuilder::module_id(const CodeModule& module) {
+    if (module.segment_ != serial_) {
+        ecap::pb::Module& row = *rows_->add_modules();
+        ecap::to_proto(module.description(), row);
+        row_bytes_ += row.ByteSizeLong();
+        module.segment_ = serial_;
+        module.id_ = ++modules_;
+    }
+    return module.id_;
+}
+
+uint32_t SegmentBuilder::process_id(const Process& process, std::string_view name,
+                                    bool is_kernel_thread) {
+    const auto known = processes_.find(std::tuple(process.serial, process.cgroup_id, name));
+    if (known != processes_.end()) {
+        return known->second;
+    }
+    ecap::pb::Process& row = *rows_->add_processes();
+    row.set_pid(process.pid);
+    row.set_serial(process.serial);
+    row.set_name(std::string(name));
+    row.set_executable(process.executable ? module_id(*process.executable) : 0);
+    row.set_kernel_thread(is_kernel_thread);
+    if (process.cgroup) {
+        row.set_cgroup(process.cgroup->path);
+        row.set_container_id(process.cgroup->container_id);
+    }
+    row.mutable_arguments()->Add(process.arguments.begin(), process.arguments.end());
+    row_bytes_ += row.ByteSizeLong();
+    return processes_
+        .emplace(std::tuple(process.serial, process.cgroup_id, name), processes_.size() + 1)
+        .first->second;
+}
+
+uint32_t SegmentBuilder::thread_id(uint32_t process, uint32_t tid, std::string_view name) {
+    const auto known = threads_.find(std::tuple(process, tid, name));
+    if (known != threads_.end()) {
+        return known->second;
+    }
+    ecap::pb::Thread& row = *rows_->add_threads();
+    row.set_process(process);
+    row.set_tid(tid);
+    row.set_name(std::string(name));
+    return threads_.emplace(std::tuple(process, tid, name), threads_.size() + 1).first->second;
+}
+
+void SegmentBuilder::add_mapping(uint32_t process, const Mapping& mapping) {
+    mapping.written_in_segment = serial_;
+    ecap::pb::Mapping& row = *rows_->add_mappings();
+    row.set_process(process);
+    row.set_module(module_id(*mapping.binary));
+    row.set_start(mapping.start);
+    row.set_size(mapping.end - mapping.start);
+    row.set_file_offset(mapping.file_offset);
+    row.set_mapped_ns(mapping.from_ns - std::min(mapping.from_ns, start_ns_));
+    row_bytes_ += row.ByteSizeLong();
+}
+
+void SegmentBuilder::add_name(uint32_t frame, const FrameName& name) {
+    std::string key = name.function;
+    for (const std::string& part : {name.mangled, name.file, std::to_string(name.start_line)}) {
+        key.append(1, '\0').append(part);
+    }
+    const auto [known, is_new] = functions_.try_emplace(std::move(key), functions_.size() + 1);
+    if (is_new) {
+        ecap::pb::Function& row = *rows_->add_functions();
+        row.set_name(capped(name.function));
+        row.set_mangled(capped(name.mangled));
+        row.set_file(capped(name.file));
+        row.set_start_line(name.start_line);
+        row_bytes_ += row.ByteSizeLong();
+    }
+    names_.push_back({frame, known->second, name.line});
+}
+
+uint32_t SegmentBuilder::frame_id(const FrameKey& key, const FrameName* name) {
+    const auto [known, is_new] = frame_ids_.try_emplace(key, frames_.size() + 1);
+    if (is_new) {
+        frames_.push_back(key);
+        if (name) {
+            add_name(known->second, *name);
+        }
+    }
+    return known->second;
+}
+
+void SegmentBuilder::name(const Frame& frame) {
+    add_name(frame_id({frame.address, module_id(*frame.module), frame.flags}, nullptr),
+             *frame.name);
+}
+
+uint32_t SegmentBuilder::node_id(uint32_t parent, uint32_t frame) {
+    const auto [known, is_new] =
+        node_ids_.try_emplace(uint64_t{parent} << 32 | frame, nodes_.size() + 1);
+    if (is_new) {
+        nodes_.push_back({parent, frame});
+        last_child_.push_back(0);
+    }
+    return last_child_[parent] = known->second;
+}
+
+uint32_t SegmentBuilder::stack_id(std::span<const Frame> frames) {
+    uint32_t node = 0;
+    for (size_t depth = frames.size(); depth-- > 0;) {
+        const Frame& frame = frames[depth];
+        const FrameKey key{frame.address, module_id(*frame.module), frame.flags};
+        const uint32_t guess = last_child_[node];
+        node = guess && frames_[nodes_[guess - 1].frame - 1] == key
+                   ? guess
+                   : node_id(node, frame_id(key, frame.name));
+    }
+    return node;
+}
+
+uint32_t SegmentBuilder::cut_before(uint32_t stack, std::span<const CodeModule* const> modules) {
+    std::vector<uint32_t> kept;
+    for (uint32_t node = stack; node != 0; node = nodes_[node - 1].parent) {
+        const uint32_t frame = nodes_[node - 1].frame;
+        const auto holds_frame = [&](const CodeModule* module) {
+            return module->segment_ == serial_ && module->id_ == frames_[frame - 1].module;
+        };
+        if (std::ranges::any_of(modules, holds_frame)) {
+            uint32_t cut = 0;
+            for (; !kept.empty(); kept.pop_back()) {
+                cut = node_id(cut, kept.back());
+            }
+            return cut;
+        }
+        kept.push_back(frame);
+    }
+    return stack;
+}
+
+bool SegmentBuilder::is_large() const {
+    return nodes_.size() > kLargeNodes || row_bytes_ > kLargeRowBytes ||
+           threads_.size() + functions_.size() > kLargeOtherRows;
+}
+
+bool SegmentBuilder::is_full() const {
+    // A node, its frame and its name take at most about 16 bytes before compression.
+    return nodes_.size() > ecap::limits::kChunkBytes / 32 ||
+           row_bytes_ > ecap::limits::kChunkBytes / 4 ||
+           threads_.size() + functions_.size() > ecap::limits::kOtherRows / 8;
+}
+
+SegmentBuilder::Counts SegmentBuilder::counts() const {
+    const auto size = [](const auto& table) { return static_cast<uint32_t>(table.size()); };
+    return {modules_,         size(processes_), size(threads_),
+            size(functions_), size(frames_),    size(nodes_)};
+}
+
+void SegmentBuilder::flush_stacks(ecap::pb::Chunk& chunk) {
+    const auto frames = std::span(frames_).subspan(flushed_.frames);
+    if (!frames.empty()) {
+        ecap::pb::Frames& columns = *chunk.mutable_frames();
+        fill(*columns.mutable_module(), frames, &FrameKey::module);
+        fill_deltas(*columns.mutable_address_delta(), frames, &FrameKey::address);
+        fill(*columns.mutable_flags(), frames, &FrameKey::flags);
+    }
+    const auto nodes = std::span(nodes_).subspan(flushed_.nodes);
+    if (!nodes.empty()) {
+        ecap::pb::Nodes& columns = *chunk.mutable_nodes();
+        uint32_t id = flushed_.nodes;
+        for (const Node& node : nodes) {
+            ++id;
+            columns.add_parent_distance(node.parent ? id - node.parent : 0);
+        }
+        fill_deltas(*columns.mutable_frame_delta(), nodes, &Node::frame);
+    }
+    if (!names_.empty()) {
+        // Only a frame's newest name: two rows side by side would read as an inline chain.
+        std::ranges::reverse(names_);
+        std::ranges::stable_sort(names_, {}, &NameRow::frame);
+        names_.erase(std::ranges::unique(names_, {}, &NameRow::frame).begin(), names_.end());
+        ecap::pb::Names& columns = *chunk.mutable_names();
+        fill_deltas(*columns.mutable_frame_delta(), names_, &NameRow::frame);
+        fill(*columns.mutable_function(), names_, &NameRow::function);
+        fill(*columns.mutable_line(), names_, &NameRow::line);
+        names_.clear();
+    }
+}
+
+void SegmentBuilder::flush(ecap::pb::Chunk& chunk) {
+    chunk.Swap(rows_.get());
+    rows_->Clear();
+    ecap::pb::FirstIds& first = *chunk.mutable_first_ids();
+    first.set_module(flushed_.modules + 1);
+    first.set_process(flushed_.processes + 1);
+    first.set_thread(flushed_.threads + 1);
+    first.set_function(flushed_.functions + 1);
+    first.set_frame(flushed_.frames + 1);
+    first.set_node(flushed_.nodes + 1);
+    flush_stacks(chunk);
+    if (!samples_.empty()) {
+        fill_samples(*chunk.mutable_samples(), samples_);
+        samples_.clear();
+    }
+    flushed_ = counts();
+}
+
+}  // namespace erecord

@@ -1,0 +1,112 @@
+#include "record/check.h"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/utsname.h>
+
+#include <cstdlib>
+#include <functional>
+
+#include "format/error.h"
+#include "record/kernel/bpf_sampler.h"
+#include "record/kernel/cpus.h"
+#include "record/process/cgroups.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+struct Capability {
+    int number;
+    const char* name;
+    const char* purpose;
+};
+
+constexpr Capability kCapabilities[] = {
+    {CAP_BPF, "cap_bpf", "load the BPF programs"},
+    {CAP_PERFMON, "cap_perfmon", "sample on every CPU"},
+    {CAP_SYS_PTRACE, "cap_sys_ptrace", "read other users' processes"},
+    {CAP_DAC_READ_SEARCH, "cap_dac_read_search", "read other users' binaries"},
+    {CAP_CHECKPOINT_RESTORE, "cap_checkpoint_restore", "read deleted libraries"},
+    {CAP_SYSLOG, "cap_syslog", "match kernel frames to a vmlinux"},
+};
+
+void print_row(bool is_fine, std::string_view subject, std::string_view detail,
+               std::string_view fix = {}) {
+    fmt::print("{:<4}{:<24}{}\n", is_fine ? "ok" : "NO", subject, detail);
+    if (!is_fine && !fix.empty()) {
+        fmt::print("{:28}fix: {}\n", "", fix);
+    }
+}
+
+bool try_row(std::string_view subject, std::string_view detail,
+             const std::function<void()>& attempt) {
+    try {
+        attempt();
+    } catch (const ecap::Error& error) {
+        print_row(false, subject, error.what(), error.hint());
+        return false;
+    }
+    print_row(true, subject, detail);
+    return true;
+}
+
+std::string sysctl(const std::string& name) {
+    const std::string value = read_file("/proc/sys/kernel/" + name).value_or("unknown\n");
+    return value.substr(0, value.find('\n'));
+}
+
+void check_capabilities() {
+    const std::string effective(field_of(read_file("/proc/self/status").value_or(""), "CapEff:"));
+    const uint64_t held = std::strtoull(effective.c_str(), nullptr, 16);
+    std::string all;
+    for (const Capability& capability : kCapabilities) {
+        all += fmt::format("{}{}", all.empty() ? "" : ",", capability.name);
+    }
+    bool holds_all = true;
+    for (const Capability& capability : kCapabilities) {
+        const bool is_held = held >> capability.number & 1;
+        print_row(is_held, capability.name, fmt::format("to {}", capability.purpose));
+        holds_all &= is_held;
+    }
+    if (!holds_all) {
+        fmt::print("{:28}fix: use sudo, or: sudo setcap {}+ep {}\n", "", all,
+                   link_target("/proc/self/exe"));
+    }
+}
+
+}  // namespace
+
+int check(const Options& options) {
+    utsname system{};
+    ::uname(&system);
+    const Cpus cpus(options.cpus);
+    print_row(true, "kernel",
+              fmt::format("Linux {} on {}, {} CPUs online", system.release, system.machine,
+                          cpus.online().size()));
+    print_row(::access("/sys/kernel/btf/vmlinux", R_OK) == 0, "BTF", "/sys/kernel/btf/vmlinux",
+              "use a kernel built with CONFIG_DEBUG_INFO_BTF");
+    check_capabilities();
+
+    Poller poller;
+    ProcessEvents events({kEveryTask}, poller);
+    const bool has_bpf = try_row("BPF programs", "they load and attach", [&] {
+        make_bpf_sampler(options, Targets{}, cpus.sampled().size(), events, poller);
+    });
+    const bool has_timers = try_row("timers on every CPU", "perf events open", [&] {
+        open_perf_event(tick_event(options.period_ns()), kEveryTask, cpus.online().front());
+    });
+    print_row(!cgroup_mount_point().empty(), "cgroup v2",
+              cgroup_mount_point().empty() ? "not mounted, so no --cgroup" : cgroup_mount_point(),
+              "mount -t cgroup2 none /sys/fs/cgroup");
+    print_row(sysctl("kptr_restrict") != "2", "kernel addresses",
+              fmt::format("kernel.kptr_restrict is {}", sysctl("kptr_restrict")),
+              "kernel frames are named all the same; for their lines, set it to 1");
+    print_row(true, "highest -F", sysctl("perf_event_max_sample_rate"));
+
+    const bool can_record = has_bpf && has_timers;
+    fmt::print("\nerecord {} record here.\n", can_record ? "can" : "cannot");
+    return can_record ? 0 : kExitFailure;
+}
+
+}  // namespace erecord

@@ -1,0 +1,101 @@
+#include "record/kernel/bpf_programs.h"
+
+#include <bpf/libbpf.h>
+#include <fmt/core.h>
+#include <malloc.h>
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <cstring>
+
+#include "format/error.h"
+#include "record/kernel/skeleton.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+int print_libbpf_warning(libbpf_print_level level, const char* format, va_list arguments) {
+    return level == LIBBPF_WARN ? std::vfprintf(stderr, format, arguments) : 0;
+}
+
+ecap::Error explain(const char* step, int error) {
+    if (error == EPERM) {
+        return ecap::Error("no permission to use BPF",
+                           "run as root (sudo erecord ...); `erecord --check` lists the "
+                           "capabilities that would do instead");
+    }
+    if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+        return ecap::Error("this kernel has no BTF (/sys/kernel/btf/vmlinux)",
+                           "use a kernel built with CONFIG_DEBUG_INFO_BTF");
+    }
+    return ecap::system_error(fmt::format("cannot {} the BPF programs", step), error,
+                              error == ENOMEM || error == E2BIG
+                                  ? "choose smaller sizes with --map-size"
+                                  : "they need Linux 6.1 or later; -v shows the kernel's reasons");
+}
+
+void set_sizes(profiler_bpf& object, const settings& wanted, const MapSizes& sizes) {
+    const auto cpus = static_cast<uint32_t>(libbpf_num_possible_cpus());
+    auto& maps = object.maps;
+    bpf_map__set_max_entries(maps.pids, sizes.pids);
+    bpf_map__set_max_entries(maps.counts_even, sizes.counts);
+    bpf_map__set_max_entries(maps.counts_odd, sizes.counts);
+    bpf_map__set_max_entries(maps.stacks, sizes.stacks);
+    bpf_map__set_max_entries(maps.rules, sizes.rules / SLOTS_PER_BUCKET);
+    bpf_map__set_max_entries(maps.ring, sizes.ring);
+    bpf_map__set_max_entries(maps.stats, cpus);
+    bpf_map__set_max_entries(maps.scratch, cpus);
+    bpf_map__set_value_size(maps.scratch, sizeof(sample) + wanted.word_capacity * sizeof(__u64));
+}
+
+}  // namespace
+
+void BpfPrograms::Unmap::operator()(void* memory) const {
+    ::munmap(memory, bytes);
+}
+
+template <typename Value>
+std::span<Value> BpfPrograms::map_array(const bpf_map* map, std::unique_ptr<void, Unmap>& owner) {
+    const size_t count = bpf_map__max_entries(map);
+    void* memory = ::mmap(nullptr, count * sizeof(Value), PROT_READ | PROT_WRITE, MAP_SHARED,
+                          bpf_map__fd(map), 0);
+    if (memory == MAP_FAILED) {
+        throw explain("share memory with", errno);
+    }
+    owner = {memory, {count * sizeof(Value)}};
+    return {static_cast<Value*>(memory), count};
+}
+
+BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, bool verbose)
+    : object_(nullptr, profiler_bpf__destroy) {
+    libbpf_set_print(verbose ? print_libbpf_warning : nullptr);
+    object_.reset(profiler_bpf__open());
+    if (!object_) {
+        throw explain("open", errno);
+    }
+    object_->rodata->config = wanted;
+    set_sizes(*object_, wanted, sizes);
+    bpf_program__set_autoload(object_->progs.on_exit, wanted.pid_namespace != 0);
+    if (const int error = profiler_bpf__load(object_.get())) {
+        throw explain("load", -error);
+    }
+    // Loading read the kernel's type information, which is megabytes.
+    ::malloc_trim(0);
+    if (const int error = profiler_bpf__attach(object_.get())) {
+        throw explain("attach", -error);
+    }
+    stats_ = map_array<cpu_stats>(object_->maps.stats, stats_memory_);
+    rules_ = map_array<rule_bucket>(object_->maps.rules, rules_memory_);
+}
+
+uint64_t BpfPrograms::memory_bytes(const bpf_map* map) {
+    const auto info = read_file(fmt::format("/proc/self/fdinfo/{}", bpf_map__fd(map)));
+    const uint64_t charged = to_number(field_of(info.value_or(""), "memlock:"));
+    // Older kernels count nothing for a ring.
+    return bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF
+               ? std::max<uint64_t>(charged, bpf_map__max_entries(map))
+               : charged;
+}
+
+}  // namespace erecord

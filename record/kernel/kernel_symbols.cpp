@@ -1,0 +1,160 @@
+#include "record/kernel/kernel_symbols.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "record/kernel/perf_events.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+// Modules and generated code lie at least this far above the start of the kernel's own text.
+constexpr uint64_t kImageBytes = 64 << 20;
+constexpr uint64_t kLargestSymbol = 1 << 20;
+
+uint64_t hex_after(std::string_view text, size_t position) {
+    uint64_t number = 0;
+    std::from_chars(text.begin() + position, text.end(), number, 16);
+    return number;
+}
+
+// 0 where the kernel hides its addresses. `_text` is near the top, so little of the file is made.
+uint64_t read_text_address() {
+    for (const size_t bytes : {4 << 10, 128 << 10}) {
+        const std::string symbols = read_file("/proc/kallsyms", bytes).value_or("");
+        const size_t name = symbols.find(" _text\n");
+        if (name != std::string::npos) {
+            return hex_after(symbols, symbols.rfind('\n', name) + 1);
+        }
+    }
+    return 0;
+}
+
+std::string read_build_id() {
+    const std::string notes = read_file("/sys/kernel/notes").value_or("");
+    RecordReader reader(std::as_bytes(std::span(notes)));
+    while (!reader.rest().empty()) {
+        const auto note = reader.take<Elf64_Nhdr>();
+        const auto take_text = [&reader](size_t size) {
+            const auto bytes = reader.take_bytes((size + 3) / 4 * 4);
+            return std::string(reinterpret_cast<const char*>(bytes.data()),
+                               std::min(size, bytes.size()));
+        };
+        const std::string owner = take_text(note.n_namesz);
+        std::string value = take_text(note.n_descsz);
+        if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) {
+            return value;
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+std::optional<KernelSymbol> parse_printed_symbol(std::string_view text, uint64_t address) {
+    const size_t offset = text.find("+0x");
+    const size_t size = text.find("/0x");
+    if (offset == std::string_view::npos || size == std::string_view::npos) {
+        return std::nullopt;
+    }
+    KernelSymbol symbol{.name = std::string(text.substr(0, offset)),
+                        .start = address - hex_after(text, offset + 3),
+                        .size = hex_after(text, size + 3)};
+    if (const size_t bracket = text.find('[', size); bracket != std::string_view::npos) {
+        symbol.module = text.substr(bracket + 1, text.find(']', bracket) - bracket - 1);
+    }
+    return symbol;
+}
+
+const CodeModule& KernelSymbols::image() {
+    if (!image_) {
+        text_address_ = read_text_address();
+        // Without offsets from _text, a vmlinux must not be matched to these frames.
+        image_ = std::make_unique<CodeModule>(ecap::Module{
+            ecap::ModuleKind::kKernel, "[kernel]", {text_address_ ? read_build_id() : ""}});
+    }
+    return *image_;
+}
+
+const CodeModule& KernelSymbols::loaded_module(const std::string& name) {
+    return loaded_modules_
+        .try_emplace(name, ecap::Module{ecap::ModuleKind::kKernelModule, "[" + name + "]"})
+        .first->second;
+}
+
+const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
+    const auto known = by_end_.upper_bound(address);
+    if (known != by_end_.end() && known->second.start <= address) {
+        return &known->second;
+    }
+    const CodeModule& kernel = image();
+    std::optional<KernelSymbol> found = sampler_.kernel_symbol(address);
+    // A symbol's size is the distance to the next, so a huge one is a hole in the table.
+    if (!found || address - found->start >= found->size || found->size > kLargestSymbol) {
+        return nullptr;
+    }
+    if (found->name.starts_with("bpf_prog_") || found->name.starts_with("bpf_trampoline_")) {
+        const bool is_in_image = text_address_ && address - text_address_ < kImageBytes;
+        found->module = is_in_image ? found->module : "bpf";
+    }
+    const bool has_offset =
+        found->module.empty() && text_address_ && address - text_address_ < kImageBytes;
+    const Symbol symbol{
+        .start = found->start,
+        .module = has_offset || (found->module.empty() && !text_address_)
+                      ? &kernel
+                      : &loaded_module(found->module.empty() ? "kernel" : found->module),
+        // Elsewhere the address is opaque, and the same for the same name on any machine.
+        .frame_address = has_offset ? found->start - text_address_
+                                    : std::hash<std::string>()(found->name) >> 24 << 20,
+        .name = {found->name},
+        .is_permanent = found->module.empty(),
+        .is_interrupt_entry = found->name.starts_with("asm_"),
+    };
+    has_transient_symbols_ |= !symbol.is_permanent;
+    return &by_end_.try_emplace(found->start + found->size, symbol).first->second;
+}
+
+bool KernelSymbols::has_changed_since(uint64_t address, uint64_t time_ns) const {
+    return std::ranges::any_of(changes_, [=](const ProcessEvent& change) {
+        return change.time_ns >= time_ns && address >= change.range.start &&
+               address < change.range.end;
+    });
+}
+
+void KernelSymbols::resolve(std::span<const __u64> addresses, uint64_t time_ns,
+                            std::vector<Frame>& frames) {
+    bool is_exact = true;
+    for (const uint64_t pc : addresses) {
+        const uint64_t address = pc - !is_exact;
+        const Symbol* symbol = find(address);
+        if (symbol && symbol->start <= address &&
+            (symbol->is_permanent || !has_changed_since(address, time_ns))) {
+            frames.push_back(
+                {symbol->module, symbol->frame_address + (address - symbol->start), &symbol->name});
+        } else {
+            frames.push_back({&loaded_module("kernel"), 0});
+        }
+        is_exact = symbol && symbol->is_interrupt_entry;
+    }
+}
+
+void KernelSymbols::on_code_change(const ProcessEvent& event) {
+    changes_.push_back(event);
+    std::erase_if(by_end_, [&event](const auto& entry) {
+        return entry.second.start < event.range.end && entry.first > event.range.start;
+    });
+}
+
+void KernelSymbols::end_period(uint64_t time_ns) {
+    std::erase_if(changes_, [=](const ProcessEvent& change) { return change.time_ns < time_ns; });
+    if (std::exchange(has_transient_symbols_, false)) {
+        std::erase_if(by_end_, [](const auto& entry) { return !entry.second.is_permanent; });
+    }
+}
+
+}  // namespace erecord

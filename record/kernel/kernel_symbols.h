@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "record/capture/frame.h"
+#include "record/kernel/sampler.h"
+#include "record/process/event.h"
+
+namespace erecord {
+
+// From the kernel's "%pS": "name+0x12/0x80 [module]".
+std::optional<KernelSymbol> parse_printed_symbol(std::string_view text, uint64_t address);
+
+// Turns kernel addresses into named frames. The frames never reveal where the kernel is loaded.
+class KernelSymbols {
+public:
+    explicit KernelSymbols(Sampler& sampler) : sampler_(sampler) {}
+
+    // Leaf first. The frames are good until the next call of any other method.
+    void resolve(std::span<const __u64> addresses, uint64_t time_ns, std::vector<Frame>& frames);
+    void on_code_change(const ProcessEvent& event);
+    // Forgets what may be unloaded, and the changes before `time_ns`.
+    void end_period(uint64_t time_ns);
+    // Whether kernel frames were met and the kernel hides its addresses.
+    bool is_restricted() const { return image_ && text_address_ == 0; }
+
+private:
+    struct Symbol {
+        uint64_t start = 0;
+        const CodeModule* module = nullptr;
+        // What `start` becomes in the capture.
+        uint64_t frame_address = 0;
+        FrameName name;
+        bool is_permanent = false;
+        bool is_interrupt_entry = false;
+    };
+
+    const Symbol* find(uint64_t address);
+    const CodeModule& image();
+    const CodeModule& loaded_module(const std::string& name);
+    bool has_changed_since(uint64_t address, uint64_t time_ns) const;
+
+    Sampler& sampler_;
+    std::unique_ptr<CodeModule> image_;
+    uint64_t text_address_ = 0;
+    std::map<std::string, CodeModule> loaded_modules_;
+    std::map<uint64_t, Symbol> by_end_;
+    bool has_transient_symbols_ = false;
+    std::vector<ProcessEvent> changes_;
+};
+
+}  // namespace erecord

@@ -1,0 +1,117 @@
+#include "record/kernel/perf_events.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <ctime>
+
+#include "bpf/shared.h"
+#include "format/error.h"
+
+namespace erecord {
+
+perf_event_attr software_event(perf_sw_ids kind) {
+    perf_event_attr attributes{};
+    attributes.size = sizeof(attributes);
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.config = kind;
+    attributes.sample_type = PERF_SAMPLE_TIME;
+    attributes.sample_id_all = 1;
+    attributes.use_clockid = 1;
+    attributes.clockid = CLOCK_MONOTONIC;
+    return attributes;
+}
+
+perf_event_attr tick_event(uint64_t period_ns) {
+    perf_event_attr attributes = software_event(PERF_COUNT_SW_CPU_CLOCK);
+    attributes.sample_period = period_ns;
+    attributes.disabled = 1;
+    attributes.exclude_idle = 1;
+    return attributes;
+}
+
+ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu) {
+    ecap::UniqueFd event(static_cast<int>(
+        ::syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+    const int error = errno;
+    if (event || error == ESRCH || error == ENODEV) {
+        return event;
+    }
+    const char* hint = error == EACCES || error == EPERM
+                           ? "run as root (sudo), or see `erecord --check` for what else would do"
+                       : error == EMFILE ? "raise the limit on open files: ulimit -n"
+                                         : "`erecord --check` tells what this kernel allows";
+    throw ecap::system_error(fmt::format("cannot open a perf event on CPU {}", cpu), error, hint);
+}
+
+PerfBuffer::PerfBuffer(ecap::UniqueFd first_event, size_t bytes)
+    : bytes_(bytes),
+      page_(static_cast<perf_event_mmap_page*>(::mmap(
+          nullptr, PAGE_BYTES + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, first_event.get(), 0))) {
+    if (page_ == MAP_FAILED) {
+        throw ecap::system_error("cannot map a perf buffer", errno,
+                                 "raise the limit on locked memory (ulimit -l), or run as root");
+    }
+    events_.push_back(std::move(first_event));
+}
+
+PerfBuffer::~PerfBuffer() {
+    ::munmap(page_, PAGE_BYTES + bytes_);
+}
+
+void PerfBuffer::redirect(int event) const {
+    if (::ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, fd()) != 0) {
+        throw ecap::system_error("cannot share a perf buffer", errno);
+    }
+}
+
+void PerfBuffer::add(ecap::UniqueFd event) {
+    redirect(event.get());
+    events_.push_back(std::move(event));
+}
+
+size_t PerfBuffer::drain(const Handler& handler) {
+    const auto* data = reinterpret_cast<const std::byte*>(page_) + PAGE_BYTES;
+    const uint64_t start = page_->data_tail;
+    const uint64_t head = std::atomic_ref(page_->data_head).load(std::memory_order_acquire);
+    if (head == start) {
+        return 0;
+    }
+    for (uint64_t tail = start; tail < head;) {
+        const size_t offset = tail % bytes_;
+        perf_event_header header{};
+        std::memcpy(&header, data + offset, sizeof(header));
+        if (header.size < sizeof(header)) {
+            break;
+        }
+        std::span<const std::byte> record(data + offset, header.size);
+        if (offset + header.size > bytes_) {
+            unwrapped_.assign(data + offset, data + bytes_);
+            unwrapped_.insert(unwrapped_.end(), data, data + (offset + header.size - bytes_));
+            record = unwrapped_;
+        }
+        handler(header, record.subspan(sizeof(header)));
+        tail += header.size;
+    }
+    std::atomic_ref(page_->data_tail).store(head);
+    return std::atomic_ref(page_->data_head).load() - start;
+}
+
+std::unique_ptr<PerfBuffer> open_perf_buffer(const perf_event_attr& attributes,
+                                             const std::vector<int>& tids, int cpu, size_t bytes) {
+    std::unique_ptr<PerfBuffer> buffer;
+    for (const int tid : tids) {
+        ecap::UniqueFd event = open_perf_event(attributes, tid, cpu);
+        if (event && buffer) {
+            buffer->add(std::move(event));
+        } else if (event) {
+            buffer = std::make_unique<PerfBuffer>(std::move(event), bytes);
+        }
+    }
+    return buffer;
+}
+
+}  // namespace erecord

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "format/unique_fd.h"
+
+namespace erecord {
+
+inline constexpr int kEveryTask = -1;
+
+// A software event whose records carry times on the recorder's clock.
+perf_event_attr software_event(perf_sw_ids kind);
+// The sampling timer, disabled.
+perf_event_attr tick_event(uint64_t period_ns);
+
+// Empty where the task has exited or the CPU has gone offline. Throws Error otherwise.
+ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu);
+
+// Reads the fields of a record in order. Past the end they are zero.
+class RecordReader {
+public:
+    explicit RecordReader(std::span<const std::byte> bytes) : rest_(bytes) {}
+
+    template <typename Field>
+    Field take() {
+        Field field{};
+        const std::span<const std::byte> bytes = take_bytes(sizeof(field));
+        std::memcpy(&field, bytes.data(), bytes.size());
+        return field;
+    }
+    std::span<const std::byte> take_bytes(size_t size) {
+        const std::span<const std::byte> taken = rest_.first(std::min(size, rest_.size()));
+        rest_ = rest_.subspan(taken.size());
+        return taken;
+    }
+    std::span<const std::byte> rest() const { return rest_; }
+
+private:
+    std::span<const std::byte> rest_;
+};
+
+// The events of one CPU, and the buffer that they share.
+class PerfBuffer {
+public:
+    using Handler = std::function<void(const perf_event_header&, std::span<const std::byte> body)>;
+
+    // `bytes` is a power of two. Throws Error.
+    PerfBuffer(ecap::UniqueFd first_event, size_t bytes);
+    PerfBuffer(const PerfBuffer&) = delete;
+    PerfBuffer& operator=(const PerfBuffer&) = delete;
+    ~PerfBuffer();
+
+    int fd() const { return events_.front().get(); }
+    const std::vector<ecap::UniqueFd>& events() const { return events_; }
+    void add(ecap::UniqueFd event);
+    // Sends an event's records here without owning it.
+    void redirect(int event) const;
+    size_t capacity() const { return bytes_; }
+    // Returns the most bytes that were waiting.
+    size_t drain(const Handler& handler);
+
+private:
+    std::vector<ecap::UniqueFd> events_;
+    size_t bytes_;
+    perf_event_mmap_page* page_;
+    std::vector<std::byte> unwrapped_;
+};
+
+// Opens the event on one CPU for each task. Null where none could be.
+std::unique_ptr<PerfBuffer> open_perf_buffer(const perf_event_attr& attributes,
+                                             const std::vector<int>& tids, int cpu, size_t bytes);
+
+}  // namespace erecord

@@ -1,0 +1,144 @@
+#include "record/kernel/process_events.h"
+
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <climits>
+#include <optional>
+
+#include "record/clock.h"
+
+namespace erecord {
+namespace {
+
+using Kind = ProcessEvent::Kind;
+
+constexpr size_t kBufferBytes = 256 << 10;
+constexpr size_t kLargestRecord = PATH_MAX + 128;
+
+MappedRange parse_mapping(RecordReader& fields) {
+    MappedRange range;
+    range.start = fields.take<uint64_t>();
+    range.end = range.start + fields.take<uint64_t>();
+    range.file_offset = fields.take<uint64_t>();
+    const auto major = fields.take<uint32_t>();
+    range.device = makedev(major, fields.take<uint32_t>());
+    range.inode = fields.take<uint64_t>();
+    range.inode_generation = fields.take<uint64_t>();
+    fields.take<uint64_t>();  // protection and flags
+    const auto* path = reinterpret_cast<const char*>(fields.rest().data());
+    range.path.assign(path, ::strnlen(path, fields.rest().size()));
+    return range;
+}
+
+std::optional<ProcessEvent> parse(const perf_event_header& header,
+                                  std::span<const std::byte> body) {
+    if (body.size() < sizeof(uint64_t)) {
+        return std::nullopt;
+    }
+    RecordReader fields(body);
+    ProcessEvent event{.time_ns = RecordReader(body.last(sizeof(uint64_t))).take<uint64_t>()};
+    if (header.type == PERF_RECORD_KSYMBOL) {
+        event.kind = Kind::kKernelCode;
+        event.range.start = fields.take<uint64_t>();
+        event.range.end = event.range.start + fields.take<uint32_t>();
+        return event;
+    }
+    event.pid = fields.take<uint32_t>();
+    const auto parent_or_tid = fields.take<uint32_t>();
+    if (header.type == PERF_RECORD_FORK) {
+        event.kind = fields.take<uint32_t>() == event.pid ? Kind::kFork : Kind::kThreadStart;
+        event.parent_pid = parent_or_tid;
+    } else if (header.type == PERF_RECORD_EXIT) {
+        event.kind = Kind::kThreadEnd;
+    } else if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC)) {
+        event.kind = Kind::kExec;
+    } else if (header.type == PERF_RECORD_MMAP2) {
+        event.kind = Kind::kMap;
+        event.range = parse_mapping(fields);
+    } else {
+        return std::nullopt;
+    }
+    return event;
+}
+
+}  // namespace
+
+ProcessEvents::ProcessEvents(std::vector<int> tids, Poller& poller)
+    : tids_(std::move(tids)), poller_(poller) {}
+
+void ProcessEvents::watch(const std::vector<int>& online_cpus) {
+    const bool is_per_cpu = tids_ == std::vector{kEveryTask};
+    perf_event_attr attributes = software_event(PERF_COUNT_SW_DUMMY);
+    attributes.mmap = attributes.mmap2 = 1;
+    attributes.comm = attributes.comm_exec = 1;
+    attributes.task = 1;
+    attributes.ksymbol = is_per_cpu;
+    attributes.inherit = !is_per_cpu;
+    attributes.exclude_kernel = attributes.exclude_hv = 1;
+    // At once: a file must be opened while its process is still there to ask.
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = 1;
+
+    const bool is_first = sources_.empty();
+    std::erase_if(sources_, [&](const auto& source) {
+        return is_per_cpu && !std::ranges::binary_search(online_cpus, source.first);
+    });
+    for (const int cpu : online_cpus) {
+        if (sources_.contains(cpu)) {
+            continue;
+        }
+        if (auto buffer = open_perf_buffer(attributes, tids_, cpu, kBufferBytes)) {
+            poller_.watch(buffer->fd());
+            sources_[cpu] = {std::move(buffer), now_ns()};
+        }
+    }
+    if (!is_first) {
+        note_gap(horizon_ns_);
+    }
+}
+
+const PerfBuffer* ProcessEvents::buffer_of(int cpu) const {
+    const auto source = sources_.find(cpu);
+    return source == sources_.end() ? nullptr : source->second.buffer.get();
+}
+
+void ProcessEvents::note_gap(uint64_t since_ns) {
+    ++gaps_;
+    pending_.push_back({.kind = Kind::kGap, .time_ns = since_ns});
+}
+
+std::vector<ProcessEvent> ProcessEvents::take() {
+    // Buffers are read one after another, so an event later than this may lack its cause.
+    horizon_ns_ = now_ns();
+    uint64_t gap_start_ns = kForever;
+    for (auto& entry : sources_) {
+        Source& source = entry.second;
+        const size_t waiting = source.buffer->drain([&](const auto& header, auto body) {
+            throttles_ += header.type == PERF_RECORD_THROTTLE;
+            if (std::optional<ProcessEvent> event = parse(header, body)) {
+                source.last_event_ns = event->time_ns;
+                pending_.push_back(std::move(*event));
+            }
+        });
+        // The kernel owns up to a loss only with its next record, which may come too late.
+        if (waiting + kLargestRecord > source.buffer->capacity()) {
+            gap_start_ns = std::min(gap_start_ns, source.last_event_ns);
+        }
+    }
+    if (gap_start_ns != kForever) {
+        note_gap(gap_start_ns);
+    }
+    std::ranges::stable_sort(pending_, {}, &ProcessEvent::time_ns);
+    const auto later = std::ranges::upper_bound(pending_, horizon_ns_, {}, &ProcessEvent::time_ns);
+    std::vector<ProcessEvent> events(std::make_move_iterator(pending_.begin()),
+                                     std::make_move_iterator(later));
+    pending_.erase(pending_.begin(), later);
+    if (gap_start_ns != kForever) {
+        // Again at the end, for the processes that were born inside the gap.
+        events.push_back({.kind = Kind::kGap, .time_ns = gap_start_ns});
+    }
+    return events;
+}
+
+}  // namespace erecord

@@ -1,0 +1,232 @@
+#include "record/options.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "format/error.h"
+#include "format/units.h"
+#include "record/kernel/cpus.h"
+#include "record/kernel/map_sizes.h"
+
+namespace erecord {
+namespace {
+
+constexpr const char* kIntroduction =
+    R"(Examples:
+  erecord -- ./server --port 80        a command and all its descendants
+  erecord -p 1234 --duration 30s       a running process
+  erecord --cgroup /system.slice/nginx.service -- sleep 10
+  erecord -a -F 49 -o box.ecap         the whole machine, until Ctrl-C
+  erecord --check                      what this kernel and these privileges allow
+  ereport profile.ecap                 then read the capture, on any machine
+
+Samples where programs spend CPU time, into a small capture that holds no stack bytes.
+)";
+constexpr const char* kClosing =
+    R"(Durations read 500ms, 30s, 5m, 1h or bare seconds; sizes read 64M, 64MiB or bare bytes.
+Exit status: the command's own; 125 when erecord fails; 126 or 127 when the command cannot run.)";
+constexpr const char* kSeeHelp = "`erecord --help` lists the options";
+
+constexpr uint32_t kHighestFrequency = 100'000;
+constexpr uint32_t kHighestDepth = 16'384;
+
+// The options that need more reading than CLI11 gives them.
+struct Words {
+    std::vector<std::string> pids, map_sizes, labels;
+    std::optional<std::string> frequency, max_depth, duration, cpus, cgroup;
+    std::string unwind = "auto";
+};
+
+uint32_t parse_number(std::string_view text, std::string_view option, uint32_t highest) {
+    const std::string digits = CLI::detail::trim_copy(std::string(text));
+    uint32_t number = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    if (error != std::errc() || *end != '\0' || number < 1 || number > highest) {
+        throw ecap::Error(
+            fmt::format("{}: '{}' is not a whole number from 1 to {}", option, text, highest),
+            kSeeHelp);
+    }
+    return number;
+}
+
+uint64_t parse_positive_duration(const std::string& text, std::string_view option) {
+    const auto duration = ecap::parse_duration(text, option);
+    if (duration.count() == 0) {
+        throw ecap::Error(fmt::format("{} must be longer than 0", option),
+                          "write 500ms, 30s, 5m, 1h or bare seconds");
+    }
+    return duration.count();
+}
+
+std::pair<std::string, std::string> parse_pair(const std::string& text, std::string_view option,
+                                               std::string_view example) {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+        throw ecap::Error(fmt::format("{}: '{}' has no name before an '='", option, text),
+                          fmt::format("write {} {}", option, example));
+    }
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+// Commas or white space between them, so that "$(pidof x)" and "$(pgrep x)" both work.
+void add_pids(const std::string& list, std::vector<uint32_t>& pids) {
+    constexpr const char* kSeparators = ", \t\r\n";
+    size_t start = list.find_first_not_of(kSeparators);
+    if (start == std::string::npos) {
+        throw ecap::Error("-p: no pid given", "is the process running? Write -p PID[,PID...]");
+    }
+    while (start != std::string::npos) {
+        const size_t end = list.find_first_of(kSeparators, start);
+        pids.push_back(parse_number(list.substr(start, end - start), "-p", INT32_MAX));
+        start = list.find_first_not_of(kSeparators, end);
+    }
+}
+
+void declare(CLI::App& app, Options& options, Words& words) {
+    const auto add = [&app](const char* group, const char* name, const char* value, auto& target,
+                            const char* help) {
+        return app.add_option(name, target, help)
+            ->group(group)
+            ->type_name(value)
+            ->allow_extra_args(false);
+    };
+    const char* group = "What to record";
+    add(group, "-p,--pid", "PID[,PID...]", words.pids,
+        "Running processes: all threads, and children born later");
+    add(group, "--cgroup", "PATH", words.cgroup, "A cgroup v2 and those below it");
+    app.add_flag("-a,--all-cpus", options.whole_machine, "The whole machine")->group(group);
+    app.add_flag("--check", options.check, "Record nothing; say what is possible here")
+        ->group(group);
+
+    group = "Sampling";
+    add(group, "-F,--freq", "HZ", words.frequency, "Samples per second of CPU time (99)");
+    add(group, "--duration", "T", words.duration, "Stop after this long");
+    add(group, "-C,--cpu", "CPUS", words.cpus, "Only these CPUs, such as 0,2-3");
+    add(group, "--user", "NAME", options.user, "Run the command as this user");
+    add(group, "--max-depth", "N", words.max_depth, "Frames kept, from the leaf (2048)");
+
+    group = "Output";
+    add(group, "-o,--output", "FILE", options.output,
+        "The capture (profile.ecap); - is standard output");
+    add(group, "--label", "KEY=VALUE", words.labels, "Store a label; repeatable");
+    app.add_flag("--args", options.keeps_arguments, "Also store command lines, secrets and all")
+        ->group(group);
+    app.add_flag("--timeline", options.timeline, "Store the exact time of every sample")
+        ->group(group);
+    app.add_flag("-q,--quiet", options.quiet, "Print only errors and losses")->group(group);
+    app.add_flag("-v,--verbose", options.verbose, "Print details")->group(group);
+
+    group = "Tuning";
+    add(group, "--unwind", "auto|kernel|recorder", words.unwind,
+        "Where stacks are walked; the stacks are the same");
+    add(group, "--map-size", "NAME=N", words.map_sizes,
+        "pids, counts, stacks, rules (entries) or ring (bytes); repeatable");
+
+    // Habits from perf record. Stacks and compression are always on.
+    app.add_flag("-g,-z")->group("");
+    app.add_option("--call-graph")->expected(1)->group("");
+}
+
+void interpret(const Words& words, Options& options) {
+    for (const std::string& list : words.pids) {
+        add_pids(list, options.pids);
+    }
+    if (words.cgroup && (options.cgroup = *words.cgroup).empty()) {
+        throw ecap::Error("--cgroup: no path given", "write --cgroup /system.slice/NAME.service");
+    }
+    if (words.frequency) {
+        options.frequency_hz = parse_number(*words.frequency, "-F", kHighestFrequency);
+    }
+    if (words.max_depth) {
+        options.max_depth = parse_number(*words.max_depth, "--max-depth", kHighestDepth);
+    }
+    if (words.duration) {
+        options.duration_ns = parse_positive_duration(*words.duration, "--duration");
+    }
+    if (words.cpus) {
+        options.cpus = parse_cpu_list(*words.cpus);
+    }
+    for (const std::string& label : words.labels) {
+        auto pair = parse_pair(label, "--label", "service=checkout");
+        std::erase_if(options.labels, [&](const auto& old) { return old.first == pair.first; });
+        options.labels.push_back(std::move(pair));
+    }
+    for (const std::string& size : words.map_sizes) {
+        const auto [name, value] = parse_pair(size, "--map-size", "ring=16M");
+        options.map_sizes[name] = ecap::parse_size(value, "--map-size " + name);
+    }
+    validate_map_sizes(options.map_sizes);
+    constexpr UnwindMode kModes[] = {UnwindMode::kAuto, UnwindMode::kKernel, UnwindMode::kRecorder};
+    const auto* mode = std::ranges::find_if(kModes, [&](UnwindMode candidate) {
+        return CLI::detail::to_lower(words.unwind) == to_string(candidate);
+    });
+    if (mode == std::end(kModes)) {
+        throw ecap::Error(fmt::format("--unwind: '{}' is not a mode", words.unwind),
+                          "choose auto, kernel or recorder");
+    }
+    options.unwind = *mode;
+}
+
+void check_combination(const Options& options) {
+    if (!options.pids.empty() + !options.cgroup.empty() + options.whole_machine > 1) {
+        throw ecap::Error("-p, --cgroup and -a exclude each other", "give one of them");
+    }
+    if (options.records_command() && options.command.empty() && !options.check) {
+        throw ecap::Error("nothing to record",
+                          "give a target: `erecord -- COMMAND`, -p PID, --cgroup PATH or -a");
+    }
+    if (!options.user.empty() && options.command.empty()) {
+        throw ecap::Error("--user needs a command to run", "write erecord --user NAME -- COMMAND");
+    }
+    if (options.output.empty()) {
+        throw ecap::Error("-o: no file name given", "write -o FILE, or -o - for standard output");
+    }
+}
+
+}  // namespace
+
+const char* to_string(UnwindMode mode) {
+    constexpr const char* kNames[] = {"auto", "kernel", "recorder"};
+    return kNames[static_cast<int>(mode)];
+}
+
+std::optional<Options> parse_command_line(int argc, char** argv) {
+    Options options;
+    Words words;
+    CLI::App app(kIntroduction, "erecord");
+    app.footer(kClosing);
+    app.set_version_flag("--version", "erecord " ERECORD_VERSION);
+    app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app.get_formatter()->column_width(34);
+    declare(app, options, words);
+    for (const char* repeatable : {"-p", "--label", "--map-size"}) {
+        app.get_option(repeatable)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
+    // The command is everything after "--", or from the first word that is no option.
+    char** const end = argv + argc;
+    char** const dashes = std::find(argv + 1, end, std::string_view("--"));
+    app.prefix_command();
+    try {
+        app.parse(static_cast<int>(dashes - argv), argv);
+    } catch (const CLI::Success& done) {
+        app.exit(done);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        throw ecap::Error(error.what(), kSeeHelp);
+    }
+    options.command = app.remaining();
+    if (!options.command.empty() && options.command[0].starts_with('-')) {
+        throw ecap::Error(fmt::format("unknown option {}", options.command[0]), kSeeHelp);
+    }
+    if (dashes != end) {
+        options.command.insert(options.command.end(), dashes + options.command.empty(), end);
+    }
+    interpret(words, options);
+    check_combination(options);
+    return options;
+}
+
+}  // namespace erecord

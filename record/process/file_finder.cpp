@@ -1,0 +1,106 @@
+#include "record/process/file_finder.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/ioctl.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+
+#include "record/clock.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+std::optional<FoundFile> if_regular(int path_fd) {
+    FoundFile file{ecap::UniqueFd(path_fd)};
+    if (path_fd < 0 || ::fstat(path_fd, &file.status) != 0 || !S_ISREG(file.status.st_mode)) {
+        return std::nullopt;
+    }
+    return file;
+}
+
+std::optional<FoundFile> find(const std::string& path) {
+    return if_regular(::open(path.c_str(), O_PATH | O_CLOEXEC));
+}
+
+// On these, stat and a mapping name different devices for one file.
+bool has_virtual_devices(const FoundFile& file) {
+    struct statfs system {};
+    return ::fstatfs(file.path_fd.get(), &system) == 0 &&
+           (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+bool is_between(const timespec& time, uint64_t mapped_ns) {
+    const uint64_t wall_now = now_ns(CLOCK_REALTIME);
+    const uint64_t wall_mapped = wall_now - (now_ns() - mapped_ns);
+    const uint64_t wall = time.tv_sec * kSecond + time.tv_nsec;
+    return wall > wall_mapped && wall <= wall_now;
+}
+
+// A deleted file's inode number is soon given to another.
+bool is_other_generation(const FoundFile& file, const MappedRange& range) {
+    long generation = 0;
+    return range.inode_generation != 0 &&
+           ::ioctl(file.open().get(), FS_IOC_GETVERSION, &generation) == 0 &&
+           static_cast<uint32_t>(generation) != static_cast<uint32_t>(range.inode_generation);
+}
+
+bool is_what_was_mapped(const FoundFile& file, const MappedRange& range, uint64_t mapped_ns,
+                        bool is_in_own_view) {
+    if (file.status.st_ino != range.inode ||
+        (file.status.st_dev != range.device && !(is_in_own_view && has_virtual_devices(file)))) {
+        return false;
+    }
+    // Renaming and unlinking change the ctime too, so it only prompts a closer look.
+    return mapped_ns == 0 || !is_between(file.status.st_ctim, mapped_ns) ||
+           !(is_between(file.status.st_mtim, mapped_ns) || is_other_generation(file, range));
+}
+
+}  // namespace
+
+ecap::UniqueFd FoundFile::open() const {
+    // Without O_NONBLOCK, a lease on the file would hold us up.
+    return ecap::UniqueFd(::open(fmt::format("/proc/self/fd/{}", path_fd.get()).c_str(),
+                                 O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+std::optional<FoundFile> find_in_root(const Process& process, const std::string& path) {
+    if (!process.root) {
+        return std::nullopt;
+    }
+    const int root = process.root->get();
+    open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    auto fd = static_cast<int>(::syscall(SYS_openat2, root, path.c_str(), &how, sizeof(how)));
+    if (fd < 0 && errno == ENOSYS && path.starts_with('/')) {
+        fd = ::openat(root, path.c_str() + 1, O_PATH | O_CLOEXEC | O_NOFOLLOW);
+    }
+    return if_regular(fd);
+}
+
+std::optional<FoundFile> find_mapped_file(const Process& process, const MappedRange& range,
+                                          uint64_t mapped_ns) {
+    const auto accept = [&](const std::optional<FoundFile>& file, bool is_in_own_view) {
+        return file && is_what_was_mapped(*file, range, mapped_ns, is_in_own_view);
+    };
+    if (auto file = find_in_root(process, range.path); accept(file, true)) {
+        return file;
+    }
+    const std::string link = fmt::format("map_files/{:x}-{:x}", range.start, range.end);
+    if (auto file = find(proc_path(process.pid, link)); accept(file, true)) {
+        return file;
+    }
+    // Following map_files takes a privilege that this does not.
+    if (auto file = find(proc_path(process.pid, "exe")); accept(file, false)) {
+        return file;
+    }
+    if (auto file = find(range.path); accept(file, false)) {
+        return file;
+    }
+    return std::nullopt;
+}
+
+}  // namespace erecord

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+
+#include "format/unique_fd.h"
+#include "record/process/process.h"
+
+namespace erecord {
+
+// A file that has been found but not opened: opening a target's FIFO or device could do anything.
+struct FoundFile {
+    ecap::UniqueFd path_fd;
+    struct stat status {};
+
+    ecap::UniqueFd open() const;
+};
+
+// The regular file behind a mapping, through the process's own view of the file system. `mapped_ns`
+// is when it was mapped, or 0; a file written since then is no longer what was mapped.
+std::optional<FoundFile> find_mapped_file(const Process& process, const MappedRange& range,
+                                          uint64_t mapped_ns);
+
+// A regular file by its path in the process's root, which symbolic links cannot lead out of.
+std::optional<FoundFile> find_in_root(const Process& process, const std::string& path);
+
+}  // namespace erecord

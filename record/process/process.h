@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bpf/shared.h"
+#include "format/unique_fd.h"
+#include "record/process/address_space.h"
+
+namespace erecord {
+
+struct ProcessRuntime;
+
+// A root directory, held open so that a process's files stay in reach after it has exited.
+using RootDirectory = std::shared_ptr<const ecap::UniqueFd>;
+
+struct Cgroup {
+    std::string path;
+    std::string container_id;
+};
+
+// What the Teacher knows of a process.
+struct Lessons {
+    // The tag of its rules in the kernel; 0 while it is copied.
+    uint32_t rules_key = 0;
+    // Walks under this key and earlier ones may have used rules of code that was since replaced.
+    uint32_t last_stale_key = 0;
+    bool wants_kernel_walk = false;
+    // Copied samples and their bytes, lately.
+    uint64_t window_start_ns = 0;
+    uint32_t copies = 0;
+    uint64_t copied_bytes = 0;
+};
+
+// One program in one process: from a fork or an exec to the next exec or the exit.
+struct Process {
+    uint32_t pid = 0;
+    uint64_t serial = 0;
+    uint64_t began_ns = 0;
+    uint64_t ended_ns = kForever;
+    int threads = 1;
+    bool pid_went_to_stranger = false;
+
+    AddressSpace space;
+    std::shared_ptr<Binary> executable;
+    // Stands for all of its code that has no file.
+    std::shared_ptr<Binary> anonymous;
+    RootDirectory root;
+    // When /proc last gave its mappings.
+    uint64_t snapshot_ns = 0;
+    // Its events since then may be missing.
+    uint64_t gap_start_ns = kForever;
+
+    // The kernel's own identity for it, from its first sample that tells.
+    uint64_t start_time = 0;
+    uint32_t exec_id = 0;
+
+    uint64_t cgroup_id = 0;
+    std::shared_ptr<const Cgroup> cgroup;
+    std::vector<std::string> arguments;
+    Lessons lessons;
+    // What BPF needs to walk its interpreter's frames, and what the recorder needs to name them.
+    interpreter interpreter_layout{};
+    std::shared_ptr<ProcessRuntime> runtime;
+};
+
+}  // namespace erecord

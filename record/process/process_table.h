@@ -1,0 +1,81 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "record/process/binary_cache.h"
+#include "record/process/event.h"
+#include "record/process/process.h"
+
+namespace erecord {
+
+class ProcessObserver {
+public:
+    virtual ~ProcessObserver() = default;
+    virtual void on_fork(const Process& parent, Process& child) = 0;
+    // The process now maps this, by an event or in a snapshot.
+    virtual void on_mapping(Process& process, const Mapping& mapping) = 0;
+    virtual void on_code_replaced(Process& process) = 0;
+    // Its samples have all been seen, and its mappings are about to go.
+    virtual void on_end(Process& process) = 0;
+};
+
+// The lives and mappings of the targets.
+class ProcessTable {
+public:
+    struct Settings {
+        // Whether a process that descends from no target is one. Unset means never.
+        std::function<bool(uint32_t pid)> is_target;
+        bool keeps_arguments = false;
+    };
+
+    ProcessTable(Settings settings, BinaryCache& binaries, ProcessObserver& observer);
+
+    // Events must come in the order of their times.
+    void apply(const ProcessEvent& event);
+
+    // The program that ran as `pid` at that time, or null.
+    const std::shared_ptr<Process>& find(uint32_t pid, uint64_t time_ns) const;
+    // Begins to follow a process that no event announced. Its mappings await `take_snapshot`.
+    std::shared_ptr<Process> add(uint32_t pid, uint64_t began_ns);
+    // Reads /proc. Events up to now must be applied before the mappings are used.
+    void take_snapshot(Process& process);
+
+    // Says that every sample up to this time has been unwound.
+    void release_mappings_before(uint64_t time_ns);
+    // Says that nothing more will be asked about earlier times.
+    void forget_before(uint64_t time_ns);
+    // Ends the processes whose exit went unnoticed.
+    void sweep(uint64_t now_ns);
+    std::vector<uint32_t> live_pids() const;
+
+private:
+    std::shared_ptr<Process> follow(uint32_t pid, uint64_t time_ns);
+    std::shared_ptr<Process> begin(uint32_t pid, uint64_t time_ns);
+    void end(const std::shared_ptr<Process>& process, uint64_t time_ns);
+    void on_fork(const ProcessEvent& event);
+    void on_exec(const ProcessEvent& event);
+    void on_map(const ProcessEvent& event);
+    Mapping to_mapping(Process& process, const MappedRange& range, uint64_t mapped_ns);
+    void look_at(Process& process);
+
+    Settings settings_;
+    BinaryCache& binaries_;
+    ProcessObserver& observer_;
+    uint64_t last_serial_ = 0;
+    // Oldest first.
+    tsl::robin_map<uint32_t, std::vector<std::shared_ptr<Process>>> by_pid_;
+    std::deque<std::shared_ptr<Process>> ended_;
+    std::deque<std::shared_ptr<Process>> released_;
+    std::vector<std::weak_ptr<Process>> with_replaced_code_;
+    // By mount id, device and inode.
+    std::map<std::tuple<uint64_t, uint64_t, uint64_t>, std::weak_ptr<const ecap::UniqueFd>> roots_;
+};
+
+}  // namespace erecord

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/unique_fd.h"
+#include "record/process/address_space.h"
+
+namespace erecord {
+
+// A whole file of unknown size, up to `most` bytes. Empty where it cannot be read; errno says why.
+std::optional<std::string> read_file(const std::string& path, size_t most = 64 << 20);
+
+// "/proc/PID/`name`", also where /proc belongs to an outer pid namespace.
+std::string proc_path(uint32_t pid, std::string_view name);
+
+ecap::UniqueFd open_pidfd(uint32_t pid);
+
+// The rest of the line that starts with `key`, as in /proc/PID/status, without leading blanks.
+std::string_view field_of(std::string_view text, std::string_view key);
+// The number that `text` starts with, or 0.
+uint64_t to_number(std::string_view text);
+
+// The entries of a directory that are numbers, such as the pids in /proc.
+std::vector<uint32_t> list_numbers(const std::string& directory);
+
+std::string link_target(const std::string& path);
+
+// The executable mappings in the text of /proc/PID/maps. Lines that make no sense are left out.
+std::vector<MappedRange> parse_maps(std::string_view text);
+
+}  // namespace erecord

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "record/capture/chunk_writer.h"
+#include "record/capture/destination.h"
+#include "record/kernel/cpus.h"
+#include "record/kernel/poller.h"
+#include "record/kernel/process_events.h"
+#include "record/kernel/sampler.h"
+#include "record/options.h"
+#include "record/sample_processor.h"
+#include "record/targets.h"
+
+namespace erecord {
+
+// From the kernel to the file: sampling runs from its construction until `finish`. The references
+// must outlive it, and every method throws Error.
+class Recording {
+public:
+    Recording(const Options& options, const Targets& targets, Poller& poller);
+
+    // The target is running, so an earlier file may be replaced.
+    void commit();
+    // Does what is due, and returns when to be called again at the latest.
+    uint64_t work();
+    // Returns the summary.
+    std::string finish();
+
+    uint64_t start_ns() const { return start_ns_; }
+    std::vector<uint32_t> live_pids() const { return processor_.live_pids(); }
+
+private:
+    Accounts write_chunk(Boundary boundary);
+    Accounts settle_accounts(Boundary boundary);
+
+    const Options& options_;
+    Cpus cpus_;
+    ProcessEvents events_;
+    std::unique_ptr<Sampler> sampler_;
+    std::unique_ptr<Destination> destination_;
+    uint64_t start_ns_;
+    ChunkWriter writer_;
+    SampleProcessor processor_;
+    uint64_t chunk_start_ns_;
+    uint64_t segment_start_ns_;
+    std::set<std::string> warned_;
+};
+
+}  // namespace erecord

@@ -1,0 +1,301 @@
+#include "record/sample_processor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "record/clock.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+// A sample can reach the ring this much later than its time, if its virtual CPU is held up.
+constexpr uint64_t kRingDelayNs = 50 * kMillisecond;
+constexpr uint64_t kSweepEveryNs = 30 * kSecond;
+constexpr size_t kMostDefinitions = 50'000;
+
+std::string_view to_name(const char (&comm)[COMM_BYTES]) {
+    return {comm, ::strnlen(comm, COMM_BYTES)};
+}
+
+count_key key_of(const sample_header& header) {
+    count_key key{.stack_id = header.stack_id, .tid = header.tid};
+    std::memcpy(key.thread_name, header.thread_name, COMM_BYTES);
+    return key;
+}
+
+ProcessTable::Settings table_settings(const Options& options, const Targets& targets) {
+    ProcessTable::Settings settings{.keeps_arguments = options.keeps_arguments};
+    if (options.whole_machine) {
+        settings.is_target = [](uint32_t) { return true; };
+    } else if (targets.cgroup) {
+        settings.is_target = [cgroup = cgroup_path(targets.cgroup.get())](uint32_t pid) {
+            const auto text = read_file(proc_path(pid, "cgroup"));
+            // One that has already gone may have been a target; only its samples will tell.
+            return !text || cgroup == "/" ||
+                   (std::string(field_of(*text, "0::")) + "/").starts_with(cgroup + "/");
+        };
+    }
+    return settings;
+}
+
+bool was_replaced_by(const Process& process, uint64_t address, uint64_t time_ns) {
+    return std::ranges::any_of(process.space.replaced(), [=](const Mapping& past) {
+        return past.contains(address) && past.until_ns <= time_ns;
+    });
+}
+
+}  // namespace
+
+SampleProcessor::SampleProcessor(const Options& options, const Targets& targets, Sampler& sampler,
+                                 ProcessEvents& events, uint64_t start_ns)
+    : options_(options),
+      sampler_(sampler),
+      events_(events),
+      start_ns_(start_ns),
+      processes_(table_settings(options, targets), binaries_, *this),
+      kernel_symbols_(sampler),
+      teacher_(options.unwind, sampler),
+      runtimes_(sampler, binaries_),
+      segment_(std::make_unique<SegmentBuilder>(start_ns)),
+      period_start_ns_(start_ns),
+      last_sweep_ns_(start_ns) {
+    apply_events();
+    for (const uint32_t pid : targets.pids) {
+        const std::shared_ptr<Process> process = processes_.add(pid, start_ns);
+        // Until its exec, the command is only a copy of the recorder.
+        if (!targets.is_command) {
+            processes_.take_snapshot(*process);
+        }
+    }
+}
+
+void SampleProcessor::apply_events() {
+    for (const ProcessEvent& event : events_.take()) {
+        if (event.kind == ProcessEvent::Kind::kKernelCode) {
+            kernel_symbols_.on_code_change(event);
+        } else {
+            processes_.apply(event);
+        }
+    }
+}
+
+void SampleProcessor::drain() {
+    apply_events();
+    const uint64_t began_ns = events_.horizon_ns();
+    sampler_.drain(*this);
+    processes_.release_mappings_before(began_ns - kRingDelayNs);
+    binaries_.trim(began_ns);
+}
+
+void SampleProcessor::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {
+    const uint64_t end_ns = now_ns();
+    sampler_.end_period(*this, ends_segment);
+    runtimes_.end_period(*segment_, ends_segment);
+    segment_->flush(chunk);
+    if (ends_segment) {
+        segment_ = std::make_unique<SegmentBuilder>(start_ns_);
+        definitions_ = {};
+    }
+    processes_.forget_before(period_start_ns_);
+    kernel_symbols_.end_period(period_start_ns_);
+    period_start_ns_ = end_ns;
+    if (end_ns - last_sweep_ns_ > kSweepEveryNs) {
+        processes_.sweep(last_sweep_ns_ = end_ns);
+    }
+}
+
+bool SampleProcessor::wants_new_segment() const {
+    return segment_->is_large() || definitions_.size() > kMostDefinitions;
+}
+
+std::shared_ptr<Process> SampleProcessor::process_of(const sample_header& header) {
+    std::shared_ptr<Process> process = processes_.find(header.pid, header.time_ns);
+    if (header.ending == WALK_NO_USER_STACK) {
+        // Inside exec or exit, the process is between two identities and needs no mappings.
+        return process && !process->pid_went_to_stranger
+                   ? process
+                   : processes_.add(header.pid, process ? header.time_ns : 0);
+    }
+    if (!process) {
+        process = processes_.add(header.pid, 0);
+    } else if (header.time_ns >= process->ended_ns ||
+               (process->start_time &&
+                (process->start_time != header.start_time || process->exec_id != header.exec_id))) {
+        // We missed the event that began it.
+        process = processes_.add(header.pid, header.time_ns);
+    }
+    if (process->gap_start_ns <= header.time_ns) {
+        processes_.take_snapshot(*process);
+        apply_events();
+    }
+    process->start_time = header.start_time;
+    process->exec_id = header.exec_id;
+    return process;
+}
+
+Ending SampleProcessor::find_user_frames(Process& process, const RawSample& sample) {
+    const sample_header& header = *sample.header;
+    CodeView code(process, header.time_ns, binaries_);
+    user_frames_.clear();
+    const bool may_be_stale = header.rules_key <= process.lessons.last_stale_key;
+    for (const uint64_t address : sample.user_frames) {
+        const Mapping* mapping = code.find(address);
+        if (!mapping) {
+            return may_be_stale ? Ending::kMappingChanged : Ending::kUnknownMapping;
+        }
+        user_frames_.push_back({mapping, address});
+        // The frame is right, but BPF found its caller by the rule of what was there before.
+        if (may_be_stale && was_replaced_by(process, address, header.time_ns)) {
+            return Ending::kMappingChanged;
+        }
+    }
+    if (!sample.copy) {
+        return static_cast<Ending>(header.ending);
+    }
+    const Abi& abi = header.flags & SAMPLE_32_BIT ? kI386 : kX86_64;
+    const Ending ending =
+        unwind(code, *sample.copy, sample.stack, abi, options_.max_depth, user_frames_);
+    teacher_.learn_from(process, sample, std::span(user_frames_).subspan(sample.user_frames.size()),
+                        ending);
+    // mremap moves code without an event.
+    if (user_frames_.empty() && header.time_ns > process.snapshot_ns + kSecond) {
+        process.gap_start_ns = std::min(process.gap_start_ns, now_ns());
+    }
+    return ending;
+}
+
+Stacks SampleProcessor::build_stacks(const std::shared_ptr<Process>& process, uint32_t process_id,
+                                     const RawSample& sample) {
+    Stacks stacks{.ending = find_user_frames(*process, sample)};
+    frames_.clear();
+    for (const UserFrame& frame : user_frames_) {
+        segment_->note_mapping(process_id, *frame.mapping);
+        frames_.push_back(
+            {frame.mapping->binary.get(), ecap::raw(frame.mapping->to_file_offset(frame.address))});
+    }
+    interpreter_frames_.clear();
+    stacks.interpreter_ending =
+        runtimes_.add_frames(process, sample, user_frames_, frames_, interpreter_frames_);
+    stacks.user = segment_->stack_id(frames_);
+    stacks.interpreter = segment_->stack_id(interpreter_frames_);
+
+    frames_.clear();
+    kernel_symbols_.resolve(sample.kernel_frames, sample.header->time_ns, frames_);
+    stacks.kernel = segment_->stack_id(frames_);
+    return stacks;
+}
+
+void SampleProcessor::on_sample(const RawSample& sample) {
+    const sample_header& header = *sample.header;
+    const count one{.samples = 1, .last_ns = header.time_ns};
+    if (header.type == RECORD_SEEN) {
+        return on_count(key_of(header), one);
+    }
+    if (segment_->is_full()) {
+        ++processed_.lost_to_full_segment;
+        return;
+    }
+    if (header.time_ns > events_.horizon_ns()) {
+        apply_events();
+    }
+    const std::shared_ptr<Process> process = process_of(header);
+    cgroups_.update(*process, header.cgroup_id);
+    const uint32_t process_id = segment_->process_id(*process, to_name(header.process_name),
+                                                     header.flags & SAMPLE_KERNEL_THREAD);
+    const Stacks stacks = build_stacks(process, process_id, sample);
+    const bool is_walked = header.type == RECORD_WALKED && header.rules_key != 0;
+    if (is_walked) {
+        definitions_.try_emplace(header.stack_id, Definition{process, process_id, header.rules_key,
+                                                             header.time_ns, stacks});
+    }
+    add(process_id, key_of(header), stacks, one,
+        is_walked ? processed_.unwound_in_kernel : processed_.unwound_in_recorder);
+}
+
+// Code that was replaced after a stack was defined may have run under the same ID. The stack is cut
+// there, never guessed.
+Stacks SampleProcessor::stacks_at(const Definition& definition, uint64_t time_ns) {
+    Stacks stacks = definition.stacks;
+    if (definition.rules_key > definition.process->lessons.last_stale_key) {
+        return stacks;
+    }
+    std::vector<const CodeModule*> replaced;
+    for (const Mapping& past : definition.process->space.replaced()) {
+        if (past.until_ns > definition.time_ns && past.until_ns <= time_ns) {
+            replaced.push_back(past.binary.get());
+        }
+    }
+    stacks.user = segment_->cut_before(stacks.user, replaced);
+    stacks.ending = stacks.user == definition.stacks.user ? stacks.ending : Ending::kMappingChanged;
+    return stacks;
+}
+
+void SampleProcessor::on_count(const count_key& key, const count& counted) {
+    if (counted.last_ns > events_.horizon_ns()) {
+        apply_events();
+    }
+    const auto definition = definitions_.find(key.stack_id);
+    if (definition != definitions_.end()) {
+        add(definition->second.process_id, key, stacks_at(definition->second, counted.last_ns),
+            counted, processed_.unwound_in_kernel);
+    } else if (segment_->is_full()) {
+        processed_.lost_to_full_segment += counted.samples;
+    }
+}
+
+void SampleProcessor::add(uint32_t process_id, const count_key& thread, const Stacks& stacks,
+                          const count& counted, uint64_t& way) {
+    const uint64_t time_ns = std::max<uint64_t>(counted.last_ns, start_ns_) - start_ns_;
+    segment_->add(
+        {.time_ns = options_.timeline ? time_ns : 0,
+         .thread = segment_->thread_id(process_id, thread.tid, to_name(thread.thread_name)),
+         .stacks = stacks,
+         .count = static_cast<uint32_t>(counted.samples)});
+    way += counted.samples;
+    const Ending worst = std::max(stacks.ending, stacks.interpreter_ending);
+    processed_.complete += worst < Ending::kTruncated ? counted.samples : 0;
+    processed_.truncated += worst == Ending::kTruncated ? counted.samples : 0;
+}
+
+void SampleProcessor::on_fork(const Process& parent, Process& child) {
+    runtimes_.on_fork(parent, child);
+}
+
+void SampleProcessor::on_mapping(Process& process, const Mapping& mapping) {
+    runtimes_.on_mapping(process, mapping);
+    teacher_.on_new_code();
+}
+
+void SampleProcessor::on_code_replaced(Process& process) {
+    teacher_.retract(process);
+}
+
+void SampleProcessor::on_end(Process& process) {
+    runtimes_.on_end(process, *segment_);
+}
+
+std::vector<std::string> SampleProcessor::warnings() const {
+    std::vector<std::string> warnings;
+    runtimes_.add_warnings(warnings);
+    if (kernel_symbols_.is_restricted()) {
+        warnings.emplace_back(
+            "the kernel hides its addresses (kernel.kptr_restrict), so a vmlinux cannot add lines "
+            "to kernel frames");
+    }
+    if (events_.gaps() != 0) {
+        warnings.emplace_back(
+            "some process events were missed, as the recorder fell behind or CPUs changed; stacks "
+            "that depend on them are marked [incomplete]");
+    }
+    if (events_.throttles() != 0) {
+        warnings.emplace_back(
+            "the kernel throttled sampling, so fewer samples were taken than -F asks for; lower "
+            "-F");
+    }
+    return warnings;
+}
+
+}  // namespace erecord

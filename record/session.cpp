@@ -1,0 +1,173 @@
+#include "record/session.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "format/error.h"
+#include "record/clock.h"
+#include "record/command.h"
+#include "record/process/procfs.h"
+#include "record/recording.h"
+#include "record/signals.h"
+
+namespace erecord {
+namespace {
+
+constexpr uint64_t kPatienceWithSignalNs = 2 * kSecond;
+constexpr uint64_t kPatienceWithTermNs = 10 * kSecond;
+
+// Two descriptors a CPU and one a mapped file soon pass the usual 1,024.
+void raise_limits() {
+    for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
+        rlimit limit{};
+        if (::getrlimit(resource, &limit) == 0) {
+            limit.rlim_cur = limit.rlim_max;
+            ::setrlimit(resource, &limit);
+        }
+    }
+}
+
+void check_frequency(uint32_t frequency_hz) {
+    const uint64_t highest =
+        to_number(read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or(""));
+    if (highest != 0 && frequency_hz > highest) {
+        throw ecap::Error(
+            fmt::format("-F {} is above this kernel's limit of {}", frequency_hz, highest),
+            "choose a lower rate, or raise the sysctl kernel.perf_event_max_sample_rate");
+    }
+}
+
+class Session {
+public:
+    explicit Session(const Options& options)
+        : options_(options),
+          command_(options.command.empty() ? nullptr : std::make_unique<Command>(options)),
+          targets_(Targets::resolve(options, command_ ? command_->pid() : 0)) {
+        poller_.watch(signals_.fd());
+        for (const ecap::UniqueFd& pidfd : targets_.pidfds) {
+            poller_.watch(pidfd.get());
+            running_.push_back(pidfd.get());
+        }
+    }
+
+    int run() {
+        raise_limits();
+        std::vector<uint32_t> descendants;
+        {
+            Recording recording(options_, targets_, poller_);
+            if (command_) {
+                command_->start();
+            }
+            try {
+                recording.commit();
+                record_until_end(recording);
+                std::fputs(recording.finish().c_str(), stderr);
+            } catch (const ecap::Error& error) {
+                throw with_fate_of_command(error);
+            }
+            descendants = targets_.is_command ? recording.live_pids() : descendants;
+        }
+        return command_ ? end_command(descendants) : 0;
+    }
+
+private:
+    void record_until_end(Recording& recording) {
+        const uint64_t end_ns =
+            options_.duration_ns ? recording.start_ns() + *options_.duration_ns : kForever;
+        if (!options_.quiet && !command_ && !options_.duration_ns) {
+            ecap::print_message("erecord",
+                                fmt::format("recording {} at {} Hz; Ctrl-C ends it",
+                                            targets_.description, options_.frequency_hz));
+        }
+        bool has_ended = command_ && command_->status();
+        while (!has_ended && !stop_signal_ && now_ns() < end_ns) {
+            for (const int fd : poller_.wait_until(std::min(recording.work(), end_ns))) {
+                if (fd == signals_.fd()) {
+                    take_signals();
+                    has_ended |= command_ && command_->status();
+                } else if (std::erase(running_, fd) != 0) {
+                    has_ended |= running_.empty();
+                }
+            }
+        }
+    }
+
+    void take_signals() {
+        while (const std::optional<Signal> signal = signals_.take()) {
+            if (signal->asks_to_stop()) {
+                stop_signal_ = signal;
+            }
+        }
+    }
+
+    // A failure of ours is no reason to end the user's program.
+    ecap::Error with_fate_of_command(const ecap::Error& error) {
+        if (!command_ || command_->status()) {
+            return error;
+        }
+        return ecap::Error(error.what(), fmt::format("{}; the command runs on as pid {}",
+                                                     error.hint(), command_->pid()));
+    }
+
+    // False where the time ran out or the user asked again to stop.
+    bool wait_for_command(uint64_t patience_ns) {
+        const uint64_t deadline_ns = now_ns() + patience_ns;
+        stop_signal_.reset();
+        while (!command_->status() && !stop_signal_ && now_ns() < deadline_ns) {
+            poller_.wait_until(deadline_ns);
+            take_signals();
+        }
+        return command_->status().has_value();
+    }
+
+    int end_command(std::vector<uint32_t> descendants) {
+        if (const std::optional<int> status = command_->status()) {
+            return targets_.is_command ? *status : 0;
+        }
+        const std::optional<Signal> signal = stop_signal_;
+        std::erase(descendants, command_->pid());
+        descendants.push_back(command_->pid());
+        const auto send = [&descendants](int number) {
+            for (const uint32_t pid : descendants) {
+                ::kill(static_cast<pid_t>(pid), number);
+            }
+        };
+        if (signal && !signal->is_from_terminal) {
+            send(signal->number);
+        }
+        if (!signal || !wait_for_command(kPatienceWithSignalNs)) {
+            send(SIGTERM);
+            if (!wait_for_command(kPatienceWithTermNs)) {
+                ecap::print_message("erecord", fmt::format("the command ignores SIGTERM, and runs "
+                                                           "on as pid {}",
+                                                           command_->pid()));
+            }
+        }
+        // When the time was up, the command's end is our doing and no failure of its own.
+        return signal && targets_.is_command ? command_->status().value_or(128 + signal->number)
+                                             : 0;
+    }
+
+    const Options& options_;
+    // Before `signals_`, so that the command inherits no blocked signal.
+    std::unique_ptr<Command> command_;
+    Targets targets_;
+    Signals signals_;
+    Poller poller_;
+    std::vector<int> running_;
+    std::optional<Signal> stop_signal_;
+};
+
+}  // namespace
+
+int record(const Options& options) {
+    check_frequency(options.frequency_hz);
+    check_destination(options);
+    return Session(options).run();
+}
+
+}  // namespace erecord

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "format/go_table.h"
+#include "record/unwind/rule.h"
+
+namespace erecord {
+
+// Go's frame pointers skip the caller of a frameless leaf, so rules come from its stack sizes.
+// `code` is the machine code from `address` on.
+Row go_row(const ecap::GoFrameLayout& layout, ecap::ElfAddress address, std::string_view code,
+           const Abi& abi);
+
+}  // namespace erecord
