@@ -1,5 +1,5 @@
 -- docs/sqlite.md explains these. Columns are only ever added.
-PRAGMA application_id = 1163018576;  -- "EREP"
+PRAGMA application_id = 1163019600;  -- "EREP"
 PRAGMA user_version = 1;
 
 CREATE TABLE captures (

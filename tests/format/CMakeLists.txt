@@ -1,0 +1,1 @@
+erecord_tests(format_tests PkgConfig::zstd)

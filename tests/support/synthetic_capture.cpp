@@ -1,0 +1,238 @@
+#include "tests/support/synthetic_capture.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "format/framing.h"
+
+namespace test {
+namespace {
+
+namespace pb = ecap::pb;
+
+constexpr uint64_t kSecond = 1'000'000'000;
+
+std::vector<std::string> split(std::string_view text, char separator) {
+    std::vector<std::string> pieces;
+    while (!text.empty()) {
+        pieces.emplace_back(text.substr(0, text.find(separator)));
+        text.remove_prefix(std::min(pieces.back().size() + 1, text.size()));
+    }
+    return pieces;
+}
+
+int64_t delta(uint64_t& last, uint64_t value) {
+    return static_cast<int64_t>(value - std::exchange(last, value));
+}
+
+// Calls `define` for a key that is new.
+template <typename Key, typename Define>
+uint32_t intern(std::map<Key, uint32_t>& table, const Key& key, Define define) {
+    const auto [found, is_new] = table.try_emplace(key, table.size() + 1);
+    if (is_new) {
+        define(found->second);
+    }
+    return found->second;
+}
+
+}  // namespace
+
+SyntheticCapture::SyntheticCapture(uint32_t frequency_hz, uint64_t recording_id)
+    : program{.path = "/nonexistent/app", .identity = {"app build"}}, recording_id_(recording_id) {
+    origin.set_recorder_version("0.1.0");
+    origin.set_start_unix_ns(1'800'000'000 * kSecond);
+    origin.set_frequency_hz(frequency_hz);
+    origin.set_period_ns(kSecond / frequency_hz);
+    origin.set_host_name("box");
+    origin.set_target("command app");
+    open_chunk(true);
+}
+
+void SyntheticCapture::open_chunk(bool starts_segment) {
+    const uint64_t sequence = chunks_.size();
+    const uint64_t segment = starts_segment ? sequence : chunk().segment();
+    if (sequence > 0) {
+        *chunk().mutable_books() = books_;
+    }
+    pb::Chunk& opened = chunks_.emplace_back();
+    opened.set_recording_id(recording_id_);
+    opened.set_sequence(sequence);
+    opened.set_segment(segment);
+    opened.set_start_ns(sequence * kSecond);
+    opened.set_end_ns((sequence + 1) * kSecond);
+    if (starts_segment) {
+        tables_ = {};
+        *opened.mutable_books_before() = books_;
+    }
+    columns_ = {};
+    pb::FirstIds& first = *opened.mutable_first_ids();
+    first.set_module(tables_.modules.size() + 1);
+    first.set_process(tables_.processes.size() + 1);
+    first.set_thread(tables_.threads.size() + 1);
+    first.set_function(tables_.functions.size() + 1);
+    first.set_frame(tables_.frames.size() + 1);
+    first.set_node(tables_.nodes.size() + 1);
+}
+
+SyntheticCapture& SyntheticCapture::next_second() {
+    open_chunk(false);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::next_segment() {
+    open_chunk(true);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::as(Task task) {
+    task_ = std::move(task);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::label(const std::string& key, const std::string& value) {
+    pb::Label& added = *origin.add_labels();
+    added.set_key(key);
+    added.set_value(value);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::lose(const std::string& reason, uint64_t samples,
+                                         const std::string& cure) {
+    auto& losses = *books_.mutable_lost();
+    const auto found = std::find_if(losses.begin(), losses.end(),
+                                    [&](const pb::Loss& loss) { return loss.reason() == reason; });
+    pb::Loss& loss = found != losses.end() ? *found : *losses.Add();
+    loss.set_reason(reason);
+    loss.set_samples(loss.samples() + samples);
+    loss.set_cure(cure);
+    books_.set_taken(books_.taken() + samples);
+    return *this;
+}
+
+uint32_t SyntheticCapture::module(const ecap::Module& module) {
+    return intern(tables_.modules, module,
+                  [&](uint32_t) { ecap::to_proto(module, *chunk().add_modules()); });
+}
+
+uint32_t SyntheticCapture::thread() {
+    const uint32_t process =
+        intern(tables_.processes, {task_.pid, task_.serial, task_.comm}, [&](uint32_t) {
+            pb::Process& row = *chunk().add_processes();
+            row.set_pid(task_.pid);
+            row.set_serial(task_.serial);
+            row.set_name(task_.comm);
+            row.set_executable(module(program));
+            row.set_cgroup(task_.cgroup);
+            row.set_container_id(task_.container_id);
+        });
+    return intern(tables_.threads, task_, [&](uint32_t) {
+        pb::Thread& row = *chunk().add_threads();
+        row.set_process(process);
+        row.set_tid(task_.tid != 0 ? task_.tid : task_.pid);
+        row.set_name(task_.thread.empty() ? task_.comm : task_.thread);
+    });
+}
+
+uint32_t SyntheticCapture::frame(uint32_t module, uint64_t address,
+                                 const std::vector<Name>& names) {
+    return intern(tables_.frames, {module, address}, [&](uint32_t id) {
+        chunk().mutable_frames()->add_module(module);
+        chunk().mutable_frames()->add_address_delta(delta(columns_.address, address));
+        name_frame(id, names);
+    });
+}
+
+void SyntheticCapture::name_frame(uint32_t frame, const std::vector<Name>& names) {
+    for (const Name& name : names) {
+        const uint32_t function =
+            intern(tables_.functions, {name.function, name.file}, [&](uint32_t) {
+                pb::Function& row = *chunk().add_functions();
+                (name.function.starts_with("_Z") ? *row.mutable_mangled() : *row.mutable_name()) =
+                    name.function;
+                row.set_file(name.file);
+                row.set_start_line(name.file.empty() ? 0 : 1);
+            });
+        pb::Names& rows = *chunk().mutable_names();
+        rows.add_frame_delta(delta(columns_.named_frame, frame));
+        rows.add_function(function);
+        rows.add_line(name.line);
+    }
+}
+
+uint32_t SyntheticCapture::node(uint32_t parent, uint32_t frame) {
+    return intern(tables_.nodes, {parent, frame}, [&](uint32_t id) {
+        chunk().mutable_nodes()->add_parent_distance(parent == 0 ? 0 : id - parent);
+        chunk().mutable_nodes()->add_frame_delta(delta(columns_.node_frame, frame));
+    });
+}
+
+void SyntheticCapture::sample(uint32_t user_stack, uint32_t kernel_stack, uint32_t count,
+                              pb::Ending ending) {
+    pb::Samples& rows = *chunk().mutable_samples();
+    rows.add_count(count);
+    rows.add_thread(thread());
+    rows.add_user_stack_delta(delta(columns_.user_stack, user_stack));
+    rows.add_kernel_stack_delta(delta(columns_.kernel_stack, kernel_stack));
+    rows.add_ending(ending);
+    books_.set_taken(books_.taken() + count);
+    books_.set_written(books_.written() + count);
+    books_.set_unwound_in_recorder(books_.written());
+}
+
+SyntheticCapture& SyntheticCapture::add(std::string_view stack, uint32_t count, pb::Ending ending) {
+    const ecap::Module kernel{
+        .kind = ecap::ModuleKind::kKernel, .path = "[kernel]", .identity = {"kernel build"}};
+    uint32_t user_stack = 0;
+    uint32_t kernel_stack = 0;
+    for (std::string text : split(stack, ';')) {
+        const bool in_kernel = text.starts_with("k:");
+        text.erase(0, in_kernel ? 2 : 0);
+        const bool is_named = !text.starts_with("0x");
+        std::vector<Name> names;
+        for (const std::string& level : split(is_named ? text : "", '>')) {
+            const std::vector<std::string> parts = split(level, '@');
+            names.insert(names.begin(),
+                         {parts[0], in_kernel ? "" : "/src/app.c",
+                          parts.size() > 1 ? static_cast<uint32_t>(std::stoul(parts[1])) : 0});
+        }
+        const uint64_t address =
+            is_named ? std::hash<std::string>()(text) >> 24 : std::stoull(text, nullptr, 16);
+        uint32_t& leaf = in_kernel ? kernel_stack : user_stack;
+        leaf = node(leaf, frame(module(in_kernel ? kernel : program), address, names));
+    }
+    sample(user_stack, kernel_stack, count, ending);
+    return *this;
+}
+
+Chunks SyntheticCapture::chunks() const {
+    Chunks chunks = chunks_;
+    for (pb::Chunk& chunk : chunks) {
+        if (chunk.segment() == chunk.sequence()) {
+            *chunk.mutable_origin() = origin;
+        }
+    }
+    *chunks.back().mutable_books() = books_;
+    chunks.back().set_last(true);
+    return chunks;
+}
+
+std::string SyntheticCapture::bytes() const {
+    return encode(chunks());
+}
+
+std::string encode(const pb::Chunk& chunk) {
+    static ecap::ChunkEncoder encoder;
+    pb::Capture capture;
+    *capture.add_chunks() = chunk;
+    return encoder.encode(capture);
+}
+
+std::string encode(const Chunks& chunks) {
+    std::string bytes = ecap::file_header();
+    for (const pb::Chunk& chunk : chunks) {
+        bytes += encode(chunk);
+    }
+    return bytes;
+}
+
+}  // namespace test

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "format/capture.pb.h"
+#include "format/module.h"
+
+namespace test {
+
+using Chunks = std::vector<ecap::pb::Chunk>;
+
+// Writes a capture with exactly known contents, one second to a chunk, with books that balance.
+class SyntheticCapture {
+public:
+    struct Task {
+        uint32_t pid = 100;
+        std::string comm = "app";
+        uint32_t tid = 0;    // 0 is the pid
+        std::string thread;  // empty is the comm
+        uint64_t serial = 1;
+        std::string cgroup;
+        std::string container_id;
+
+        auto operator<=>(const Task&) const = default;
+    };
+    struct Name {
+        std::string function;
+        std::string file;
+        uint32_t line = 0;
+    };
+
+    explicit SyntheticCapture(uint32_t frequency_hz = 100, uint64_t recording_id = 1);
+
+    // `stack` is "root;...;leaf". A frame is a function of the module `program`, named inside the
+    // capture: "parse" or, with a line, "parse@12". "parse>peek" has peek inlined into parse,
+    // "k:vfs_read" is in the kernel, and "0x1234" has no name.
+    SyntheticCapture& add(std::string_view stack, uint32_t count = 1,
+                          ecap::pb::Ending ending = ecap::pb::COMPLETE);
+    // For the samples from here on.
+    SyntheticCapture& as(Task task);
+    SyntheticCapture& lose(const std::string& reason, uint64_t samples,
+                           const std::string& cure = {});
+    SyntheticCapture& label(const std::string& key, const std::string& value);
+    SyntheticCapture& next_second();
+    SyntheticCapture& next_segment();
+
+    // The parts of add(). Ids hold until the next segment, and names are innermost first.
+    uint32_t module(const ecap::Module& module);
+    uint32_t frame(uint32_t module, uint64_t address, const std::vector<Name>& names = {});
+    void name_frame(uint32_t frame, const std::vector<Name>& names);
+    uint32_t node(uint32_t parent, uint32_t frame);
+    void sample(uint32_t user_stack, uint32_t kernel_stack = 0, uint32_t count = 1,
+                ecap::pb::Ending ending = ecap::pb::COMPLETE);
+
+    // The open chunk, and the totals that it will carry.
+    ecap::pb::Chunk& chunk() { return chunks_.back(); }
+    ecap::pb::Books& books() { return books_; }
+
+    // The capture so far, ended cleanly.
+    Chunks chunks() const;
+    std::string bytes() const;
+
+    ecap::pb::Origin origin;
+    ecap::Module program;
+
+private:
+    struct Tables {
+        std::map<ecap::Module, uint32_t> modules;
+        std::map<std::tuple<uint32_t, uint64_t, std::string>, uint32_t> processes;
+        std::map<Task, uint32_t> threads;
+        std::map<std::pair<std::string, std::string>, uint32_t> functions;
+        std::map<std::pair<uint32_t, uint64_t>, uint32_t> frames;
+        std::map<std::pair<uint32_t, uint32_t>, uint32_t> nodes;
+    };
+    // What each delta column of the open chunk has come to.
+    struct Columns {
+        uint64_t address = 0;
+        uint64_t named_frame = 0;
+        uint64_t node_frame = 0;
+        uint64_t user_stack = 0;
+        uint64_t kernel_stack = 0;
+    };
+
+    void open_chunk(bool starts_segment);
+    uint32_t thread();
+
+    uint64_t recording_id_;
+    Chunks chunks_;
+    ecap::pb::Books books_;
+    Task task_;
+    Tables tables_;
+    Columns columns_;
+};
+
+// One zstd frame.
+std::string encode(const ecap::pb::Chunk& chunk);
+// A whole file.
+std::string encode(const Chunks& chunks);
+
+}  // namespace test
