@@ -185,6 +185,9 @@ private:
             books_before_ = chunk.books_before();
         } else if (chunk.segment() != 0) {
             books_before_ = books_before_chunk(chunk.books(), samples);
+        }
+        // Earlier samples may as well be in an earlier file of the recording.
+        if (chunk.segment() != 0 && !summary_.damage.empty()) {
             note_damage("the samples before its first readable chunk cannot be counted");
         }
     }

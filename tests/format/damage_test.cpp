@@ -67,7 +67,10 @@ TEST_F(Damage, AFlipAtAnyByteCostsNoMoreThanItsChunk) {
             ASSERT_NO_FATAL_FAILURE(expect_honest(reading));
             // A zstd frame has a few bits that mean nothing.
             ASSERT_EQ(reading.stacks, reading.intact() ? written_ : without_chunk);
-            if (chunk_at(offset) + 1 < chunks_.size()) {
+            // Without its first segment, a file looks like a later one of a rotation.
+            if (reading.captures[0].first_sequence > 0) {
+                ASSERT_THAT(reading.captures[0].damage, Contains(HasSubstr("cannot be counted")));
+            } else if (chunk_at(offset) + 1 < chunks_.size()) {
                 ASSERT_EQ(reading.accounts.taken, chunks_.back().books().taken());
             }
         }

@@ -134,7 +134,7 @@ TEST_F(Hostile, APathInACaptureIsNeverWaitedForOrWritten) {
 }
 
 TEST_F(Hostile, NamesStayTextInEveryOutput) {
-    const std::string name("\033]0;x\a\n;'\"\xff\xe2\x80\xae\0é", 16);
+    const std::string name("\033]0;x\a\n;'\"\xff\xe2\x80\xae\0é", 17);
     const std::string shown = R"(\x1b]0;x\x07\x0a;'"\xff\xe2\x80\xae\x00é)";
     SyntheticCapture capture;
     capture.origin.set_host_name(name);

@@ -153,7 +153,7 @@ TEST_F(Symbols, AMissingModuleIsCountedAndComesWithItsFix) {
     EXPECT_THAT(outcome.out, ::testing::StartsWith("app;prog+0x401"));
     EXPECT_THAT(outcome.err,
                 ::testing::ContainsRegex(
-                    "no symbols for .*/prog, which holds 5 samples.*hint: .*--symbols"));
+                    "no symbols for .*/prog, which holds 5 samples.*hint: ereport symbols add"));
     EXPECT_EQ(run("ereport folded --strict").status, 3);
     EXPECT_EQ(must("ereport folded --strict -s debug"), "app;outer;inner 5\n");
     EXPECT_TRUE(fails("ereport folded -s nowhere", 1, "nowhere"));

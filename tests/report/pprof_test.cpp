@@ -39,7 +39,7 @@ TEST_F(Pprof, GoReadsTheSameTotalsAndTheBooks) {
     EXPECT_THAT(top, ::testing::ContainsRegex("\n45 [^\n]* 55 [^\n]* parse\n"));
     EXPECT_THAT(top, HasSubstr("peek (inline)"));
     EXPECT_THAT(go_pprof("-top"), HasSubstr("Type: cpu"));
-    EXPECT_THAT(go_pprof("-top"), HasSubstr("of 1030ms total"));
+    EXPECT_THAT(go_pprof("-top -unit=ms"), HasSubstr("of 1030ms total"));
     EXPECT_THAT(go_pprof("-comments"),
                 HasSubstr("107 taken = 103 reported + 4 lost (ring_full 4)"));
     EXPECT_THAT(go_pprof("-raw"), HasSubstr("samples/count cpu/nanoseconds"));
