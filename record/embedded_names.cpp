@@ -1,0 +1,148 @@
+#include "record/embedded_names.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "format/go_table.h"
+#include "format/limits.h"
+#include "format/symbol_table.h"
+#include "record/process/binary.h"
+
+namespace erecord {
+namespace {
+
+constexpr size_t kMostNameBytes = size_t{16} << 20;
+constexpr size_t kMostTableBytes = size_t{48} << 20;
+constexpr size_t kEntryBytes = 256;
+// An index takes about three times the room of the sections that it is made from.
+constexpr size_t kIndexBytesPerByte = 3;
+
+std::string within_limit(std::string_view text) {
+    return std::string(text.substr(0, ecap::limits::kNameBytes));
+}
+
+}  // namespace
+
+// They point into the file's mapping, but not into the image or its Elf handle.
+class EmbeddedNames::Tables {
+public:
+    explicit Tables(const ElfImage& image)
+        : view_(image.elf()), go_(ecap::GoTable::open(image.elf())), symbols_({&view_}) {
+        for (const ecap::ElfSection& section : view_.sections()) {
+            if (section.type == SHT_SYMTAB || section.type == SHT_DYNSYM ||
+                section.name == ".eh_frame") {
+                bytes_ += section.bytes.size() * kIndexBytesPerByte;
+            }
+        }
+    }
+
+    size_t bytes() const { return bytes_; }
+    // False once the file was closed, and opened again elsewhere in memory.
+    bool point_into(const ElfImage& image) const {
+        return view_.file().data() == image.bytes().data();
+    }
+
+    FrameName find(ecap::ElfAddress address, std::string_view path) const {
+        if (const auto frames = go_ ? go_->frames(address) : std::vector<ecap::GoFrame>();
+            !frames.empty()) {
+            const ecap::GoFrame& frame = frames.back();
+            return {.function = within_limit(frame.function),
+                    .file = within_limit(frame.file),
+                    .start_line = frame.start_line,
+                    .line = frame.line};
+        }
+        if (const std::optional<ecap::FunctionSymbol> symbol = symbols_.find(address)) {
+            return {.mangled = within_limit(symbol->name)};
+        }
+        // Only the file can tell which unnamed addresses are one function.
+        if (const std::optional<ecap::ElfAddress> start = symbols_.function_start(address)) {
+            return {.function =
+                        fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), raw(*start))};
+        }
+        return {};
+    }
+
+private:
+    ecap::ElfView view_;
+    std::unique_ptr<ecap::GoTable> go_;
+    ecap::SymbolTable symbols_;
+    size_t bytes_ = size_t{16} << 10;
+};
+
+EmbeddedNames::EmbeddedNames() = default;
+EmbeddedNames::~EmbeddedNames() = default;
+
+const FrameName* EmbeddedNames::find(const std::shared_ptr<Binary>& binary,
+                                     ecap::FileOffset offset) {
+    const ecap::Module& module = binary->description();
+    // The vDSO travels whole.
+    if (module.kind != ecap::ModuleKind::kElf) {
+        return nullptr;
+    }
+    const auto [entry, is_new] = known_.try_emplace(binary.get());
+    Known& known = entry->second;
+    if (is_new) {
+        known.binary = binary;
+        name_bytes_ += kEntryBytes;
+    }
+    auto found = known.names.find(raw(offset));
+    if (found == known.names.end()) {
+        const ElfImage* image = binary->image();
+        const std::optional<ecap::ElfAddress> address = module.to_elf_address(offset);
+        if (!image || !address || !image->is_intact()) {
+            return nullptr;
+        }
+        if (!known.tables || !known.tables->point_into(*image)) {
+            make_room_for_tables();
+            known.tables = std::make_unique<Tables>(*image);
+            image->release_pages();
+        }
+        known.last_miss = ++misses_;
+        FrameName name = known.tables->find(*address, module.path);
+        // What was read while the file changed may be another build's.
+        if (!image->is_intact()) {
+            return nullptr;
+        }
+        name_bytes_ += kEntryBytes + name.function.size() + name.mangled.size() + name.file.size();
+        found = known.names.emplace(raw(offset), std::move(name)).first;
+    }
+    const FrameName& name = found->second;
+    return name.function.empty() && name.mangled.empty() ? nullptr : &name;
+}
+
+void EmbeddedNames::make_room_for_tables() {
+    std::vector<Known*> open;
+    for (auto& [binary, known] : known_) {
+        if (known.binary.expired()) {
+            known.tables.reset();
+        } else if (known.tables) {
+            open.push_back(&known);
+        }
+    }
+    std::ranges::sort(open, std::greater(), &Known::last_miss);
+    // The largest is not counted, so that one huge program does not push out its own libraries.
+    size_t bytes = 0;
+    size_t largest = 0;
+    for (Known* known : open) {
+        bytes += known->tables->bytes();
+        largest = std::max(largest, known->tables->bytes());
+        if (bytes - largest > kMostTableBytes) {
+            known->tables.reset();
+        }
+    }
+}
+
+void EmbeddedNames::trim() {
+    if (name_bytes_ < kMostNameBytes) {
+        return;
+    }
+    std::erase_if(known_, [](const auto& entry) { return !entry.second.tables; });
+    for (auto& [binary, known] : known_) {
+        known.names = {};
+    }
+    name_bytes_ = 0;
+}
+
+}  // namespace erecord
