@@ -98,30 +98,30 @@ bool place_functions(const ElfView& elf, const ElfPointers& pointers, GoHeader& 
 }
 
 bool looks_like_go(const ElfView& elf) {
-    if (!elf.sections().empty()) {
-        return elf.section(".go.buildinfo") || elf.section(".note.go.buildid") ||
-               elf.section(".noptrdata");
-    }
-    return !read_identity_notes(elf).go_build_id.empty() ||
+    return elf.section(".go.buildinfo") || elf.section(".noptrdata") ||
+           !read_identity_notes(elf).go_build_id.empty() ||
            std::ranges::any_of(elf.segments(), [](const ElfSegment& segment) {
-               return segment.bytes.starts_with("\xff Go buildinf:");
+               return (segment.flags & PF_W) != 0 && segment.bytes.starts_with("\xff Go buildinf:");
            });
 }
 
-// The first of the named sections that the file has, or else its segments with `flags`.
+// The named sections, and then the segments with `flags`: llvm-strip garbles Go's section names.
 std::vector<Region> regions_to_scan(const ElfView& elf,
                                     std::initializer_list<std::string_view> names, uint32_t flags,
                                     uint64_t budget) {
+    std::vector<Region> regions;
+    const auto add = [&](uint64_t address, std::string_view bytes) {
+        regions.push_back({address, bytes.substr(0, budget)});
+        budget -= regions.back().bytes.size();
+    };
     for (const std::string_view name : names) {
         if (const ElfSection* section = elf.section(name)) {
-            return {{section->address, section->bytes.substr(0, budget)}};
+            add(section->address, section->bytes);
         }
     }
-    std::vector<Region> regions;
     for (const ElfSegment& segment : elf.segments()) {
         if (segment.type == PT_LOAD && (segment.flags & flags) == flags) {
-            regions.push_back({segment.address, segment.bytes.substr(0, budget)});
-            budget -= regions.back().bytes.size();
+            add(segment.address, segment.bytes);
         }
     }
     return regions;
@@ -155,7 +155,9 @@ std::optional<GoHeader> find_go_header(const ElfView& elf, const ElfPointers& po
     for (const std::string_view name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
         if (const ElfSection* section = elf.section(name)) {
             auto header = parse_header({section->address, section->bytes}, elf.pointer_size());
-            return header && place_functions(elf, pointers, *header, true) ? header : std::nullopt;
+            if (header && place_functions(elf, pointers, *header, true)) {
+                return header;
+            }
         }
     }
     if (!looks_like_go(elf)) {

@@ -2,9 +2,21 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace ecap {
+
+// How many of the sorted `rows` have their `key` at or below `address`. It has no branch to
+// mispredict, which is most of what std::upper_bound costs.
+template <typename Row>
+size_t count_up_to(std::span<const Row> rows, uint64_t Row::*key, uint64_t address) {
+    size_t first = 0;
+    for (size_t size = rows.size(); size > 1; size -= size / 2) {
+        first += rows[first + size / 2].*key <= address ? size / 2 : 0;
+    }
+    return first + (!rows.empty() && rows[first].*key <= address ? 1 : 0);
+}
 
 // Address ranges that may nest or overlap. Add them all, seal, then look up.
 template <typename Value>
@@ -62,8 +74,7 @@ public:
 
 private:
     size_t count_started(uint64_t address) const {
-        const auto started = [&](const Range& range) { return range.start <= address; };
-        return std::partition_point(ranges_.begin(), ranges_.end(), started) - ranges_.begin();
+        return count_up_to<Range>(ranges_, &Range::start, address);
     }
 
     std::vector<Range> ranges_;

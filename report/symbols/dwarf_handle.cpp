@@ -4,6 +4,7 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <future>
 
 namespace ereport {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 constexpr std::string_view kNeededSections[] = {"info",        "types",    "abbrev", "str",
                                                 "str_offsets", "line_str", "addr",   "ranges",
                                                 "rnglists",    "line"};
+
+constexpr size_t kMostSections = 2 * std::size(kNeededSections);
 
 // "info" for ".debug_info" and ".zdebug_info"; empty for what is not DWARF.
 std::string_view dwarf_part(std::string_view name) {
@@ -20,6 +23,15 @@ std::string_view dwarf_part(std::string_view name) {
         }
     }
     return {};
+}
+
+std::future<std::optional<PlainBytes>> start_reading(const ecap::ElfView& elf,
+                                                     const ecap::ElfSection& section) {
+    constexpr size_t kWorthAThread = size_t{256} << 10;
+    const bool is_slow =
+        (section.flags & SHF_COMPRESSED) != 0 && section.bytes.size() > kWorthAThread;
+    return std::async(is_slow ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                      [&] { return read_section(elf, section); });
 }
 
 void hide_from_libdw(Elf_Scn* section) {
@@ -49,12 +61,29 @@ void replace_contents(Elf_Scn* section, std::string_view bytes) {
 }  // namespace
 
 DwarfHandle::DwarfHandle(const ElfFile& file) : dwarf_(nullptr, dwarf_end) {
-    for (size_t index = 0; index < file.view().sections().size(); ++index) {
-        if (!prepare_section(file, index)) {
-            problem_ = "its section " + std::string(file.view().sections()[index].name) +
-                       " does not decompress";
+    const std::vector<ecap::ElfSection>& sections = file.view().sections();
+    std::vector<std::pair<size_t, std::future<std::optional<PlainBytes>>>> needed;
+    for (size_t index = 0; index < sections.size(); ++index) {
+        const ecap::ElfSection& section = sections[index];
+        const std::string_view part = dwarf_part(section.name);
+        if (!section.bytes.empty() && needed.size() < kMostSections &&
+            std::ranges::find(kNeededSections, part) != std::end(kNeededSections)) {
+            needed.emplace_back(index, start_reading(file.view(), section));
+        } else if (!part.empty() || section.name == ".gnu_debugaltlink") {
+            // Given the link, libdw would open whatever lies at its path, of any build.
+            hide_from_libdw(elf_getscn(file.elf(), index));
+        }
+    }
+    for (auto& [index, reading] : needed) {
+        std::optional<PlainBytes> plain = reading.get();
+        if (!plain) {
+            problem_ = "its section " + std::string(sections[index].name) + " does not decompress";
             return;
         }
+        if (plain->owner) {
+            replace_contents(elf_getscn(file.elf(), index), plain->bytes);
+        }
+        keep(dwarf_part(sections[index].name), std::move(*plain));
     }
     dwarf_.reset(dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr));
     if (!dwarf_) {
@@ -62,34 +91,15 @@ DwarfHandle::DwarfHandle(const ElfFile& file) : dwarf_(nullptr, dwarf_end) {
     }
 }
 
-bool DwarfHandle::prepare_section(const ElfFile& file, size_t index) {
-    const ecap::ElfSection& section = file.view().sections()[index];
-    Elf_Scn* const handle = elf_getscn(file.elf(), index);
-    const std::string_view part = dwarf_part(section.name);
-    if (section.bytes.empty() ||
-        std::ranges::find(kNeededSections, part) == std::end(kNeededSections)) {
-        // Given the link, libdw would open whatever lies at its path, of any build.
-        if (!part.empty() || section.name == ".gnu_debugaltlink") {
-            hide_from_libdw(handle);
-        }
-        return true;
-    }
-    std::optional<PlainBytes> plain = read_section(file.view(), section);
-    if (!plain) {
-        return false;
-    }
-    if (plain->owner) {
-        replace_contents(handle, plain->bytes);
-    }
+void DwarfHandle::keep(std::string_view part, PlainBytes plain) {
     if (part == "line") {
-        line_sections_.lines = plain->bytes;
+        line_sections_.lines = plain.bytes;
     } else if (part == "str") {
-        line_sections_.strings = plain->bytes;
+        line_sections_.strings = plain.bytes;
     } else if (part == "line_str") {
-        line_sections_.line_strings = plain->bytes;
+        line_sections_.line_strings = plain.bytes;
     }
-    sections_.push_back(std::move(*plain));
-    return true;
+    sections_.push_back(std::move(plain));
 }
 
 }  // namespace ereport

@@ -25,7 +25,7 @@ public:
     const LineSections& line_sections() const { return line_sections_; }
 
 private:
-    bool prepare_section(const ElfFile& file, size_t index);
+    void keep(std::string_view part, PlainBytes plain);
 
     std::vector<PlainBytes> sections_;
     LineSections line_sections_;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "report/symbols/symbolizer.h"
 
@@ -13,10 +14,27 @@ namespace {
 constexpr int kMostReferences = 16;
 constexpr int kMostEnclosingFunctions = 8;
 
+// libdw 0.188 looks for the target of DWARF 5's reference to a supplement in the wrong file.
+Dwarf_Die* find_target(Dwarf_Attribute& attribute, Dwarf_Die& target) {
+    if (attribute.form != DW_FORM_ref_sup4 && attribute.form != DW_FORM_ref_sup8) {
+        return dwarf_formref_die(&attribute, &target);
+    }
+    const size_t size = attribute.form == DW_FORM_ref_sup4 ? 4 : 8;
+    Dwarf* const dwarf = dwarf_cu_getdwarf(attribute.cu);
+    const bool is_in_bounds = dwarf_die_addr_die(dwarf, attribute.valp + size - 1, &target);
+    Dwarf* const supplement = is_in_bounds ? dwarf_getalt(dwarf) : nullptr;
+    if (!supplement) {
+        return nullptr;
+    }
+    Dwarf_Off offset = 0;
+    std::memcpy(&offset, attribute.valp, size);
+    return dwarf_offdie(supplement, offset, &target);
+}
+
 bool follow(Dwarf_Die& entry, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Die target;
-    if (!dwarf_attr(&entry, name, &attribute) || !dwarf_formref_die(&attribute, &target)) {
+    if (!dwarf_attr(&entry, name, &attribute) || !find_target(attribute, target)) {
         return false;
     }
     entry = target;

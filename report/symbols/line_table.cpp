@@ -205,10 +205,9 @@ std::optional<SourcePlace> LineTable::find(uint64_t address) const {
     if (!sequence) {
         return std::nullopt;
     }
-    const Row* after = std::partition_point(rows_.data() + sequence->value.first + 1,
-                                            rows_.data() + sequence->value.end,
-                                            [&](const Row& row) { return row.address <= address; });
-    return after[-1].place;
+    const auto [first, end] = sequence->value;
+    const std::span<const Row> rows(rows_.data() + first + 1, rows_.data() + end);
+    return rows_[first + ecap::count_up_to(rows, &Row::address, address)].place;
 }
 
 std::string_view LineTable::file_name(uint32_t number) {
