@@ -220,8 +220,9 @@ private:
 
 }  // namespace
 
-std::vector<CaptureSummary> read_capture(Input& input,
-                                         const std::function<void(const Segment&)>& on_segment) {
+std::vector<CaptureSummary> read_capture(
+    Input& input, const std::function<void(const Segment&)>& on_segment,
+    const std::function<void(const pb::Chunk&, bool first_of_capture)>& on_chunk) {
     std::vector<CaptureSummary> summaries;
     ChunkReader reader(input);
     std::unique_ptr<Part> part;
@@ -243,7 +244,11 @@ std::vector<CaptureSummary> read_capture(Input& input,
                 begin_part();
                 part->note_damage("its header is missing");
             }
+            const bool is_first = !part->has_chunks();
             part->add(reader.chunk());
+            if (on_chunk) {
+                on_chunk(reader.chunk(), is_first);
+            }
         }
     }
     begin_part();

@@ -11,6 +11,10 @@
 
 namespace ecap {
 
+namespace pb {
+class Chunk;
+}
+
 struct LostSamples {
     uint64_t samples = 0;
     std::string cure;
@@ -70,7 +74,10 @@ struct CaptureSummary {
 // Reads to the end, holding one segment at a time. Returns a summary for each capture in the input:
 // more than one where files were joined. Damage is a value; an input that is no capture, is past a
 // limit or breaks the format's rules is an Error.
-std::vector<CaptureSummary> read_capture(Input& input,
-                                         const std::function<void(const Segment&)>& on_segment);
+// `on_chunk` sees each chunk that passed the checks, after the segment before it and before its
+// own.
+std::vector<CaptureSummary> read_capture(
+    Input& input, const std::function<void(const Segment&)>& on_segment,
+    const std::function<void(const pb::Chunk&, bool first_of_capture)>& on_chunk = {});
 
 }  // namespace ecap

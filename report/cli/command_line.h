@@ -40,6 +40,8 @@ public:
     // The heading in --help of the options that are declared from here on.
     void heading(std::string title) { heading_ = std::move(title); }
 
+    // Before parse(), for a command that hands them on to an action of its own.
+    const std::vector<std::string>& arguments() const { return arguments_; }
     void parse();
     // With exit status 2. Without a hint, it points to --help.
     ecap::Error usage_error(const std::string& message, const std::string& hint = {}) const;

@@ -14,12 +14,15 @@ namespace {
 
 // In the order of --help.
 constexpr const Command* kCommands[] = {
-    &kTop,     //
-    &kInfo,    //
-    &kFolded,  //
-    &kPprof,   //
-    &kSqlite,  //
-    &kCheck,   //
+    &kTop,        //
+    &kInfo,       //
+    &kFolded,     //
+    &kPprof,      //
+    &kSqlite,     //
+    &kCheck,      //
+    &kPack,       //
+    &kSymbols,    //
+    &kSymbolize,  //
 };
 
 constexpr std::string_view kOpening = R"(Examples:

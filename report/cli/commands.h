@@ -24,6 +24,9 @@ extern const Command kFolded;
 extern const Command kPprof;
 extern const Command kSqlite;
 extern const Command kCheck;
+extern const Command kPack;
+extern const Command kSymbols;
+extern const Command kSymbolize;
 
 // `arguments` are those after the program's name.
 int run_command(std::vector<std::string> arguments);

@@ -29,11 +29,6 @@ bool has_stable_addresses(const ecap::Module& module) {
     }
 }
 
-std::string_view short_name(std::string_view path) {
-    const std::string_view name = path.starts_with('[') ? path : path.substr(path.rfind('/') + 1);
-    return name.empty() ? "[unknown]" : name;
-}
-
 }  // namespace
 
 void check_table_size(uint64_t rows, uint64_t input_bytes) {

@@ -189,6 +189,9 @@ private:
         // A capture may carry `libfoo.so+0x1a2b0`, for the sake of the function's start.
         const bool is_name =
             !profile_.texts[levels_.back().function.name].starts_with(unnamed_prefix);
+        if (!is_name) {
+            levels_.back().function.mangled = 0;
+        }
 
         Frame frame{.address = is_interpreted ? 0 : found.address,
                     .kind = physical_kind(module.recorded.kind)};

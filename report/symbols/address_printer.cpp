@@ -6,18 +6,17 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <cstdio>
 #include <filesystem>
 
 #include "format/elf_identity.h"
 #include "format/error.h"
 #include "format/text.h"
+#include "report/exit_status.h"
 #include "report/symbols/module_symbols.h"
 
 namespace ereport {
 namespace {
 
-constexpr int kWrongUsage = 2;
 constexpr size_t kBufferBytes = size_t{64} << 10;
 constexpr size_t kBatchBytes = size_t{256} << 10;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -59,7 +58,8 @@ ElfFiles find_files(const std::string& path, const FileFinder& finder) {
 
 class Printer {
 public:
-    Printer(const AddressQuery& query, ModuleSymbols& symbols) : query_(query), symbols_(symbols) {}
+    Printer(const AddressQuery& query, ModuleSymbols& symbols, const TextSink& write)
+        : query_(query), symbols_(symbols), write_(write) {}
 
     // Addresses are looked up in rising order, which keeps one unit at a time in the CPU's caches.
     void print(const std::vector<uint64_t>& addresses) {
@@ -70,6 +70,7 @@ public:
         }
         std::ranges::sort(rising);
         std::vector<FrameView> all_frames;
+        all_frames.reserve(2 * addresses.size());
         std::vector<std::pair<size_t, size_t>> spans(addresses.size());
         for (const auto& [address, index] : rising) {
             const std::vector<FrameView>& frames = symbols_.frames_at(ecap::ElfAddress{address});
@@ -78,6 +79,9 @@ public:
             all_frames.insert(all_frames.end(), frames.end() - count, frames.end());
         }
         for (size_t i = 0; i < addresses.size(); ++i) {
+            constexpr size_t kAhead = 8;
+            __builtin_prefetch(all_frames.data() +
+                               spans[std::min(i + kAhead, spans.size() - 1)].first);
             const std::span frames(all_frames.data() + spans[i].first, spans[i].second);
             query_.json ? print_json(addresses[i], frames) : print_text(addresses[i], frames);
             if (output_.size() >= kBufferBytes) {
@@ -89,10 +93,7 @@ public:
 
 private:
     void flush() {
-        if (std::fwrite(output_.data(), 1, output_.size(), stdout) != output_.size() ||
-            std::fflush(stdout) != 0) {
-            throw ecap::system_error("cannot write to standard output", errno);
-        }
+        write_({output_.data(), output_.size()});
         output_.clear();
     }
 
@@ -153,6 +154,7 @@ private:
 
     const AddressQuery& query_;
     ModuleSymbols& symbols_;
+    const TextSink& write_;
     fmt::memory_buffer output_;
     tsl::robin_map<uintptr_t, Escaped, SpreadAddress> escaped_;
 };
@@ -201,19 +203,19 @@ void answer_standard_input(Printer& printer) {
 
 }  // namespace
 
-std::vector<Warning> print_addresses(const AddressQuery& query) {
+std::vector<Warning> print_addresses(const AddressQuery& query, const TextSink& write) {
     std::vector<uint64_t> addresses;
     addresses.reserve(query.addresses.size());
     for (const std::string& text : query.addresses) {
         const std::optional<uint64_t> address = parse_address(trimmed(text));
         if (!address) {
-            throw not_an_address(text, kWrongUsage);
+            throw not_an_address(text, kExitUsage);
         }
         addresses.push_back(*address);
     }
     FileFinder finder(query.symbols);
     ModuleSymbols symbols(find_files(query.file, finder), finder, true);
-    Printer printer(query, symbols);
+    Printer printer(query, symbols, write);
     if (addresses.empty()) {
         answer_standard_input(printer);
     } else {

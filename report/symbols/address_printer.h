@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "report/symbols/symbolizer.h"
@@ -16,8 +18,10 @@ struct AddressQuery {
     std::vector<std::string> addresses;
 };
 
-// Names link-time addresses on standard output. It answers all that it has read before it waits for
+using TextSink = std::function<void(std::string_view)>;
+
+// Names link-time addresses. It answers all that it has read before it waits for
 // more, so another program can hold it open. Throws where the file or an address is unusable.
-std::vector<Warning> print_addresses(const AddressQuery& query);
+std::vector<Warning> print_addresses(const AddressQuery& query, const TextSink& write);
 
 }  // namespace ereport

@@ -131,16 +131,15 @@ std::unique_ptr<ElfFile> FileFinder::download(const ecap::ElfIdentity& identity,
     return nullptr;
 }
 
-std::unique_ptr<ElfFile> FileFinder::find_supplement(const ElfFile& owner, const FileLink& link,
-                                                     std::vector<Warning>& warnings) {
+std::unique_ptr<ElfFile> FileFinder::find_supplement(const ElfFile& owner,
+                                                     const FileLink& link) const {
     const ecap::Module wanted{.path = folder_of(owner) / link.path,
                               .identity = {.build_id = link.build_id}};
     ElfFiles files;
     find_local(wanted, files);
     const auto whole =
         std::ranges::find_if(files, [](const auto& file) { return file->damage().empty(); });
-    return whole != files.end() ? std::move(*whole)
-                                : download(wanted.identity, link.path, warnings);
+    return whole != files.end() ? std::move(*whole) : nullptr;
 }
 
 std::optional<Warning> FileFinder::find_mismatch(const ecap::Module& module) const {

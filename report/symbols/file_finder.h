@@ -26,15 +26,14 @@ public:
     void find_local(const ecap::Module& module, ElfFiles& files) const;
     std::unique_ptr<ElfFile> download(const ecap::ElfIdentity& identity, const std::string& name,
                                       std::vector<Warning>& warnings);
-    std::unique_ptr<ElfFile> find_supplement(const ElfFile& owner, const FileLink& link,
-                                             std::vector<Warning>& warnings);
+    // Both look on this machine only. `stored` are further places to try.
+    std::unique_ptr<ElfFile> find_supplement(const ElfFile& owner, const FileLink& link) const;
+    std::unique_ptr<ElfFile> follow_debug_link(const ElfFile& binary,
+                                               const std::vector<std::string>& stored) const;
     // Tells of a file that has the module's path or name but is another build.
     std::optional<Warning> find_mismatch(const ecap::Module& module) const;
 
 private:
-    std::unique_ptr<ElfFile> follow_debug_link(const ElfFile& binary,
-                                               const std::vector<std::string>& stored) const;
-
     FileTree tree_;
     SymbolStore store_;
     Debuginfod debuginfod_;

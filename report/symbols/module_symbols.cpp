@@ -59,7 +59,10 @@ bool ModuleSymbols::open_next_dwarf() {
             continue;
         }
         const std::optional<FileLink> link = file.supplement_link();
-        auto supplement = link ? finder_.find_supplement(file, *link, warnings_) : nullptr;
+        auto supplement = link ? finder_.find_supplement(file, *link) : nullptr;
+        if (link && !supplement) {
+            supplement = finder_.download({.build_id = link->build_id}, link->path, warnings_);
+        }
         auto index = std::make_unique<DwarfIndex>(file, supplement.get());
         if (index->is_usable() && link && !index->has_supplement()) {
             warnings_.push_back(
@@ -123,6 +126,9 @@ void ModuleSymbols::add_dwarf_frames(ecap::ElfAddress address) {
 }
 
 std::string_view ModuleSymbols::shown_name(std::string_view symbol) {
+    if (symbol.data() == last_shown_.first) {
+        return last_shown_.second;
+    }
     const auto [found, is_new] = shown_names_.try_emplace(symbol.data());
     if (is_new) {
         // A part is named after the compiler's name for its function, which may be a private one.
@@ -131,6 +137,7 @@ std::string_view ModuleSymbols::shown_name(std::string_view symbol) {
         found->second =
             display_name(std::string(may_be_private ? symbols().public_name(whole) : whole));
     }
+    last_shown_ = *found;
     return found->second;
 }
 

@@ -57,6 +57,7 @@ private:
     std::string go_file_;
     std::optional<ecap::SymbolTable> symbols_;
     std::unordered_map<const char*, std::string> shown_names_;
+    std::pair<const char*, std::string_view> last_shown_;
     std::vector<FrameView> frames_;
     std::vector<Warning> warnings_;
     bool named_by_dwarf_ = false;

@@ -163,6 +163,11 @@ ModuleNames Symbolizer::OpenModule::resolve(
                 link_time_address(*request.module, request.addresses[i], kernel_text)) {
             const auto [known, is_new] = resolved.try_emplace(raw(*address), &names.addresses[i]);
             names.addresses[i] = is_new ? name_address(*symbols, *address) : *known->second;
+            // The kernel's addresses read the same whether its file is at hand or not.
+            if (kernel_text) {
+                names.addresses[i].address = names.addresses[i].function_start =
+                    request.addresses[i];
+            }
         }
     }
     return names;
@@ -258,6 +263,11 @@ std::vector<ModuleNames> Symbolizer::symbolize(std::span<const ModuleRequest> re
 std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests,
                                    const SymbolOptions& options) {
     return Symbolizer(options, 0).symbolize(requests);
+}
+
+std::string_view short_name(std::string_view path) {
+    const std::string_view name = path.starts_with('[') ? path : path.substr(path.rfind('/') + 1);
+    return name.empty() ? "[unknown]" : name;
 }
 
 const char* to_string(SymbolSource source) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/module.h"
@@ -21,7 +22,7 @@ struct SourceFrame {
 };
 
 struct AddressNames {
-    // The link-time address, or the capture's own where the module has no segment for it.
+    // The link-time address, or the capture's own in the kernel and outside every segment.
     uint64_t address = 0;
     // Innermost first. Empty where nothing names the address.
     std::vector<SourceFrame> frames;
@@ -73,7 +74,6 @@ public:
 
     // As the function above. Modules are resolved in parallel.
     std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests);
-    size_t open_modules() const { return recent_.size(); }
 
 private:
     struct OpenModule;
@@ -89,6 +89,9 @@ private:
 
 // "dwarf", "symtab", "go", "embedded", "missing" or "mismatch".
 const char* to_string(SymbolSource source);
+
+// What a module is called in a report: "libfoo.so", or its whole name where that is in brackets.
+std::string_view short_name(std::string_view path);
 
 // The name to show for a linker's symbol: demangled, without parameter list or Rust hash.
 std::string display_name(const std::string& mangled);

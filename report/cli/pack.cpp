@@ -1,0 +1,89 @@
+#include "report/symbols/pack.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "format/units.h"
+#include "report/cli/commands.h"
+#include "report/cli/progress.h"
+#include "report/cli/report_options.h"
+#include "report/exit_status.h"
+#include "report/profile/warnings.h"
+
+namespace ereport {
+namespace {
+
+// As private as the capture that erecord wrote.
+constexpr mode_t kCaptureMode = 0600;
+
+int run(CommandLine& line) {
+    std::vector<std::string> paths;
+    std::string output_path;
+    PackOptions options;
+    bool strict = false;
+    line.positional("CAPTURE", paths, "Default profile.ecap; - is standard input");
+    line.option("-o,--output", "FILE", output_path, "Default standard output");
+    line.option("-s,--symbols", "PATH", options.symbols.paths,
+                "A file or a tree to search by build-id; repeatable");
+    line.flag("--redact", options.redact,
+              "Remove host names, directories, arguments and load addresses");
+    line.flag("--strict", strict, "Exit 3 for a damaged capture or a module without symbols");
+    line.parse();
+    if (paths.size() > 1) {
+        throw line.usage_error("pack takes one capture",
+                               "join several: cat *.ecap | ereport pack -");
+    }
+    const std::string path = captures_or_default(paths).front();
+    std::error_code ignored;
+    if (std::filesystem::equivalent(path, output_path, ignored)) {
+        throw line.usage_error(fmt::format("-o {} would overwrite the capture", output_path),
+                               "choose another name for the output");
+    }
+    OutputFile output(output_path, kCaptureMode);
+    if (output.is_terminal()) {
+        throw line.usage_error("a capture is not for a terminal", "name a file: -o packed.ecap");
+    }
+
+    ecap::Input input = ecap::Input::open(path);
+    uint64_t bytes = 0;
+    const PackOutcome outcome = [&] {
+        const Progress progress("packing " + input.name());
+        return pack(input, options, [&](std::string_view piece) {
+            output.write(piece);
+            bytes += piece.size();
+        });
+    }();
+    if (bytes == 0) {
+        throw ecap::Error(input.name() + " has no readable chunk, so there is nothing to pack",
+                          "`ereport check` tells what is wrong with it");
+    }
+    output.commit();
+
+    bool flawed = outcome.lacks_symbols;
+    for (const ecap::CaptureSummary& capture : outcome.captures) {
+        if (!capture.intact()) {
+            print_warnings({describe_damage(capture)});
+            flawed = true;
+        }
+    }
+    print_warnings(outcome.warnings);
+    ecap::print_message(
+        "ereport",
+        fmt::format("wrote {} ({}{}), with names for {} of {} sampled addresses", output.name(),
+                    ecap::format_size(bytes), options.redact ? ", redacted" : "",
+                    ecap::format_count(outcome.named_addresses),
+                    ecap::format_count(outcome.sampled_addresses)));
+    return strict && flawed ? kExitFlawed : kExitSuccess;
+}
+
+}  // namespace
+
+const Command kPack{"pack",
+                    "Write the capture again with its names, lines and inline frames inside",
+                    "  ereport pack night.ecap -s build/ -o packed.ecap\n"
+                    "  ereport pack --redact -o for-the-bug-report.ecap\n",
+                    run};
+
+}  // namespace ereport

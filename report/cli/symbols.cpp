@@ -1,0 +1,201 @@
+#include <fmt/core.h>
+
+#include <charconv>
+#include <chrono>
+
+#include "format/text.h"
+#include "format/units.h"
+#include "report/cli/commands.h"
+#include "report/cli/report_options.h"
+#include "report/exit_status.h"
+#include "report/output/text_table.h"
+#include "report/profile/overview.h"
+#include "report/profile/warnings.h"
+#include "report/symbols/store_import.h"
+
+namespace ereport {
+namespace {
+
+constexpr std::string_view kDefaultUnusedDays = "90";
+
+int add(CommandLine& line) {
+    std::vector<std::string> paths;
+    line.positional("PATH", paths, "Binaries, debug files, or folders that hold them");
+    line.parse();
+    if (paths.empty()) {
+        throw line.usage_error("name the files or folders to add", "ereport symbols add build/");
+    }
+    OutputFile output("-");
+    print_warnings(import_files(paths, SymbolStore(), [&](const ImportedFile& file) {
+        output.write(fmt::format("{} {} {}\n", file.is_new ? "added" : "known", file.key,
+                                 ecap::printable(file.path)));
+        output.commit();
+    }));
+    return kExitSuccess;
+}
+
+int64_t days_unused(const StoredBuild& build) {
+    const auto unused = std::filesystem::file_time_type::clock::now() - build.last_used;
+    return std::max<int64_t>(0, std::chrono::floor<std::chrono::days>(unused).count());
+}
+
+void print_builds(const std::vector<StoredBuild>& builds) {
+    TextTable table(
+        {{"build-id"}, {"symbols"}, {"size", true}, {"days unused", true}, {"added from"}});
+    for (const StoredBuild& build : builds) {
+        table.add({{ecap::printable(build.key)},
+                   {to_string(best_source_in(build))},
+                   {ecap::format_size(build.bytes)},
+                   {std::to_string(days_unused(build))},
+                   {ecap::printable(build.origin)}});
+    }
+    OutputFile output("-");
+    if (!builds.empty()) {
+        table.write(output, Screen::of(output.fd()));
+    }
+    output.commit();
+}
+
+std::string describe_builds(const std::vector<StoredBuild>& builds) {
+    uint64_t bytes = 0;
+    for (const StoredBuild& build : builds) {
+        bytes += build.bytes;
+    }
+    return fmt::format("{} ({})", count_of(builds.size(), "build"), ecap::format_size(bytes));
+}
+
+int list(CommandLine& line) {
+    line.parse();
+    const SymbolStore store;
+    const std::vector<StoredBuild> builds = store.list();
+    print_builds(builds);
+    ecap::print_message("ereport",
+                        fmt::format("{} in {}", describe_builds(builds), store.root().string()),
+                        builds.empty() ? "`ereport symbols add PATH` fills the store" : "");
+    return kExitSuccess;
+}
+
+int missing(CommandLine& line) {
+    ReportOptions options(line);
+    options.take_captures();
+    options.parse();
+    OutputFile output = options.open_output();
+    const Profile profile = options.load({});
+    TextTable table({{"self", true}, {"total", true}, {"symbols"}, {"build-id"}, {"module"}});
+    std::vector<Warning> notes = warnings_about_damage(profile);
+    size_t count = 0;
+    for (const auto& [module, totals] : sampled_modules(profile)) {
+        notes.insert(notes.end(), module->warnings.begin(), module->warnings.end());
+        if (module->has_names()) {
+            continue;
+        }
+        const ecap::ElfIdentity& identity = module->recorded.identity;
+        const std::string& path = profile.texts[module->path];
+        table.add({{std::to_string(totals.self.samples)},
+                   {std::to_string(totals.total.samples)},
+                   {to_string(module->symbols)},
+                   {identity.empty() ? "-" : store_key(identity)},
+                   {path}});
+        notes.push_back({"no symbols for " + path, module->fix});
+        ++count;
+    }
+    if (count > 0) {
+        table.write(output, Screen::of(output.fd()));
+    } else {
+        notes.push_back({"every sampled module has symbols"});
+    }
+    output.commit();
+    print_warnings(notes);
+    return options.exit_status(profile);
+}
+
+int64_t parse_days(std::string_view text, const CommandLine& line) {
+    uint32_t days = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), days);
+    if (error != std::errc() || end != text.end()) {
+        throw line.usage_error(fmt::format("--unused-days: '{}' is not a whole number", text),
+                               "write --unused-days 30");
+    }
+    return days;
+}
+
+uint64_t parse_most_bytes(const std::string& text, const CommandLine& line) {
+    try {
+        return text.empty() ? UINT64_MAX : ecap::parse_size(text, "--max-size");
+    } catch (const ecap::Error& error) {
+        throw line.usage_error(error.what(), error.hint());
+    }
+}
+
+int prune(CommandLine& line) {
+    std::string days;
+    std::string size;
+    bool all = false;
+    bool dry_run = false;
+    line.option("--unused-days", "N", days, "Remove builds unused for so long; the default is 90");
+    line.option("--max-size", "SIZE", size, "Remove the longest unused until the rest fit");
+    line.flag("--all", all, "Remove every build");
+    line.flag("--dry-run", dry_run, "Only list what would go");
+    line.parse();
+    const uint64_t most_bytes = parse_most_bytes(size, line);
+    const int64_t too_old = days.empty() && !size.empty()
+                                ? INT64_MAX
+                                : parse_days(days.empty() ? kDefaultUnusedDays : days, line);
+    const SymbolStore store;
+    std::vector<StoredBuild> kept;
+    std::vector<StoredBuild> removed;
+    uint64_t bytes = 0;
+    for (StoredBuild& build : store.list()) {
+        bytes += build.bytes;
+        const bool goes = all || bytes > most_bytes || days_unused(build) >= too_old;
+        (goes ? removed : kept).push_back(std::move(build));
+    }
+    print_builds(removed);
+    for (size_t i = 0; i < removed.size() && !dry_run; ++i) {
+        store.remove(removed[i]);
+    }
+    ecap::print_message("ereport",
+                        fmt::format("{} {}, leaving {}", dry_run ? "would remove" : "removed",
+                                    describe_builds(removed), describe_builds(kept)));
+    return kExitSuccess;
+}
+
+const Command kActions[] = {
+    {"symbols add", "Copy binaries and debug files into the store, where every report finds them",
+     "  ereport symbols add build/ libfoo.so.debug\n", add},
+    {"symbols list", "List the builds in the store", "  ereport symbols list\n", list},
+    {"symbols missing", "List the sampled modules that have no symbols",
+     "  ereport symbols missing night.ecap\n", missing},
+    {"symbols prune", "Remove builds from the store",
+     "  ereport symbols prune\n  ereport symbols prune --max-size 5G --dry-run\n", prune},
+};
+
+int run(CommandLine& line) {
+    std::vector<std::string> arguments = line.arguments();
+    const std::string name = arguments.empty() ? "" : arguments.front();
+    for (const Command& action : kActions) {
+        if (action.name == "symbols " + name) {
+            arguments.erase(arguments.begin());
+            CommandLine action_line(action, std::move(arguments));
+            return action.run(action_line);
+        }
+    }
+    std::vector<std::string> ignored;
+    line.positional("ACTION", ignored, "add, list, missing or prune; each has its own --help");
+    line.parse();
+    throw line.usage_error(
+        name.empty() ? "an action is required" : "'" + name + "' is not an action",
+        "ereport symbols add PATH... | list | missing CAPTURE | prune");
+}
+
+}  // namespace
+
+const Command kSymbols{"symbols",
+                       "Keep debug files in a local store, and see which a capture lacks",
+                       "  ereport symbols add build/           keep these for all later reports\n"
+                       "  ereport symbols missing night.ecap   the build-ids to ask for\n"
+                       "  ereport symbols list\n"
+                       "  ereport symbols prune                drop what was unused for 90 days\n",
+                       run};
+
+}  // namespace ereport

@@ -1,0 +1,174 @@
+#include "report/symbols/pack.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "format/capture.pb.h"
+#include "format/framing.h"
+#include "format/units.h"
+#include "report/symbols/name_writer.h"
+#include "report/symbols/redactor.h"
+
+namespace ereport {
+namespace {
+
+using ecap::Segment;
+
+// A packed capture is written once and sent, so its size counts for more than the time.
+constexpr int kCompressionLevel = 9;
+
+// The ids of the frames in any stack, by module.
+std::map<uint32_t, std::vector<uint32_t>> sampled_frames(const Segment& segment) {
+    std::vector<bool> node_is_used(segment.nodes.size());
+    const auto mark = [&](const Segment::Sample& sample) {
+        node_is_used[sample.user_stack] = node_is_used[sample.kernel_stack] = true;
+    };
+    std::ranges::for_each(segment.samples, mark);
+    std::ranges::for_each(segment.waits, mark);
+    std::set<uint32_t> used;
+    for (size_t id = segment.nodes.size() - 1; id > 0; --id) {
+        if (node_is_used[id]) {
+            node_is_used[segment.nodes[id].parent] = true;
+            used.insert(segment.nodes[id].frame);
+        }
+    }
+    std::map<uint32_t, std::vector<uint32_t>> by_module;
+    for (const uint32_t frame : used) {
+        by_module[segment.frames[frame].module].push_back(frame);
+    }
+    return by_module;
+}
+
+class Packer {
+public:
+    Packer(const PackOptions& options, const std::function<void(std::string_view)>& write)
+        : options_(options), write_(write), symbolizer_(options.symbols) {}
+
+    void add_chunk(const ecap::pb::Chunk& chunk, bool first_of_capture) {
+        if (first_of_capture) {
+            write_(ecap::file_header());
+        }
+        *waiting_.emplace_back().add_chunks() = chunk;
+    }
+
+    // The reader hands a segment over after its chunks, and before any chunk of the next.
+    void finish_segment(const Segment& segment) {
+        const FrameNames names = find_names(segment);
+        NameWriter writer(names, segment.functions.size());
+        for (ecap::pb::Capture& capture : std::exchange(waiting_, {})) {
+            writer.rewrite(*capture.mutable_chunks(0));
+            if (options_.redact) {
+                redactor_.redact(*capture.mutable_chunks(0), segment);
+            }
+            write_(encoder_.encode(capture));
+        }
+        if (const size_t count = writer.frames_left_out()) {
+            warn({fmt::format(
+                      "the names of {} addresses are past the format's limits, and are left out",
+                      ecap::format_count(count)),
+                  "send the debug files along with the capture"});
+        }
+    }
+
+    PackOutcome& outcome() { return outcome_; }
+
+private:
+    FrameNames find_names(const Segment& segment) {
+        const auto by_module = sampled_frames(segment);
+        std::vector<ModuleRequest> requests;
+        for (const auto& [module, frames] : by_module) {
+            ModuleRequest& request = requests.emplace_back(ModuleRequest{&segment.modules[module]});
+            for (const uint32_t frame : frames) {
+                request.addresses.push_back(segment.frames[frame].address);
+            }
+        }
+        std::vector<ModuleNames> results = symbolizer_.symbolize(requests);
+        FrameNames names;
+        auto result = results.begin();
+        for (const auto& [module, frames] : by_module) {
+            take_names(segment, frames, *result++, names);
+        }
+        return names;
+    }
+
+    void take_names(const Segment& segment, const std::vector<uint32_t>& frames, ModuleNames& found,
+                    FrameNames& names) {
+        const ecap::Module& module = segment.modules[segment.frames[frames.front()].module];
+        const std::string unnamed_prefix = first_name_of(module) + "+0x";
+        bool carries_names = false;
+        for (size_t i = 0; i < frames.size(); ++i) {
+            const Segment::Frame& frame = segment.frames[frames[i]];
+            AddressNames& address = found.addresses[i];
+            const Segment::Name* carried =
+                frame.name_count > 0 ? &segment.names[frame.first_name] : nullptr;
+            const bool has_name =
+                carried && !segment.functions[carried->function].name.starts_with(unnamed_prefix);
+            carries_names = carries_names || has_name;
+            outcome_.named_addresses += has_name || !address.frames.empty() ? 1 : 0;
+            if (!address.frames.empty()) {
+                if (!has_name || is_better(address.frames.front(), *carried, module)) {
+                    names[frames[i]] = std::move(address.frames);
+                }
+            } else if (!carried && address.function_start != address.address) {
+                // Only the file can tell which unnamed addresses are one function.
+                names[frames[i]] = {
+                    {fmt::format("{}{:x}", unnamed_prefix, address.function_start)}};
+            }
+        }
+        outcome_.sampled_addresses += frames.size();
+        const bool missing =
+            found.source == SymbolSource::kMissing || found.source == SymbolSource::kMismatch;
+        if (missing && carries_names) {
+            return;
+        }
+        std::ranges::for_each(found.warnings, [&](const Warning& warning) { warn(warning); });
+        if (missing) {
+            outcome_.lacks_symbols = true;
+            warn({fmt::format("no symbols for {}, so the packed capture has none", module.path),
+                  found.fix});
+        }
+    }
+
+    // The running kernel's own symbols are as good as those of its file.
+    static bool is_better(const SourceFrame& found, const Segment::Name& carried,
+                          const ecap::Module& module) {
+        return found.line != 0 || (carried.line == 0 && module.kind != ecap::ModuleKind::kKernel);
+    }
+
+    // Reports call a build by the first path that it was seen at.
+    const std::string& first_name_of(const ecap::Module& module) {
+        return short_names_.try_emplace(module.identity, short_name(module.path)).first->second;
+    }
+
+    void warn(Warning warning) {
+        if (warned_.insert(warning.message).second) {
+            outcome_.warnings.push_back(std::move(warning));
+        }
+    }
+
+    const PackOptions& options_;
+    const std::function<void(std::string_view)>& write_;
+    Symbolizer symbolizer_;
+    Redactor redactor_;
+    ecap::ChunkEncoder encoder_{kCompressionLevel};
+    std::vector<ecap::pb::Capture> waiting_;
+    std::map<ecap::ElfIdentity, std::string> short_names_;
+    std::set<std::string> warned_;
+    PackOutcome outcome_;
+};
+
+}  // namespace
+
+PackOutcome pack(ecap::Input& input, const PackOptions& options,
+                 const std::function<void(std::string_view)>& write) {
+    Packer packer(options, write);
+    packer.outcome().captures = ecap::read_capture(
+        input, [&](const Segment& segment) { packer.finish_segment(segment); },
+        [&](const ecap::pb::Chunk& chunk, bool first) { packer.add_chunk(chunk, first); });
+    return std::move(packer.outcome());
+}
+
+}  // namespace ereport

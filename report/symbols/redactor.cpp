@@ -1,0 +1,126 @@
+#include "report/symbols/redactor.h"
+
+#include <utility>
+
+#include "format/capture.pb.h"
+#include "format/wire.h"
+
+namespace ereport {
+namespace {
+
+namespace pb = ecap::pb;
+using ecap::ModuleKind;
+
+std::string base_name(std::string_view path) {
+    return std::string(path.substr(path.rfind('/') + 1));
+}
+
+// Drops the fields after `last_field`. Nothing is known of what a later release keeps in them, so a
+// new field stays out of redacted captures until it is allowed here.
+template <typename Message>
+void keep_fields_up_to(uint64_t last_field, Message& message) {
+    const std::string all = message.SerializeAsString();
+    std::string kept;
+    std::string_view rest = all;
+    for (const char* start = rest.data(); const auto field = ecap::take_field(rest);
+         start = rest.data()) {
+        if (field->number <= last_field) {
+            kept.append(start, rest.data());
+        }
+    }
+    message.ParseFromString(kept);
+}
+
+bool has_run_time_addresses(const ecap::Module& module) {
+    if (module.kind == ModuleKind::kKernel) {
+        return module.identity.build_id.empty();
+    }
+    // A blank row stands for no module, or for one that damage took.
+    return module == ecap::Module{} ||
+           (module.kind != ModuleKind::kElf && module.kind != ModuleKind::kVdso);
+}
+
+void redact_origin(pb::Origin& origin) {
+    origin.set_redacted(true);
+    origin.clear_host_name();
+    std::string& target = *origin.mutable_target();
+    const size_t slash = target.rfind('/');
+    const size_t space = target.find(' ');
+    if (target.starts_with("cgroup ")) {
+        target = "cgroup";
+    } else if (slash != std::string::npos) {
+        target = target.substr(0, space < slash ? space + 1 : 0) + base_name(target);
+    }
+    keep_fields_up_to(pb::Origin::kRedactedFieldNumber, origin);
+}
+
+void redact_rows(pb::Chunk& chunk) {
+    for (pb::Module& module : *chunk.mutable_modules()) {
+        const bool is_label = module.path().starts_with('[');
+        module.set_path(is_label ? without_directories(module.path()) : base_name(module.path()));
+        keep_fields_up_to(pb::Module::kImageFieldNumber, module);
+    }
+    for (pb::Process& process : *chunk.mutable_processes()) {
+        process.clear_arguments();
+        process.clear_cgroup();
+        process.clear_container_id();
+        keep_fields_up_to(pb::Process::kKernelThreadFieldNumber, process);
+    }
+    for (pb::Thread& thread : *chunk.mutable_threads()) {
+        keep_fields_up_to(pb::Thread::kNameFieldNumber, thread);
+    }
+    for (pb::Function& function : *chunk.mutable_functions()) {
+        function.set_name(without_directories(function.name()));
+        function.set_mangled(without_directories(function.mangled()));
+        function.set_file(base_name(function.file()));
+        keep_fields_up_to(pb::Function::kStartLineFieldNumber, function);
+    }
+}
+
+}  // namespace
+
+std::string without_directories(std::string_view text) {
+    // A directory may hold blanks, so all from the start of a path to the last slash goes.
+    constexpr std::string_view kBeforePath = " \t\"'(<[=:*~^_";
+    for (size_t at = text.find('/'); at != std::string_view::npos; at = text.find('/', at + 1)) {
+        if (at == 0 || kBeforePath.find(text[at - 1]) != std::string_view::npos) {
+            return std::string(text.substr(0, at)) + base_name(text);
+        }
+    }
+    return std::string(text);
+}
+
+void Redactor::renumber_addresses(pb::Chunk& chunk, const ecap::Segment& segment) {
+    pb::Frames& frames = *chunk.mutable_frames();
+    uint64_t address = 0;
+    uint64_t written = 0;
+    for (int row = 0; row < frames.address_delta_size(); ++row) {
+        address += frames.address_delta(row);
+        const ecap::Module& module =
+            segment.modules[frames.module().empty() ? 0 : frames.module(row)];
+        const uint64_t kept = has_run_time_addresses(module)
+                                  ? numbers_.try_emplace(address, numbers_.size() + 1).first->second
+                                  : address;
+        frames.set_address_delta(row, static_cast<int64_t>(kept - std::exchange(written, kept)));
+    }
+}
+
+void Redactor::redact(pb::Chunk& chunk, const ecap::Segment& segment) {
+    if (chunk.has_origin()) {
+        redact_origin(*chunk.mutable_origin());
+    }
+    redact_rows(chunk);
+    renumber_addresses(chunk, segment);
+    chunk.clear_mappings();
+    // They are free text, which may name paths and addresses.
+    for (std::string& warning : *chunk.mutable_warnings()) {
+        warning = "the recorder gave warnings, whose text was redacted";
+    }
+    keep_fields_up_to(pb::Frames::kFlagsFieldNumber, *chunk.mutable_frames());
+    keep_fields_up_to(pb::Nodes::kFrameDeltaFieldNumber, *chunk.mutable_nodes());
+    keep_fields_up_to(pb::Samples::kRunnableNsFieldNumber, *chunk.mutable_samples());
+    keep_fields_up_to(pb::Samples::kRunnableNsFieldNumber, *chunk.mutable_waits());
+    keep_fields_up_to(pb::Chunk::kLastFieldNumber, chunk);
+}
+
+}  // namespace ereport
