@@ -1,0 +1,186 @@
+#include "tests/symbols/fixture.h"
+
+namespace test {
+namespace {
+
+using ereport::SymbolSource;
+using ::testing::HasSubstr;
+
+struct Build {
+    std::string name;
+    std::string compile;
+    std::string afterwards = "true";
+};
+
+std::ostream& operator<<(std::ostream& stream, const Build& build) {
+    return stream << build.name;
+}
+
+const std::string kDwz = "cp app twin && dwz -m shared.debug app twin";
+const std::string kDebugLink =
+    "objcopy --only-keep-debug app app.dbg && objcopy --strip-all --add-gnu-debuglink=app.dbg app";
+
+class Toolchains : public SymbolsTest, public ::testing::WithParamInterface<Build> {};
+
+TEST_P(Toolchains, GiveTheInlineChainWithEachCallerAtItsCallSite) {
+    must(GetParam().compile + " -O2 $P/chain.c -o app");
+    const Sampled sampled = sample("app", "mark_inner");
+    must(GetParam().afterwards);
+
+    const ereport::ModuleNames names = resolve(sampled);
+    ASSERT_EQ(show(names.addresses[0]), kChain);
+    EXPECT_EQ(names.source, SymbolSource::kDwarf);
+    EXPECT_EQ(show(names.warnings) + names.fix, "");
+    const std::vector<ereport::SourceFrame>& frames = names.addresses[0].frames;
+    EXPECT_EQ(frames[0].file, source_dir() / "tests/symbols/programs/inner.h");
+    EXPECT_EQ(frames[0].start_line, 5);
+    EXPECT_EQ(frames[3].start_line, 10);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , Toolchains,
+    ::testing::ValuesIn(std::vector<Build>{
+        {"GccDwarf2", "gcc -gdwarf-2"},
+        {"GccDwarf4", "gcc -gdwarf-4"},
+        {"GccDwarf5", "gcc -gdwarf-5"},
+        {"Dwarf64", "clang -g -gdwarf64 -fuse-ld=lld"},
+        {"ClangDwarf4", "clang -gdwarf-4"},
+        {"ClangDwarf5", "clang -gdwarf-5"},
+        {"GccLto", "gcc -g -flto"},
+        {"ClangThinLto", "clang -g -flto=thin -fuse-ld=lld"},
+        {"Lld", "gcc -g -fuse-ld=lld"},
+        {"Mold", "gcc -g -fuse-ld=mold"},
+        {"Gold", "gcc -g -fuse-ld=gold"},
+        {"NotPie", "gcc -g -no-pie"},
+        {"Static", "gcc -g -static"},
+        {"Elf32", "gcc -g -m32"},
+        {"Zlib", "gcc -g -gz=zlib"},
+        {"OldZlib", "gcc -g", "objcopy --compress-debug-sections=zlib-gnu app"},
+        {"Zstd", "gcc -g", "objcopy --compress-debug-sections=zstd app"},
+        {"DebugLink", "gcc -g", kDebugLink},
+        {"DebugLinkWithoutBuildId", "gcc -g -Wl,--build-id=none", kDebugLink},
+        {"Dwz", "gcc -g", kDwz},
+        {"DwzDwarf5", "gcc -g", "cp app twin && dwz -5 -m shared.debug app twin"},
+        {"DwzZstd", "gcc -g",
+         kDwz +
+             " && for f in app shared.debug; do objcopy --compress-debug-sections=zstd $f; done"},
+        {"GccDwo4", "gcc -gdwarf-4 -gsplit-dwarf"},
+        {"GccDwo5", "gcc -gdwarf-5 -gsplit-dwarf -gz"},
+        {"ClangDwo5", "clang -gdwarf-5 -gsplit-dwarf"},
+    }),
+    [](const auto& build) { return build.param.name; });
+
+using Dwarf = SymbolsTest;
+
+TEST_F(Dwarf, ReadsArm64) {
+    must(R"(echo 'void abort(void);' >stdlib.h
+            clang --target=aarch64-linux-gnu -g -O2 -I. -nostdlib -shared -fPIC -fuse-ld=lld \
+                $P/chain.c -o app)");
+    EXPECT_EQ(frames_at(sample("app", "mark_inner")), kChain);
+}
+
+TEST_F(Dwarf, ReadsGccAndClangUnitsOfOneBinary) {
+    must("gcc -g -O2 -c $P/chain.c && clang -g -O2 -c $P/second.c && gcc chain.o second.o -o app");
+    EXPECT_EQ(frames_at(sample("app", "mark_inner")), kChain);
+    EXPECT_EQ(frames_at(sample("app", "mark_second")),
+              "second_inner second.c:4; second second.c:8");
+}
+
+TEST_F(Dwarf, IgnoresFunctionsThatTheLinkerDropped) {
+    for (const std::string linker : {"bfd", "gold", "lld"}) {
+        must("gcc -g -O2 -ffunction-sections -Wl,--gc-sections,-u,second -fuse-ld=" + linker +
+             " $P/second.c $P/chain.c -o app");
+        EXPECT_EQ(frames_at(sample("app", "mark_inner")), kChain) << linker;
+        EXPECT_EQ(frames_at(sample("app", "mark_second", 1)), "second second.c:9") << linker;
+    }
+}
+
+TEST_F(Dwarf, NamesTheCallerOfAFunctionThatNeverReturns) {
+    must("gcc -g -O1 -fno-align-functions $P/chain.c -o app");
+    // The return address lies after a 1-byte nop and a 5-byte call, in the next function.
+    ASSERT_THAT(frames_at(sample("app", "mark_before_abort", 6)), HasSubstr("main"));
+    EXPECT_EQ(frames_at(sample("app", "mark_before_abort", 5)), "gives_up chain.c:16");
+}
+
+TEST_F(Dwarf, QualifiesFunctionsThatHaveNoMangledName) {
+    must("g++ -g -O2 $P/scopes.cpp -o app");
+    const ereport::AddressNames names = resolve(sample("app", "mark_hidden")).addresses[0];
+    ASSERT_EQ(names.frames.size(), 3);
+    EXPECT_EQ(names.frames[0].function, "ns::(anonymous namespace)::Hidden::peek");
+    EXPECT_THAT(names.frames[1].function, ::testing::StartsWith("ns::Parser<int>::next"));
+    EXPECT_THAT(names.frames[1].function, ::testing::EndsWith("}::operator()"));
+    EXPECT_EQ(names.frames[2].function, "ns::Parser<int>::next");
+    EXPECT_THAT(names.frames[2].mangled, ::testing::StartsWith("_ZN2ns6ParserIiE4nextEiPKc"));
+}
+
+TEST_F(Dwarf, FindsADwzFileByItsIdAndNeverTakesAnother) {
+    must("gcc -g -O2 $P/chain.c -o app && " + kDwz + R"(
+          mkdir kept other && mv shared.debug kept/renamed
+          cd other && gcc -g -O2 -shared $P/second.c -o app && )" +
+         kDwz + " && mv shared.debug ..");
+    const Sampled sampled = sample("app", "mark_inner");
+    EXPECT_EQ(frames_at(sampled, {"kept"}), kChain);
+    EXPECT_EQ(frames_at(sampled), "physical chain.c:11");
+}
+
+struct Loss {
+    std::string name;
+    std::string script;
+    std::string warning;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Loss& loss) {
+    return stream << loss.name;
+}
+
+// Overwrites bytes of a section of `app`.
+std::string spoil(const std::string& section, int offset) {
+    return R"(at=$(readelf -SW app | sed 's/.*\]//' | awk '$1 == ")" + section + R"(" { print $4 }')
+              head -c 12 /dev/zero | tr '\0' '\377' |
+                  dd of=app bs=1 conv=notrunc status=none seek=$((0x$at + )" +
+           std::to_string(offset) + "))";
+}
+
+class LostDwarf : public SymbolsTest, public ::testing::WithParamInterface<Loss> {};
+
+TEST_P(LostDwarf, GivesTheSymbolTablesNameAndAWarning) {
+    must("build() { gcc -g -O2 \"$@\" $P/chain.c -o app; }\n" + GetParam().script);
+    const ereport::ModuleNames names = resolve(sample("app", "mark_inner"));
+    ASSERT_EQ(names.addresses[0].frames.size(), 1) << show(names.addresses[0]);
+    EXPECT_EQ(names.addresses[0].frames[0].function, "physical");
+    EXPECT_EQ(names.source, SymbolSource::kSymtab);
+    EXPECT_THAT(show(names.warnings), HasSubstr(GetParam().warning));
+    EXPECT_NE(names.fix, "");
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , LostDwarf,
+    ::testing::ValuesIn(std::vector<Loss>{
+        {"AbsentDwz", "build && " + kDwz + " && rm shared.debug", "shared.debug"},
+        {"DwzIsAFifo", "build && " + kDwz + " && rm shared.debug && mkfifo shared.debug",
+         "shared.debug"},
+        {"AbsentDwo", "build -gsplit-dwarf && rm app-chain.dwo", "app-chain.dwo"},
+        {"DwoIsAFifo", "build -gsplit-dwarf && rm app-chain.dwo && mkfifo app-chain.dwo",
+         "app-chain.dwo"},
+        {"CutDwo", "build -gsplit-dwarf && truncate -s 300 app-chain.dwo", "app-chain.dwo"},
+        {"OnlyDwp", "build -gsplit-dwarf && llvm-dwp-19 -e app -o app.dwp && rm app-chain.dwo",
+         "app-chain.dwo"},
+        {"BrokenCompression", "build -gz\n" + spoil(".debug_info", 40), "does not decompress"},
+        {"BrokenUnitHeader", "build\n" + spoil(".debug_info", 0), "is damaged"},
+        {"BrokenAbbreviations", "build\n" + spoil(".debug_abbrev", 0), "is damaged"},
+    }),
+    [](const auto& loss) { return loss.param.name; });
+
+TEST_F(Dwarf, PassesOverADamagedCopyForAWholeOne) {
+    must("gcc -g -O2 $P/chain.c -o app && cp app whole && head -c 9000 app >cut");
+    const Sampled sampled = sample("app", "mark_inner");
+    must(spoil(".debug_line", 4));
+    const ereport::ModuleNames names = resolve(sampled, {"cut", "app", "whole"});
+    EXPECT_EQ(show(names.addresses[0]), kChain);
+    EXPECT_EQ(names.source, SymbolSource::kDwarf);
+    EXPECT_THAT(show(names.warnings), HasSubstr("/cut is damaged"));
+    EXPECT_THAT(show(names.warnings), HasSubstr("/app is damaged"));
+}
+
+}  // namespace
+}  // namespace test

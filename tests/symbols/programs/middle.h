@@ -1,0 +1,5 @@
+#include "inner.h"
+
+INLINED int middle(int value) {
+    return inner(value + 1) + 7;
+}
