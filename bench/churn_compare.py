@@ -18,7 +18,9 @@ def measure():
     show("  resident memory after a tenth", [early_kib / 1024], "MiB")
     show("  resident memory after all", [late_kib / 1024], "MiB")
     show("  all / a tenth", [late_kib / early_kib], "x", at_most=1.1)
-    show("  descriptors after all", [late_descriptors], at_most=early_descriptors)
+    show("  descriptors after a tenth", [early_descriptors])
+    # Files are closed eight at a time.
+    show("  descriptors after all", [late_descriptors], at_most=early_descriptors + 10)
     show("  samples lost", [info()["lost"]["total"]], at_most=0)
 
 

@@ -115,23 +115,24 @@ TEST_F(KernelNames, AModuleLoadedAfterTheStartIsRightOrUnnamed) {
     // The new module may take the place of the old one.
     const Recording recording = record(R"(
         rmmod overlay || true
-        insmod /modules/fuse.ko
+        insmod /modules/dm-mod.ko
         mkdir lower other merged
         dd if=/dev/zero of=lower/file bs=1M count=8
         erecord -F 999 -- sh -ec '
             stacks syscall 1100
-            rmmod fuse; insmod /modules/overlay.ko
+            rmmod dm_mod; insmod /modules/overlay.ko
             mount -t overlay -o lowerdir=lower:other none merged
             launch repeat 10 dd if=merged/file of=/dev/null bs=64k
             umount merged')");
-    EXPECT_TRUE(recording.all("^dd;.*;vfs_read;.*;vfs_iter_read",
+    EXPECT_TRUE(recording.all("^dd;.*;vfs_read;.*shmem_file_read_iter",
                               ";vfs_read;(ovl_read_iter|" + kUnnamed + ");", 10));
-    EXPECT_EQ(recording.count("^dd;.*fuse"), 0) << recording.show();
+    EXPECT_EQ(recording.count("^dd;.*;dm_"), 0) << recording.show();
 }
 
 TEST_F(KernelNames, ABpfProgramLoadedAfterTheStartIsRightOrUnnamed) {
     const Recording recording = record("erecord -F 999 -- stacks seccomp 200");
-    EXPECT_GE(recording.count(";(bpf_prog_[^;]*|" + kUnnamed + ")$"), 100) << recording.show();
+    const std::string in_filter = ";run_seccomp;[^;]+;(.*;)?(bpf_prog_[^;]*|" + kUnnamed + ")$";
+    EXPECT_GE(recording.count(in_filter), 100) << recording.show();
 }
 
 class Mounts : public GuestTest {};

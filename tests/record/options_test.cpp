@@ -232,7 +232,8 @@ TEST_F(Check, PassesForRootAndWritesNoCapture) {
 }
 
 TEST_F(Check, TellsAnOrdinaryUserWhatIsMissing) {
-    EXPECT_THAT(run("share erecord; as_nobody ./erecord --check").out, HasSubstr("CAP_BPF"));
+    EXPECT_THAT(run("share erecord; as_nobody ./erecord --check").out,
+                ContainsRegex("NO +cap_bpf.*fix: "));
 }
 
 }  // namespace

@@ -211,7 +211,8 @@ TEST_F(BriefProcesses, LeaveNoEntriesOrDescriptorsBehind) {
     std::istringstream use(sandbox_.read("use"));
     ASSERT_TRUE(use >> resident_kib >> descriptors_at_a_tenth >> resident_kib >>
                 descriptors_at_the_end);
-    EXPECT_LE(descriptors_at_the_end, descriptors_at_a_tenth + 4);
+    // Files are closed eight at a time. A leak would show as hundreds.
+    EXPECT_LE(descriptors_at_the_end, descriptors_at_a_tenth + 10);
 }
 
 class FullMaps : public RecorderTest {};
@@ -223,9 +224,16 @@ TEST_F(FullMaps, TinyCountsAndStacksLoseNothing) {
     EXPECT_EQ(recording.lost(), 0);
     EXPECT_TRUE(
         recording.all(";rights_", kToMain + "((left|right);){16}rights_", 0.85 * samples_due(999)));
-    const std::string counts = recording.element("/maps", "name", "counts");
-    EXPECT_EQ(recording.number(counts + "/capacity"), 8);
-    EXPECT_EQ(recording.number(counts + "/peak_entries"), 8);
+    EXPECT_EQ(recording.number(recording.element("/maps", "name", "stacks") + "/capacity"), 8);
+}
+
+TEST_F(FullMaps, SamplesThatAFullCountsMapRefusesGoThroughTheRing) {
+    const Recording recording = record(
+        "erecord -F 999 --unwind kernel --map-size counts=8 -- "
+        "launch timed cpu stacks threads 50 20");
+    EXPECT_EQ(recording.lost(), 0);
+    EXPECT_TRUE(recording.all(kInSpin, ";thread_main;spin", 0.85 * samples_due(999)));
+    EXPECT_EQ(recording.number(recording.element("/maps", "name", "counts") + "/peak_entries"), 8);
 }
 
 TEST_F(FullMaps, TinyRulesLoseNothing) {

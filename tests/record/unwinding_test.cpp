@@ -7,7 +7,6 @@ namespace {
 
 // Workloads spin for 300 ms at 999 Hz. Where only part of that is in one place, fewer are asked.
 constexpr double kMostSamples = 200;
-const std::string kInSpin = ";spin" + kEnd;
 const std::string kAnyFrames = "([^;]+;)*";
 
 class Unwinding : public UnwindModeTest {

@@ -49,6 +49,8 @@ private:
 inline const std::string kToMain = "^[^;]+;_start;[^;]*libc[^;]*;[^;]*libc[^;]*;main;";
 // Matches the end of a frame's name.
 inline const std::string kEnd = "(;|$)";
+// Matches a sample in the function that the workloads spin in, or below it.
+inline const std::string kInSpin = ";spin" + kEnd;
 
 // For tests that run erecord. Their scripts have the workloads on PATH and the functions of
 // prelude.sh, and leave no job behind.
