@@ -30,6 +30,7 @@ add_subdirectory(format)
 add_subdirectory(bpf)
 add_subdirectory(record)
 add_subdirectory(report)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

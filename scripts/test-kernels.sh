@@ -16,11 +16,13 @@ if [[ ${1:-} == --kernel ]]; then
 fi
 filter=${1:-$(sed '/^#/d' tests/kernels/chosen.txt | paste -sd:)}
 
-programs=(build/bin/erecord build/bin/ereport build/tests/record/record_tests
-    build/tests/kernels/guest_tests)
+test_programs=("$PWD"/build/tests/{record/record_tests,kernels/guest_tests})
 tools=(bash sh setpriv sqlite3 taskset unshare)
-modules=(fuse loop overlay)
+modules=(dm-mod loop overlay)
 work=$PWD/build/guests
+# A guest's clock then counts its instructions, so a busy host changes no sample count. It works well
+# with one CPU only.
+counted_clock=(-icount "shift=2,sleep=off")
 
 # Prints the folder that holds the package's files.
 unpack() {
@@ -54,82 +56,119 @@ archive() {
     (cd "$1" && find . | cpio --quiet -o -H newc -R 0:0)
 }
 
+# make_busybox_root FOLDER INIT
+make_busybox_root() {
+    local applet
+    mkdir -p "$1"/{bin,dev,etc,proc,sys}
+    install -d -m 1777 "$1/tmp"
+    cp "$busybox" "$1/bin"
+    for applet in $("$busybox" --list | grep -vx busybox); do
+        ln -s busybox "$1/bin/$applet"
+    done
+    grep -E '^(root|nobody):' /etc/passwd >"$1/etc/passwd"
+    grep -E '^(root|nogroup):' /etc/group >"$1/etc/group"
+    cp "$2" "$1/init"
+}
+
+make_bare_root() {
+    make_busybox_root "$work/bare" tests/kernels/bare_init.sh
+    install -s build/packaging/erecord_static "$work/bare/erecord"
+    cp build/workloads/stacks_static "$work/bare"
+    archive "$work/bare" >"$work/bare.cpio"
+}
+
 # Our files keep their paths, which the tests have compiled in.
-make_root() {
-    local root=$work/root busybox file
-    busybox=$(with_fresh_lists unpack busybox-static)/bin/busybox
-    mkdir -p "$root"/{bin,dev,etc,proc,sys,usr/bin}
-    install -d -m 1777 "$root/tmp"
-    cp "$busybox" "$root/bin"
-    for file in $("$busybox" --list | grep -vxE 'busybox|sh'); do
-        ln -s busybox "$root/bin/$file"
+make_test_root() {
+    local root=$work/root tool
+    make_busybox_root "$root" tests/kernels/init.sh
+    for tool in "${tools[@]}"; do
+        install -Dt "$root/usr/bin" "$(command -v "$tool")"
     done
-    for file in "${tools[@]}"; do
-        cp "$(command -v "$file")" "$root/usr/bin"
-    done
-    ln -s ../usr/bin/{bash,sh} "$root/bin"
-    cp tests/kernels/init.sh "$root/init"
-    grep -E '^(root|nobody):' /etc/passwd >"$root/etc/passwd"
-    grep -E '^(root|nogroup):' /etc/group >"$root/etc/group"
-    local ours=("${programs[@]/#/$PWD/}" "$PWD"/build/workloads/* "$PWD/tests/support/prelude.sh")
+    ln -sf ../usr/bin/{bash,sh} "$root/bin"
+    local ours=("$PWD"/build/bin/{erecord,ereport} "${test_programs[@]}" "$PWD"/build/workloads/*
+        "$PWD/tests/support/prelude.sh")
     cp --parents "${ours[@]}" "$root"
     { ldd "${ours[@]}" "$root"/usr/bin/* 2>/dev/null || true; } |
         sed -n 's|^\t[^/]*\(/[^ ]*\) (0x.*|\1|p' | sort -u | xargs cp --parents -t "$root"
     archive "$root" >"$work/root.cpio"
 }
 
-# boot NAME KERNEL_FOLDER JOB QEMU_OPTION...
+# boot GUEST KERNEL_FOLDER INITRAMFS QEMU_OPTION... leaves GUEST.console and GUEST.log.
 boot() {
-    local guest=$work/$1 kernel=$2 module
-    mkdir -p "$guest/modules"
-    echo "$3" >"$guest/job"
-    for module in "${modules[@]}"; do
-        find "$kernel" -name "$module.ko*" -exec xzcat -f {} + >"$guest/modules/$module.ko"
-    done
-    archive "$guest" | cat "$work/root.cpio" - >"$guest.cpio"
     timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu Nehalem -m 1G -nodefaults \
-        -display none -no-reboot -serial "file:$guest.console" -serial "file:$guest.log" \
-        -kernel "$kernel"/boot/vmlinuz-* -initrd "$guest.cpio" \
+        -display none -no-reboot -serial "file:$1.console" -serial "file:$1.log" \
+        -kernel "$2"/boot/vmlinuz-* -initrd "$3" \
         -append "console=ttyS0 quiet panic=-1 cryptomgr.notests erecord_guest=1" "${@:4}" || true
-    rm "$guest.cpio"
 }
 
+# run_tests GUEST KERNEL_FOLDER FILTER QEMU_OPTION...
 run_tests() {
-    local program
-    echo "status=0"
-    for program in "${programs[@]:2}"; do
-        echo "'$PWD/$program' --gtest_filter='$1' || status=1"
+    local module
+    mkdir -p "$1/modules"
+    printf '%s\n' "${test_programs[@]}" >"$1/programs"
+    echo "$3" >"$1/filter"
+    for module in "${modules[@]}"; do
+        find "$2" -name "$module.ko*" -exec xzcat -f {} + >"$1/modules/$module.ko"
     done
-    # shellcheck disable=SC2016
-    echo 'exit $status'
+    archive "$1" | cat "$work/root.cpio" - >"$1.cpio"
+    boot "$1" "$2" "$1.cpio" "${@:4}"
+    rm -r "$1" "$1.cpio"
+}
+
+# Writes its verdict in the form of the other guests' logs.
+run_static_recorder() {
+    local whole status=1
+    boot "$1" "$2" "$work/bare.cpio" "${counted_clock[@]}"
+    base64 -d "$1.log" >"$1.ecap" || true
+    whole=$(build/bin/ereport folded --no-inline -s "$work/bare/stacks_static" "$1.ecap" |
+        awk '/^stacks_static;_start;.*;main;run_syscall;.*;read_zero/ { n += $NF } END { print n + 0 }') || true
+    {
+        echo "guest: busybox only, $whole whole samples of about 300"
+        if ((whole >= 200)); then
+            echo "[       OK ] Static.RecordsInABusyboxOnlyGuest"
+            status=0
+        fi
+        echo "guest: exit $status"
+    } >"$1.log"
 }
 
 test_kernel() {
-    # With -icount the guest's clock counts its instructions, so a busy host changes no sample
-    # count. It works well with one CPU only.
-    boot "$1" "$2" "$(run_tests "$filter-Cpus.*")" -icount shift=2,sleep=off
+    run_tests "$work/$1" "$2" "$filter-Cpus.*" "${counted_clock[@]}"
     if [[ $filter == *Cpus.* ]]; then
-        boot "$1-cpus" "$2" "$(run_tests 'Cpus.*')" -smp 3,maxcpus=4
+        run_tests "$work/$1-cpus" "$2" 'Cpus.*' -smp 3,maxcpus=4
+    fi
+    if [[ $filter == *Static.* ]]; then
+        run_static_recorder "$work/$1-static" "$2"
     fi
 }
 
-ninja -C build -j "$(nproc)" erecord ereport record_tests guest_tests
-rm -rf "$work"
-make_root
+ninja -C build -j "$(nproc)" erecord ereport erecord_static record_tests guest_tests
+busybox=$(with_fresh_lists unpack busybox-static)/bin/busybox
+declare -A kernels
 for version in "${series[@]}"; do
-    kernel=$(with_fresh_lists unpack_kernel "$version")
-    test_kernel "$version" "$kernel" &
+    kernels[$version]=$(with_fresh_lists unpack_kernel "$version")
 done
-wait
+rm -rf "$work"
+make_bare_root
+make_test_root
 
+guests=()
+for version in "${series[@]}"; do
+    test_kernel "$version" "${kernels[$version]}" &
+    guests+=($!)
+done
 failed=()
-for guest in "$work"/*/job; do
-    guest=${guest%/job}
-    grep -vE '^(\[( RUN  |-----|=====)|Running main|Note: Google|$)' "$guest.log" || true
-    if ! grep -qx 'guest: exit 0' "$guest.log" || ! grep -q '^\[       OK \]' "$guest.log"; then
-        failed+=("${guest##*/}")
-        tail -n 20 "$guest.console"
+for guest in "${guests[@]}"; do
+    wait "$guest" || failed+=("a guest that could not be set up")
+done
+
+for log in "$work"/*.log; do
+    grep -vE '^(\[( RUN  |-----|=====|  PASSED)|Running main|Note: Google|$)' "$log" || true
+    if ! grep -qx 'guest: exit 0' "$log"; then
+        failed+=("$(basename "$log" .log)")
+        tail -n 20 "${log%.log}.console"
     fi
 done
 ((${#failed[@]} == 0)) || die "failed on ${failed[*]}" "the logs are in build/guests"
-echo "kernels: $(cat "$work"/*.log | grep -c '^\[       OK \]') passed, 0 failed"
+passed=$(cat "$work"/*.log | grep -c '^\[       OK \]') || die "no test matches $filter"
+echo "kernels: $passed passed, 0 failed"

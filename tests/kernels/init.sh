@@ -1,5 +1,6 @@
 #!/bin/bash
-# The first process of a guest. It runs /job, reports on the second serial port and powers off.
+# The first process of a guest. It runs the tests of /programs that match /filter, reports on the
+# second serial port and powers off.
 export PATH=/usr/bin:/bin CI=true GTEST_COLOR=no
 mount -t devtmpfs none /dev
 mount -t proc none /proc
@@ -14,7 +15,10 @@ echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 stty -F /dev/ttyS1 -onlcr
 {
     echo "guest: Linux $(uname -r)"
-    bash -e /job
-    echo "guest: exit $?"
+    status=0
+    while read -r program; do
+        "$program" --gtest_filter="$(</filter)" </dev/null || status=1
+    done </programs
+    echo "guest: exit $status"
 } >/dev/ttyS1 2>&1
 poweroff -f

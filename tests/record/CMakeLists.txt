@@ -1,2 +1,2 @@
 erecord_tests(record_tests)
-add_dependencies(record_tests workloads)
+add_dependencies(record_tests workloads erecord ereport erecord_static)

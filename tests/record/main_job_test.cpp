@@ -96,34 +96,11 @@ TEST_F(MainJob, CaptureHoldsBuildIdsAndNoNativeUserNames) {
     const Recording recording = record("erecord -F 999 -- stacks qsort 200");
     for (const std::string file : {"$WORKLOADS/stacks", "/lib/x86_64-linux-gnu/libc.so.6"}) {
         const std::string id = must("printf %s $(build_id " + file + ")");
-        EXPECT_GT(recording.number(recording.element("/modules", "build_id", id) + "/samples"), 0);
+        const std::string module = recording.element("/modules", "build_id", id);
+        EXPECT_GT(recording.number(module + "/samples_on_stack"), 100);
     }
     EXPECT_GT(recording.count("run_qsort"), 100);
     EXPECT_THAT(must("zstd -dc profile.ecap"), Not(HasSubstr("run_qsort")));
-}
-
-TEST_F(MainJob, InstalledProgramsNeedNothingFromTheCheckout) {
-    must(R"(
-        cmake --install "$BUILD" --prefix "$PWD/prefix"
-        cp "$WORKLOADS/stacks" .
-        unshare --mount sh -ec '
-            mount -t tmpfs none "$BUILD"
-            mount -t tmpfs none "$SRC"
-            prefix/bin/erecord -F 999 -- ./stacks spin 200
-            prefix/bin/ereport top >top
-            prefix/bin/ereport pprof -o profile.pb.gz
-            prefix/bin/ereport sqlite -o profile.db')");
-    EXPECT_THAT(sandbox_.read("top"), HasSubstr("spin"));
-}
-
-TEST(PlainCMake, ConfiguresWithoutTheTestFrameworks) {
-    const std::string targets = Sandbox().must(R"(
-        cmake -S "$SRC" -B plain -G Ninja -DBUILD_TESTING=OFF \
-            -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_benchmark=ON >&2
-        ninja -C plain -t targets all)");
-    EXPECT_THAT(targets, HasSubstr("\nbin/erecord:"));
-    EXPECT_THAT(targets, HasSubstr("\nbin/ereport:"));
-    EXPECT_THAT(targets, Not(HasSubstr("workload")));
 }
 
 }  // namespace

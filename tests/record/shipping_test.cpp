@@ -1,0 +1,90 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/recording.h"
+
+namespace test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Shipping : public RecorderTest {
+protected:
+    // Builds the packages into dist/, and installs them below root/.
+    void install_packages() const {
+        must(R"(
+            $SRC/scripts/package.sh $BUILD dist
+            mkdir -p root/var/lib/dpkg; touch root/var/lib/dpkg/status
+            dpkg --root $PWD/root --log $PWD/dpkg.log --force-depends,script-chrootless \
+                -i dist/*.deb)");
+    }
+
+    // Runs the programs of `bin` where the checkout and the build folder cannot be seen.
+    void expect_main_job_outside_the_checkout(const std::string& bin) const {
+        must("export bin=" + bin + R"(
+            cp $WORKLOADS/stacks .
+            unshare --mount sh -ec '
+                mount -t tmpfs none "$BUILD"
+                mount -t tmpfs none "$SRC"
+                $bin/erecord -F 999 -- ./stacks spin 200
+                $bin/ereport folded --no-inline >folded
+                $bin/ereport pprof -o profile.pb.gz
+                $bin/ereport sqlite -o profile.db')");
+        EXPECT_THAT(sandbox_.read("folded"), HasSubstr(";main;run_spin;spin "));
+    }
+};
+
+TEST_F(Shipping, WhatCMakeInstallsNeedsNothingFromTheCheckout) {
+    must("cmake --install $BUILD --prefix $PWD/prefix");
+    expect_main_job_outside_the_checkout("prefix/bin");
+}
+
+TEST_F(Shipping, ThePackagesInstallAndRunTheMainJob) {
+    REQUIRE(has_program("dpkg-shlibdeps"), "dpkg-dev");
+    install_packages();
+    must("apt-get --simulate --no-install-recommends install ./dist/*.deb");
+    expect_main_job_outside_the_checkout("root/usr/bin");
+
+    EXPECT_LE(file_size(sandbox_.path("dist/erecord")), 6'000'000);
+    EXPECT_THAT(must("readelf -ld dist/erecord"),
+                AllOf(HasSubstr("LOAD"), Not(HasSubstr("INTERP")), Not(HasSubstr("NEEDED"))));
+
+    EXPECT_TRUE(exists(sandbox_.path("root/lib/systemd/system/erecord.service")));
+    EXPECT_EQ(must("find root -path '*.wants*'"), "");
+}
+
+TEST_F(Shipping, ManPagesAndCompletionsKnowTheCommandsAndOptions) {
+    REQUIRE(has_program("dpkg-shlibdeps") && has_program("groff") && has_program("zsh"),
+            "dpkg-dev, groff and zsh");
+    install_packages();
+    const Outcome pages = run("zcat root/usr/share/man/man1/*.gz | groff -man -ww -Tascii -P-cbu");
+    EXPECT_EQ(pages.err, "");
+    EXPECT_THAT(pages.out, AllOf(HasSubstr("--max-depth N"), HasSubstr("EREPORT PPROF"),
+                                 HasSubstr("--focus REGEX")));
+
+    const auto complete = [&](const std::string& words) {
+        return must("COMP_WORDS=(" + words + R"sh(); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+            source root/usr/share/bash-completion/completions/$COMP_WORDS
+            _$COMP_WORDS $COMP_WORDS "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+            echo -n "${COMPREPLY[*]}")sh");
+    };
+    EXPECT_EQ(complete("erecord -a --max-d"), "--max-depth");
+    EXPECT_EQ(complete("erecord --unwind k"), "kernel");
+    EXPECT_EQ(complete("ereport ppr"), "pprof");
+    EXPECT_EQ(complete("ereport info x.ecap --js"), "--json");
+    must("for file in root/usr/share/zsh/vendor-completions/*; do zsh -n $file; done");
+}
+
+TEST(PlainCMake, ConfiguresWithoutTheTestFrameworks) {
+    const std::string targets = Sandbox().must(R"(
+        cmake -S "$SRC" -B plain -G Ninja -DBUILD_TESTING=OFF \
+            -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_benchmark=ON >&2
+        ninja -C plain -t targets all)");
+    EXPECT_THAT(targets, HasSubstr("\nbin/erecord:"));
+    EXPECT_THAT(targets, HasSubstr("\nbin/ereport:"));
+    EXPECT_THAT(targets, Not(HasSubstr("workload")));
+}
+
+}  // namespace
+}  // namespace test
