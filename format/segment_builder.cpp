@@ -269,11 +269,12 @@ void SegmentBuilder::spread_losses() {
 Segment SegmentBuilder::finish() && {
     spread_losses();
     const auto is_unusable = [&](const Segment::Sample& sample) {
-        return sample.count == 0 || lost_[kThread][sample.thread] ||
-               lost_[kNode][sample.user_stack] || lost_[kNode][sample.kernel_stack] ||
-               lost_[kNode][sample.interpreter_stack];
+        return lost_[kThread][sample.thread] || lost_[kNode][sample.user_stack] ||
+               lost_[kNode][sample.kernel_stack] || lost_[kNode][sample.interpreter_stack];
     };
-    std::erase_if(segment_.samples, is_unusable);
+    std::erase_if(segment_.samples, [&](const Segment::Sample& sample) {
+        return sample.count == 0 || is_unusable(sample);
+    });
     std::erase_if(segment_.waits, is_unusable);
     return std::move(segment_);
 }

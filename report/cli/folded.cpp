@@ -12,11 +12,12 @@ int run(CommandLine& line) {
     options.take_grouping(
         "Frames: function (default), line or module. Roots: process, thread, cgroup, host or "
         "label:KEY");
+    options.take_off_cpu("Weigh by microseconds waited instead of by samples");
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({.process_name = true});
     write_folded(profile, options.table().grouping, output);
-    if (profile.shortest_period_ns() != profile.longest_period_ns()) {
+    if (!profile.weighs_waits && profile.shortest_period_ns() != profile.longest_period_ns()) {
         print_warnings(
             {{"the captures have different rates, so counts are scaled to the highest"}});
     }

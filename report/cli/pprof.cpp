@@ -11,12 +11,14 @@ int run(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
     options.take_grouping("Keep samples apart with labels: process, thread or cgroup");
+    options.take_off_cpu("Make time off the CPU the default sample type");
+    options.keep_waits();
     options.parse();
     OutputFile output = options.open_file_output("profile.pb.gz");
     const Profile profile = options.load({.source = true});
     {
         const Progress progress("writing " + output.name());
-        write_pprof(profile, output);
+        write_pprof(profile, options.off_cpu(), output);
     }
     return options.finish(profile, output);
 }

@@ -89,6 +89,10 @@ void ReportOptions::take_table_options() {
                  "Rows to show, 0 for all; default what fits a terminal");
 }
 
+void ReportOptions::take_off_cpu(const std::string& help) {
+    line_.flag("--off-cpu", off_cpu_, help);
+}
+
 void ReportOptions::declare_filters() {
     line_.heading("Filters");
     line_.option("--pid", "PID[,PID...]", pids_, "Only these processes");
@@ -135,14 +139,19 @@ void ReportOptions::parse() {
     line_.option("-s,--symbols", "PATH", load_.symbols.paths,
                  "A file or a tree to search by build-id; repeatable");
     line_.flag("--no-inline", no_inline_, "Physical frames only");
+    line_.flag("--no-native", no_native_, "In interpreted stacks, only the interpreter's frames");
     line_.flag("--strict", strict_, "Exit 3 for a damaged capture or a module without symbols");
     declare_filters();
     line_.parse();
 
     parse_filters();
     load_.with_inlined = !no_inline_;
+    load_.with_native = !no_native_;
+    if (off_cpu_ && load_.clock == Clock::kCpu) {
+        load_.clock = Clock::kOffCpu;
+    }
     table_.grouping = by_.empty() ? Grouping() : Grouping::parse(by_);
-    table_.sort_by_total = sort_ == "total";
+    table_.sort_by_total = sort_.empty() ? std::nullopt : std::optional(sort_ == "total");
     if (!sort_.empty() && sort_ != "self" && sort_ != "total") {
         throw line_.usage_error(fmt::format("--sort: cannot sort by '{}'", sort_),
                                 "choose self or total; --by chooses what the rows are");
@@ -185,7 +194,13 @@ Profile ReportOptions::load(const std::vector<std::string>& paths, Detail detail
     options.detail = detail;
     table_.grouping.add_needs_to(options.detail);
     options.on_progress = [&](std::string_view activity) { progress.set(activity); };
-    return load_profile(paths, options);
+    Profile profile = load_profile(paths, options);
+    if (off_cpu_ && !profile.has_off_cpu()) {
+        throw ecap::Error(
+            fmt::format("{} holds no time off the CPU", profile.captures.front().name),
+            "record with erecord --off-cpu");
+    }
+    return profile;
 }
 
 int ReportOptions::exit_status(const Profile& profile) const {

@@ -21,10 +21,14 @@ public:
     void take_grouping(const std::string& help);
     // --by, --sort and --limit.
     void take_table_options();
+    void take_off_cpu(const std::string& help);
+    // For outputs that hold samples and waits side by side.
+    void keep_waits() { load_.clock = Clock::kBoth; }
     void parse();
     void set_captures(std::vector<std::string> paths);
 
     const std::string& output_path() const { return output_path_; }
+    bool off_cpu() const { return off_cpu_; }
     const TableOptions& table() const { return table_; }
 
     // Refuses to overwrite a capture.
@@ -49,6 +53,8 @@ private:
     LoadOptions load_;
     TableOptions table_;
     bool no_inline_ = false;
+    bool no_native_ = false;
+    bool off_cpu_ = false;
     bool strict_ = false;
 
     // As typed.

@@ -69,17 +69,17 @@ void write_folded(const Profile& profile, const Grouping& grouping, OutputFile& 
     struct Line {
         TextId prefix = 0;
         uint32_t node = 0;
-        uint64_t cpu_ns = 0;
+        uint64_t ns = 0;
     };
     std::map<std::pair<uint32_t, uint32_t>, Line> lines;
     for (const Sample& sample : profile.samples) {
         const TextId prefix = prefixes[sample.thread];
         const uint32_t node = tree.of_stack[sample.stack];
         Line& line = lines[{name_ranks[prefix], node_ranks[node]}];
-        line = {prefix, node, line.cpu_ns + sample.weight.cpu_ns};
+        line = {prefix, node, line.ns + sample.weight.ns};
     }
 
-    const uint64_t period = profile.shortest_period_ns();
+    const uint64_t period = profile.weighs_waits ? 1000 : profile.shortest_period_ns();
     std::vector<TextId> path;
     for (const auto& [rank, line] : lines) {
         for (uint32_t node = line.node; node != 0; node = tree.nodes[node].parent) {
@@ -90,7 +90,7 @@ void write_folded(const Profile& profile, const Grouping& grouping, OutputFile& 
             output.write(";");
             output.write(names[path.back()]);
         }
-        output.write(fmt::format(" {}\n", (line.cpu_ns + period / 2) / period));
+        output.write(fmt::format(" {}\n", std::max<uint64_t>((line.ns + period / 2) / period, 1)));
     }
 }
 

@@ -93,7 +93,8 @@ private:
         for (const auto& [reason, lost] : profile_.accounts.lost) {
             field("", fmt::format("{} {}: {}", format_count(lost.samples), reason, lost.cure));
         }
-        field("CPU time", format_duration(profile_.total.cpu_ns));
+        field("CPU time", format_duration(profile_.total.ns));
+        field("Off CPU", profile_.has_off_cpu() ? describe_waits(sum_waits(profile_.waits)) : "");
         const StackCounts stacks = count_stacks(profile_);
         field("Stacks",
               fmt::format("{} complete ({}), {} truncated, {} incomplete",
@@ -171,7 +172,8 @@ private:
         TextTable table(
             {{"SAMPLES", true}, {"ON STACK", true}, {"SYMBOLS"}, {"BUILD-ID"}, {"MODULE"}});
         std::string advice;
-        for (const auto& [module, totals] : modules) {
+        for (const SampledModule& sampled : modules) {
+            const auto& [module, totals] = sampled;
             const std::string& build_id = module->recorded.identity.build_id;
             const std::string& path = profile_.texts[module->path];
             table.add(
@@ -183,10 +185,10 @@ private:
             for (const Warning& warning : module->warnings) {
                 advice += ecap::printable(warning.message) + '\n';
             }
-            if (!module->fix.empty()) {
-                advice += fmt::format("For {} symbols of {}: {}\n",
-                                      module->has_names() ? "better" : "the",
-                                      profile_.texts[module->name], ecap::printable(module->fix));
+            if (!module->fix.empty() && !(module->has_names() && sampled.is_minor(profile_))) {
+                advice += fmt::format("{} has {} symbols:\n  {}\n", profile_.texts[module->name],
+                                      module->has_names() ? "only some" : "no",
+                                      ecap::printable(module->fix));
             }
         }
         write_table(table);
@@ -214,7 +216,7 @@ std::vector<SampledProcess> sampled_processes(const Profile& profile) {
     }
     std::erase_if(processes, [](const SampledProcess& sampled) { return !sampled.process; });
     std::ranges::stable_sort(processes, std::greater(),
-                             [](const SampledProcess& sampled) { return sampled.weight.cpu_ns; });
+                             [](const SampledProcess& sampled) { return sampled.weight.ns; });
     return processes;
 }
 

@@ -38,7 +38,11 @@ void add_books(const Profile& profile, Json& json) {
         lost.emplace(printable(reason), loss.samples);
     }
     json["lost"] = lost;
-    json["cpu_s"] = seconds(profile.total.cpu_ns);
+    json["cpu_s"] = seconds(profile.total.ns);
+    const WaitTotals waits = sum_waits(profile.waits);
+    json["waits"]["count"] = waits.count;
+    json["waits"]["blocked_s"] = seconds(waits.blocked_ns);
+    json["waits"]["runnable_s"] = seconds(waits.runnable_ns);
 
     const StackCounts stacks = count_stacks(profile);
     json["stacks"]["complete"] = stacks.complete;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -29,8 +30,8 @@ public:
               return source.host != 0 && source.host != profile.sources.back().host;
           })) {}
 
-    void write() {
-        write_heading();
+    void write(bool opens_on_waits) {
+        write_heading(opens_on_waits);
         add_main_mapping();
         write_samples();
         add_comments();
@@ -49,12 +50,17 @@ private:
         measure.set_unit(strings_.intern(unit));
     }
 
-    void write_heading() {
+    void write_heading(bool opens_on_waits) {
         pprof::Profile heading;
         set_measure(*heading.add_sample_types(), "samples", "count");
         set_measure(*heading.add_sample_types(), "cpu", "nanoseconds");
+        if (profile_.has_off_cpu()) {
+            set_measure(*heading.add_sample_types(), "waits", "count");
+            set_measure(*heading.add_sample_types(), "off_cpu", "nanoseconds");
+            set_measure(*heading.add_sample_types(), "runnable", "nanoseconds");
+        }
         set_measure(*heading.mutable_period_type(), "cpu", "nanoseconds");
-        heading.set_default_sample_type(strings_.intern("cpu"));
+        heading.set_default_sample_type(strings_.intern(opens_on_waits ? "off_cpu" : "cpu"));
         heading.set_period(profile_.shortest_period_ns());
         heading.set_start_unix_ns(profile_.start_unix_ns);
         heading.set_duration_ns(profile_.duration_ns());
@@ -165,13 +171,23 @@ private:
     }
 
     void write_samples() {
-        std::map<std::pair<uint32_t, uint32_t>, Weight> weights;
+        // In the order of the sample types.
+        std::map<std::pair<uint32_t, uint32_t>, std::array<uint64_t, 5>> rows;
         for (const Sample& sample : profile_.samples) {
-            weights[{sample.thread, sample.stack}] += sample.weight;
+            auto& values = rows[{sample.thread, sample.stack}];
+            values[0] += sample.weight.samples;
+            values[1] += sample.weight.ns;
         }
+        for (const Sample& wait : profile_.waits) {
+            auto& values = rows[{wait.thread, wait.stack}];
+            values[2] += wait.weight.samples;
+            values[3] += wait.weight.ns;
+            values[4] += wait.runnable_ns;
+        }
+        const int type_count = profile_.has_off_cpu() ? 5 : 2;
         pprof::Profile message;
         pprof::Sample& sample = *message.add_samples();
-        for (const auto& [key, weight] : weights) {
+        for (const auto& [key, values] : rows) {
             sample.Clear();
             bool is_innermost = true;
             for (uint32_t node = key.second; node != 0; node = profile_.nodes[node].parent) {
@@ -181,8 +197,7 @@ private:
                 }
                 is_innermost = profile_.frames[frame].inlined_into == 0;
             }
-            sample.add_values(weight.samples);
-            sample.add_values(weight.cpu_ns);
+            sample.mutable_values()->Add(values.begin(), values.begin() + type_count);
             add_labels(sample, profile_.threads[key.first]);
             gzip_.write(message.SerializeAsString());
         }
@@ -222,9 +237,9 @@ private:
 
 }  // namespace
 
-void write_pprof(const Profile& profile, OutputFile& output) {
+void write_pprof(const Profile& profile, bool opens_on_waits, OutputFile& output) {
     check_spelled_size(profile, [](uint32_t) { return sizeof(uint64_t); });
-    PprofWriter(profile, output).write();
+    PprofWriter(profile, output).write(opens_on_waits);
 }
 
 }  // namespace ereport

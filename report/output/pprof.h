@@ -6,7 +6,7 @@
 namespace ereport {
 
 // A gzipped profile.proto. Whatever Detail the profile has of sources, processes and threads
-// becomes labels.
-void write_pprof(const Profile& profile, OutputFile& output);
+// becomes labels. `opens_on_waits` makes time off the CPU the default sample type.
+void write_pprof(const Profile& profile, bool opens_on_waits, OutputFile& output);
 
 }  // namespace ereport

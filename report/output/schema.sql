@@ -35,6 +35,17 @@ CREATE TABLE stack_entries (
 CREATE TABLE sample_rows (
     id INTEGER PRIMARY KEY, count INTEGER, cpu_ns INTEGER, time_ns INTEGER,
     thread_id INTEGER REFERENCES threads, stack_id INTEGER, ending TEXT);
+CREATE TABLE wait_rows (
+    id INTEGER PRIMARY KEY, count INTEGER, blocked_ns INTEGER, runnable_ns INTEGER, time_ns INTEGER,
+    thread_id INTEGER REFERENCES threads, stack_id INTEGER, ending TEXT);
+
+CREATE VIEW waits AS
+SELECT count, blocked_ns, runnable_ns, pid, tid, comm, stack_id, time_ns, threads.name AS thread,
+       ending, host, cgroup, container_id, process_id, thread_id, source_id
+FROM wait_rows
+JOIN threads ON threads.id = thread_id
+JOIN processes ON processes.id = process_id
+JOIN sources ON sources.id = source_id;
 
 CREATE VIEW samples AS
 SELECT count, cpu_ns, pid, tid, comm, stack_id, time_ns, threads.name AS thread, ending,

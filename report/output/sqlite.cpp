@@ -113,13 +113,17 @@ private:
     void write_functions() {
         auto functions = database_.insert_into("functions", 8);
         const std::vector<Totals> totals = sum_by_group(profile_, functions_);
+        const std::vector<bool> used = used_nodes(profile_);
+        std::vector<bool> is_on_a_stack(functions_.size());
+        for (uint32_t node = 1; node < used.size(); ++node) {
+            is_on_a_stack[function_at(node)] = is_on_a_stack[function_at(node)] || used[node];
+        }
         for (uint32_t id = 1; id < functions_.size(); ++id) {
             const Group& function = functions_[id];
             const auto& [self, total] = totals[id];
-            if (total.samples > 0) {
+            if (is_on_a_stack[id]) {
                 functions({id, texts_[function.name], or_null(function.module),
-                           texts_[function.file], self.samples, total.samples, self.cpu_ns,
-                           total.cpu_ns});
+                           texts_[function.file], self.samples, total.samples, self.ns, total.ns});
             }
         }
     }
@@ -140,7 +144,7 @@ private:
         const std::vector<Totals> totals = sum_by_key(profile_, call_of_node, calls.size());
         for (uint32_t id = 1; id < calls.size(); ++id) {
             if (const Weight& total = totals[id].total; total.samples > 0) {
-                insert({calls[id].parent, calls[id].frame, total.samples, total.cpu_ns});
+                insert({calls[id].parent, calls[id].frame, total.samples, total.ns});
             }
         }
     }
@@ -157,7 +161,7 @@ private:
             const auto& [self, total] = totals[id];
             if (total.samples > 0) {
                 insert({function_of_line[id], texts_[lines[id].file], or_null(lines[id].number),
-                        self.samples, total.samples, self.cpu_ns, total.cpu_ns});
+                        self.samples, total.samples, self.ns, total.ns});
             }
         }
     }
@@ -166,6 +170,9 @@ private:
         std::vector<bool> is_sampled(profile_.nodes.size());
         for (const Sample& sample : profile_.samples) {
             is_sampled[sample.stack] = true;
+        }
+        for (const Sample& wait : profile_.waits) {
+            is_sampled[wait.stack] = true;
         }
         std::vector<bool> frame_is_used(profile_.frames.size());
         auto entries = database_.insert_into("stack_entries", 3);
@@ -193,8 +200,14 @@ private:
         auto samples = database_.insert_into("sample_rows", 7);
         uint64_t id = 0;
         for (const Sample& sample : profile_.samples) {
-            samples({++id, sample.weight.samples, sample.weight.cpu_ns, sample.time_ns,
-                     sample.thread, sample.stack, describe_ending(sample.ending).key});
+            samples({++id, sample.weight.samples, sample.weight.ns, sample.time_ns, sample.thread,
+                     sample.stack, describe_ending(sample.ending).key});
+        }
+        auto waits = database_.insert_into("wait_rows", 8);
+        id = 0;
+        for (const Sample& wait : profile_.waits) {
+            waits({++id, wait.weight.samples, wait.weight.ns - wait.runnable_ns, wait.runnable_ns,
+                   wait.time_ns, wait.thread, wait.stack, describe_ending(wait.ending).key});
         }
     }
 

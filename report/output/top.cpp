@@ -17,10 +17,10 @@ namespace {
 using By = Grouping::By;
 
 TextTable::Cell share_cell(const Weight& part, const Weight& whole, bool with_heat) {
-    const Style heat = part.cpu_ns >= whole.cpu_ns / 10   ? Style::kRed
-                       : part.cpu_ns >= whole.cpu_ns / 50 ? Style::kYellow
-                                                          : Style::kPlain;
-    return {format_share(part.cpu_ns, whole.cpu_ns), with_heat ? heat : Style::kPlain};
+    const Style heat = part.ns >= whole.ns / 10   ? Style::kRed
+                       : part.ns >= whole.ns / 50 ? Style::kYellow
+                                                  : Style::kPlain;
+    return {format_share(part.ns, whole.ns), with_heat ? heat : Style::kPlain};
 }
 
 std::string place_title(By by) {
@@ -43,14 +43,14 @@ std::vector<uint32_t> heaviest_first(const Profile& profile, const Groups& group
                                      const std::vector<Totals>& totals, bool by_total) {
     std::vector<uint32_t> ids;
     for (uint32_t id = 0; id < totals.size(); ++id) {
-        if (totals[id].total.samples > 0) {
+        if (!totals[id].total.empty()) {
             ids.push_back(id);
         }
     }
     const std::vector<uint32_t> ranks = rank_texts(profile.texts);
     std::ranges::sort(ids, {}, [&](uint32_t id) {
-        const uint64_t self = ~totals[id].self.cpu_ns;
-        const uint64_t total = ~totals[id].total.cpu_ns;
+        const uint64_t self = ~totals[id].self.ns;
+        const uint64_t total = ~totals[id].total.ns;
         return std::tuple(by_total ? total : self, by_total ? self : total, ranks[groups[id].name],
                           groups[id].number, id);
     });
@@ -89,19 +89,20 @@ void write_top(const Profile& profile, const TableOptions& options, size_t reser
 
     const Groups groups(profile, options.grouping);
     const std::vector<Totals> totals = sum_by_group(profile, groups);
-    const std::vector<uint32_t> ids =
-        heaviest_first(profile, groups, totals, options.sort_by_total);
+    const std::vector<uint32_t> ids = heaviest_first(
+        profile, groups, totals, options.sort_by_total.value_or(profile.weighs_waits));
     const size_t shown = options.rows_to_show(ids.size(), screen, reserved_lines + 3);
     TextTable table({{"SELF", true},
                      {"TOTAL", true},
-                     {"SAMPLES", true},
+                     {profile.weighs_waits ? "TOTAL_US" : "SAMPLES", true},
                      {ecap::printable(options.grouping.title())},
                      {place_title(options.grouping.by)}});
     for (size_t row = 0; row < shown; ++row) {
         const uint32_t id = ids[row];
         table.add({share_cell(totals[id].self, profile.total, true),
                    share_cell(totals[id].total, profile.total, false),
-                   {std::to_string(totals[id].self.samples)},
+                   {std::to_string(profile.weighs_waits ? (totals[id].total.ns + 500) / 1000
+                                                        : totals[id].self.samples)},
                    {groups.name(id)},
                    {groups.place(id), Style::kDim}});
     }

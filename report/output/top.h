@@ -11,7 +11,8 @@ namespace ereport {
 
 struct TableOptions {
     Grouping grouping;
-    bool sort_by_total = false;
+    // Unset, it is by self time; for waits, which all end in the scheduler, by total.
+    std::optional<bool> sort_by_total;
     // 0 is all rows. Unset, it is what fits on a terminal, or all elsewhere.
     std::optional<size_t> limit;
 

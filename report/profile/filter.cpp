@@ -85,9 +85,11 @@ bool Filter::keeps_time(uint64_t time_ns) const {
 void filter_by_function(const Filter& filter, Profile& profile) {
     const std::vector<bool> focused = matching_stacks(profile, filter.focus);
     const std::vector<bool> ignored = matching_stacks(profile, filter.ignore);
-    std::erase_if(profile.samples, [&](const Sample& sample) {
+    const auto is_unwanted = [&](const Sample& sample) {
         return ignored[sample.stack] || (!filter.focus.empty() && !focused[sample.stack]);
-    });
+    };
+    std::erase_if(profile.samples, is_unwanted);
+    std::erase_if(profile.waits, is_unwanted);
 }
 
 }  // namespace ereport

@@ -23,6 +23,7 @@ void merge_equal_samples(std::vector<Sample>& samples) {
     for (const Sample& sample : samples) {
         if (kept > 0 && key(samples[kept - 1]) == key(sample)) {
             samples[kept - 1].weight += sample.weight;
+            samples[kept - 1].runnable_ns += sample.runnable_ns;
         } else {
             samples[kept++] = sample;
         }
@@ -33,8 +34,7 @@ void merge_equal_samples(std::vector<Sample>& samples) {
 }  // namespace
 
 ProfileLoader::ProfileLoader(const LoadOptions& options)
-    : options_(options),
-      merger_(std::make_unique<Merger>(options.filter, options.detail, profile_, raw_)) {}
+    : options_(options), merger_(std::make_unique<Merger>(options, profile_, raw_)) {}
 
 ProfileLoader::~ProfileLoader() = default;
 
@@ -67,6 +67,11 @@ Profile ProfileLoader::finish() && {
     raw_ = {};
     filter_by_function(options_.filter, profile_);
     merge_equal_samples(profile_.samples);
+    merge_equal_samples(profile_.waits);
+    if (options_.clock == Clock::kOffCpu) {
+        profile_.samples.swap(profile_.waits);
+        profile_.weighs_waits = true;
+    }
     for (const Sample& sample : profile_.samples) {
         profile_.total += sample.weight;
     }
@@ -100,12 +105,14 @@ void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
     StackBuilder stacks(raw_, std::move(frames), profile_);
     for (uint32_t id = 0; id < raw_.samples.size(); ++id) {
         const RawSample& sample = raw_.samples[id];
-        if (raw_.weight_of_sample[id].samples > 0) {
-            profile_.samples.push_back({.time_ns = options_.detail.time ? time_of(sample) : 0,
-                                        .thread = sample.thread,
-                                        .stack = stacks.build(sample),
-                                        .ending = sample.ending,
-                                        .weight = raw_.weight_of_sample[id]});
+        if (const RawWeight& weight = raw_.weight_of_sample[id]; !weight.empty()) {
+            std::vector<Sample>& rows = sample.is_wait != 0 ? profile_.waits : profile_.samples;
+            rows.push_back({.time_ns = options_.detail.time ? time_of(sample) : 0,
+                            .thread = sample.thread,
+                            .stack = stacks.build(sample),
+                            .ending = worse_ending(sample),
+                            .weight = {weight.samples, weight.ns},
+                            .runnable_ns = weight.runnable_ns});
         }
     }
 }

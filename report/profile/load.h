@@ -1,28 +1,17 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "format/input.h"
-#include "report/profile/filter.h"
+#include "report/profile/load_options.h"
 #include "report/profile/profile.h"
 #include "report/profile/raw_profile.h"
 
 namespace ereport {
 
 class Merger;
-
-struct LoadOptions {
-    SymbolOptions symbols;
-    Filter filter;
-    Detail detail;
-    bool with_inlined = true;
-    // Told what is going on, often.
-    std::function<void(std::string_view)> on_progress = [](std::string_view) {};
-};
 
 // Merges captures as they are read, and then looks up each distinct address once.
 class ProfileLoader {

@@ -45,20 +45,20 @@ void check_table_size(uint64_t rows, uint64_t input_bytes) {
     }
 }
 
-Merger::Merger(const Filter& filter, Detail detail, Profile& profile, RawProfile& raw)
-    : filter_(filter), detail_(detail), profile_(profile), raw_(raw) {
+Merger::Merger(const LoadOptions& options, Profile& profile, RawProfile& raw)
+    : options_(options), detail_(options.detail), profile_(profile), raw_(raw) {
     detail_.process |= detail_.thread;
     detail_.process_name |= detail_.process;
     detail_.cgroup |= detail_.process;
     // Time counts from the earliest capture, which is known only after the last.
-    detail_.time |= filter.looks_at_time();
+    detail_.time |= options.filter.looks_at_time();
     profile_.modules.emplace_back();
     raw_.other_paths.emplace_back();
     profile_.sources.emplace_back();
 }
 
 void Merger::add(const ecap::Segment& segment) {
-    if (!filter_.keeps_origin(segment.origin)) {
+    if (!options_.filter.keeps_origin(segment.origin)) {
         return;
     }
     segment_ = &segment;
@@ -221,32 +221,56 @@ void Merger::add_samples() {
     std::vector<bool> keeps_thread;
     keeps_thread.reserve(segment.threads.size());
     for (const ecap::Segment::Thread& thread : segment.threads) {
-        keeps_thread.push_back(filter_.keeps_thread(segment.processes[thread.process], thread));
+        keeps_thread.push_back(
+            options_.filter.keeps_thread(segment.processes[thread.process], thread));
     }
     for (const ecap::Segment::Sample& sample : segment.samples) {
         if (!keeps_thread[sample.thread]) {
             continue;
         }
-        if (segment.origin.period_ns > (ecap::limits::kQuantity - cpu_ns_) / sample.count) {
-            throw ecap::Error("refusing to go on: the CPU time is past the limit of 146 years",
-                              "merge fewer captures, or ask for the capture as it was recorded");
-        }
-        const Weight weight{sample.count, sample.count * segment.origin.period_ns};
-        cpu_ns_ += weight.cpu_ns;
-        const uint32_t id = raw_.samples.intern(
-            {.unix_ns = detail_.time ? segment.origin.start_unix_ns + sample.time_ns : 0,
-             .thread = thread_id(sample.thread, source),
-             .user_stack = stack_id(sample.user_stack),
-             .kernel_stack = stack_id(sample.kernel_stack),
-             .interpreter_stack = stack_id(sample.interpreter_stack),
-             .ending = sample.ending,
-             .interpreter_ending = sample.interpreter_ending});
-        check_table_size(std::max(raw_.nodes.size(), raw_.samples.size()), profile_.input_bytes);
-        raw_.weight_of_sample.resize(raw_.samples.size());
-        raw_.weight_of_sample[id] += weight;
         const uint32_t main = segment.processes[segment.threads[sample.thread].process].executable;
         profile_.modules[ids_.modules[main]].samples_as_main += sample.count;
+        if (options_.clock != Clock::kOffCpu) {
+            const bool overflows =
+                segment.origin.period_ns > ecap::limits::kQuantity / sample.count;
+            const uint64_t cpu_ns =
+                overflows ? UINT64_MAX : sample.count * segment.origin.period_ns;
+            add_row(sample, source, {{sample.count, cpu_ns}}, false);
+        }
     }
+    for (const ecap::Segment::Wait& wait : segment.waits) {
+        if (options_.clock != Clock::kCpu && keeps_thread[wait.thread]) {
+            add_row(wait, source,
+                    {{wait.count, wait.blocked_ns + wait.runnable_ns}, wait.runnable_ns}, true);
+        }
+    }
+}
+
+void Merger::add_row(const ecap::Segment::Sample& row, uint32_t source, const RawWeight& weight,
+                     bool is_wait) {
+    if (weight.ns > ecap::limits::kQuantity - total_ns_) {
+        throw ecap::Error("refusing to go on: the total time is past the limit of 146 years",
+                          "merge fewer captures, or ask for the capture as it was recorded");
+    }
+    total_ns_ += weight.ns;
+    const auto narrow = [](uint32_t ending) -> uint16_t {
+        return std::min<uint32_t>(ending, UINT16_MAX);
+    };
+    RawSample sample{.unix_ns = detail_.time ? segment_->origin.start_unix_ns + row.time_ns : 0,
+                     .thread = thread_id(row.thread, source),
+                     .interpreter_stack = stack_id(row.interpreter_stack),
+                     .interpreter_ending = narrow(row.interpreter_ending),
+                     .is_wait = is_wait ? 1U : 0U};
+    if (options_.with_native || row.interpreter_stack == 0) {
+        sample.user_stack = stack_id(row.user_stack);
+        sample.kernel_stack = stack_id(row.kernel_stack);
+        sample.ending = narrow(row.ending);
+    }
+    const uint32_t id = raw_.samples.intern(sample);
+    check_table_size(std::max(raw_.nodes.size(), raw_.samples.size()), profile_.input_bytes);
+    raw_.weight_of_sample.resize(raw_.samples.size());
+    raw_.weight_of_sample[id] += weight;
+    raw_.weight_of_sample[id].runnable_ns += weight.runnable_ns;
 }
 
 }  // namespace ereport

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "format/segment.h"
-#include "report/profile/filter.h"
+#include "report/profile/load_options.h"
 #include "report/profile/raw_profile.h"
 
 namespace ereport {
@@ -15,7 +15,7 @@ namespace ereport {
 // Adds segments to a RawProfile, and their modules, sources and threads to a Profile.
 class Merger {
 public:
-    Merger(const Filter& filter, Detail detail, Profile& profile, RawProfile& raw);
+    Merger(const LoadOptions& options, Profile& profile, RawProfile& raw);
     void add(const ecap::Segment& segment);
 
 private:
@@ -38,14 +38,16 @@ private:
     uint32_t frame_id(uint32_t row);
     uint32_t stack_id(uint32_t row);
     void add_samples();
+    void add_row(const ecap::Segment::Sample& row, uint32_t source, const RawWeight& weight,
+                 bool is_wait);
 
-    const Filter& filter_;
+    const LoadOptions& options_;
     Detail detail_;
     Profile& profile_;
     RawProfile& raw_;
     std::map<ModuleKey, uint32_t> module_ids_;
     std::map<Source, uint32_t> source_ids_;
-    uint64_t cpu_ns_ = 0;
+    uint64_t total_ns_ = 0;
 
     const ecap::Segment* segment_ = nullptr;
     Ids ids_;

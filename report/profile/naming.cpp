@@ -23,7 +23,7 @@ using Work = std::map<uint32_t, ModuleWork>;
 Work collect_sampled_frames(const RawProfile& raw) {
     std::vector<bool> node_is_used(raw.nodes.size());
     for (uint32_t id = 0; id < raw.samples.size(); ++id) {
-        if (raw.weight_of_sample[id].samples > 0) {
+        if (!raw.weight_of_sample[id].empty()) {
             const RawSample& sample = raw.samples[id];
             node_is_used[sample.user_stack] = true;
             node_is_used[sample.kernel_stack] = true;

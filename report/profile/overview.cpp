@@ -48,14 +48,21 @@ StackCounts count_stacks(const Profile& profile) {
 
 std::vector<SampledModule> sampled_modules(const Profile& profile) {
     const std::vector<Totals> totals = sum_by_module(profile);
+    const std::vector<bool> used = used_nodes(profile);
+    std::vector<bool> is_on_a_stack(totals.size());
+    for (uint32_t node = 1; node < used.size(); ++node) {
+        if (used[node]) {
+            is_on_a_stack[profile.function_of(profile.nodes[node].frame).module] = true;
+        }
+    }
     std::vector<SampledModule> modules;
     for (size_t id = 1; id < totals.size(); ++id) {
-        if (totals[id].total.samples > 0) {
+        if (is_on_a_stack[id]) {
             modules.push_back({&profile.modules[id], totals[id]});
         }
     }
     std::ranges::stable_sort(modules, std::greater(), [](const SampledModule& module) {
-        return std::pair(module.totals.self.cpu_ns, module.totals.total.cpu_ns);
+        return std::pair(module.totals.self.ns, module.totals.total.ns);
     });
     return modules;
 }
@@ -131,11 +138,29 @@ std::string describe_origin(const Profile& profile) {
 }
 
 std::string describe_total(const Profile& profile) {
+    if (profile.weighs_waits) {
+        return describe_waits(sum_waits(profile.samples));
+    }
     const uint64_t all = profile.accounts.samples;
     return fmt::format(
         "{}{}, {} of CPU",
         profile.total.samples == all ? "" : ecap::format_count(profile.total.samples) + " of ",
-        count_of(all, "sample"), format_duration(profile.total.cpu_ns));
+        count_of(all, "sample"), format_duration(profile.total.ns));
+}
+
+WaitTotals sum_waits(const std::vector<Sample>& waits) {
+    WaitTotals totals;
+    for (const Sample& wait : waits) {
+        totals.count += wait.weight.samples;
+        totals.blocked_ns += wait.weight.ns - wait.runnable_ns;
+        totals.runnable_ns += wait.runnable_ns;
+    }
+    return totals;
+}
+
+std::string describe_waits(const WaitTotals& waits) {
+    return fmt::format("{}, {} blocked, {} runnable", count_of(waits.count, "wait"),
+                       format_duration(waits.blocked_ns), format_duration(waits.runnable_ns));
 }
 
 std::string describe_books(const Profile& profile) {

@@ -22,9 +22,20 @@ struct StackCounts {
 
 StackCounts count_stacks(const Profile& profile);
 
+struct WaitTotals {
+    uint64_t count = 0;
+    uint64_t blocked_ns = 0;
+    uint64_t runnable_ns = 0;
+};
+
+WaitTotals sum_waits(const std::vector<Sample>& waits);
+
 struct SampledModule {
     const Module* module = nullptr;
     Totals totals;
+
+    // Whether it is in so few stacks that its symbols would hardly change a report.
+    bool is_minor(const Profile& profile) const { return totals.total.ns < profile.total.ns / 100; }
 };
 
 // Those in any stack, the heaviest first.
@@ -40,7 +51,9 @@ std::vector<std::string_view> identifying_data(const Profile& profile);
 std::string describe_origin(const Profile& profile);
 // "990 samples, 10.0 s of CPU".
 std::string describe_total(const Profile& profile);
-// "993 taken = 990 in this report + 3 lost (ring_full 3)".
+// "30 waits, 900 ms blocked, 2.1 ms runnable".
+std::string describe_waits(const WaitTotals& waits);
+// "993 taken = 990 reported + 3 lost (ring_full 3)".
 std::string describe_books(const Profile& profile);
 
 // "812 ms", "10.0 s", "6 min 51 s".

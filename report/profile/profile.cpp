@@ -25,6 +25,13 @@ constexpr auto kEndings = std::to_array<EndingFacts>({
 
 }  // namespace
 
+bool Profile::has_off_cpu() const {
+    return !waits.empty() || (weighs_waits && !samples.empty()) ||
+           std::ranges::any_of(captures, [](const ecap::CaptureSummary& capture) {
+               return capture.origin.has_off_cpu;
+           });
+}
+
 uint64_t Profile::duration_ns() const {
     uint64_t duration = 0;
     for (const ecap::CaptureSummary& capture : captures) {

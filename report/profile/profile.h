@@ -13,13 +13,16 @@
 // The merged profile, of which every output is a function. Ids are indexes, and 0 means none.
 namespace ereport {
 
+// Samples and their CPU time, or waits and how long they took.
 struct Weight {
     uint64_t samples = 0;
-    uint64_t cpu_ns = 0;
+    uint64_t ns = 0;
+
+    bool empty() const { return samples == 0 && ns == 0; }
 
     Weight& operator+=(const Weight& other) {
         samples += other.samples;
-        cpu_ns += other.cpu_ns;
+        ns += other.ns;
         return *this;
     }
 };
@@ -118,6 +121,8 @@ struct Sample {
     uint32_t stack = 0;   // never 0
     uint32_t ending = 0;  // an Ending of capture.proto
     Weight weight;
+    // Of a wait's time, the part in which only a CPU was missing.
+    uint64_t runnable_ns = 0;
 };
 
 // What keeps samples apart besides their stacks. A command asks for no more than it shows, so that
@@ -152,11 +157,17 @@ struct Profile {
     Table<Node> nodes;
     std::vector<Sample> samples;
     Weight total;
+    // Time off the CPU, for the outputs that show both kinds.
+    std::vector<Sample> waits;
+    // Under --off-cpu, `samples` are waits.
+    bool weighs_waits = false;
 
     const Process& process_of(const Sample& sample) const {
         return processes[threads[sample.thread].process];
     }
     const Function& function_of(uint32_t frame) const { return functions[frames[frame].function]; }
+    // Whether any capture was recorded with --off-cpu.
+    bool has_off_cpu() const;
     // The captures' durations, added up.
     uint64_t duration_ns() const;
     uint64_t shortest_period_ns() const;
@@ -166,6 +177,7 @@ struct Profile {
 // "native", "kernel", "inlined", "interpreted" or "marker".
 std::string_view to_string(FrameKind kind);
 
+// From best to worst.
 enum class Completeness { kComplete, kTruncated, kIncomplete };
 
 struct EndingFacts {

@@ -38,10 +38,15 @@ struct RawSample {
     uint32_t user_stack = 0;
     uint32_t kernel_stack = 0;
     uint32_t interpreter_stack = 0;
-    uint32_t ending = 0;
-    uint32_t interpreter_ending = 0;
+    uint16_t ending = 0;
+    uint16_t interpreter_ending = 0;
+    uint32_t is_wait = 0;
 
     bool operator==(const RawSample&) const = default;
+};
+
+struct RawWeight : Weight {
+    uint64_t runnable_ns = 0;
 };
 
 struct RawProfile {
@@ -50,7 +55,7 @@ struct RawProfile {
     std::vector<uint32_t> name_of_frame = {0};
     Table<Node> nodes;
     Table<RawSample> samples;
-    std::vector<Weight> weight_of_sample = {{}};
+    std::vector<RawWeight> weight_of_sample = std::vector<RawWeight>(1);
     // By module: where else the same build was seen.
     std::vector<std::vector<std::string>> other_paths;
 };

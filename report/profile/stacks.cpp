@@ -1,19 +1,30 @@
 #include "report/profile/stacks.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "report/profile/weave.h"
+
 namespace ereport {
+
+uint32_t worse_ending(const RawSample& sample) {
+    return describe_ending(sample.interpreter_ending).completeness >
+                   describe_ending(sample.ending).completeness
+               ? sample.interpreter_ending
+               : sample.ending;
+}
 
 StackBuilder::StackBuilder(const RawProfile& raw, std::vector<uint32_t> frames, Profile& profile)
     : raw_(raw), frames_(std::move(frames)), profile_(profile) {}
 
 uint32_t StackBuilder::build(const RawSample& sample) {
-    const Completeness completeness = describe_ending(sample.ending).completeness;
+    const Completeness completeness = describe_ending(worse_ending(sample)).completeness;
     uint32_t stack = 0;
     if (completeness != Completeness::kComplete) {
         stack = marker(completeness == Completeness::kTruncated ? "[truncated]" : "[incomplete]");
     }
-    stack = append_stack(stack, sample.user_stack);
+    stack = sample.interpreter_stack != 0 ? append_woven(stack, sample)
+                                          : append_stack(stack, sample.user_stack);
     stack = append_stack(stack, sample.kernel_stack);
     return stack != 0 ? stack : marker("[no stack]");
 }
@@ -42,6 +53,22 @@ uint32_t StackBuilder::append_stack(uint32_t base, uint32_t raw_stack) {
     }
     check_table_size(appended_.size(), profile_.input_bytes);
     return stack;
+}
+
+uint32_t StackBuilder::append_woven(uint32_t base, const RawSample& sample) {
+    std::vector<uint32_t> frames = weave(raw_, sample.user_stack, sample.interpreter_stack);
+    // Walking a frame costs far less than keeping one.
+    constexpr uint64_t kWalkedPerKept = 256;
+    frames_woven_ += frames.size();
+    check_table_size(frames_woven_ / kWalkedPerKept, profile_.input_bytes);
+
+    frames.insert(frames.begin(), base);
+    woven_stacks_.resize(std::ranges::mismatch(frames, woven_frames_).in1 - frames.begin());
+    for (size_t i = woven_stacks_.size(); i < frames.size(); ++i) {
+        woven_stacks_.push_back(i == 0 ? base : append_frame(woven_stacks_.back(), frames[i]));
+    }
+    woven_frames_ = std::move(frames);
+    return woven_stacks_.back();
 }
 
 uint32_t StackBuilder::append_frame(uint32_t stack, uint32_t raw_frame) {

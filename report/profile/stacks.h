@@ -7,18 +7,23 @@
 
 namespace ereport {
 
+// How the sample's stack ends at its root: the worse of its native and its interpreter's ending.
+uint32_t worse_ending(const RawSample& sample);
+
 // Joins the separate stacks of a raw sample into one stack of named frames in a Profile.
 class StackBuilder {
 public:
     // `frames` is what name_frames returned.
     StackBuilder(const RawProfile& raw, std::vector<uint32_t> frames, Profile& profile);
 
-    // From the root: a marker where the walk ended early, the user stack, the kernel stack.
+    // From the root: a marker where a walk ended early, the user stack with the interpreter's
+    // frames woven in, and the kernel stack.
     uint32_t build(const RawSample& sample);
 
 private:
     uint32_t marker(std::string_view name);
     uint32_t append_stack(uint32_t base, uint32_t raw_stack);
+    uint32_t append_woven(uint32_t base, const RawSample& sample);
     uint32_t append_frame(uint32_t stack, uint32_t raw_frame);
 
     const RawProfile& raw_;
@@ -28,6 +33,11 @@ private:
     tsl::robin_map<uint64_t, uint32_t, BytesHash> appended_;
     std::vector<uint32_t> path_;
     std::vector<uint32_t> chain_;
+    // The last woven stack, whose root end the next one mostly shares: its base and each raw frame,
+    // and the stack as far as each.
+    std::vector<uint32_t> woven_frames_;
+    std::vector<uint32_t> woven_stacks_;
+    uint64_t frames_woven_ = 0;
 };
 
 }  // namespace ereport

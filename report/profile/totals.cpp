@@ -47,8 +47,7 @@ std::vector<Totals> sum_by_frame(const Profile& profile, uint32_t key_count, Key
     return sum_by_key(profile, keys, key_count);
 }
 
-}  // namespace
-
+// By node: the samples of its stack and of all that go on from it.
 std::vector<Weight> sum_subtrees(const Profile& profile) {
     std::vector<Weight> weights(profile.nodes.size());
     for (const Sample& sample : profile.samples) {
@@ -58,6 +57,21 @@ std::vector<Weight> sum_subtrees(const Profile& profile) {
         weights[profile.nodes[id].parent] += weights[id];
     }
     return weights;
+}
+
+}  // namespace
+
+std::vector<bool> used_nodes(const Profile& profile) {
+    std::vector<bool> used(profile.nodes.size());
+    for (const std::vector<Sample>* rows : {&profile.samples, &profile.waits}) {
+        for (const Sample& row : *rows) {
+            for (uint32_t node = row.stack; node != 0 && !used[node];
+                 node = profile.nodes[node].parent) {
+                used[node] = true;
+            }
+        }
+    }
+    return used;
 }
 
 std::vector<Totals> sum_by_key(const Profile& profile, const std::vector<uint32_t>& key_of_node,
@@ -100,10 +114,10 @@ std::vector<Totals> sum_by_module(const Profile& profile) {
 
 void KeyTree::add(const Profile& profile, const std::vector<uint32_t>& key_of_frame,
                   bool join_runs) {
-    const std::vector<Weight> subtrees = sum_subtrees(profile);
+    const std::vector<bool> used = used_nodes(profile);
     of_stack.assign(profile.nodes.size(), 0);
     for (uint32_t id = 1; id < profile.nodes.size(); ++id) {
-        if (subtrees[id].samples > 0) {
+        if (used[id]) {
             const Node node{of_stack[profile.nodes[id].parent],
                             key_of_frame[profile.nodes[id].frame]};
             const bool repeats =
@@ -147,7 +161,7 @@ void check_spelled_size(const Profile& profile,
     // Time repeats a stack in no output that spells them out.
     Table<Node> seen;
     uint64_t bytes = 0;
-    for (const Sample& sample : profile.samples) {
+    const auto add = [&](const Sample& sample) {
         const uint32_t count = seen.size();
         bytes +=
             seen.intern({sample.stack, sample.thread}) == count ? stack_bytes[sample.stack] : 0;
@@ -158,7 +172,9 @@ void check_spelled_size(const Profile& profile,
                             ecap::format_size(profile.input_bytes), ecap::format_size(limit)),
                 "`ereport top` and `ereport html` do not spell stacks out");
         }
-    }
+    };
+    std::ranges::for_each(profile.samples, add);
+    std::ranges::for_each(profile.waits, add);
 }
 
 }  // namespace ereport

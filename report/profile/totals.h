@@ -21,8 +21,8 @@ std::vector<Totals> sum_by_key(const Profile& profile, const std::vector<uint32_
 std::vector<Totals> sum_by_group(const Profile& profile, const Groups& groups);
 std::vector<Totals> sum_by_module(const Profile& profile);
 
-// By node: the samples of its stack and of all that go on from it.
-std::vector<Weight> sum_subtrees(const Profile& profile);
+// By node: whether it is part of the stack of a sample or a wait.
+std::vector<bool> used_nodes(const Profile& profile);
 
 // The profile's sampled stacks with each frame replaced by a key, and merged again.
 struct KeyTree {

@@ -69,22 +69,36 @@ std::vector<Warning> about_losses(const Profile& profile) {
 }
 
 std::vector<Warning> about_symbols(const Profile& profile) {
+    const std::string_view unit = profile.weighs_waits ? "wait" : "sample";
     std::vector<Warning> warnings;
-    for (const auto& [module, totals] : sampled_modules(profile)) {
+    std::vector<Warning> minor;
+    for (const SampledModule& sampled : sampled_modules(profile)) {
+        const auto& [module, totals] = sampled;
         for (const Warning& warning : module->warnings) {
             // One hint is enough where the next message has the same.
             const bool repeats = !module->has_names() && warning.hint == module->fix;
             warnings.push_back({warning.message, repeats ? "" : warning.hint});
         }
-        if (!module->has_names()) {
-            warnings.push_back(
-                {fmt::format("no symbols for {}, which holds {} ({}) and is in the stacks of {}",
-                             profile.texts[module->path], count_of(totals.self.samples, "sample"),
-                             format_share(totals.self.samples, profile.total.samples),
-                             ecap::format_count(totals.total.samples)),
-                 module->fix});
+        if (module->has_names()) {
+            continue;
         }
+        const std::string share = fmt::format("{} ({})", count_of(totals.self.samples, unit),
+                                              format_share(totals.self.ns, profile.total.ns));
+        const bool calls_others = totals.total.samples != totals.self.samples;
+        (sampled.is_minor(profile) ? minor : warnings)
+            .push_back({fmt::format("no symbols for {}, which holds {}{}",
+                                    profile.texts[module->path], share,
+                                    calls_others ? " and is in the stacks of " +
+                                                       ecap::format_count(totals.total.samples)
+                                                 : ""),
+                        module->fix});
     }
+    if (minor.size() > 1) {
+        minor = {{fmt::format("no symbols for {} modules that are each in under 1% of the stacks",
+                              minor.size()),
+                  "`ereport info` lists them, each with its fix"}};
+    }
+    warnings.insert(warnings.end(), minor.begin(), minor.end());
     return warnings;
 }
 
@@ -113,11 +127,16 @@ std::vector<Warning> warnings_about(const Profile& profile) {
     std::vector<Warning> warnings = warnings_about_damage(profile);
     append_some(warnings, about_losses(profile), "lost samples", "info");
     append_some(warnings, about_symbols(profile), "symbols", "info");
-    if (profile.accounts.samples == 0) {
+    if (!profile.samples.empty() || !profile.waits.empty()) {
+        return warnings;
+    }
+    if (profile.weighs_waits) {
+        warnings.push_back({"there are no waits, or the filters leave none"});
+    } else if (profile.accounts.samples == 0) {
         warnings.push_back({"there are no samples",
                             "only a program that is using the CPU gets "
                             "any; record for longer, or raise the rate with -F"});
-    } else if (profile.samples.empty()) {
+    } else {
         warnings.push_back({"the filters leave no samples",
                             "`ereport info` and `ereport top --by thread` show what there is"});
     }

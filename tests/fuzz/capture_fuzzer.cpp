@@ -31,7 +31,8 @@ void report_as_chunks(std::string plain) {
     std::string frame(ZSTD_compressBound(plain.size()), '\0');
     frame.resize(ZSTD_compress2(context, frame.data(), frame.size(), plain.data(), plain.size()));
 
-    const ereport::LoadOptions options{.detail = ereport::Detail::everything()};
+    const ereport::LoadOptions options{.detail = ereport::Detail::everything(),
+                                       .clock = ereport::Clock::kBoth};
     ereport::ProfileLoader loader(options);
     loader.add(ecap::Input::from_bytes("input", ecap::file_header() + frame));
     const ereport::Profile profile = std::move(loader).finish();
@@ -42,7 +43,7 @@ void report_as_chunks(std::string plain) {
     ereport::write_folded(profile, {ereport::Grouping::By::kThread}, output);
     ereport::write_info(profile, output);
     ereport::write_info_json(profile, output);
-    ereport::write_pprof(profile, output);
+    ereport::write_pprof(profile, false, output);
 }
 
 }  // namespace

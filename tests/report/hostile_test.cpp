@@ -114,7 +114,7 @@ TEST_F(Hostile, CpuTimeCannotOverflow) {
     SyntheticCapture capture;
     capture.origin.set_period_ns(uint64_t{1} << 40);
     save(capture.add("a", 1 << 30));
-    EXPECT_TRUE(fails("ereport", 1, "CPU time is past the limit"));
+    EXPECT_TRUE(fails("ereport", 1, "time is past the limit"));
 }
 
 TEST_F(Hostile, APathInACaptureIsNeverWaitedForOrWritten) {

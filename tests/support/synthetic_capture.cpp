@@ -133,11 +133,12 @@ uint32_t SyntheticCapture::thread() {
     });
 }
 
-uint32_t SyntheticCapture::frame(uint32_t module, uint64_t address,
-                                 const std::vector<Name>& names) {
+uint32_t SyntheticCapture::frame(uint32_t module, uint64_t address, const std::vector<Name>& names,
+                                 uint32_t flags) {
     return intern(tables_.frames, {module, address}, [&](uint32_t id) {
         chunk().mutable_frames()->add_module(module);
         chunk().mutable_frames()->add_address_delta(delta(columns_.address, address));
+        chunk().mutable_frames()->add_flags(flags);
         name_frame(id, names);
     });
 }
@@ -174,12 +175,15 @@ void SyntheticCapture::sample(uint32_t user_stack, uint32_t kernel_stack, uint32
     rows.add_user_stack_delta(delta(columns_.user_stack, user_stack));
     rows.add_kernel_stack_delta(delta(columns_.kernel_stack, kernel_stack));
     rows.add_ending(ending);
+    rows.add_interpreter_stack_delta(delta(columns_.interpreter_stack, 0));
+    rows.add_interpreter_ending(pb::COMPLETE);
     books_.set_taken(books_.taken() + count);
     books_.set_written(books_.written() + count);
     books_.set_unwound_in_recorder(books_.written());
 }
 
-SyntheticCapture& SyntheticCapture::add(std::string_view stack, uint32_t count, pb::Ending ending) {
+std::pair<uint32_t, uint32_t> SyntheticCapture::stacks(std::string_view stack,
+                                                       const ecap::Module& user, uint32_t flag) {
     const ecap::Module kernel{
         .kind = ecap::ModuleKind::kKernel, .path = "[kernel]", .identity = {"kernel build"}};
     uint32_t user_stack = 0;
@@ -188,8 +192,10 @@ SyntheticCapture& SyntheticCapture::add(std::string_view stack, uint32_t count, 
         const bool in_kernel = text.starts_with("k:");
         text.erase(0, in_kernel ? 2 : 0);
         const bool is_named = !text.starts_with("0x");
+        const bool is_flagged = text.ends_with('*');
         std::vector<Name> names;
-        for (const std::string& level : split(is_named ? text : "", '>')) {
+        for (const std::string& level :
+             split(is_named ? text.substr(0, text.find('*')) : "", '>')) {
             const std::vector<std::string> parts = split(level, '@');
             names.insert(names.begin(),
                          {parts[0], in_kernel ? "" : "/src/app.c",
@@ -198,9 +204,42 @@ SyntheticCapture& SyntheticCapture::add(std::string_view stack, uint32_t count, 
         const uint64_t address =
             is_named ? std::hash<std::string>()(text) >> 24 : std::stoull(text, nullptr, 16);
         uint32_t& leaf = in_kernel ? kernel_stack : user_stack;
-        leaf = node(leaf, frame(module(in_kernel ? kernel : program), address, names));
+        leaf = node(
+            leaf, frame(module(in_kernel ? kernel : user), address, names, is_flagged ? flag : 0));
     }
+    return {user_stack, kernel_stack};
+}
+
+SyntheticCapture& SyntheticCapture::add(std::string_view stack, uint32_t count, pb::Ending ending) {
+    const auto [user_stack, kernel_stack] = stacks(stack, program, pb::Frames::INTERPRETER_LOOP);
     sample(user_stack, kernel_stack, count, ending);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::add_interpreted(std::string_view native,
+                                                    std::string_view interpreted,
+                                                    pb::Ending native_ending,
+                                                    pb::Ending interpreted_ending) {
+    const uint32_t stack = stacks(interpreted, {ecap::ModuleKind::kInterpreted, "python"},
+                                  pb::Frames::INTERPRETER_ENTRY)
+                               .first;
+    pb::Samples& rows = *add(native, 1, native_ending).chunk().mutable_samples();
+    *rows.mutable_interpreter_stack_delta()->rbegin() += delta(columns_.interpreter_stack, stack);
+    *rows.mutable_interpreter_ending()->rbegin() = interpreted_ending;
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::wait(std::string_view stack, uint32_t count,
+                                         uint64_t blocked_ns, uint64_t runnable_ns) {
+    const auto [user_stack, kernel_stack] = stacks(stack, program, 0);
+    origin.set_has_off_cpu(true);
+    pb::Samples& rows = *chunk().mutable_waits();
+    rows.add_count(count);
+    rows.add_thread(thread());
+    rows.add_user_stack_delta(delta(columns_.waiting_user_stack, user_stack));
+    rows.add_kernel_stack_delta(delta(columns_.waiting_kernel_stack, kernel_stack));
+    rows.add_blocked_ns(blocked_ns);
+    rows.add_runnable_ns(runnable_ns);
     return *this;
 }
 

@@ -42,6 +42,14 @@ public:
     // "k:vfs_read" is in the kernel, and "0x1234" has no name.
     SyntheticCapture& add(std::string_view stack, uint32_t count = 1,
                           ecap::pb::Ending ending = ecap::pb::COMPLETE);
+    // A sample that also has an interpreter stack, whose frames are named likewise. A frame that
+    // ends
+    // in "*" is flagged: as an interpreter's loop in `native`, and as an entry in `interpreted`.
+    SyntheticCapture& add_interpreted(std::string_view native, std::string_view interpreted,
+                                      ecap::pb::Ending native_ending = ecap::pb::COMPLETE,
+                                      ecap::pb::Ending interpreted_ending = ecap::pb::COMPLETE);
+    SyntheticCapture& wait(std::string_view stack, uint32_t count, uint64_t blocked_ns,
+                           uint64_t runnable_ns);
     // For the samples from here on.
     SyntheticCapture& as(Task task);
     SyntheticCapture& lose(const std::string& reason, uint64_t samples,
@@ -52,7 +60,8 @@ public:
 
     // The parts of add(). Ids hold until the next segment, and names are innermost first.
     uint32_t module(const ecap::Module& module);
-    uint32_t frame(uint32_t module, uint64_t address, const std::vector<Name>& names = {});
+    uint32_t frame(uint32_t module, uint64_t address, const std::vector<Name>& names = {},
+                   uint32_t flags = 0);
     void name_frame(uint32_t frame, const std::vector<Name>& names);
     uint32_t node(uint32_t parent, uint32_t frame);
     void sample(uint32_t user_stack, uint32_t kernel_stack = 0, uint32_t count = 1,
@@ -85,10 +94,16 @@ private:
         uint64_t node_frame = 0;
         uint64_t user_stack = 0;
         uint64_t kernel_stack = 0;
+        uint64_t interpreter_stack = 0;
+        uint64_t waiting_user_stack = 0;
+        uint64_t waiting_kernel_stack = 0;
     };
 
     void open_chunk(bool starts_segment);
     uint32_t thread();
+    // The user and the kernel stack.
+    std::pair<uint32_t, uint32_t> stacks(std::string_view stack, const ecap::Module& user,
+                                         uint32_t flag);
 
     uint64_t recording_id_;
     Chunks chunks_;
