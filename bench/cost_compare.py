@@ -36,7 +36,7 @@ def with_erecord(server):
 
 def with_perf(options, server):
     used = cost(f"{PERF_RECORD} {options} -F {HZ} -p {server.pid} -- sleep {SECONDS}")
-    samples = output("perf script --hide-call-graph -F tid").count("\n")
+    samples = output("perf script -i perf.data --hide-call-graph -F tid").count("\n")
     return {"cpu": used.cpu_s, "memory": used.peak_rss_mib,
             "size": os.path.getsize("perf.data") / samples}
 
@@ -55,9 +55,9 @@ def measure_redis(server):
     results = interleave({
         "erecord": partial(with_erecord, server),
         dwarf: partial(with_perf, "--call-graph dwarf -z", server),
-        "perf -g (broken stacks)": partial(with_perf, "-g", server),
+        "perf -g": partial(with_perf, "-g", server),
         "perf, no stack": partial(with_perf, "", server),
-        "bpftrace (broken stacks)": partial(with_bpftrace, server),
+        "bpftrace": partial(with_bpftrace, server),
     }, repeats=3)
 
     def column(name, key):

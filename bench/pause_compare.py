@@ -7,10 +7,10 @@ import statistics
 import sys
 from functools import partial
 
-from side_by_side import PERF_RECORD, QUICK, interleave, main, output, show, show_ratio
+from side_by_side import PERF_RECORD, interleave, main, output, show, show_ratio
 
 HZ = 3999
-SPIN_MS = 700 if QUICK else 2000
+SPIN_MS = 700
 OWN_CPU, TARGET_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
 # Only perf's target keeps frame pointers.
@@ -51,7 +51,7 @@ def median_pause_us(profiler, workload, frames):
 def measure():
     for frames in (30, 120):
         runs = {name: partial(median_pause_us, *row, frames) for name, row in PROFILERS.items()}
-        pauses = interleave(runs, repeats=5)
+        pauses = interleave(runs, repeats=11)
         print(f"Pause per sample at {HZ} Hz, {frames} frames")
         for name, values in pauses.items():
             show(f"  {name}", values, "us")

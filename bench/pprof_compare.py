@@ -8,6 +8,7 @@ from side_by_side import (PERF_RECORD, QUICK, SOURCES, cost, info, interleave, m
                           show_ratio)
 
 SPIN_MS = 1000 if QUICK else 5000
+PERF_SCRIPT = "perf script --inline -i perf.data"
 WORKLOADS = {
     "python3": f"/usr/bin/python3 {SOURCES}/mixed.py {SPIN_MS}",
     "a program with DWARF": f"recursion tree {SPIN_MS}",
@@ -25,7 +26,7 @@ def measure():
         output(f"{PERF_RECORD} -F 999 --call-graph dwarf -- {workload}")
         times = interleave({
             "ereport pprof": partial(seconds_with_no_cache, "ereport pprof -o profile.pb.gz"),
-            "perf script --inline": partial(seconds_with_no_cache, "perf script --inline"),
+            "perf script --inline": partial(seconds_with_no_cache, PERF_SCRIPT),
         }, repeats=5)
         print(f"Naming {info()['samples']} samples of {name}")
         for reader, values in times.items():

@@ -16,8 +16,8 @@ from pathlib import Path
 QUICK = bool(os.environ.get("BENCH_QUICK"))
 SOURCES = Path(os.environ["SRC"]) / "tests/workloads"
 WORKLOADS = Path(os.environ["BUILD"]) / "workloads"
-# Every option here spares perf work that its default would do.
-PERF_RECORD = "perf record --quiet --no-bpf-event --no-buildid-cache -e cpu-clock"
+# The two --no options spare perf work that it would do by default.
+PERF_RECORD = "perf record --quiet --no-bpf-event --no-buildid-cache -e cpu-clock -o perf.data"
 
 
 def main(measure):

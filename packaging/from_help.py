@@ -138,7 +138,7 @@ def zsh_completion(pages):
         specs = [zsh_option(row, flag) for row in page.options for flag in row.flags]
         names = " ".join(row.term for row in commands_of(page))
         if names:
-            specs.append(shlex.quote(f'1: :_alternative "commands:command:({names})" files:file:_files'))
+            specs.append(shlex.quote(f'1: : _alternative "commands:command:({names})" files:file:_files'))
         specs.append("'*:file:_files'" if len(pages) > 1 else "'*::command:_normal'")
         lines += [f"    '{''.join(word + ' ' for word in path)}'*)",
                   f"        shift {len(path)} words; (( CURRENT -= {len(path)} ))",
