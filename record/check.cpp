@@ -23,12 +23,12 @@ struct Capability {
 };
 
 constexpr Capability kCapabilities[] = {
-    {CAP_BPF, "cap_bpf", "load the BPF programs"},
-    {CAP_PERFMON, "cap_perfmon", "sample on every CPU"},
-    {CAP_SYS_PTRACE, "cap_sys_ptrace", "read other users' processes"},
-    {CAP_DAC_READ_SEARCH, "cap_dac_read_search", "read other users' binaries"},
-    {CAP_CHECKPOINT_RESTORE, "cap_checkpoint_restore", "read deleted libraries"},
-    {CAP_SYSLOG, "cap_syslog", "match kernel frames to a vmlinux"},
+    {CAP_BPF, "CAP_BPF", "load the BPF programs"},
+    {CAP_PERFMON, "CAP_PERFMON", "sample on every CPU"},
+    {CAP_SYS_PTRACE, "CAP_SYS_PTRACE", "read other users' processes"},
+    {CAP_DAC_READ_SEARCH, "CAP_DAC_READ_SEARCH", "read other users' binaries"},
+    {CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE", "read deleted libraries"},
+    {CAP_SYSLOG, "CAP_SYSLOG", "match kernel frames to a vmlinux"},
 };
 
 void print_row(bool is_fine, std::string_view subject, std::string_view detail,

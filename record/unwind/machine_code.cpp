@@ -24,6 +24,13 @@ constexpr std::string_view kFramelessInstructions[] = {
     "\x55\x89\xe5"sv,
 };
 constexpr std::string_view kPrologues[] = {"\x55\x48\x89\xe5"sv, "\x55\x89\xe5"sv};
+// The compiler may move a few instructions into a prologue, or before it.
+constexpr size_t kPrologueBytes = 24;
+// Pushes of the registers that a call preserves, and making room on the stack.
+constexpr std::string_view kOpenings[] = {
+    kEndBranch,   "\x53"sv,     "\x55"sv,         "\x56"sv,         "\x57"sv,
+    "\x41\x54"sv, "\x41\x55"sv, "\x41\x56"sv,     "\x41\x57"sv,     "\x48\x83\xec"sv,
+    "\x48\x81\xec"sv};
 // glibc ends the unwind data of clone and clone3 before the system call that returns twice.
 constexpr std::string_view kAfterClone = "\x0f\x05\x48\x85\xc0\x7c"sv;
 
@@ -91,44 +98,49 @@ std::optional<Call> call_before(CodeView& code, std::optional<uint64_t> return_a
     return std::nullopt;
 }
 
-// Whether a function that starts at `start` could be the one without unwind data that holds `pc`.
-bool could_hold(CodeView& code, uint64_t start, uint64_t pc) {
+// Whether one function ends and another begins: a return, any padding, and then an opening.
+bool is_function_boundary(std::string_view code) {
+    constexpr std::string_view kPadding = "\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc"sv;
+    if (!code.starts_with('\xc3')) {
+        return false;
+    }
+    return starts_with_any(code.substr(std::min(code.find_first_not_of(kPadding, 1), code.size())),
+                           kOpenings);
+}
+
+// Where the function that holds `pc` sets up its frame pointer, if it does.
+std::optional<uint64_t> find_prologue(CodeView& code, uint64_t pc) {
+    constexpr uint64_t kLongestFunction = 16 << 10;
     const Mapping* mapping = code.find(pc);
-    return mapping && mapping->contains(start) && start <= pc && !has_unwind_data(code, start);
+    const uint64_t first = pc - std::min(pc - mapping->start, kLongestFunction);
+    const std::string_view text = bytes_at(code, first);
+    const size_t move = text.substr(0, pc - first + 1).rfind("\x89\xe5");
+    const size_t push = move == text.npos ? move : text.rfind('\x55', move);
+    if (push == text.npos || move - push > kPrologueBytes || has_unwind_data(code, first + push)) {
+        return std::nullopt;
+    }
+    for (size_t at = move; at < pc - first && at < text.size(); ++at) {
+        if (is_function_boundary(text.substr(at, 32))) {
+            return std::nullopt;
+        }
+    }
+    return first + push;
 }
 
 // A function that keeps no frame pointer leaves its caller's in the register, and following that
 // would skip the caller. So the frame must be shown to belong to the function that holds `pc`.
-bool owns_frame_pointer(CodeView& code, const StackBytes& stack, uint64_t pc, uint64_t sp,
-                        uint64_t bp) {
+bool owns_frame_pointer(CodeView& code, const StackBytes& stack, uint64_t pc, bool is_leaf,
+                        uint64_t sp, uint64_t bp) {
     const std::optional<Call> call = call_before(code, stack.read(bp + stack.word_bytes));
-    if (bp < sp || !call) {
+    const std::optional<uint64_t> prologue = bp >= sp && call ? find_prologue(code, pc) : std::nullopt;
+    if (!call || !prologue || (call->target && *prologue - call->target > kPrologueBytes)) {
         return false;
     }
-    if (call->target) {
-        // The compiler may move a few instructions into the prologue.
-        constexpr size_t kPrologueReach = 24;
-        const std::string_view entry = bytes_at(code, call->target).substr(0, kPrologueReach);
-        const size_t push = entry.find('\x55');
-        if (!could_hold(code, call->target, pc) || push == entry.npos ||
-            entry.find("\x89\xe5", push) == entry.npos) {
-            return false;
-        }
-    }
-    // A return address below the frame, from a call that fits better, means a frameless callee.
+    // A return address below the frame may mean that `pc` is in a frameless callee after all.
     for (uint64_t slot = sp; slot < bp; slot += stack.word_bytes) {
-        const std::optional<uint64_t> word = stack.read(slot);
-        const std::optional<Call> closer = call_before(code, word);
-        if (!word || !closer) {
-            continue;
-        }
-        // Stale return addresses of this function's own calls lie only below the stack pointer
-        // or deep in its locals, so one on top of the stack counts whatever it called.
-        const bool fits_better =
-            closer->target
-                ? closer->target > call->target && could_hold(code, closer->target, pc)
-                : slot == sp || !call->target || could_hold(code, call->target, *word - 1);
-        if (fits_better) {
+        const std::optional<Call> closer = call_before(code, stack.read(slot));
+        if (closer && (closer->target ? closer->target > *prologue && closer->target <= pc
+                                      : is_leaf && slot == sp)) {
             return false;
         }
     }
@@ -171,7 +183,7 @@ const Rule* infer_rule(CodeView& code, const Registers& registers, const StackBy
         }
     }
     const std::optional<uint64_t> bp = registers.get(abi.bp);
-    return bp && owns_frame_pointer(code, stack, pc - !pc_is_exact, sp, *bp) ? &rules.frame_pointer
+    return bp && owns_frame_pointer(code, stack, pc - !pc_is_exact, pc_is_exact, sp, *bp) ? &rules.frame_pointer
                                                                              : nullptr;
 }
 
