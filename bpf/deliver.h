@@ -42,7 +42,8 @@ static __always_inline void compute_stack_id(struct sample* sample) {
     struct sample_header* header = &sample->header;
     __u64 id = mix(header->stack_id << 32 | header->rules_key, header->start_time);
     id = mix(id, (__u64)header->pid << 32 | header->exec_id);
-    id = mix(id, header->cgroup_id << 16 | header->ending << 8 | header->interpreter_ending);
+    id = mix(id, header->cgroup_id << 24 | (header->flags & SAMPLE_WAIT) << 16 |
+                     header->ending << 8 | header->interpreter_ending);
     id = mix(id, ((__u64*)header->process_name)[0]);
     header->stack_id = mix(id, ((__u64*)header->process_name)[1]);
     bpf_loop(sample->word_count, hash_word, &sample, 0);
@@ -65,31 +66,39 @@ static __always_inline bool define_stack(struct sample* sample, struct cpu_stats
 }
 
 // A thread runs on one CPU at a time, so nothing else touches its entry.
-static __always_inline bool add_to_counts(const struct sample_header* header) {
-    struct count_key key = {.stack_id = header->stack_id, .tid = header->tid};
-    __builtin_memcpy(key.thread_name, header->thread_name, COMM_BYTES);
-    void* counts = header->period % 2 ? (void*)&counts_odd : (void*)&counts_even;
-    struct count* count = bpf_map_lookup_elem(counts, &key);
+static __always_inline bool add_to_counts(__u32 period, const struct count_key* key,
+                                          const struct count* more, struct cpu_stats* cpu) {
+    void* counts = period % 2 ? (void*)&counts_odd : (void*)&counts_even;
+    struct count* count = bpf_map_lookup_elem(counts, key);
     if (count) {
-        count->samples++;
-        count->last_ns = header->time_ns;
-        return true;
+        count->samples += more->samples;
+        count->last_ns = more->last_ns;
+        count->blocked_ns += more->blocked_ns;
+        count->runnable_ns += more->runnable_ns;
+    } else if (bpf_map_update_elem(counts, key, more, BPF_NOEXIST) != 0) {
+        return false;
     }
-    struct count first = {.samples = 1, .last_ns = header->time_ns};
-    return bpf_map_update_elem(counts, &key, &first, BPF_NOEXIST) == 0;
+    cpu->counted += more->samples;
+    return true;
 }
 
 static __always_inline bool count_sample(struct sample* sample, struct cpu_stats* cpu) {
+    struct sample_header* header = &sample->header;
     compute_stack_id(sample);
     if (!is_defined(sample)) {
         return define_stack(sample, cpu);
     }
-    if (!config.timeline && add_to_counts(&sample->header)) {
-        cpu->counted++;
+    if (header->flags & SAMPLE_WAIT) {
         return true;
     }
-    sample->header.type = RECORD_SEEN;
-    return send(sample, cpu, sizeof(sample->header));
+    struct count_key key = {.stack_id = header->stack_id, .tid = header->tid};
+    struct count one = {.samples = 1, .last_ns = header->time_ns};
+    __builtin_memcpy(key.thread_name, header->thread_name, COMM_BYTES);
+    if (!config.timeline && add_to_counts(header->period, &key, &one, cpu)) {
+        return true;
+    }
+    header->type = RECORD_SEEN;
+    return send(sample, cpu, sizeof(*header));
 }
 
 // Sends the record and up to `most` bytes of the stack that sample->copy describes. Verified once.
@@ -163,6 +172,8 @@ static __always_inline bool hand_over(struct sample* sample, struct pt_regs* reg
     copy->address = copy->registers[DWARF_SP] - RED_ZONE_BYTES;
     copy->bytes = end ? end - copy->address : BLIND_COPY_BYTES;
     sample->header.type = RECORD_COPY;
+    // Used once, by the wait that may begin here.
+    sample->header.stack_id = mix(sample->header.tid, sample->header.time_ns);
     // The leaf end of a stack is worth more than no sample.
     return send_copy(config.copy_limit_bytes) ||
            (copy->bytes > BLIND_COPY_BYTES && send_copy(BLIND_COPY_BYTES));

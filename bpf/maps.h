@@ -66,3 +66,12 @@ static __always_inline struct cpu_stats* this_cpu_stats(void) {
     __u32 cpu = bpf_get_smp_processor_id();
     return bpf_map_lookup_elem(&stats, &cpu);
 }
+
+// Atomic for the barrier: the recorder must see a program enter before that reads `control`.
+static __always_inline void enter_period(struct cpu_stats* cpu) {
+    __sync_fetch_and_add(&cpu->entered, 1);
+}
+
+static __always_inline void leave_period(struct cpu_stats* cpu) {
+    __sync_fetch_and_add(&cpu->left, 1);
+}

@@ -1,4 +1,5 @@
 #include "bpf/deliver.h"
+#include "bpf/off_cpu.h"
 #include "bpf/runtime/interpreters.h"
 #include "bpf/sample.h"
 #include "bpf/targets.h"
@@ -40,8 +41,7 @@ int on_tick(void* context) {
     __u32 pid = pid_of(task);
     enum verdict verdict = judge(task, pid, &target);
     if (verdict != IGNORE) {
-        // Atomic for its barrier: the recorder must see it before this program reads `control`.
-        __sync_fetch_and_add(&cpu->entered, 1);
+        enter_period(cpu);
         cpu->taken++;
         if (verdict == NO_ROOM) {
             cpu->lost[LOST_PIDS_FULL]++;
@@ -51,15 +51,74 @@ int on_tick(void* context) {
             begin_sample(sample, task, pid, now_ns);
             sample->header.flags |= verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0;
             if (interrupted_kernel(context)) {
-                add_kernel_frames(context, sample, 0);
+                add_kernel_frames(context, sample);
             }
             if (!deliver(sample, cpu, task, target)) {
                 cpu->lost[LOST_RING_FULL]++;
             }
         }
-        __sync_fetch_and_add(&cpu->left, 1);
+        leave_period(cpu);
     }
     cpu->busy_ns += bpf_ktime_get_ns() - now_ns;
+    return 0;
+}
+
+static __always_inline void on_leaving_cpu(__u64* context, struct sample* sample,
+                                           struct cpu_stats* cpu) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    struct target* target = NULL;
+    __u32 pid = pid_of(task);
+    enum verdict verdict = judge(task, pid, &target);
+    if ((verdict != SAMPLE && verdict != SAMPLE_NEWCOMER) || !has_user_stack(task)) {
+        return;
+    }
+    struct waiter* waiter = find_waiter(task) ?: add_waiter(task);
+    if (!waiter) {
+        cpu->lost_waiters++;
+        return;
+    }
+    __u64 now_ns = bpf_ktime_get_ns();
+    __u32 weight = draw_weight(waiter, cpu, now_ns);
+    if (!weight) {
+        return;
+    }
+    enter_period(cpu);
+    begin_sample(sample, task, pid, now_ns);
+    sample->header.flags |= SAMPLE_WAIT | (verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0);
+    add_kernel_frames(context, sample);
+    if (deliver(sample, cpu, task, target)) {
+        bool was_preempted = (bool)context[0] || !(__u32)context[3];
+        begin_wait(waiter, &sample->header, weight, was_preempted);
+    } else {
+        cpu->lost_waits++;
+    }
+    leave_period(cpu);
+}
+
+// Reading the clock twice would be much of the cost of a switch, so few are timed.
+#define SWITCHES_PER_TIMING 61
+
+// Interrupts are off here, so no tick can use the scratch space meanwhile.
+SEC("tp_btf/sched_switch")
+int on_switch(__u64* context) {
+    struct cpu_stats* cpu = this_cpu_stats();
+    struct sample* sample = this_cpu_sample();
+    if (!cpu || !sample) {
+        return 0;
+    }
+    __u64 timed_from_ns = ++cpu->switches % SWITCHES_PER_TIMING ? 0 : bpf_ktime_get_ns();
+    struct waiter* returning = find_waiter((void*)context[2]);
+    if (returning && returning->wait.weight) {
+        enter_period(cpu);
+        end_wait(&returning->wait, sample, cpu, bpf_ktime_get_ns());
+        leave_period(cpu);
+    }
+    if (cpu->takes_waits) {
+        on_leaving_cpu(context, sample, cpu);
+    }
+    if (timed_from_ns) {
+        cpu->busy_ns += (bpf_ktime_get_ns() - timed_from_ns) * SWITCHES_PER_TIMING;
+    }
     return 0;
 }
 

@@ -57,8 +57,8 @@ static __always_inline void begin_sample(struct sample* sample, struct task_stru
     }
 }
 
-static __always_inline void add_kernel_frames(void* context, struct sample* sample, __u64 skip) {
-    long bytes = bpf_get_stack(context, words_of(sample), MAX_KERNEL_FRAMES * sizeof(__u64), skip);
+static __always_inline void add_kernel_frames(void* context, struct sample* sample) {
+    long bytes = bpf_get_stack(context, words_of(sample), MAX_KERNEL_FRAMES * sizeof(__u64), 0);
     if (bytes > 0) {
         sample->word_count = sample->header.kernel_frames = (__u64)bytes / sizeof(__u64);
     }

@@ -27,6 +27,7 @@ struct settings {
     __u32 wake_at_bytes;
     // Every sample crosses the ring, to keep its time.
     __u32 timeline;
+    __u32 off_cpu;
 };
 
 // A period is one chunk's worth of sampling; its low bit picks the `counts` map. A new generation
@@ -54,6 +55,11 @@ struct target {
 
 enum loss { LOST_RING_FULL, LOST_PIDS_FULL, LOST_OTHER_NAMESPACE, LOSS_COUNT };
 
+struct rate {
+    __u64 window_start_ns;
+    __u64 stacks;
+};
+
 // One per CPU, written by that CPU alone and mapped by the recorder.
 struct cpu_stats {
     // Programs that have begun and ended work for a period.
@@ -67,12 +73,20 @@ struct cpu_stats {
     __u64 peak_ring_bytes;
     __u64 stacks_sent;
     __u64 untracked_processes;
+    // Set by the recorder while waits that begin on this CPU are wanted.
+    __u64 takes_waits;
+    __u64 switches;
+    __u64 waits_passed_over;
+    __u64 lost_waits;
+    __u64 lost_waiters;
+    struct rate wait_rate;
 } __attribute__((aligned(64)));
 
 enum record_type {
     RECORD_COPY,    // the words, a stack_copy, then stack bytes
     RECORD_WALKED,  // the words: a sample, which also defines its stack ID
     RECORD_SEEN,    // a sample of a stack ID that is already defined
+    RECORD_WAIT,    // a `struct wait` that has ended
 };
 
 enum sample_flag {
@@ -82,6 +96,8 @@ enum sample_flag {
     SAMPLE_URGENT = 4,
     // BPF knew the process to have an interpreter, whether or not this thread was in it.
     SAMPLE_INTERPRETED = 8,
+    // No sample: it defines the stack ID of a wait that has begun.
+    SAMPLE_WAIT = 16,
 };
 
 // The values of Ending in capture.proto that a walk in BPF can reach.
@@ -148,13 +164,34 @@ struct sample {
 
 struct count_key {
     __u64 stack_id;
-    __u64 tid;
+    __u32 tid;
+    __u32 is_wait;
     char thread_name[COMM_BYTES];
 };
 
 struct count {
     __u64 samples;
     __u64 last_ns;
+    __u64 blocked_ns;
+    __u64 runnable_ns;
+};
+
+// A thread's time off the CPU.
+struct wait {
+    struct count_key key;
+    __u64 since_ns;
+    // When it became runnable; 0 while it is blocked.
+    __u64 woken_ns;
+    // The recorder reads waits in progress without a lock. This shows it a torn one.
+    __u64 seal;
+    __u32 period;
+    // How many waits it stands for; 0 where there is none.
+    __u32 weight;
+};
+
+struct waiter {
+    struct wait wait;
+    struct rate rate;
 };
 
 // How to get from a frame to its caller. The return address lies just below the CFA.
@@ -198,6 +235,20 @@ static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 word) {
 // The low bits pick the bucket, and the high ones are the tag.
 static inline __attribute__((always_inline)) __u64 hash_block(__u32 rules_key, __u64 address) {
     return mix(rules_key * 0xff51afd7ed558ccdULL, address / BLOCK_BYTES);
+}
+
+static inline __attribute__((always_inline)) __u64 seal_of(const struct wait* wait) {
+    return mix(wait->key.stack_id + wait->period, wait->since_ns + wait->weight);
+}
+
+// What a wait amounts to by `end_ns`, scaled by its weight.
+static inline __attribute__((always_inline)) struct count measure_wait(const struct wait* wait,
+                                                                       __u64 end_ns) {
+    __u64 end = end_ns > wait->since_ns ? end_ns : wait->since_ns;
+    __u64 woken = wait->woken_ns >= wait->since_ns && wait->woken_ns < end ? wait->woken_ns : end;
+    struct count waited = {wait->weight, end, (woken - wait->since_ns) * wait->weight,
+                           (end - woken) * wait->weight};
+    return waited;
 }
 
 #define KERNEL_NAME_BYTES 640

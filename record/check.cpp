@@ -93,9 +93,18 @@ int check(const Options& options) {
     const bool has_bpf = try_row("BPF programs", "they load and attach", [&] {
         make_bpf_sampler(options, Targets{}, cpus.sampled().size(), events, poller);
     });
-    const bool has_timers = try_row("timers on every CPU", "perf events open", [&] {
-        open_perf_event(tick_event(options.period_ns()), kEveryTask, cpus.online().front());
+    const perf_event_attr tick = tick_event(options.period_ns());
+    const bool has_timers = try_row("whole CPUs", "for BPF, -a and --cgroup", [&] {
+        open_perf_event(tick, kEveryTask, cpus.online().front());
     });
+    const bool has_perf = try_row("your own processes",
+                                  fmt::format("--backend perf; kernel.perf_event_paranoid is {}",
+                                              sysctl("perf_event_paranoid")),
+                                  [&] {
+                                      perf_event_attr user_only = tick;
+                                      user_only.exclude_kernel = 1;
+                                      open_perf_event(user_only, ::getpid(), cpus.online().front());
+                                  });
     print_row(!cgroup_mount_point().empty(), "cgroup v2",
               cgroup_mount_point().empty() ? "not mounted, so no --cgroup" : cgroup_mount_point(),
               "mount -t cgroup2 none /sys/fs/cgroup");
@@ -104,9 +113,11 @@ int check(const Options& options) {
               "kernel frames are named all the same; for their lines, set it to 1");
     print_row(true, "highest -F", sysctl("perf_event_max_sample_rate"));
 
-    const bool can_record = has_bpf && has_timers;
-    fmt::print("\nerecord {} record here.\n", can_record ? "can" : "cannot");
-    return can_record ? 0 : kExitFailure;
+    const bool is_full = has_bpf && has_timers;
+    fmt::print("\nerecord {}.\n", is_full    ? "can record here, with BPF"
+                                  : has_perf ? "can record here, but only with the perf backend"
+                                             : "cannot record here");
+    return is_full || has_perf ? 0 : kExitFailure;
 }
 
 }  // namespace erecord

@@ -1,9 +1,10 @@
 #include "record/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "format/error.h"
@@ -20,6 +21,7 @@ constexpr const char* kIntroduction =
   erecord -p 1234 --duration 30s       a running process
   erecord --cgroup /system.slice/nginx.service -- sleep 10
   erecord -a -F 49 -o box.ecap         the whole machine, until Ctrl-C
+  erecord -p 1234 --flight 30s         the last 30 s, whenever SIGUSR1 comes
   erecord --check                      what this kernel and these privileges allow
   ereport profile.ecap                 then read the capture, on any machine
 
@@ -33,11 +35,18 @@ constexpr const char* kSeeHelp = "`erecord --help` lists the options";
 constexpr uint32_t kHighestFrequency = 100'000;
 constexpr uint32_t kHighestDepth = 16'384;
 
+// In the order of their enums.
+constexpr std::array kUnwindModes = {"auto", "kernel", "recorder"};
+constexpr std::array kBackends = {"auto", "bpf", "perf"};
+constexpr uint64_t kShortestFileNs = 100'000'000;
+
 // The options that need more reading than CLI11 gives them.
 struct Words {
     std::vector<std::string> pids, map_sizes, labels;
     std::optional<std::string> frequency, max_depth, duration, cpus, cgroup;
+    std::optional<std::string> flight, rotate, keep, max_size;
     std::string unwind = "auto";
+    std::string backend = "auto";
 };
 
 uint32_t parse_number(std::string_view text, std::string_view option, uint32_t highest) {
@@ -59,6 +68,26 @@ uint64_t parse_positive_duration(const std::string& text, std::string_view optio
                           "write 500ms, 30s, 5m, 1h or bare seconds");
     }
     return duration.count();
+}
+
+uint64_t parse_file_duration(const std::string& text, std::string_view option) {
+    const uint64_t duration_ns = parse_positive_duration(text, option);
+    if (duration_ns < kShortestFileNs) {
+        throw ecap::Error(fmt::format("{}: {} is too short", option, text), "give at least 100ms");
+    }
+    return duration_ns;
+}
+
+template <typename Choice>
+Choice parse_choice(const std::string& text, std::string_view option,
+                    const std::array<const char*, 3>& names) {
+    const auto* name =
+        std::ranges::find(names, CLI::detail::to_lower(CLI::detail::trim_copy(text)));
+    if (name == names.end()) {
+        throw ecap::Error(fmt::format("{}: '{}' is not a choice", option, text),
+                          fmt::format("choose one of {}", fmt::join(names, ", ")));
+    }
+    return static_cast<Choice>(name - names.begin());
 }
 
 std::pair<std::string, std::string> parse_pair(const std::string& text, std::string_view option,
@@ -107,6 +136,15 @@ void declare(CLI::App& app, Options& options, Words& words) {
     add(group, "-C,--cpu", "CPUS", words.cpus, "Only these CPUs, such as 0,2-3");
     add(group, "--user", "NAME", options.user, "Run the command as this user");
     add(group, "--max-depth", "N", words.max_depth, "Frames kept, from the leaf (2048)");
+    app.add_flag("--off-cpu", options.off_cpu, "Also record where threads wait, and how long")
+        ->group(group);
+
+    group = "Leaving it running";
+    add(group, "--flight", "T", words.flight,
+        "Keep the last T in memory; SIGUSR1 and the end each write it");
+    add(group, "--rotate", "T", words.rotate, "A new self-contained file every T");
+    add(group, "--keep", "N", words.keep, "Delete all but the newest N files");
+    add(group, "--max-size", "SIZE", words.max_size, "Stop at this size, or rotate with --rotate");
 
     group = "Output";
     add(group, "-o,--output", "FILE", options.output,
@@ -114,16 +152,20 @@ void declare(CLI::App& app, Options& options, Words& words) {
     add(group, "--label", "KEY=VALUE", words.labels, "Store a label; repeatable");
     app.add_flag("--args", options.keeps_arguments, "Also store command lines, secrets and all")
         ->group(group);
+    app.add_flag("--embed-symbols", options.embeds_symbols,
+                 "Also store the names of sampled functions")
+        ->group(group);
     app.add_flag("--timeline", options.timeline, "Store the exact time of every sample")
         ->group(group);
     app.add_flag("-q,--quiet", options.quiet, "Print only errors and losses")->group(group);
     app.add_flag("-v,--verbose", options.verbose, "Print details")->group(group);
 
     group = "Tuning";
+    add(group, "--backend", "auto|bpf|perf", words.backend, "perf needs no BPF and no root");
     add(group, "--unwind", "auto|kernel|recorder", words.unwind,
         "Where stacks are walked; the stacks are the same");
     add(group, "--map-size", "NAME=N", words.map_sizes,
-        "pids, counts, stacks, rules (entries) or ring (bytes); repeatable");
+        "pids, counts, stacks, rules, waiters (entries) or ring (bytes); repeatable");
 
     // Habits from perf record. Stacks and compression are always on.
     app.add_flag("-g,-z")->group("");
@@ -159,15 +201,14 @@ void interpret(const Words& words, Options& options) {
         options.map_sizes[name] = ecap::parse_size(value, "--map-size " + name);
     }
     validate_map_sizes(options.map_sizes);
-    constexpr UnwindMode kModes[] = {UnwindMode::kAuto, UnwindMode::kKernel, UnwindMode::kRecorder};
-    const auto* mode = std::ranges::find_if(kModes, [&](UnwindMode candidate) {
-        return CLI::detail::to_lower(words.unwind) == to_string(candidate);
-    });
-    if (mode == std::end(kModes)) {
-        throw ecap::Error(fmt::format("--unwind: '{}' is not a mode", words.unwind),
-                          "choose auto, kernel or recorder");
+    options.unwind = parse_choice<UnwindMode>(words.unwind, "--unwind", kUnwindModes);
+    options.backend = parse_choice<BackendChoice>(words.backend, "--backend", kBackends);
+    options.flight_ns = words.flight ? parse_file_duration(*words.flight, "--flight") : 0;
+    options.rotate_ns = words.rotate ? parse_file_duration(*words.rotate, "--rotate") : 0;
+    options.keep_files = words.keep ? parse_number(*words.keep, "--keep", INT32_MAX) : 0;
+    if (words.max_size && !(options.max_bytes = ecap::parse_size(*words.max_size, "--max-size"))) {
+        throw ecap::Error("--max-size must be more than 0", "write a size such as 64M");
     }
-    options.unwind = *mode;
 }
 
 void check_combination(const Options& options) {
@@ -181,6 +222,20 @@ void check_combination(const Options& options) {
     if (!options.user.empty() && options.command.empty()) {
         throw ecap::Error("--user needs a command to run", "write erecord --user NAME -- COMMAND");
     }
+    if (options.flight_ns && options.rotate_ns) {
+        throw ecap::Error("--flight and --rotate exclude each other", "give one of them");
+    }
+    const bool writes_series = options.flight_ns || options.rotate_ns;
+    if (options.keep_files && !writes_series) {
+        throw ecap::Error("--keep needs a series of files", "add --rotate T or --flight T");
+    }
+    if (writes_series && (options.output == "-" || options.output.ends_with('/'))) {
+        throw ecap::Error("--flight and --rotate need a name for their files",
+                          "write -o DIR/NAME.ecap, which yields DIR/NAME-<UTC time>.ecap");
+    }
+    if (options.off_cpu && options.backend == BackendChoice::kPerf) {
+        throw ecap::Error("--off-cpu needs BPF", "leave out --backend perf");
+    }
     if (options.output.empty()) {
         throw ecap::Error("-o: no file name given", "write -o FILE, or -o - for standard output");
     }
@@ -189,8 +244,7 @@ void check_combination(const Options& options) {
 }  // namespace
 
 const char* to_string(UnwindMode mode) {
-    constexpr const char* kNames[] = {"auto", "kernel", "recorder"};
-    return kNames[static_cast<int>(mode)];
+    return kUnwindModes[static_cast<int>(mode)];
 }
 
 std::optional<Options> parse_command_line(int argc, char** argv) {

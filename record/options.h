@@ -14,6 +14,7 @@ inline constexpr int kExitCannotRun = 126;
 inline constexpr int kExitNotFound = 127;
 
 enum class UnwindMode { kAuto, kKernel, kRecorder };
+enum class BackendChoice { kAuto, kBpf, kPerf };
 
 struct Options {
     // With another target, the command only sets how long to record.
@@ -34,7 +35,15 @@ struct Options {
     std::map<std::string, uint64_t> map_sizes;
     std::vector<std::pair<std::string, std::string>> labels;
     bool keeps_arguments = false;
+    bool embeds_symbols = false;
     bool timeline = false;
+    bool off_cpu = false;
+    BackendChoice backend = BackendChoice::kAuto;
+    // 0 where not asked for.
+    uint64_t flight_ns = 0;
+    uint64_t rotate_ns = 0;
+    uint64_t max_bytes = 0;
+    uint32_t keep_files = 0;
     bool quiet = false;
     bool verbose = false;
 

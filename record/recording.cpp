@@ -4,20 +4,16 @@
 
 #include "format/error.h"
 #include "record/clock.h"
-#include "record/kernel/bpf_sampler.h"
 #include "record/summary.h"
 
 namespace erecord {
 namespace {
 
-constexpr uint64_t kChunkNs = kSecond;
-constexpr uint64_t kSegmentNs = 60 * kSecond;
-
-std::unique_ptr<Sampler> make_sampler(const Options& options, const Targets& targets,
-                                      const Cpus& cpus, ProcessEvents& events, Poller& poller) {
-    auto sampler = make_bpf_sampler(options, targets, cpus.sampled().size(), events, poller);
-    events.watch(cpus.online());
-    return sampler;
+// A flight recorder drops whole segments, so it holds up to a tenth more than was asked for.
+uint64_t segment_ns(const Options& options) {
+    constexpr uint64_t kLongest = 60 * kSecond;
+    return options.flight_ns ? std::clamp(options.flight_ns / 10, 50 * kMillisecond, kLongest)
+                             : kLongest;
 }
 
 }  // namespace
@@ -25,16 +21,16 @@ std::unique_ptr<Sampler> make_sampler(const Options& options, const Targets& tar
 Recording::Recording(const Options& options, const Targets& targets, Poller& poller)
     : options_(options),
       cpus_(options.cpus),
-      events_({kEveryTask}, poller),
-      sampler_(make_sampler(options, targets, cpus_, events_, poller)),
+      backend_(Backend::open(options, targets, cpus_, poller)),
       destination_(open_destination(options)),
       start_ns_(now_ns()),
       writer_(options,
-              {targets.description, "bpf", cpus_.sampled().size(), now_ns(CLOCK_REALTIME)}),
-      processor_(options, targets, *sampler_, events_, start_ns_),
+              {targets.description, backend_.name, cpus_.sampled().size(), now_ns(CLOCK_REALTIME)}),
+      processor_(options, targets, *backend_.sampler, *backend_.events, start_ns_),
       chunk_start_ns_(start_ns_),
-      segment_start_ns_(start_ns_) {
-    sampler_->sample_on(cpus_.sampled());
+      segment_start_ns_(start_ns_),
+      file_start_ns_(start_ns_) {
+    backend_.sampler->sample_on(cpus_.sampled());
 }
 
 void Recording::commit() {
@@ -43,23 +39,49 @@ void Recording::commit() {
     write_chunk(Boundary::kChunk);
 }
 
+// It leaves room for two more chunks like the last: the one in progress, and a margin.
+bool Recording::is_file_full() const {
+    const uint64_t bytes = destination_->open_bytes();
+    return options_.max_bytes && bytes && bytes + 2 * last_chunk_bytes_ >= options_.max_bytes;
+}
+
+uint64_t Recording::chunk_end_ns() const {
+    return std::min({chunk_start_ns_ + kSecond, segment_start_ns_ + segment_ns(options_),
+                     options_.rotate_ns ? file_start_ns_ + options_.rotate_ns : kForever});
+}
+
+Boundary Recording::boundary_at(uint64_t now_ns) const {
+    if (options_.rotate_ns && (now_ns >= file_start_ns_ + options_.rotate_ns || is_file_full())) {
+        return Boundary::kFile;
+    }
+    return processor_.wants_new_segment() || now_ns >= segment_start_ns_ + segment_ns(options_)
+               ? Boundary::kSegment
+               : Boundary::kChunk;
+}
+
 uint64_t Recording::work() {
     processor_.drain();
     const uint64_t now = now_ns();
-    if (processor_.wants_new_segment()) {
-        write_chunk(Boundary::kSegment);
-    } else if (now >= chunk_start_ns_ + kChunkNs) {
-        write_chunk(now >= segment_start_ns_ + kSegmentNs ? Boundary::kSegment : Boundary::kChunk);
+    if (now >= chunk_end_ns() || processor_.wants_new_segment()) {
+        write_chunk(boundary_at(now));
         if (cpus_.refresh()) {
-            events_.watch(cpus_.online());
-            sampler_->sample_on(cpus_.sampled());
+            backend_.events->watch(cpus_.online());
+            backend_.sampler->sample_on(cpus_.sampled());
         }
     }
-    return std::min(chunk_start_ns_ + kChunkNs, processor_.next_look_ns(now));
+    return std::min(chunk_end_ns(), processor_.next_look_ns(now));
+}
+
+void Recording::dump() {
+    processor_.drain();
+    write_chunk(Boundary::kFile);
+    if (!options_.quiet) {
+        ecap::print_message("erecord", "wrote " + destination_->written().path);
+    }
 }
 
 Accounts Recording::settle_accounts(Boundary boundary) {
-    Tally tally = sampler_->tally();
+    Tally tally = backend_.sampler->tally();
     const Processed& processed = processor_.processed();
     Accounts accounts{.taken = tally.taken,
                       .unwound_in_kernel = processed.unwound_in_kernel,
@@ -69,6 +91,9 @@ Accounts Recording::settle_accounts(Boundary boundary) {
                       .maps = std::move(tally.maps),
                       .warnings = processor_.warnings()};
     accounts.warnings.insert(accounts.warnings.end(), tally.warnings.begin(), tally.warnings.end());
+    if (!backend_.fallback_warning.empty()) {
+        accounts.warnings.insert(accounts.warnings.begin(), backend_.fallback_warning);
+    }
     accounts.losses.push_back(
         {"too_many_stacks", processed.lost_to_full_segment, "a lower -F or --max-depth"});
     if (boundary == Boundary::kRecording) {
@@ -85,9 +110,14 @@ Accounts Recording::write_chunk(Boundary boundary) {
     if (boundary >= Boundary::kSegment) {
         segment_start_ns_ = chunk_start_ns_;
     }
+    if (boundary >= Boundary::kFile) {
+        file_start_ns_ = chunk_start_ns_;
+    }
     processor_.end_period(writer_.begin(), boundary >= Boundary::kSegment);
     Accounts accounts = settle_accounts(boundary);
-    destination_->write(writer_.finish(chunk_start_ns_ - start_ns_, accounts, boundary));
+    EncodedChunk chunk = writer_.finish(chunk_start_ns_ - start_ns_, accounts, boundary);
+    last_chunk_bytes_ = chunk.bytes.size();
+    destination_->write(std::move(chunk));
     for (const std::string& warning : accounts.warnings) {
         if (!options_.quiet && warned_.insert(warning).second) {
             ecap::print_message("erecord", "warning: " + warning);
@@ -97,10 +127,9 @@ Accounts Recording::write_chunk(Boundary boundary) {
 }
 
 std::string Recording::finish() {
-    sampler_->stop();
+    backend_.sampler->stop();
     const Accounts accounts = write_chunk(Boundary::kRecording);
-    return summarize(options_, destination_->written(), accounts, processor_.processed(),
-                     chunk_start_ns_ - start_ns_);
+    return summarize(options_, destination_->written(), accounts, processor_.processed());
 }
 
 }  // namespace erecord

@@ -8,10 +8,7 @@
 
 #include "record/capture/chunk_writer.h"
 #include "record/capture/destination.h"
-#include "record/kernel/cpus.h"
-#include "record/kernel/poller.h"
-#include "record/kernel/process_events.h"
-#include "record/kernel/sampler.h"
+#include "record/kernel/backend.h"
 #include "record/options.h"
 #include "record/sample_processor.h"
 #include "record/targets.h"
@@ -28,6 +25,10 @@ public:
     void commit();
     // Does what is due, and returns when to be called again at the latest.
     uint64_t work();
+    // The capture has reached --max-size, and the recording should end.
+    bool is_full() const { return !options_.rotate_ns && is_file_full(); }
+    // With --flight, writes what is in memory.
+    void dump();
     // Returns the summary.
     std::string finish();
 
@@ -35,19 +36,23 @@ public:
     std::vector<uint32_t> live_pids() const { return processor_.live_pids(); }
 
 private:
+    bool is_file_full() const;
+    uint64_t chunk_end_ns() const;
+    Boundary boundary_at(uint64_t now_ns) const;
     Accounts write_chunk(Boundary boundary);
     Accounts settle_accounts(Boundary boundary);
 
     const Options& options_;
     Cpus cpus_;
-    ProcessEvents events_;
-    std::unique_ptr<Sampler> sampler_;
+    Backend backend_;
     std::unique_ptr<Destination> destination_;
     uint64_t start_ns_;
     ChunkWriter writer_;
     SampleProcessor processor_;
     uint64_t chunk_start_ns_;
     uint64_t segment_start_ns_;
+    uint64_t file_start_ns_;
+    uint64_t last_chunk_bytes_ = 0;
     std::set<std::string> warned_;
 };
 

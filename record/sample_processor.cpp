@@ -16,10 +16,6 @@ constexpr uint64_t kRingDelayNs = 50 * kMillisecond;
 constexpr uint64_t kSweepEveryNs = 30 * kSecond;
 constexpr size_t kMostDefinitions = 50'000;
 
-std::string_view to_name(const char (&comm)[COMM_BYTES]) {
-    return {comm, ::strnlen(comm, COMM_BYTES)};
-}
-
 count_key key_of(const sample_header& header) {
     count_key key{.stack_id = header.stack_id, .tid = header.tid};
     std::memcpy(key.thread_name, header.thread_name, COMM_BYTES);
@@ -39,6 +35,14 @@ ProcessTable::Settings table_settings(const Options& options, const Targets& tar
         };
     }
     return settings;
+}
+
+// A wait's stack is taken from inside a tracepoint, which is no part of it.
+std::span<const Frame> without_tracing(std::span<const Frame> frames) {
+    const auto scheduler = std::ranges::find_if(frames, [](const Frame& frame) {
+        return frame.name && frame.name->function == "__schedule";
+    });
+    return scheduler == frames.end() ? frames : std::span(scheduler, frames.end());
 }
 
 bool was_replaced_by(const Process& process, uint64_t address, uint64_t time_ns) {
@@ -62,6 +66,9 @@ SampleProcessor::SampleProcessor(const Options& options, const Targets& targets,
       segment_(std::make_unique<SegmentBuilder>(start_ns)),
       period_start_ns_(start_ns),
       last_sweep_ns_(start_ns) {
+    if (!sampler.names_threads()) {
+        thread_names_.emplace(targets.pids);
+    }
     apply_events();
     for (const uint32_t pid : targets.pids) {
         const std::shared_ptr<Process> process = processes_.add(pid, start_ns);
@@ -74,6 +81,9 @@ SampleProcessor::SampleProcessor(const Options& options, const Targets& targets,
 
 void SampleProcessor::apply_events() {
     for (const ProcessEvent& event : events_.take()) {
+        if (thread_names_) {
+            thread_names_->apply(event);
+        }
         if (event.kind == ProcessEvent::Kind::kKernelCode) {
             kernel_symbols_.on_code_change(event);
         } else {
@@ -95,6 +105,10 @@ void SampleProcessor::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {
     sampler_.end_period(*this, ends_segment);
     runtimes_.end_period(*segment_, ends_segment);
     segment_->flush(chunk);
+    waits_.end_period(ends_segment);
+    if (thread_names_) {
+        thread_names_->forget_before(period_start_ns_);
+    }
     if (ends_segment) {
         segment_ = std::make_unique<SegmentBuilder>(start_ns_);
         definitions_ = {};
@@ -140,7 +154,8 @@ Ending SampleProcessor::find_user_frames(Process& process, const RawSample& samp
     const sample_header& header = *sample.header;
     CodeView code(process, header.time_ns, binaries_);
     user_frames_.clear();
-    const bool may_be_stale = header.rules_key <= process.lessons.last_stale_key;
+    const bool may_be_stale =
+        header.rules_key != 0 && header.rules_key <= process.lessons.last_stale_key;
     for (const uint64_t address : sample.user_frames) {
         const Mapping* mapping = code.find(address);
         if (!mapping) {
@@ -171,10 +186,14 @@ Stacks SampleProcessor::build_stacks(const std::shared_ptr<Process>& process, ui
                                      const RawSample& sample) {
     Stacks stacks{.ending = find_user_frames(*process, sample)};
     frames_.clear();
+    embedded_names_.trim();
     for (const UserFrame& frame : user_frames_) {
+        const std::shared_ptr<Binary>& binary = frame.mapping->binary;
+        const ecap::FileOffset offset = frame.mapping->to_file_offset(frame.address);
         segment_->note_mapping(process_id, *frame.mapping);
         frames_.push_back(
-            {frame.mapping->binary.get(), ecap::raw(frame.mapping->to_file_offset(frame.address))});
+            {binary.get(), ecap::raw(offset),
+             options_.embeds_symbols ? embedded_names_.find(binary, offset) : nullptr});
     }
     interpreter_frames_.clear();
     stacks.interpreter_ending =
@@ -184,8 +203,26 @@ Stacks SampleProcessor::build_stacks(const std::shared_ptr<Process>& process, ui
 
     frames_.clear();
     kernel_symbols_.resolve(sample.kernel_frames, sample.header->time_ns, frames_);
-    stacks.kernel = segment_->stack_id(frames_);
+    const bool is_wait = sample.header->flags & SAMPLE_WAIT;
+    stacks.kernel = segment_->stack_id(is_wait ? without_tracing(frames_) : frames_);
     return stacks;
+}
+
+std::string_view SampleProcessor::name_of(const char (&comm)[COMM_BYTES], uint32_t tid,
+                                          uint64_t time_ns) {
+    return thread_names_ ? thread_names_->find(tid, time_ns)
+                         : std::string_view(comm, ::strnlen(comm, COMM_BYTES));
+}
+
+SampleProcessor::Definition SampleProcessor::define(const std::shared_ptr<Process>& process,
+                                                    const RawSample& sample) {
+    const sample_header& header = *sample.header;
+    cgroups_.update(*process, header.cgroup_id);
+    const uint32_t process_id =
+        segment_->process_id(*process, name_of(header.process_name, header.pid, header.time_ns),
+                             header.flags & SAMPLE_KERNEL_THREAD);
+    return {process, process_id, header.rules_key, header.time_ns,
+            build_stacks(process, process_id, sample)};
 }
 
 void SampleProcessor::on_sample(const RawSample& sample) {
@@ -194,32 +231,36 @@ void SampleProcessor::on_sample(const RawSample& sample) {
     if (header.type == RECORD_SEEN) {
         return on_count(key_of(header), one);
     }
+    if (sample.ended_wait) {
+        return add_wait(sample.ended_wait->key, waits_.book(*sample.ended_wait, header.time_ns));
+    }
+    const bool is_wait = header.flags & SAMPLE_WAIT;
     if (segment_->is_full()) {
-        ++processed_.lost_to_full_segment;
+        processed_.lost_to_full_segment += !is_wait;
         return;
     }
     if (header.time_ns > events_.horizon_ns()) {
         apply_events();
     }
-    const std::shared_ptr<Process> process = process_of(header);
-    cgroups_.update(*process, header.cgroup_id);
-    const uint32_t process_id = segment_->process_id(*process, to_name(header.process_name),
-                                                     header.flags & SAMPLE_KERNEL_THREAD);
-    const Stacks stacks = build_stacks(process, process_id, sample);
+    const Definition definition = define(process_of(header), sample);
     const bool is_walked = header.type == RECORD_WALKED && header.rules_key != 0;
-    if (is_walked) {
-        definitions_.try_emplace(header.stack_id, Definition{process, process_id, header.rules_key,
-                                                             header.time_ns, stacks});
+    if (is_walked || is_wait) {
+        definitions_.try_emplace(header.stack_id, definition);
     }
-    add(process_id, key_of(header), stacks, one,
-        is_walked ? processed_.unwound_in_kernel : processed_.unwound_in_recorder);
+    if (is_wait) {
+        waits_.keep(definition.process, sample, user_frames_, definition.stacks.ending);
+    } else {
+        add_samples(to_row(definition, key_of(header), one),
+                    is_walked ? processed_.unwound_in_kernel : processed_.unwound_in_recorder);
+    }
 }
 
 // Code that was replaced after a stack was defined may have run under the same ID. The stack is cut
 // there, never guessed.
 Stacks SampleProcessor::stacks_at(const Definition& definition, uint64_t time_ns) {
     Stacks stacks = definition.stacks;
-    if (definition.rules_key > definition.process->lessons.last_stale_key) {
+    if (definition.rules_key == 0 ||
+        definition.rules_key > definition.process->lessons.last_stale_key) {
         return stacks;
     }
     std::vector<const CodeModule*> replaced;
@@ -237,27 +278,58 @@ void SampleProcessor::on_count(const count_key& key, const count& counted) {
     if (counted.last_ns > events_.horizon_ns()) {
         apply_events();
     }
+    if (key.is_wait) {
+        return add_wait(key, counted);
+    }
     const auto definition = definitions_.find(key.stack_id);
     if (definition != definitions_.end()) {
-        add(definition->second.process_id, key, stacks_at(definition->second, counted.last_ns),
-            counted, processed_.unwound_in_kernel);
+        SampleRow row = to_row(definition->second, key, counted);
+        row.stacks = stacks_at(definition->second, counted.last_ns);
+        add_samples(row, processed_.unwound_in_kernel);
     } else if (segment_->is_full()) {
         processed_.lost_to_full_segment += counted.samples;
     }
 }
 
-void SampleProcessor::add(uint32_t process_id, const count_key& thread, const Stacks& stacks,
-                          const count& counted, uint64_t& way) {
+void SampleProcessor::on_open_wait(const struct wait& wait, uint64_t end_ns) {
+    add_wait(wait.key, waits_.book(wait, end_ns));
+}
+
+SampleRow SampleProcessor::to_row(const Definition& definition, const count_key& thread,
+                                  const count& counted) {
     const uint64_t time_ns = std::max<uint64_t>(counted.last_ns, start_ns_) - start_ns_;
-    segment_->add(
-        {.time_ns = options_.timeline ? time_ns : 0,
-         .thread = segment_->thread_id(process_id, thread.tid, to_name(thread.thread_name)),
-         .stacks = stacks,
-         .count = static_cast<uint32_t>(counted.samples)});
-    way += counted.samples;
-    const Ending worst = std::max(stacks.ending, stacks.interpreter_ending);
-    processed_.complete += worst < Ending::kTruncated ? counted.samples : 0;
-    processed_.truncated += worst == Ending::kTruncated ? counted.samples : 0;
+    return {.time_ns = options_.timeline ? time_ns : 0,
+            .thread = segment_->thread_id(definition.process_id, thread.tid,
+                                          name_of(thread.thread_name, thread.tid, counted.last_ns)),
+            .stacks = definition.stacks,
+            .count = static_cast<uint32_t>(counted.samples),
+            .blocked_ns = counted.blocked_ns,
+            .runnable_ns = counted.runnable_ns};
+}
+
+void SampleProcessor::add_samples(const SampleRow& row, uint64_t& way) {
+    segment_->add(row);
+    way += row.count;
+    const Ending worst = std::max(row.stacks.ending, row.stacks.interpreter_ending);
+    processed_.complete += worst < Ending::kTruncated ? row.count : 0;
+    processed_.truncated += worst == Ending::kTruncated ? row.count : 0;
+}
+
+void SampleProcessor::add_wait(const count_key& key, const count& waited) {
+    auto definition = definitions_.find(key.stack_id);
+    if (definition == definitions_.end()) {
+        // It began in an earlier segment.
+        const WaitBook::Stack* kept = waits_.find(key.stack_id);
+        if (!kept || segment_->is_full()) {
+            has_lost_waits_ = true;
+            return;
+        }
+        definition =
+            definitions_.emplace(key.stack_id, define(kept->process, kept->sample())).first;
+    }
+    SampleRow row = to_row(definition->second, key, waited);
+    row.stacks = stacks_at(definition->second, waited.last_ns);
+    segment_->add_wait(row);
 }
 
 void SampleProcessor::on_fork(const Process& parent, Process& child) {
@@ -290,10 +362,11 @@ std::vector<std::string> SampleProcessor::warnings() const {
             "some process events were missed, as the recorder fell behind or CPUs changed; stacks "
             "that depend on them are marked [incomplete]");
     }
+    if (has_lost_waits_) {
+        warnings.emplace_back("some waits were lost, as they had too many distinct stacks");
+    }
     if (events_.throttles() != 0) {
-        warnings.emplace_back(
-            "the kernel throttled sampling, so fewer samples were taken than -F asks for; lower "
-            "-F");
+        warnings.emplace_back(kThrottledWarning);
     }
     return warnings;
 }

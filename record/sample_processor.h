@@ -3,19 +3,23 @@
 #include <tsl/robin_map.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "record/capture/segment_builder.h"
+#include "record/embedded_names.h"
 #include "record/kernel/kernel_symbols.h"
 #include "record/kernel/process_events.h"
 #include "record/kernel/sampler.h"
 #include "record/options.h"
 #include "record/process/cgroups.h"
 #include "record/process/process_table.h"
+#include "record/process/thread_names.h"
 #include "record/runtime/runtimes.h"
 #include "record/targets.h"
 #include "record/teacher.h"
+#include "record/wait_book.h"
 
 namespace erecord {
 
@@ -60,6 +64,7 @@ private:
 
     void on_sample(const RawSample& sample) override;
     void on_count(const count_key& key, const count& counted) override;
+    void on_open_wait(const struct wait& wait, uint64_t end_ns) override;
     void on_fork(const Process& parent, Process& child) override;
     void on_mapping(Process& process, const Mapping& mapping) override;
     void on_code_replaced(Process& process) override;
@@ -71,8 +76,11 @@ private:
     Stacks build_stacks(const std::shared_ptr<Process>& process, uint32_t process_id,
                         const RawSample& sample);
     Stacks stacks_at(const Definition& definition, uint64_t time_ns);
-    void add(uint32_t process_id, const count_key& thread, const Stacks& stacks,
-             const count& counted, uint64_t& way);
+    Definition define(const std::shared_ptr<Process>& process, const RawSample& sample);
+    SampleRow to_row(const Definition& definition, const count_key& thread, const count& counted);
+    void add_samples(const SampleRow& row, uint64_t& way);
+    void add_wait(const count_key& key, const count& waited);
+    std::string_view name_of(const char (&comm)[COMM_BYTES], uint32_t tid, uint64_t time_ns);
 
     const Options& options_;
     Sampler& sampler_;
@@ -82,11 +90,16 @@ private:
     ProcessTable processes_;
     CgroupNames cgroups_;
     KernelSymbols kernel_symbols_;
+    EmbeddedNames embedded_names_;
     Teacher teacher_;
     Runtimes runtimes_;
     std::unique_ptr<SegmentBuilder> segment_;
     tsl::robin_map<uint64_t, Definition> definitions_;
+    WaitBook waits_;
+    // Only where samples come without names.
+    std::optional<ThreadNames> thread_names_;
     Processed processed_;
+    bool has_lost_waits_ = false;
     uint64_t period_start_ns_;
     uint64_t last_sweep_ns_;
     // Kept between samples for their memory.

@@ -83,11 +83,22 @@ private:
                                 fmt::format("recording {} at {} Hz; Ctrl-C ends it",
                                             targets_.description, options_.frequency_hz));
         }
+        if (!options_.quiet && options_.flight_ns) {
+            ecap::print_message("erecord",
+                                fmt::format("`kill -USR1 {}` writes a capture", ::getpid()));
+        }
         bool has_ended = command_ && command_->status();
         while (!has_ended && !stop_signal_ && now_ns() < end_ns) {
-            for (const int fd : poller_.wait_until(std::min(recording.work(), end_ns))) {
+            const uint64_t due_ns = recording.work();
+            if (recording.is_full()) {
+                ecap::print_message("erecord", "stopping at --max-size");
+                break;
+            }
+            for (const int fd : poller_.wait_until(std::min(due_ns, end_ns))) {
                 if (fd == signals_.fd()) {
-                    take_signals();
+                    if (take_signals() && options_.flight_ns) {
+                        recording.dump();
+                    }
                     has_ended |= command_ && command_->status();
                 } else if (std::erase(running_, fd) != 0) {
                     has_ended |= running_.empty();
@@ -96,12 +107,16 @@ private:
         }
     }
 
-    void take_signals() {
+    // Returns whether a dump was asked for.
+    bool take_signals() {
+        bool wants_dump = false;
         while (const std::optional<Signal> signal = signals_.take()) {
             if (signal->asks_to_stop()) {
                 stop_signal_ = signal;
             }
+            wants_dump |= signal->number == SIGUSR1;
         }
+        return wants_dump;
     }
 
     // A failure of ours is no reason to end the user's program.

@@ -11,7 +11,6 @@
 namespace erecord {
 namespace {
 
-using ecap::format_count;
 using ecap::format_size;
 
 double to_seconds(uint64_t nanoseconds) {
@@ -43,11 +42,10 @@ std::string describe_stacks(const Processed& processed) {
     }
     std::string text = percent(processed.complete, samples) + " complete";
     if (processed.truncated != 0) {
-        text +=
-            fmt::format(", {} truncated (raise --max-depth)", format_count(processed.truncated));
+        text += fmt::format(", {} truncated (raise --max-depth)", processed.truncated);
     }
     if (const uint64_t incomplete = samples - processed.complete - processed.truncated) {
-        text += fmt::format(", {} incomplete (`ereport info` says why)", format_count(incomplete));
+        text += fmt::format(", {} incomplete (`ereport info` says why)", incomplete);
     }
     return text;
 }
@@ -55,9 +53,8 @@ std::string describe_stacks(const Processed& processed) {
 std::string describe_losses(const Accounts& accounts, std::string_view heading) {
     std::string text;
     for (const Loss& loss : accounts.losses) {
-        text +=
-            fmt::format("{}{} of {} samples, {}; cure: {}\n", heading, format_count(loss.samples),
-                        format_count(accounts.taken), loss.reason, loss.cure);
+        text += fmt::format("{}{} of {} samples, {}; cure: {}\n", heading, loss.samples,
+                            accounts.taken, loss.reason, loss.cure);
     }
     return text;
 }
@@ -65,30 +62,29 @@ std::string describe_losses(const Accounts& accounts, std::string_view heading) 
 }  // namespace
 
 std::string summarize(const Options& options, const Written& written, const Accounts& accounts,
-                      const Processed& processed, uint64_t duration_ns) {
+                      const Processed& processed) {
     if (options.quiet) {
         return describe_losses(accounts, "erecord: lost ");
     }
     const bool is_piped = written.path == "-";
-    std::string text = fmt::format("erecord: wrote {} ({}): {} samples in {:.1f} s\n",
-                                   is_piped ? "standard output" : ecap::printable(written.path),
-                                   format_size(written.bytes), format_count(written.samples),
-                                   to_seconds(duration_ns));
+    const std::string name = is_piped ? "standard output" : ecap::printable(written.path);
+    std::string text = fmt::format(
+        "erecord: wrote {} ({}): {} samples in {:.1f} s\n",
+        written.files > 1 ? fmt::format("{} files, the last {}", written.files, name) : name,
+        format_size(written.bytes), written.samples, to_seconds(written.duration_ns));
     text += fmt::format("  stacks: {}\n", describe_stacks(processed));
     text += accounts.losses.empty() ? "  lost:   none\n" : describe_losses(accounts, "  lost:   ");
     uint64_t map_bytes = 0;
     for (const MapUse& map : accounts.maps) {
         map_bytes += map.memory_bytes;
         if (options.verbose) {
-            text += fmt::format("  map:    {} reached {} of {}, in {}\n", map.name,
-                                format_count(map.peak), format_count(map.capacity),
-                                format_size(map.memory_bytes));
+            text += fmt::format("  map:    {} reached {} of {}, in {}\n", map.name, map.peak,
+                                map.capacity, format_size(map.memory_bytes));
         }
     }
     if (options.verbose) {
         text += fmt::format("  walked: {} in the kernel, {} in the recorder\n",
-                            format_count(accounts.unwound_in_kernel),
-                            format_count(accounts.unwound_in_recorder));
+                            accounts.unwound_in_kernel, accounts.unwound_in_recorder);
     }
     text +=
         fmt::format("  cost:   {:.3f} s of CPU + {:.3f} s in BPF; {} of memory + {} in maps\n",

@@ -12,6 +12,6 @@ namespace erecord {
 
 // The last lines of a run. With -q, only its losses.
 std::string summarize(const Options& options, const Written& written, const Accounts& accounts,
-                      const Processed& processed, uint64_t duration_ns);
+                      const Processed& processed);
 
 }  // namespace erecord

@@ -24,7 +24,9 @@ bool would_repay(Lessons& lessons, const RawSample& sample, Ending ending) {
         lessons.copied_bytes = 0;
     }
     lessons.copied_bytes += sample.stack.size();
-    return ending == Ending::kStackNotCopied || ++lessons.copies >= kRepayingCopiesPerSecond ||
+    // Threads wait in few places, so those are soon learnt.
+    return (sample.header->flags & SAMPLE_WAIT) || ending == Ending::kStackNotCopied ||
+           ++lessons.copies >= kRepayingCopiesPerSecond ||
            lessons.copied_bytes >= kRepayingBytesPerSecond;
 }
 

@@ -48,6 +48,7 @@ void describe(const Options& options, const Setting& setting, ecap::pb::Origin& 
     origin.set_backend(setting.backend);
     origin.set_unwind(to_string(options.unwind));
     origin.set_has_timeline(options.timeline);
+    origin.set_has_off_cpu(options.off_cpu);
 }
 
 void fill_books(const Accounts& accounts, ecap::pb::Books& books) {
@@ -97,7 +98,8 @@ ChunkWriter::ChunkWriter(const Options& options, const Setting& setting)
     : origin_(std::make_unique<ecap::pb::Origin>()),
       books_(std::make_unique<ecap::pb::Books>()),
       capture_(std::make_unique<ecap::pb::Capture>()),
-      recording_id_(random_number()) {
+      recording_id_(random_number()),
+      is_flight_(options.flight_ns != 0) {
     describe(options, setting, *origin_);
     capture_->add_chunks();
 }
@@ -127,9 +129,11 @@ EncodedChunk ChunkWriter::finish(uint64_t end_ns, const Accounts& accounts, Boun
     const bool ends_segment = boundary >= Boundary::kSegment;
     ecap::pb::Chunk& chunk = stamp(end_ns);
     chunk.set_last(boundary >= Boundary::kFile);
-    EncodedChunk encoded{.end_ns = end_ns,
+    EncodedChunk encoded{.start_ns = chunk.start_ns(),
+                         .end_ns = end_ns,
                          .starts_segment = sequence_ == segment_,
                          .ends_file = chunk.last(),
+                         .ends_recording = boundary == Boundary::kRecording,
                          .samples = accounts.written() - books_->written()};
     fill_books(accounts, *books_);
     *chunk.mutable_books() = *books_;
@@ -142,6 +146,10 @@ EncodedChunk ChunkWriter::finish(uint64_t end_ns, const Accounts& accounts, Boun
         }
     }
     encoded.bytes = encoder_.encode(*capture_);
+    if (is_flight_ && boundary == Boundary::kFile) {
+        chunk.set_last(false);
+        encoded.bytes_without_end = encoder_.encode(*capture_);
+    }
     ++sequence_;
     if (ends_segment) {
         segment_ = sequence_;

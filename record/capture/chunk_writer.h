@@ -66,6 +66,7 @@ private:
     std::unique_ptr<ecap::pb::Capture> capture_;
     ecap::ChunkEncoder encoder_;
     uint64_t recording_id_;
+    bool is_flight_;
     uint64_t sequence_ = 0;
     uint64_t segment_ = 0;
     uint64_t end_ns_ = 0;

@@ -18,6 +18,8 @@ void fill_samples(ecap::pb::Samples& columns, std::vector<SampleRow>& rows) {
     for (const SampleRow& row : rows) {
         if (kept != 0 && key(rows[kept - 1]) == key(row)) {
             rows[kept - 1].count += row.count;
+            rows[kept - 1].blocked_ns += row.blocked_ns;
+            rows[kept - 1].runnable_ns += row.runnable_ns;
         } else {
             rows[kept++] = row;
         }
@@ -35,6 +37,8 @@ void fill_samples(ecap::pb::Samples& columns, std::vector<SampleRow>& rows) {
     fill(*columns.mutable_ending(), rows, of_stacks(&Stacks::ending));
     fill(*columns.mutable_interpreter_ending(), rows, of_stacks(&Stacks::interpreter_ending));
     fill_deltas(*columns.mutable_time_ns_delta(), rows, &SampleRow::time_ns);
+    fill(*columns.mutable_blocked_ns(), rows, &SampleRow::blocked_ns);
+    fill(*columns.mutable_runnable_ns(), rows, &SampleRow::runnable_ns);
 }
 
 }  // namespace erecord

@@ -119,8 +119,8 @@ OutputFile::OutputFile(std::string path, const std::string& suffix) : path_(std:
 }
 
 OutputFile::~OutputFile() {
-    // A hidden file never held a recording. One with a suffix did, and stays for its reader.
-    if (!interim_name_.empty() && !interim_name_.starts_with(name_)) {
+    // An unfinished file that holds part of a recording stays, for ereport to read.
+    if (!interim_name_.empty() && size_ == 0) {
         ::unlinkat(directory_.get(), interim_name_.c_str(), 0);
     }
 }

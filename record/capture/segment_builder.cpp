@@ -228,6 +228,10 @@ void SegmentBuilder::flush(ecap::pb::Chunk& chunk) {
         fill_samples(*chunk.mutable_samples(), samples_);
         samples_.clear();
     }
+    if (!waits_.empty()) {
+        fill_samples(*chunk.mutable_waits(), waits_);
+        waits_.clear();
+    }
     flushed_ = counts();
 }
 

@@ -40,6 +40,9 @@ struct SampleRow {
     uint32_t thread = 0;
     Stacks stacks;
     uint32_t count = 1;
+    // Only for waits.
+    uint64_t blocked_ns = 0;
+    uint64_t runnable_ns = 0;
 };
 
 // The tables of one segment of the capture. Each thing gets an id and a row on first use.
@@ -63,6 +66,7 @@ public:
     // Names a frame after the fact, or renames it.
     void name(const Frame& frame);
     void add(const SampleRow& row) { samples_.push_back(row); }
+    void add_wait(const SampleRow& row) { waits_.push_back(row); }
 
     // It is time for a new segment.
     bool is_large() const;
@@ -123,6 +127,7 @@ private:
     std::vector<uint32_t> last_child_{0};
     std::vector<NameRow> names_;
     std::vector<SampleRow> samples_;
+    std::vector<SampleRow> waits_;
 };
 
 }  // namespace erecord

@@ -19,20 +19,22 @@ int print_libbpf_warning(libbpf_print_level level, const char* format, va_list a
     return level == LIBBPF_WARN ? std::vfprintf(stderr, format, arguments) : 0;
 }
 
-ecap::Error explain(const char* step, int error) {
+[[noreturn]] void fail(const char* step, int error) {
     if (error == EPERM) {
-        return ecap::Error("no permission to use BPF",
-                           "run as root (sudo erecord ...); `erecord --check` lists the "
-                           "capabilities that would do instead");
+        throw BpfUnavailable(ecap::Error("no permission to use BPF",
+                                         "run as root (sudo erecord ...) or with the capabilities "
+                                         "that `erecord --check` lists"));
     }
     if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
-        return ecap::Error("this kernel has no BTF (/sys/kernel/btf/vmlinux)",
-                           "use a kernel built with CONFIG_DEBUG_INFO_BTF");
+        throw BpfUnavailable(ecap::Error("this kernel has no BTF (/sys/kernel/btf/vmlinux)",
+                                         "use a kernel built with CONFIG_DEBUG_INFO_BTF"));
     }
-    return ecap::system_error(fmt::format("cannot {} the BPF programs", step), error,
-                              error == ENOMEM || error == E2BIG
-                                  ? "choose smaller sizes with --map-size"
-                                  : "they need Linux 6.1 or later; -v shows the kernel's reasons");
+    const std::string what = fmt::format("cannot {} the BPF programs", step);
+    if (error == ENOMEM) {
+        throw ecap::system_error(what, error, "choose smaller sizes with --map-size");
+    }
+    throw BpfUnavailable(
+        ecap::system_error(what, error, "use Linux 6.1 or later; -v shows the kernel's reasons"));
 }
 
 void set_sizes(profiler_bpf& object, const settings& wanted, const MapSizes& sizes) {
@@ -44,6 +46,7 @@ void set_sizes(profiler_bpf& object, const settings& wanted, const MapSizes& siz
     bpf_map__set_max_entries(maps.stacks, sizes.stacks);
     bpf_map__set_max_entries(maps.rules, sizes.rules / SLOTS_PER_BUCKET);
     bpf_map__set_max_entries(maps.ring, sizes.ring);
+    bpf_map__set_max_entries(maps.waiters, std::max<uint64_t>(sizes.waiters, 1));
     bpf_map__set_max_entries(maps.stats, cpus);
     bpf_map__set_max_entries(maps.scratch, cpus);
     bpf_map__set_value_size(maps.scratch, sizeof(sample) + wanted.word_capacity * sizeof(__u64));
@@ -61,7 +64,7 @@ std::span<Value> BpfPrograms::map_array(const bpf_map* map, std::unique_ptr<void
     void* memory = ::mmap(nullptr, count * sizeof(Value), PROT_READ | PROT_WRITE, MAP_SHARED,
                           bpf_map__fd(map), 0);
     if (memory == MAP_FAILED) {
-        throw explain("share memory with", errno);
+        fail("share memory with", errno);
     }
     owner = {memory, {count * sizeof(Value)}};
     return {static_cast<Value*>(memory), count};
@@ -72,18 +75,22 @@ BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, bool ver
     libbpf_set_print(verbose ? print_libbpf_warning : nullptr);
     object_.reset(profiler_bpf__open());
     if (!object_) {
-        throw explain("open", errno);
+        fail("open", errno);
     }
     object_->rodata->config = wanted;
     set_sizes(*object_, wanted, sizes);
     bpf_program__set_autoload(object_->progs.on_exit, wanted.pid_namespace != 0);
+    const auto& programs = object_->progs;
+    for (bpf_program* program : {programs.on_switch, programs.on_wakeup, programs.on_waiter_free}) {
+        bpf_program__set_autoload(program, wanted.off_cpu);
+    }
     if (const int error = profiler_bpf__load(object_.get())) {
-        throw explain("load", -error);
+        fail("load", -error);
     }
     // Loading read the kernel's type information, which is megabytes.
     ::malloc_trim(0);
     if (const int error = profiler_bpf__attach(object_.get())) {
-        throw explain("attach", -error);
+        fail("attach", -error);
     }
     stats_ = map_array<cpu_stats>(object_->maps.stats, stats_memory_);
     rules_ = map_array<rule_bucket>(object_->maps.rules, rules_memory_);

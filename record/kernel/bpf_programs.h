@@ -7,12 +7,19 @@
 #include <string>
 
 #include "bpf/shared.h"
+#include "format/error.h"
 #include "record/kernel/map_sizes.h"
 
 struct profiler_bpf;
 struct bpf_map;
 
 namespace erecord {
+
+// This kernel or these privileges rule BPF out, so another backend is worth a try.
+class BpfUnavailable : public ecap::Error {
+public:
+    explicit BpfUnavailable(const ecap::Error& cause) : Error(cause) {}
+};
 
 // The loaded BPF object, with its tracepoints attached. Nothing is pinned, so all of it leaves the
 // kernel with this process, however that ends.

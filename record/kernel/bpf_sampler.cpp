@@ -33,6 +33,12 @@ uint32_t own_pid_namespace() {
                : status.st_ino;
 }
 
+// The fourth field of /proc/loadavg reads "running/all".
+size_t count_tasks() {
+    const std::string load = read_file("/proc/loadavg").value_or("");
+    return to_number(load.substr(load.find('/') + 1));
+}
+
 settings choose_settings(const Options& options, const MapSizes& sizes) {
     return {
         .started_ns = now_ns(),
@@ -47,6 +53,7 @@ settings choose_settings(const Options& options, const MapSizes& sizes) {
             static_cast<uint32_t>(std::min<uint64_t>(MAX_COPY_PAGES * PAGE_BYTES, sizes.ring / 4)),
         .wake_at_bytes = static_cast<uint32_t>(sizes.ring / 4),
         .timeline = options.timeline,
+        .off_cpu = options.off_cpu,
     };
 }
 
@@ -60,8 +67,7 @@ public:
                const ProcessEvents& events, Poller& poller)
         : events_(events),
           period_ns_(options.period_ns()),
-          sizes_(choose_map_sizes(cpu_count, options.frequency_hz, list_numbers("/proc").size(),
-                                  options.map_sizes)),
+          sizes_(choose_map_sizes(options, cpu_count, count_tasks())),
           programs_(choose_settings(options, sizes_), sizes_, options.verbose),
           rules_(programs_.rules()),
           ring_(ring_buffer__new(bpf_map__fd(maps().ring), on_record, this, nullptr),
@@ -82,6 +88,9 @@ public:
             {"scratch", programs_.stats().size(), cpu_count,
              memory(maps().scratch) + memory(maps().stats)},
         };
+        if (options.off_cpu) {
+            map_use_.push_back({"waiters", sizes_.waiters, 0, memory(maps().waiters)});
+        }
     }
 
     void sample_on(const std::vector<int>& cpus) override {
@@ -95,7 +104,12 @@ public:
         }
     }
 
-    void stop() override { ticks_.clear(); }
+    void stop() override {
+        ticks_.clear();
+        for (cpu_stats& cpu : programs_.stats()) {
+            std::atomic_ref(cpu.takes_waits).store(0);
+        }
+    }
 
     void drain(SampleSink& sink) override {
         for (const std::vector<std::byte>& record : std::exchange(next_period_, {})) {
@@ -107,6 +121,7 @@ public:
     void end_period(SampleSink& sink, bool forget_stacks) override {
         drain(sink);
         generation_ += forget_stacks;
+        const uint64_t end_ns = now_ns();
         std::atomic_ref(const_cast<__u64&>(programs_.object().bss->control))
             .store(uint64_t{generation_} << 32 | (period_ + 1));
         // The first wait sees out the programs of the old period. The second sees out any that
@@ -115,6 +130,9 @@ public:
         wait_for_running_programs();
         consume(sink);
         drain_counts(sink);
+        if (programs_.object().rodata->config.off_cpu) {
+            report_open_waits(sink, end_ns);
+        }
         ++period_;
     }
 
@@ -142,6 +160,7 @@ public:
                             "pids={} or more",
                             std::max<uint64_t>(4 * sizes_.pids, 4096)));
         }
+        add_wait_warnings(tally.warnings);
         uint64_t ring_peak = 0;
         for (cpu_stats& cpu : programs_.stats()) {
             ring_peak = std::max(ring_peak, load(cpu.peak_ring_bytes));
@@ -224,6 +243,7 @@ private:
             throw ecap::system_error(fmt::format("cannot start sampling on CPU {}", cpu), errno);
         }
         ticks_[cpu] = std::move(tick);
+        std::atomic_ref(programs_.stats()[cpu].takes_waits).store(1);
     }
 
     static int on_record(void* self, void* data, size_t size) {
@@ -275,6 +295,35 @@ private:
         for (const auto& [key, value] : entries) {
             drained_ += value.samples;
             sink.on_count(key, value);
+        }
+    }
+
+    // The only way to see a wait that lasts longer than the recording.
+    void report_open_waits(SampleSink& sink, uint64_t end_ns) {
+        const std::vector<waiter> waiters = drainer_.read_waiters(bpf_map__fd(maps().waiters));
+        map_use_.back().peak = std::max<uint64_t>(map_use_.back().peak, waiters.size());
+        for (const auto& [wait, rate] : waiters) {
+            if (wait.weight != 0 && wait.period <= period_ && wait.seal == seal_of(&wait)) {
+                sink.on_open_wait(wait, end_ns);
+            }
+        }
+    }
+
+    void add_wait_warnings(std::vector<std::string>& warnings) const {
+        if (sum(&cpu_stats::waits_passed_over) != 0) {
+            warnings.emplace_back(
+                "threads left the CPU too often to take every stack, so their waits are sampled "
+                "and the off-CPU times scaled");
+        }
+        if (sum(&cpu_stats::lost_waits) != 0) {
+            warnings.push_back(fmt::format("a full ring lost some waits; use --map-size ring={}M",
+                                           std::max<uint64_t>(sizes_.ring >> 18, 4)));
+        }
+        if (sum(&cpu_stats::lost_waiters) != 0) {
+            warnings.push_back(fmt::format(
+                "some threads' waits are missing, as the waiters map is full; use --map-size "
+                "waiters={} or more",
+                std::max<uint64_t>(4 * sizes_.waiters, 4096)));
         }
     }
 

@@ -9,28 +9,18 @@
 #include "format/error.h"
 
 namespace erecord {
+namespace {
 
-// Every kernel that we boot has batches, so the tests need a switch to reach the other way.
-MapDrainer::MapDrainer() : has_batches_(std::getenv("ERECORD_TEST_NO_BATCH") == nullptr) {}
-
-MapDrainer::Entries MapDrainer::drain(int map) {
-    Entries entries;
-    has_batches_ = has_batches_ && drain_in_batches(map, entries);
-    if (!has_batches_) {
-        drain_one_by_one(map, entries);
-    }
-    return entries;
-}
-
-bool MapDrainer::drain_in_batches(int map, Entries& entries) {
-    constexpr uint32_t kBatch = 512;
-    std::array<count_key, kBatch> keys;
-    std::array<count, kBatch> values;
+template <typename Key, typename Value>
+bool read_in_batches(int map, bool deletes, std::vector<std::pair<Key, Value>>& entries) {
+    constexpr uint32_t kBatch = 256;
+    std::array<Key, kBatch> keys;
+    std::array<Value, kBatch> values;
+    const auto lookup = deletes ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch;
     uint64_t position = 0;
     for (void* from = nullptr;; from = &position) {
         uint32_t got = kBatch;
-        const int result = bpf_map_lookup_and_delete_batch(map, from, &position, keys.data(),
-                                                           values.data(), &got, nullptr);
+        const int result = lookup(map, from, &position, keys.data(), values.data(), &got, nullptr);
         if (result != 0 && result != -ENOENT) {
             return false;
         }
@@ -43,20 +33,49 @@ bool MapDrainer::drain_in_batches(int map, Entries& entries) {
     }
 }
 
-void MapDrainer::drain_one_by_one(int map, Entries& entries) {
+template <typename Key, typename Value>
+void read_one_by_one(int map, bool deletes, std::vector<std::pair<Key, Value>>& entries) {
     const size_t first = entries.size();
-    count_key key{};
+    Key key{};
     for (const void* previous = nullptr; bpf_map_get_next_key(map, previous, &key) == 0;
          previous = &key) {
-        entries.emplace_back(key, count{});
+        if (Value value{}; bpf_map_lookup_elem(map, &key, &value) == 0) {
+            entries.emplace_back(key, value);
+        }
     }
-    for (size_t i = first; i < entries.size(); ++i) {
-        if (bpf_map_lookup_elem(map, &entries[i].first, &entries[i].second) != 0 ||
-            bpf_map_delete_elem(map, &entries[i].first) != 0) {
+    for (size_t i = first; deletes && i < entries.size(); ++i) {
+        if (bpf_map_delete_elem(map, &entries[i].first) != 0) {
             throw ecap::system_error("cannot drain the counts map", errno,
                                      "--unwind recorder does without it");
         }
     }
+}
+
+}  // namespace
+
+// Every kernel that we boot has batches, so the tests need a switch to reach the other way.
+MapDrainer::MapDrainer() : has_batches_(std::getenv("ERECORD_TEST_NO_BATCH") == nullptr) {}
+
+template <typename Key, typename Value>
+std::vector<std::pair<Key, Value>> MapDrainer::read(int map, bool deletes) {
+    std::vector<std::pair<Key, Value>> entries;
+    has_batches_ = has_batches_ && read_in_batches(map, deletes, entries);
+    if (!has_batches_) {
+        read_one_by_one(map, deletes, entries);
+    }
+    return entries;
+}
+
+std::vector<std::pair<count_key, count>> MapDrainer::drain(int map) {
+    return read<count_key, count>(map, true);
+}
+
+std::vector<waiter> MapDrainer::read_waiters(int map) {
+    std::vector<waiter> waiters;
+    for (const auto& [tid, value] : read<__u32, waiter>(map, false)) {
+        waiters.push_back(value);
+    }
+    return waiters;
 }
 
 }  // namespace erecord

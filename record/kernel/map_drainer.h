@@ -7,18 +7,17 @@
 
 namespace erecord {
 
-// Empties a `counts` map that no program is writing to.
+// Reads whole hash maps, in batches where the kernel has them. Throws Error.
 class MapDrainer {
 public:
-    using Entries = std::vector<std::pair<count_key, count>>;
-
     MapDrainer();
-    // Throws Error.
-    Entries drain(int map);
+    // Empties a `counts` map that no program is writing to.
+    std::vector<std::pair<count_key, count>> drain(int map);
+    std::vector<waiter> read_waiters(int map);
 
 private:
-    static bool drain_in_batches(int map, Entries& entries);
-    static void drain_one_by_one(int map, Entries& entries);
+    template <typename Key, typename Value>
+    std::vector<std::pair<Key, Value>> read(int map, bool deletes);
 
     bool has_batches_;
 };

@@ -24,7 +24,7 @@ struct MapRow {
 constexpr MapRow kMaps[] = {
     {"pids", &MapSizes::pids, 4 * kMi},      {"counts", &MapSizes::counts, 4 * kMi},
     {"stacks", &MapSizes::stacks, 16 * kMi}, {"rules", &MapSizes::rules, 64 * kMi},
-    {"ring", &MapSizes::ring, 1024 * kMi},
+    {"ring", &MapSizes::ring, 1024 * kMi},   {"waiters", &MapSizes::waiters, 4 * kMi},
 };
 
 }  // namespace
@@ -34,7 +34,7 @@ void validate_map_sizes(const MapSizeOverrides& overrides) {
         const auto* map = std::ranges::find(kMaps, name, &MapRow::name);
         if (map == std::end(kMaps)) {
             throw ecap::Error(fmt::format("--map-size: there is no map '{}'", name),
-                              "choose pids, counts, stacks, rules or ring");
+                              "choose pids, counts, stacks, rules, ring or waiters");
         }
         if (size == 0 || size > map->largest) {
             throw ecap::Error(fmt::format("--map-size: {} cannot be {}", name, size),
@@ -43,11 +43,10 @@ void validate_map_sizes(const MapSizeOverrides& overrides) {
     }
 }
 
-MapSizes choose_map_sizes(size_t cpus, uint32_t frequency_hz, size_t processes,
-                          const MapSizeOverrides& overrides) {
-    const uint64_t samples_per_second = cpus * frequency_hz;
+MapSizes choose_map_sizes(const Options& options, size_t cpus, size_t tasks) {
+    const uint64_t samples_per_second = cpus * options.frequency_hz;
     MapSizes sizes{
-        .pids = 4 * kKi + 2 * processes + 64 * cpus,
+        .pids = 4 * kKi + tasks + 64 * cpus,
         // A second's worth, were every sample distinct.
         .counts = std::clamp(samples_per_second, 256 * uint64_t{1}, 256 * kKi),
         .stacks = std::clamp(4 * samples_per_second, 4 * kKi, 512 * kKi),
@@ -56,7 +55,11 @@ MapSizes choose_map_sizes(size_t cpus, uint32_t frequency_hz, size_t processes,
         // An eighth of a second of 16 KiB stacks, and room for a few of the largest.
         .ring = std::clamp(samples_per_second * 2 * kKi, 4 * kMi, 128 * kMi),
     };
-    for (const auto& [name, size] : overrides) {
+    if (options.off_cpu) {
+        sizes.waiters = 4 * kKi + 2 * tasks + 64 * cpus;
+        sizes.counts += sizes.waiters;
+    }
+    for (const auto& [name, size] : options.map_sizes) {
         sizes.*std::ranges::find(kMaps, name, &MapRow::name)->size = size;
     }
     sizes.rules = std::bit_ceil(std::max<uint64_t>(sizes.rules, SLOTS_PER_BUCKET));

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "record/options.h"
+
 namespace erecord {
 
 struct MapSizes {
@@ -13,6 +15,7 @@ struct MapSizes {
     uint64_t stacks = 0;
     uint64_t rules = 0;
     uint64_t ring = 0;  // bytes
+    uint64_t waiters = 0;
 };
 
 using MapSizeOverrides = std::map<std::string, uint64_t>;
@@ -20,8 +23,7 @@ using MapSizeOverrides = std::map<std::string, uint64_t>;
 // Throws Error for a name or size that --map-size does not take.
 void validate_map_sizes(const MapSizeOverrides& overrides);
 
-// `rules` and `ring` are rounded up to a power of two.
-MapSizes choose_map_sizes(size_t cpus, uint32_t frequency_hz, size_t processes,
-                          const MapSizeOverrides& overrides);
+// `tasks` counts the machine's threads. `rules` and `ring` are rounded up to a power of two.
+MapSizes choose_map_sizes(const Options& options, size_t cpus, size_t tasks);
 
 }  // namespace erecord

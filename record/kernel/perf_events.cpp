@@ -33,17 +33,25 @@ perf_event_attr tick_event(uint64_t period_ns) {
     return attributes;
 }
 
-ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu) {
+ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu,
+                               unsigned long flags) {
     ecap::UniqueFd event(static_cast<int>(
-        ::syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+        ::syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
     const int error = errno;
     if (event || error == ESRCH || error == ENODEV) {
         return event;
     }
-    const char* hint = error == EACCES || error == EPERM
-                           ? "run as root (sudo), or see `erecord --check` for what else would do"
-                       : error == EMFILE ? "raise the limit on open files: ulimit -n"
-                                         : "`erecord --check` tells what this kernel allows";
+    if (error == EACCES || error == EPERM) {
+        const bool is_one_task = tid != kEveryTask && flags == 0;
+        throw ecap::Error(
+            is_one_task ? "no permission to sample this process"
+                        : "no permission to sample whole CPUs",
+            fmt::format("run as root (sudo erecord ...), or set kernel.perf_event_paranoid to {}; "
+                        "`erecord --check` lists the capabilities that would do",
+                        is_one_task ? "2 for your own processes" : "0"));
+    }
+    const char* hint = error == EMFILE ? "raise the limit on open files: ulimit -n"
+                                       : "`erecord --check` tells what this kernel allows";
     throw ecap::system_error(fmt::format("cannot open a perf event on CPU {}", cpu), error, hint);
 }
 
@@ -101,10 +109,11 @@ size_t PerfBuffer::drain(const Handler& handler) {
 }
 
 std::unique_ptr<PerfBuffer> open_perf_buffer(const perf_event_attr& attributes,
-                                             const std::vector<int>& tids, int cpu, size_t bytes) {
+                                             const std::vector<int>& tids, int cpu, size_t bytes,
+                                             unsigned long flags) {
     std::unique_ptr<PerfBuffer> buffer;
     for (const int tid : tids) {
-        ecap::UniqueFd event = open_perf_event(attributes, tid, cpu);
+        ecap::UniqueFd event = open_perf_event(attributes, tid, cpu, flags);
         if (event && buffer) {
             buffer->add(std::move(event));
         } else if (event) {

@@ -17,13 +17,17 @@ namespace erecord {
 
 inline constexpr int kEveryTask = -1;
 
+inline constexpr const char* kThrottledWarning =
+    "the kernel throttled sampling, so fewer samples were taken than -F asks for; lower -F";
+
 // A software event whose records carry times on the recorder's clock.
 perf_event_attr software_event(perf_sw_ids kind);
 // The sampling timer, disabled.
 perf_event_attr tick_event(uint64_t period_ns);
 
 // Empty where the task has exited or the CPU has gone offline. Throws Error otherwise.
-ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu);
+ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu,
+                               unsigned long flags = 0);
 
 // Reads the fields of a record in order. Past the end they are zero.
 class RecordReader {
@@ -77,6 +81,7 @@ private:
 
 // Opens the event on one CPU for each task. Null where none could be.
 std::unique_ptr<PerfBuffer> open_perf_buffer(const perf_event_attr& attributes,
-                                             const std::vector<int>& tids, int cpu, size_t bytes);
+                                             const std::vector<int>& tids, int cpu, size_t bytes,
+                                             unsigned long flags = 0);
 
 }  // namespace erecord

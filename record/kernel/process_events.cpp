@@ -16,6 +16,11 @@ using Kind = ProcessEvent::Kind;
 constexpr size_t kBufferBytes = 256 << 10;
 constexpr size_t kLargestRecord = PATH_MAX + 128;
 
+std::string text_at(const RecordReader& fields) {
+    const auto* text = reinterpret_cast<const char*>(fields.rest().data());
+    return {text, ::strnlen(text, fields.rest().size())};
+}
+
 MappedRange parse_mapping(RecordReader& fields) {
     MappedRange range;
     range.start = fields.take<uint64_t>();
@@ -26,8 +31,7 @@ MappedRange parse_mapping(RecordReader& fields) {
     range.inode = fields.take<uint64_t>();
     range.inode_generation = fields.take<uint64_t>();
     fields.take<uint64_t>();  // protection and flags
-    const auto* path = reinterpret_cast<const char*>(fields.rest().data());
-    range.path.assign(path, ::strnlen(path, fields.rest().size()));
+    range.path = text_at(fields);
     return range;
 }
 
@@ -45,14 +49,19 @@ std::optional<ProcessEvent> parse(const perf_event_header& header,
         return event;
     }
     event.pid = fields.take<uint32_t>();
-    const auto parent_or_tid = fields.take<uint32_t>();
-    if (header.type == PERF_RECORD_FORK) {
-        event.kind = fields.take<uint32_t>() == event.pid ? Kind::kFork : Kind::kThreadStart;
-        event.parent_pid = parent_or_tid;
-    } else if (header.type == PERF_RECORD_EXIT) {
-        event.kind = Kind::kThreadEnd;
-    } else if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC)) {
-        event.kind = Kind::kExec;
+    if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) {
+        event.parent_pid = fields.take<uint32_t>();
+        event.tid = fields.take<uint32_t>();
+        event.parent_tid = fields.take<uint32_t>();
+        event.kind = header.type == PERF_RECORD_EXIT ? Kind::kThreadEnd
+                     : event.tid == event.pid        ? Kind::kFork
+                                                     : Kind::kThreadStart;
+        return event;
+    }
+    event.tid = fields.take<uint32_t>();
+    if (header.type == PERF_RECORD_COMM) {
+        event.kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? Kind::kExec : Kind::kRename;
+        event.name = text_at(fields);
     } else if (header.type == PERF_RECORD_MMAP2) {
         event.kind = Kind::kMap;
         event.range = parse_mapping(fields);
@@ -88,7 +97,8 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus) {
         if (sources_.contains(cpu)) {
             continue;
         }
-        if (auto buffer = open_perf_buffer(attributes, tids_, cpu, kBufferBytes)) {
+        if (auto buffer = open_perf_buffer(attributes, tids_, cpu,
+                                           is_per_cpu ? kBufferBytes : kBufferBytes / 2)) {
             poller_.watch(buffer->fd());
             sources_[cpu] = {std::move(buffer), now_ns()};
         }

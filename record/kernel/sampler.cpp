@@ -8,6 +8,10 @@ RawSample RawSample::parse(std::span<const std::byte> record) {
     if (header->type == RECORD_SEEN) {
         return sample;
     }
+    if (header->type == RECORD_WAIT) {
+        sample.ended_wait = reinterpret_cast<const struct wait*>(header + 1);
+        return sample;
+    }
     const auto* words = reinterpret_cast<const __u64*>(header + 1);
     for (const auto& [part, count] :
          {std::pair<std::span<const __u64>*, size_t>{&sample.kernel_frames, header->kernel_frames},

@@ -17,6 +17,8 @@ struct RawSample {
     std::span<const __u64> kernel_frames;
     std::span<const __u64> interpreter_words;
     std::span<const __u64> user_frames;
+    // Only in a RECORD_WAIT.
+    const struct wait* ended_wait = nullptr;
     // Only in a RECORD_COPY.
     const stack_copy* copy = nullptr;
     std::span<const std::byte> stack;
@@ -31,6 +33,8 @@ public:
     virtual void on_sample(const RawSample& sample) = 0;
     // More samples of a stack that an earlier sample defined.
     virtual void on_count(const count_key& key, const count& counted) = 0;
+    // A wait that is still going on at the end of a period.
+    virtual void on_open_wait(const struct wait& wait, uint64_t end_ns) = 0;
 };
 
 struct Loss {
@@ -81,6 +85,8 @@ public:
     virtual void end_period(SampleSink& sink, bool forget_stacks) = 0;
     virtual Tally tally() const = 0;
 
+    // Whether samples carry the names of their thread and process.
+    virtual bool names_threads() const { return true; }
     virtual std::optional<KernelSymbol> kernel_symbol(uint64_t address) = 0;
 
     // The rest is for a sampler that can walk stacks in the kernel.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "record/process/address_space.h"
 
@@ -13,6 +14,7 @@ struct ProcessEvent {
         kThreadStart,
         kThreadEnd,
         kExec,
+        kRename,
         kMap,
         // Kernel code in `range` came or went.
         kKernelCode,
@@ -24,6 +26,9 @@ struct ProcessEvent {
     uint64_t time_ns = 0;
     uint32_t pid = 0;
     uint32_t parent_pid = 0;
+    uint32_t tid = 0;
+    uint32_t parent_tid = 0;
+    std::string name;
     MappedRange range;
 };
 

@@ -6,8 +6,11 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+
+#include <algorithm>
 
 #include "record/clock.h"
 #include "record/process/procfs.h"
@@ -34,6 +37,28 @@ bool has_virtual_devices(const FoundFile& file) {
            (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
 }
 
+// Some kernels describe a mapping on an overlay by the file underneath, whose number stat does not
+// give once it has been copied up. A mapping of our own is described the same way.
+bool maps_alike(const FoundFile& file, const MappedRange& range) {
+    void* page = ::mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file.open().get(), 0);
+    if (page == MAP_FAILED) {
+        return false;
+    }
+    const std::vector<MappedRange> own = parse_maps(read_file("/proc/self/maps").value_or(""));
+    ::munmap(page, 1);
+    return std::ranges::any_of(own, [&](const MappedRange& ours) {
+        return ours.start == reinterpret_cast<uint64_t>(page) && ours.device == range.device &&
+               ours.inode == range.inode;
+    });
+}
+
+bool is_same_inode(const FoundFile& file, const MappedRange& range, bool is_in_own_view) {
+    const bool has_same_number = file.status.st_ino == range.inode;
+    return (has_same_number && file.status.st_dev == range.device) ||
+           (is_in_own_view && has_virtual_devices(file) &&
+            (has_same_number || maps_alike(file, range)));
+}
+
 bool is_between(const timespec& time, uint64_t mapped_ns) {
     const uint64_t wall_now = now_ns(CLOCK_REALTIME);
     const uint64_t wall_mapped = wall_now - (now_ns() - mapped_ns);
@@ -51,8 +76,7 @@ bool is_other_generation(const FoundFile& file, const MappedRange& range) {
 
 bool is_what_was_mapped(const FoundFile& file, const MappedRange& range, uint64_t mapped_ns,
                         bool is_in_own_view) {
-    if (file.status.st_ino != range.inode ||
-        (file.status.st_dev != range.device && !(is_in_own_view && has_virtual_devices(file)))) {
+    if (!is_same_inode(file, range, is_in_own_view)) {
         return false;
     }
     // Renaming and unlinking change the ctime too, so it only prompts a closer look.

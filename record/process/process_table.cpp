@@ -121,6 +121,7 @@ void ProcessTable::apply(const ProcessEvent& event) {
                 lives.back()->gap_start_ns = std::min(lives.back()->gap_start_ns, event.time_ns);
             }
             return;
+        case ProcessEvent::Kind::kRename:
         case ProcessEvent::Kind::kKernelCode:
             return;
     }

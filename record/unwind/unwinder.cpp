@@ -39,6 +39,11 @@ std::optional<Ending> step(const Rule& rule, const StackBytes& stack, const Abi&
     caller.keep_only(abi.preserved_by_calls);
     caller.set(abi.sp, cfa);
     for (const SavedRegister& saved : rule.saved) {
+        // A copy may lack what lies below the stack pointer. An epilogue has popped that already.
+        if (saved.value.empty() && saved.number != abi.pc &&
+            *cfa + saved.cfa_offset < stack.address) {
+            continue;
+        }
         caller.set(saved.number, saved.value.empty()
                                      ? stack.read(*cfa + saved.cfa_offset)
                                      : evaluate(saved.value, registers, stack, cfa));

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "record/kernel/cpus.h"
+#include "record/kernel/poller.h"
+#include "record/kernel/process_events.h"
+#include "record/kernel/sampler.h"
+#include "record/options.h"
+#include "record/targets.h"
+
+namespace erecord {
+
+// Where samples and process events come from. Events flow already; samples await `sample_on`.
+struct Backend {
+    std::string name;
+    // Why this is not the BPF backend, and what that costs. Empty unless we fell back.
+    std::string fallback_warning;
+    std::unique_ptr<ProcessEvents> events;
+    std::unique_ptr<Sampler> sampler;
+
+    // The arguments must outlive it. Throws Error.
+    static Backend open(const Options& options, const Targets& targets, const Cpus& cpus,
+                        Poller& poller);
+};
+
+}  // namespace erecord

@@ -1,0 +1,269 @@
+#include "record/kernel/perf_sampler.h"
+
+#include <asm/perf_regs.h>
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "format/error.h"
+#include "record/kernel/kallsyms.h"
+#include "record/kernel/perf_events.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+// A record's size is 16 bits, and the kernel trims the stack to what is left of that.
+constexpr uint32_t kStackBytes = 65528;
+constexpr size_t kSmallestBuffer = 256 << 10;
+constexpr size_t kLargestBuffer = 16 << 20;
+
+// In the order that the kernel writes them, each with its DWARF number.
+constexpr std::pair<perf_event_x86_regs, int> kRegisters[] = {
+    {PERF_REG_X86_AX, 0},        {PERF_REG_X86_BX, 3},        {PERF_REG_X86_CX, 2},
+    {PERF_REG_X86_DX, 1},        {PERF_REG_X86_SI, 4},        {PERF_REG_X86_DI, 5},
+    {PERF_REG_X86_BP, DWARF_BP}, {PERF_REG_X86_SP, DWARF_SP}, {PERF_REG_X86_IP, DWARF_PC},
+    {PERF_REG_X86_R8, 8},        {PERF_REG_X86_R9, 9},        {PERF_REG_X86_R10, 10},
+    {PERF_REG_X86_R11, 11},      {PERF_REG_X86_R12, 12},      {PERF_REG_X86_R13, 13},
+    {PERF_REG_X86_R14, 14},      {PERF_REG_X86_R15, 15},
+};
+
+// About a sixth of a second of samples, within what this user may lock.
+size_t choose_buffer_bytes(const Options& options, size_t cpus) {
+    size_t bytes = options.map_sizes.contains("ring")
+                       ? options.map_sizes.at("ring") / cpus
+                       : size_t{options.frequency_hz} * kStackBytes / 6;
+    bytes = std::bit_ceil(std::clamp(bytes, kSmallestBuffer, kLargestBuffer));
+    rlimit limit{};
+    if (::geteuid() != 0 && ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
+        bytes = std::min(bytes, std::bit_floor(std::max(limit.rlim_cur / cpus, kSmallestBuffer)));
+    }
+    return bytes;
+}
+
+class PerfSampler final : public Sampler {
+public:
+    PerfSampler(const Options& options, const Targets& targets, std::vector<int> tids, int any_cpu,
+                Poller& poller)
+        : options_(options),
+          targets_(targets),
+          tids_(std::move(tids)),
+          poller_(poller),
+          attributes_(tick_event(options.period_ns())) {
+        attributes_.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                                   PERF_SAMPLE_STACK_USER;
+        attributes_.exclude_callchain_user = attributes_.exclude_hv = 1;
+        attributes_.sample_stack_user = kStackBytes;
+        for (const auto& [number, dwarf_number] : kRegisters) {
+            attributes_.sample_regs_user |= uint64_t{1} << number;
+        }
+        attributes_.inherit = !targets.pids.empty();
+        attributes_.enable_on_exec = targets.is_command;
+        attributes_.watermark = 1;
+        settle_attributes(any_cpu);
+    }
+
+    void sample_on(const std::vector<int>& cpus) override {
+        const size_t bytes = choose_buffer_bytes(options_, cpus.size());
+        attributes_.wakeup_watermark = bytes / 4;
+        for (const int cpu : cpus) {
+            // An event that is bound to a CPU alone dies when that goes offline.
+            if (buffers_.contains(cpu) && (attributes_.inherit || std::ranges::count(cpus_, cpu))) {
+                continue;
+            }
+            if (auto buffer = open_perf_buffer(attributes_, tids_, cpu, bytes, open_flags())) {
+                poller_.watch(buffer->fd());
+                if (!attributes_.enable_on_exec) {
+                    control(*buffer, PERF_EVENT_IOC_ENABLE);
+                }
+                buffers_[cpu] = std::move(buffer);
+            }
+        }
+        attributes_.enable_on_exec = 0;
+        cpus_ = cpus;
+    }
+
+    void stop() override {
+        uint64_t lost = 0;
+        for (const auto& [cpu, buffer] : buffers_) {
+            control(*buffer, PERF_EVENT_IOC_DISABLE);
+            // The kernel reports a loss with its next record, and now there will be none.
+            for (const ecap::UniqueFd& event : buffer->events()) {
+                uint64_t count_and_lost[2] = {};
+                lost += ::read(event.get(), count_and_lost, sizeof(count_and_lost)) > 0
+                            ? count_and_lost[1]
+                            : 0;
+            }
+        }
+        lost_in_all_ = lost;
+    }
+
+    void drain(SampleSink& sink) override {
+        for (const auto& [cpu, buffer] : buffers_) {
+            const size_t waiting = buffer->drain([&](const auto& header, auto body) {
+                if (header.type == PERF_RECORD_SAMPLE) {
+                    on_sample(RecordReader(body), sink);
+                } else if (header.type == PERF_RECORD_LOST) {
+                    lost_ += RecordReader(body.subspan(sizeof(uint64_t))).take<uint64_t>();
+                }
+                was_throttled_ |= header.type == PERF_RECORD_THROTTLE;
+            });
+            peak_bytes_ = std::max(peak_bytes_, waiting);
+        }
+    }
+
+    void end_period(SampleSink& sink, bool) override {
+        drain(sink);
+        kallsyms_.refresh();
+    }
+
+    Tally tally() const override {
+        uint64_t bytes = 0;
+        for (const auto& [cpu, buffer] : buffers_) {
+            bytes += buffer->capacity();
+        }
+        const uint64_t lost = std::max(lost_, lost_in_all_);
+        Tally tally{
+            .taken = seen_ + lost,
+            .losses = {{"ring_full", lost,
+                        fmt::format("a lower -F, or --map-size ring={}M",
+                                    std::max<uint64_t>(bytes >> 18, 1))},
+                       {"other_pid_namespace", invisible_,
+                        "run erecord in the host's pid namespace"}},
+            .maps = {{"ring", bytes, std::min(peak_bytes_ * buffers_.size(), bytes), bytes}}};
+        if (attributes_.exclude_kernel) {
+            tally.warnings.emplace_back(
+                "time in the kernel is not sampled, which takes root or "
+                "kernel.perf_event_paranoid=1");
+        }
+        if (was_throttled_) {
+            tally.warnings.emplace_back(kThrottledWarning);
+        }
+        return tally;
+    }
+
+    bool names_threads() const override { return false; }
+    std::optional<KernelSymbol> kernel_symbol(uint64_t address) override {
+        return kallsyms_.find(address);
+    }
+
+private:
+    unsigned long open_flags() const { return targets_.cgroup ? PERF_FLAG_PID_CGROUP : 0; }
+
+    static void control(const PerfBuffer& buffer, unsigned long request) {
+        for (const ecap::UniqueFd& event : buffer.events()) {
+            ::ioctl(event.get(), request, 0);
+        }
+    }
+
+    // Asks for the most that this kernel and these privileges allow.
+    void settle_attributes(int cpu) {
+        if (targets_.cgroup) {
+            tids_ = {targets_.cgroup.get()};
+        }
+        for (int attempt = 0;; ++attempt) {
+            attributes_.read_format = attempt % 2 == 0 ? PERF_FORMAT_LOST : 0;
+            attributes_.exclude_callchain_kernel = attributes_.exclude_kernel = attempt >= 2;
+            try {
+                open_perf_event(attributes_, tids_.front(), cpu, open_flags());
+                return;
+            } catch (const ecap::Error&) {
+                if (attempt == 3) {
+                    throw;
+                }
+            }
+        }
+    }
+
+    // There the registers belong to a program that is no longer in memory.
+    bool is_inside_exec_or_exit(std::span<const __u64> kernel_frames) {
+        // Both are entered within a few frames of the system call.
+        const auto outermost = kernel_frames.last(std::min<size_t>(kernel_frames.size(), 8));
+        return std::ranges::any_of(outermost, [this](uint64_t address) {
+            const auto symbol = kallsyms_.find(address - 1);
+            return symbol &&
+                   (symbol->name.find("execve") != std::string::npos || symbol->name == "do_exit");
+        });
+    }
+
+    void on_sample(RecordReader fields, SampleSink& sink) {
+        sample_header header{.ending = WALK_NO_USER_STACK};
+        header.pid = fields.take<uint32_t>();
+        header.tid = fields.take<uint32_t>();
+        header.time_ns = fields.take<uint64_t>();
+        ++seen_;
+        if (header.pid == 0 || header.pid == UINT32_MAX) {
+            ++invisible_;
+            return;
+        }
+        kernel_frames_.clear();
+        for (auto count = fields.take<uint64_t>(); count != 0 && !fields.rest().empty(); --count) {
+            if (const auto address = fields.take<uint64_t>(); address < PERF_CONTEXT_MAX) {
+                kernel_frames_.push_back(address);
+            }
+        }
+        RawSample sample{&header, kernel_frames_};
+        stack_copy copy{.has_all_registers = 1, .pc_is_exact = 1};
+        const auto abi = fields.take<uint64_t>();
+        if (abi != PERF_SAMPLE_REGS_ABI_NONE && !is_inside_exec_or_exit(kernel_frames_)) {
+            for (const auto& [number, dwarf_number] : kRegisters) {
+                copy.registers[dwarf_number] = fields.take<uint64_t>();
+            }
+            const std::span<const std::byte> room = fields.take_bytes(fields.take<uint64_t>());
+            copy.address = copy.registers[DWARF_SP];
+            sample.copy = &copy;
+            sample.stack = room.first(std::min<size_t>(fields.take<uint64_t>(), room.size()));
+            header.ending = WALK_COMPLETE;
+            header.flags = abi == PERF_SAMPLE_REGS_ABI_32 ? SAMPLE_32_BIT : 0;
+        } else if (abi == PERF_SAMPLE_REGS_ABI_NONE && is_kernel_thread(kernel_frames_)) {
+            header.flags = SAMPLE_KERNEL_THREAD;
+        }
+        header.type = sample.copy ? RECORD_COPY : RECORD_WALKED;
+        sink.on_sample(sample);
+    }
+
+    bool is_kernel_thread(std::span<const __u64> kernel_frames) {
+        return targets_.pids.empty() && !is_inside_exec_or_exit(kernel_frames);
+    }
+
+    const Options& options_;
+    const Targets& targets_;
+    std::vector<int> tids_;
+    Poller& poller_;
+    perf_event_attr attributes_;
+    std::vector<int> cpus_;
+    std::map<int, std::unique_ptr<PerfBuffer>> buffers_;
+    Kallsyms kallsyms_;
+    std::vector<__u64> kernel_frames_;
+    uint64_t seen_ = 0;
+    uint64_t invisible_ = 0;
+    uint64_t lost_ = 0;
+    uint64_t lost_in_all_ = 0;
+    size_t peak_bytes_ = 0;
+    bool was_throttled_ = false;
+};
+
+}  // namespace
+
+std::vector<int> threads_to_follow(const Targets& targets) {
+    std::vector<int> tids;
+    for (const uint32_t pid : targets.pids) {
+        const std::vector<uint32_t> threads = list_numbers(proc_path(pid, "task"));
+        if (threads.size() <= 1) {
+            tids.push_back(static_cast<int>(pid));
+        } else {
+            tids.insert(tids.end(), threads.begin(), threads.end());
+        }
+    }
+    return targets.pids.empty() ? std::vector{kEveryTask} : tids;
+}
+
+std::unique_ptr<Sampler> make_perf_sampler(const Options& options, const Targets& targets,
+                                           std::vector<int> tids, int any_cpu, Poller& poller) {
+    return std::make_unique<PerfSampler>(options, targets, std::move(tids), any_cpu, poller);
+}
+
+}  // namespace erecord
