@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <csignal>
@@ -56,7 +57,7 @@ public:
 
     int run() {
         raise_limits();
-        std::vector<uint32_t> descendants;
+        std::vector<ecap::UniqueFd> descendants;
         {
             Recording recording(options_, targets_, poller_);
             if (command_) {
@@ -69,7 +70,9 @@ public:
             } catch (const ecap::Error& error) {
                 throw with_fate_of_command(error);
             }
-            descendants = targets_.is_command ? recording.live_pids() : descendants;
+            if (targets_.is_command && !command_->status()) {
+                descendants = open_descendants(recording);
+            }
         }
         return command_ ? end_command(descendants) : 0;
     }
@@ -128,6 +131,17 @@ private:
                                                      error.hint(), command_->pid()));
     }
 
+    // By descriptor, so that a signal cannot reach a stranger that has taken over a pid.
+    std::vector<ecap::UniqueFd> open_descendants(const Recording& recording) const {
+        std::vector<ecap::UniqueFd> pidfds;
+        for (const uint32_t pid : recording.live_pids()) {
+            if (pid != command_->pid()) {
+                pidfds.push_back(open_pidfd(pid));
+            }
+        }
+        return pidfds;
+    }
+
     // False where the time ran out or the user asked again to stop.
     bool wait_for_command(uint64_t patience_ns) {
         const uint64_t deadline_ns = now_ns() + patience_ns;
@@ -139,16 +153,15 @@ private:
         return command_->status().has_value();
     }
 
-    int end_command(std::vector<uint32_t> descendants) {
+    int end_command(const std::vector<ecap::UniqueFd>& descendants) {
         if (const std::optional<int> status = command_->status()) {
             return targets_.is_command ? *status : 0;
         }
         const std::optional<Signal> signal = stop_signal_;
-        std::erase(descendants, command_->pid());
-        descendants.push_back(command_->pid());
-        const auto send = [&descendants](int number) {
-            for (const uint32_t pid : descendants) {
-                ::kill(static_cast<pid_t>(pid), number);
+        const auto send = [&](int number) {
+            ::kill(static_cast<pid_t>(command_->pid()), number);
+            for (const ecap::UniqueFd& pidfd : descendants) {
+                ::syscall(SYS_pidfd_send_signal, pidfd.get(), number, nullptr, 0);
             }
         };
         if (signal && !signal->is_from_terminal) {

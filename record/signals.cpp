@@ -2,6 +2,7 @@
 
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -9,8 +10,23 @@
 
 namespace erecord {
 
+namespace {
+
+constexpr int kStopSignals[] = {SIGINT, SIGTERM, SIGHUP};
+bool has_taken_stop_signal = false;
+
+}  // namespace
+
 bool Signal::asks_to_stop() const {
-    return number == SIGINT || number == SIGTERM || number == SIGHUP;
+    return std::ranges::count(kStopSignals, number) != 0;
+}
+
+bool was_asked_to_stop() {
+    sigset_t pending;
+    ::sigpending(&pending);
+    return has_taken_stop_signal || std::ranges::any_of(kStopSignals, [&pending](int number) {
+               return ::sigismember(&pending, number) == 1;
+           });
 }
 
 Signals::Signals() {
@@ -40,8 +56,10 @@ std::optional<Signal> Signals::take() {
     if (::read(fd_.get(), &info, sizeof(info)) != sizeof(info)) {
         return std::nullopt;
     }
-    return Signal{static_cast<int>(info.ssi_signo),
-                  info.ssi_code == SI_KERNEL && info.ssi_signo == SIGINT};
+    const Signal signal{static_cast<int>(info.ssi_signo),
+                        info.ssi_code == SI_KERNEL && info.ssi_signo == SIGINT};
+    has_taken_stop_signal |= signal.asks_to_stop();
+    return signal;
 }
 
 }  // namespace erecord

@@ -14,6 +14,9 @@ struct Signal {
     bool asks_to_stop() const;
 };
 
+// Whether a signal that asks us to stop has come, whether or not it has been taken.
+bool was_asked_to_stop();
+
 // From its creation on, the signals that concern us arrive here instead of ending the process.
 class Signals {
 public:

@@ -5,12 +5,15 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 
 #include "format/error.h"
 #include "record/clock.h"
 #include "record/process/procfs.h"
+#include "record/signals.h"
 
 namespace erecord {
 namespace {
@@ -141,16 +144,30 @@ void OutputFile::take_name() {
     interim_name_.clear();
 }
 
+// A reader that has stalled may hold up the recording, but not a request to stop.
+void OutputFile::wait_for_reader() const {
+    constexpr int kPatienceMs = 5000;
+    pollfd writable{.fd = file_.get(), .events = POLLOUT};
+    while (::poll(&writable, 1, kPatienceMs) == 0) {
+        if (was_asked_to_stop()) {
+            throw ecap::Error(fmt::format("cannot write {}: nothing reads it", path_),
+                              "ereport reads what was written until then");
+        }
+    }
+}
+
 void OutputFile::write(std::string_view bytes) {
     while (!bytes.empty()) {
-        const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
+        size_t size = bytes.size();
+        if (!directory_) {
+            wait_for_reader();
+            size = std::min<size_t>(size, PIPE_BUF);
+        }
+        const ssize_t written = ::write(file_.get(), bytes.data(), size);
         if (written > 0) {
             size_ += written;
             bytes.remove_prefix(written);
-        } else if (written < 0 && errno == EAGAIN) {
-            pollfd writable{.fd = file_.get(), .events = POLLOUT};
-            ::poll(&writable, 1, -1);
-        } else if (written == 0 || errno != EINTR) {
+        } else if (written == 0 || (errno != EINTR && errno != EAGAIN)) {
             fail(written == 0 ? ENOSPC : errno);
         }
     }

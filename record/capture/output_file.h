@@ -30,6 +30,7 @@ public:
     uint64_t size() const { return size_; }
 
 private:
+    void wait_for_reader() const;
     [[noreturn]] void fail(int error) const;
 
     std::string path_;

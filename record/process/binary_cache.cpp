@@ -124,10 +124,14 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
 std::shared_ptr<Binary> BinaryCache::vdso(const Process& process, const MappedRange& range) {
     const bool is_32_bit = range.start <= UINT32_MAX;
     std::shared_ptr<Binary>& known = is_32_bit ? vdso_32_ : vdso_;
-    if (!known) {
-        std::string bytes = is_32_bit ? read_memory(proc_path(process.pid, "mem"), range.start,
-                                                    range.end - range.start)
-                                      : own_vdso();
+    std::string bytes;
+    if (is_32_bit) {
+        // This one is the target's to rewrite, so it is shared only with those that match.
+        bytes = read_memory(proc_path(process.pid, "mem"), range.start, range.end - range.start);
+    } else if (!known) {
+        bytes = own_vdso();
+    }
+    if (!known || (!bytes.empty() && bytes != known->description().image)) {
         auto image = ElfImage::hold(bytes);
         if (!image) {
             return unreachable(range);
