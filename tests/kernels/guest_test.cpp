@@ -18,13 +18,21 @@ protected:
     }
 };
 
-class WholeMachine : public GuestTest {};
+// The parameter is the backend.
+class BackendTest : public GuestTest, public ::testing::WithParamInterface<std::string> {
+protected:
+    Recording record_with_backend(const std::string& script) const {
+        return record("backend=" + GetParam() + "\n" + script);
+    }
+};
 
-TEST_F(WholeMachine, SeesOldAndNewProcesses) {
-    const Recording recording = record(R"(
+class WholeMachine : public BackendTest {};
+
+TEST_P(WholeMachine, SeesOldAndNewProcesses) {
+    const Recording recording = record_with_backend(R"(
         alpha 60000 &
         await runs $! alpha
-        erecord -F 999 -a & recorder=$!
+        erecord -F 999 --backend $backend -a & recorder=$!
         await test -s profile.ecap
         beta 100
         kill -INT $recorder
@@ -34,33 +42,36 @@ TEST_F(WholeMachine, SeesOldAndNewProcesses) {
     EXPECT_EQ(recording.lost(), 0);
 }
 
-TEST_F(WholeMachine, HasKernelThreadsAndNoIdleTime) {
+TEST_P(WholeMachine, HasKernelThreadsAndNoIdleTime) {
     // A loop device does its copying in a kernel worker.
-    const Recording recording = record(R"(
-        insmod /modules/loop.ko
+    const Recording recording = record_with_backend(R"(
+        test -e /dev/loop0 || insmod /modules/loop.ko
         dd if=/dev/zero of=disk bs=1M count=16
         losetup /dev/loop0 disk
-        erecord -F 999 -a -- sh -c 'dd if=/dev/zero of=/dev/loop0 bs=1M count=16 conv=fsync; sleep 2'
+        erecord -F 999 --backend $backend -a -- \
+            sh -c 'dd if=/dev/zero of=/dev/loop0 bs=1M count=16 conv=fsync; sleep 2'
         losetup -d /dev/loop0)");
     EXPECT_TRUE(recording.all(";loop_process_work", "^kworker[^;]*;ret_from_fork.*;kthread;", 5));
     EXPECT_EQ(recording.count("^swapper|;do_idle"), 0) << recording.show();
     EXPECT_LT(recording.samples(), 999 * (recording.number("/duration_s") - 1.5));
 }
 
-class Cgroups : public GuestTest {};
+FOR_EACH(WholeMachine, "bpf", "perf");
 
-TEST_F(Cgroups, HoldDescendantsAndLateJoinersWithTheirContainerId) {
+class Cgroups : public BackendTest {};
+
+TEST_P(Cgroups, HoldDescendantsAndLateJoinersWithTheirContainerId) {
     const std::string id = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
-    const Recording recording = record("id=" + id + R"(
+    const Recording recording = record_with_backend("id=" + id + R"(
         service=/sys/fs/cgroup/service
         mkdir -p $service/old /sys/fs/cgroup/service-other
         inside() { echo $BASHPID >"$1/cgroup.procs"; exec "${@:2}"; }
         inside $service/old alpha 60000 &
         await runs $! alpha
         inside /sys/fs/cgroup/service-other stacks spin 60000 &
-        erecord -F 999 --cgroup $service & recorder=$!
+        erecord -F 999 --backend $backend --cgroup $service & recorder=$!
         await test -s profile.ecap
-        mkdir $service/docker-$id.scope
+        mkdir -p $service/docker-$id.scope
         (inside $service/docker-$id.scope beta 100)
         kill -INT $recorder
         wait $recorder)");
@@ -72,10 +83,10 @@ TEST_F(Cgroups, HoldDescendantsAndLateJoinersWithTheirContainerId) {
                       Not(HasSubstr("service-other"))));
 }
 
-TEST_F(Cgroups, StopHoldingAProcessThatLeaves) {
-    const Recording recording = record(R"(
-        mkdir /sys/fs/cgroup/left
-        erecord -F 999 --cgroup /sys/fs/cgroup/left & recorder=$!
+TEST_P(Cgroups, StopHoldingAProcessThatLeaves) {
+    const Recording recording = record_with_backend(R"(
+        mkdir -p /sys/fs/cgroup/left
+        erecord -F 999 --backend $backend --cgroup /sys/fs/cgroup/left & recorder=$!
         await test -s profile.ecap
         sh -c 'echo $$ >/sys/fs/cgroup/left/cgroup.procs; alpha 50
                echo $$ >/sys/fs/cgroup/cgroup.procs; exec beta 50'
@@ -85,13 +96,16 @@ TEST_F(Cgroups, StopHoldingAProcessThatLeaves) {
     EXPECT_EQ(recording.count("beta_work"), 0);
 }
 
-TEST_F(Cgroups, APathThatIsNoCgroupIsRefused) {
+TEST_P(Cgroups, APathThatIsNoCgroupIsRefused) {
     for (const std::string path : {"/sys/fs/cgroup/absent", "/modules"}) {
-        const Outcome outcome = run("erecord --duration 1 --cgroup " + path);
+        const Outcome outcome =
+            run("erecord --backend " + GetParam() + " --duration 1 --cgroup " + path);
         EXPECT_EQ(outcome.status, 125) << outcome;
         EXPECT_THAT(outcome.err, AllOf(HasSubstr(path), HasSubstr("hint: ")));
     }
 }
+
+FOR_EACH(Cgroups, "bpf", "perf");
 
 class KernelNames : public GuestTest {};
 

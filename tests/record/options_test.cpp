@@ -233,7 +233,7 @@ TEST_F(Check, PassesForRootAndWritesNoCapture) {
 
 TEST_F(Check, TellsAnOrdinaryUserWhatIsMissing) {
     EXPECT_THAT(run("share erecord; as_nobody ./erecord --check").out,
-                ContainsRegex("NO +cap_bpf.*fix: "));
+                ContainsRegex("NO +CAP_BPF.*fix: "));
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ TEST_P(Mappings, BelongToEachOfTwoProgramsThatGetOnePid) {
                 ::testing::AllOf(HasSubstr("alpha_work"), HasSubstr("beta_work")));
 }
 
-UNDER_UNWIND_MODES(Mappings, "recorder", "kernel", "auto");
+FOR_EACH(Mappings, "recorder", "kernel", "auto");
 
 class Files : public RecorderTest {};
 

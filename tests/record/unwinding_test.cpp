@@ -255,7 +255,7 @@ TEST_P(Unwinding, FollowsFramePointersInA32BitProcessWithNoUnwindData) {
                  kMostSamples));
 }
 
-UNDER_UNWIND_MODES(Unwinding, "recorder", "kernel");
+FOR_EACH(Unwinding, "recorder", "kernel");
 
 class TwoWays : public RecorderTest {};
 

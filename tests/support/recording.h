@@ -78,6 +78,7 @@ protected:
 
 }  // namespace test
 
-#define UNDER_UNWIND_MODES(suite, ...)                                \
+// Runs a suite once for each of these strings, which also end the names of its tests.
+#define FOR_EACH(suite, ...)                                          \
     INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(__VA_ARGS__), \
                              [](const auto& mode) { return mode.param; })
