@@ -3,14 +3,104 @@
 
 #include <linux/types.h>
 
-#define WORDS_PER_INTERPRETER_FRAME 2
+enum language { LANGUAGE_NONE, LANGUAGE_PYTHON, LANGUAGE_RUBY };
 
-// Where a process's interpreter keeps its state. All zero for a process that has none.
+// In place of the offset of a field that a version does not have.
+#define NO_FIELD 0xff
+
+// Offsets in CPython's structs. record/runtime/versions.h has a row for each version.
+struct python_layout {
+    __u8 thread_id;
+    // The current frame, or where `cframe_frame` is set the _PyCFrame that holds it.
+    __u8 thread_frame;
+    __u8 cframe_frame;
+    __u8 frame_bytes;
+    __u8 frame_code;
+    __u8 frame_previous;
+    __u8 frame_position;
+    __u8 frame_owner;
+    __u8 frame_is_entry;
+    // The position counts units of this many bytes. 0 where it points into `code_instructions`.
+    __u8 position_unit;
+    __u8 code_instructions;
+    __u8 code_first_line;
+    __u8 code_file;
+    __u8 code_name;
+    __u8 code_lines;
+    __u8 code_version;
+    __u8 ascii_header_bytes;
+    __u8 text_header_bytes;
+};
+
+// Offsets in CRuby's structs.
+struct ruby_layout {
+    __u8 thread_context;
+    __u8 frame_bytes;
+    __u8 body_lines;
+    // Where a short string's bytes lie in its object.
+    __u8 embedded_text;
+    // The words of the interpreter's thread-local block that may hold the execution context.
+    __u16 context_offset;
+    __u16 context_words;
+};
+
+// How to walk a process's interpreter. All zero for a process that has none.
 struct interpreter {
-    __u64 runtime;
+    __u64 language;
+    struct python_layout python;
+    struct ruby_layout ruby;
+};
+
+// A Python frame is two words: its code object under its flags, and its fingerprint over its
+// position. One more word ends the stack: see python.h.
+#define WORDS_PER_PYTHON_FRAME 2
+// A Ruby frame has the same two, for the body of its instruction sequence, and then its method
+// entry under a fingerprint of that.
+#define WORDS_PER_RUBY_FRAME 3
+#define WORDS_PER_INTERPRETER_FRAME WORDS_PER_RUBY_FRAME
+
+#define ADDRESS_BITS 48
+#define ADDRESS_OF(word) ((word) & ((1ULL << ADDRESS_BITS) - 1))
+// The outermost frame of those that one call of the interpreter's loop runs.
+#define FRAME_IS_ENTRY (1ULL << 48)
+// Its name or file was not in memory, so its fingerprint leaves them out.
+#define FRAME_TEXT_UNREAD (1ULL << 49)
+#define FRAME_IS_GENERATOR (1ULL << 50)
+#define FRAME_IS_RESCUE (1ULL << 51)
+#define NO_POSITION 0xffffffffU
+
+// BAD_FRAME in capture.proto.
+#define INTERPRETER_BAD_FRAME 7
+// New code wakes the recorder at most this often. What comes in between waits for its next look.
+#define NEW_CODE_PAUSE_NS 10000000ULL
+
+// Any offset of one byte lies within so many words.
+#define OBJECT_WORDS 32
+#define TABLE_WORDS 64
+#define RUBY_FRAMES_PER_READ 8
+#define KNOWN_OBJECTS 64
+
+// What one sample has learnt of an object: a stack names the same code and files many times over.
+struct known_object {
+    __u64 address;
+    __u64 sample_ns;
+    __u64 word;
+    __u64 print;
+    __u64 instructions;
 };
 
 // A walk of interpreter frames in progress.
 struct interpreter_walk {
+    struct interpreter layout;
+    __u64 thread_pointer;
     __u64 frame;
+    __u64 end;
+    __u64 stack_anchor;
+    __u32 frames;
+    // The last frame has not met the entry of its loop yet.
+    __u16 in_group;
+    __u16 has_new_code;
+    __u64 object[OBJECT_WORDS];
+    __u64 table[TABLE_WORDS];
+    struct known_object known[KNOWN_OBJECTS];
 };

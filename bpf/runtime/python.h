@@ -1,0 +1,126 @@
+// Walking CPython's frames.
+#pragma once
+
+#include "bpf/runtime/thread_state.h"
+
+enum { OWNED_BY_GENERATOR = 1, FIRST_SHIM_OWNER = 3 };
+// A frame's reference to its code may be tagged.
+#define PYTHON_TAG_BITS 3ULL
+
+// 0 where it cannot be read.
+__noinline __u64 read_python_text_print(__u64 address) {
+    struct sample* sample = this_cpu_sample();
+    __u64 header[TEXT_HEADER_WORDS];
+    if (!sample || !read_user(header, sizeof(header), address) || !PYTHON_TEXT_IS_COMPACT(header)) {
+        return 0;
+    }
+    struct text_place place = python_text(&sample->interpreter.layout.python, address, header);
+    return read_text_print(place.address, place.bytes);
+}
+
+// Fills the code object's slot.
+__noinline int learn_python_code(__u64 address) {
+    struct sample* sample = this_cpu_sample();
+    if (!sample || !read_user(sample->interpreter.object, PYTHON_CODE_BYTES, address)) {
+        return false;
+    }
+    const struct python_layout* layout = &sample->interpreter.layout.python;
+    const __u64* object = sample->interpreter.object;
+    struct known_object* code = slot_for(sample, address);
+    claim(code, sample, address);
+    code->word = address;
+    code->print = print_of_python_code(layout, object);
+    if (layout->code_version == NO_FIELD) {
+        __u64 name_print = read_python_text_print(field_at(object, layout->code_name));
+        add_texts(code, name_print, read_python_text_print(field_at(object, layout->code_file)));
+    }
+    note_code(sample, code->word, code->print);
+    return true;
+}
+
+// A shim frame lies on the C stack, between the frames of one call of the loop and the next.
+static __always_inline enum step pass_shim(struct sample* sample, __u64 address) {
+    struct interpreter_walk* walk = &sample->interpreter;
+    if (!walk->stack_anchor) {
+        walk->stack_anchor = address;
+    }
+    if (!walk->in_group) {
+        // A loop that runs no frame just now still takes its turn.
+        return push_frame(sample, FRAME_IS_ENTRY, 0, 0) ? STEP_ON
+                                                        : end_walk(sample, WALK_TRUNCATED);
+    }
+    __u64 index = sample->word_count - WORDS_PER_PYTHON_FRAME;
+    barrier_var(index);
+    if (index < config.word_capacity) {
+        words_of(sample)[index] |= FRAME_IS_ENTRY;
+    }
+    walk->in_group = false;
+    return STEP_ON;
+}
+
+__noinline int walk_python_frame(void) {
+    struct sample* sample = this_cpu_sample();
+    if (!sample) {
+        return STEP_DONE;
+    }
+    struct interpreter_walk* walk = &sample->interpreter;
+    const struct python_layout* layout = &walk->layout.python;
+    const __u64* frame = walk->object;
+    __u64 address = walk->frame;
+    if (!address) {
+        return end_walk(sample, WALK_COMPLETE);
+    }
+    if (!read_user(walk->object, layout->frame_bytes, address)) {
+        return end_walk(sample, INTERPRETER_BAD_FRAME);
+    }
+    walk->frame = field_at(frame, layout->frame_previous);
+    __u64 flags = FRAME_IS_ENTRY;
+    if (layout->frame_owner != NO_FIELD) {
+        __u8 owner = field_at(frame, layout->frame_owner);
+        if (owner >= FIRST_SHIM_OWNER) {
+            return pass_shim(sample, address);
+        }
+        flags = owner == OWNED_BY_GENERATOR ? FRAME_IS_GENERATOR : 0;
+        if (layout->frame_is_entry != NO_FIELD && (__u8)field_at(frame, layout->frame_is_entry)) {
+            flags |= FRAME_IS_ENTRY;
+        }
+    }
+    __u64 code_address = ADDRESS_OF(field_at(frame, layout->frame_code)) & ~PYTHON_TAG_BITS;
+    __u32 position = field_at(frame, layout->frame_position);
+    position = layout->position_unit ? position * layout->position_unit
+                                     : position - code_address - layout->code_instructions;
+    const struct known_object* code = slot_for(sample, code_address);
+    if (!holds(code, sample, code_address) && !learn_python_code(code_address)) {
+        return end_walk(sample, INTERPRETER_BAD_FRAME);
+    }
+    walk->in_group = true;
+    return push_frame(sample, code->word | flags, code->print, position)
+               ? STEP_ON
+               : end_walk(sample, WALK_TRUNCATED);
+}
+
+static long python_step(__u64 index, void* unused) {
+    return walk_python_frame() == STEP_ON ? STEP_ON : STEP_DONE;
+}
+
+// The last word is how far above `sp` the innermost running loop keeps its mark on the C stack, or
+// 0. It tells that loop from one that is still in its prologue.
+static __always_inline void add_python_frames(struct sample* sample, __u64 sp) {
+    struct interpreter_walk* walk = &sample->interpreter;
+    const struct python_layout* layout = &walk->layout.python;
+    if (!find_python_thread(walk)) {
+        return;
+    }
+    walk->frame = field_at(walk->object, layout->thread_frame);
+    if (layout->cframe_frame != NO_FIELD) {
+        walk->stack_anchor = walk->frame;
+        walk->frame = read_word(walk->frame + layout->cframe_frame);
+    }
+    sample->header.interpreter_ending = WALK_TRUNCATED;
+    // Each frame may have a shim.
+    bpf_loop(2 * config.max_depth + 1, python_step, NULL, 0);
+    if (walk->frames) {
+        __u64 distance = walk->stack_anchor - sp;
+        push_word(sample, distance >> 32 ? 0 : distance);
+    }
+}

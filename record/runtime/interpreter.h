@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "record/runtime/interpreter_binary.h"
+#include "record/runtime/name_cache.h"
+#include "record/runtime/target_memory.h"
+
+namespace erecord {
+
+struct InterpretedFrame {
+    // Null for a frame that the interpreter's own backtrace leaves out.
+    const NamedFrame* name = nullptr;
+    // The outermost frame of those that one call of the interpreter's loop runs.
+    bool is_entry = false;
+};
+
+struct InterpretedStack {
+    // Leaf first.
+    std::vector<InterpretedFrame> frames;
+    // How far above the stack pointer the innermost running loop has a local variable, or 0.
+    uint64_t loop_distance = 0;
+    // The leaf has not run an instruction yet.
+    bool leaf_is_new = false;
+    // The leaf is a method written in C.
+    bool leaf_is_native = false;
+};
+
+// Names the frames that BPF walked. A process shares its interpreter with those that it forks.
+class Interpreter {
+public:
+    virtual ~Interpreter() = default;
+    // `stack` comes in empty. What cannot be read for certain is named as unknown.
+    virtual void name_frames(std::span<const __u64> words, InterpretedStack& stack) = 0;
+};
+
+// The references must outlive the interpreter.
+struct InterpreterContext {
+    // Tells its entries in `names` from those of others.
+    uint64_t serial;
+    const InterpreterBinary& binary;
+    // Added to a link-time address, it gives the run-time one.
+    uint64_t load_bias;
+    TargetMemory& memory;
+    NameCache& names;
+};
+
+std::unique_ptr<Interpreter> make_python(const InterpreterContext& context);
+std::unique_ptr<Interpreter> make_ruby(const InterpreterContext& context);
+
+// The two words that every frame opens with.
+struct FrameWords {
+    uint64_t code;
+    uint64_t place;
+
+    uint64_t address() const { return ADDRESS_OF(code); }
+    bool has(uint64_t flag) const { return (code & flag) != 0; }
+    uint32_t print() const { return place >> 32; }
+    uint32_t position() const { return place; }
+    NameCache::Key code_key(uint64_t serial) const { return {serial, address(), print()}; }
+
+    // Whether this is the code that BPF saw. The texts are as they lie in memory.
+    bool matches(uint64_t fields_print, std::string_view name, std::string_view file) const {
+        return print() ==
+               static_cast<uint32_t>(
+                   has(FRAME_TEXT_UNREAD)
+                       ? fields_print
+                       : print_with_texts(fields_print, text_print(name), text_print(file)));
+    }
+};
+
+}  // namespace erecord

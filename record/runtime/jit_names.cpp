@@ -1,0 +1,161 @@
+#include "record/runtime/jit_names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "record/clock.h"
+#include "record/process/file_finder.h"
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+constexpr size_t kReadBytes = 64 << 10;
+constexpr size_t kCheckedBytes = 256;
+// File times are coarse, on some file systems to the second.
+constexpr uint64_t kClockSlackNs = kSecond;
+
+std::vector<uint32_t> numbers_in(std::string_view fields) {
+    std::vector<uint32_t> numbers;
+    while (!fields.empty()) {
+        numbers.push_back(to_number(fields));
+        fields.remove_prefix(std::min(fields.find('\t'), fields.size() - 1) + 1);
+    }
+    return numbers;
+}
+
+// Nothing removes a map, so one from an earlier process with the same pid may lie about.
+bool is_older_than(const FileVersion& file, const Process& process) {
+    const uint64_t began_ns = std::max(process.start_time, uint64_t{1});
+    const uint64_t wall_began_ns = now_ns(CLOCK_REALTIME) - (now_ns() - began_ns);
+    return static_cast<uint64_t>(file.modified_ns) + kClockSlackNs < wall_began_ns;
+}
+
+}  // namespace
+
+void JitNames::identify(const Process& process) {
+    const std::string status = read_file(proc_path(process.pid, "status")).value_or("");
+    const std::vector<uint32_t> pids = numbers_in(field_of(status, "NSpid:"));
+    if (!pids.empty() && process.ended_ns == kForever) {
+        pid_ = pids.back();
+        uids_ = numbers_in(field_of(status, "Uid:"));
+    } else if (pid_ == 0) {
+        pid_ = process.pid;
+    }
+}
+
+bool JitNames::is_owner(uint32_t uid) const {
+    return uid == 0 || std::ranges::count(uids_, uid) != 0;
+}
+
+// Anyone may write to /tmp. A map that was removed stays open.
+std::optional<std::string> JitNames::open(const Process& process) {
+    const std::string name = fmt::format("/perf-{}.map", pid_);
+    const std::optional<FoundFile> found = find_in_root(process, "/tmp" + name);
+    if (!found) {
+        return std::nullopt;
+    }
+    const FileVersion version = FileVersion::of(found->status);
+    if (file_ && version.device == version_.device && version.inode == version_.inode) {
+        return std::nullopt;
+    }
+    if (!is_owner(found->status.st_uid)) {
+        identify(process);
+    }
+    if (!is_owner(found->status.st_uid)) {
+        return "belongs to another user than its process";
+    }
+    if (found->status.st_nlink > 1 ||
+        !link_target(fmt::format("/proc/self/fd/{}", found->path_fd.get())).ends_with(name)) {
+        return "is a link to another file";
+    }
+    if (is_older_than(version, process)) {
+        return std::nullopt;
+    }
+    file_ = found->open();
+    version_ = version;
+    restart();
+    return file_ ? std::nullopt : std::optional<std::string>("cannot be read");
+}
+
+std::string JitNames::read(uint64_t offset, size_t bytes) const {
+    std::string text(bytes, '\0');
+    text.resize(
+        std::max<ssize_t>(::pread(file_.get(), text.data(), bytes, static_cast<off_t>(offset)), 0));
+    return text;
+}
+
+void JitNames::restart() {
+    index_ = {};
+    indexed_bytes_ = 0;
+    last_bytes_.clear();
+    for (auto entry = sampled_.begin(); entry != sampled_.end(); ++entry) {
+        entry.value() = kUnnamed;
+    }
+}
+
+void JitNames::read_on(const Limits& limits, bool is_finished) {
+    struct stat status {};
+    if (::fstat(file_.get(), &status) != 0) {
+        return;
+    }
+    const FileVersion before = std::exchange(version_, FileVersion::of(status));
+    if ((version_.size == before.size && version_.modified_ns != before.modified_ns) ||
+        read(indexed_bytes_ - last_bytes_.size(), last_bytes_.size()) != last_bytes_) {
+        restart();
+    }
+    const uint64_t end = std::min<uint64_t>(version_.size, indexed_bytes_ + limits.bytes);
+    while (indexed_bytes_ < end && index_.size() < limits.entries) {
+        std::string text = read(indexed_bytes_, kReadBytes);
+        const size_t size = text.size();
+        if (is_finished && size < kReadBytes) {
+            text += '\n';
+        }
+        const size_t taken = std::min(index_.add_lines(text, indexed_bytes_), size);
+        if (taken == 0) {
+            break;
+        }
+        const size_t checked = std::min(taken, kCheckedBytes);
+        last_bytes_ = text.substr(taken - checked, checked);
+        indexed_bytes_ += taken;
+        has_news_ = true;
+    }
+}
+
+void JitNames::name_sampled(const Process& process, SegmentBuilder& segment) {
+    for (auto entry = sampled_.begin(); entry != sampled_.end(); ++entry) {
+        const uint64_t address = entry->first;
+        const std::optional<uint64_t> offset = index_.find(address);
+        if (!offset || *offset == entry->second) {
+            continue;
+        }
+        const std::string text = read(*offset, PerfMapIndex::kLongestLine);
+        const auto line = PerfMapLine::parse(std::string_view(text).substr(0, text.find('\n')));
+        if (line && line->start <= address && address < line->end) {
+            const FrameName name{.function = std::string(line->name)};
+            segment.name({process.anonymous.get(), address, &name});
+            entry.value() = *offset;
+        }
+    }
+}
+
+std::optional<std::string> JitNames::update(const Process& process, SegmentBuilder& segment,
+                                            const Limits& limits) {
+    std::optional<std::string> trouble = open(process);
+    if (!file_) {
+        return trouble;
+    }
+    read_on(limits, process.ended_ns != kForever);
+    // A later line may take an address over, so nothing is named until all have been read.
+    if (indexed_bytes_ + PerfMapIndex::kLongestLine < static_cast<uint64_t>(version_.size)) {
+        const bool is_full = index_.size() >= limits.entries;
+        return is_full || process.ended_ns != kForever ? "is too large" : trouble;
+    }
+    if (std::exchange(has_news_, false)) {
+        name_sampled(process, segment);
+    }
+    return trouble;
+}
+
+}  // namespace erecord

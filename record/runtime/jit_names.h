@@ -1,0 +1,64 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/capture/segment_builder.h"
+#include "record/process/binary.h"
+#include "record/runtime/perf_map.h"
+
+namespace erecord {
+
+// Names one process's sampled JIT code from its /tmp/perf-PID.map, which may be written at any
+// time.
+class JitNames {
+public:
+    // Notes who the process is, while it is there to ask.
+    explicit JitNames(const Process& process) { identify(process); }
+
+    void note(uint64_t address) { has_news_ |= sampled_.try_emplace(address, kUnnamed).second; }
+    bool has_samples() const { return !sampled_.empty(); }
+    size_t entries() const { return index_.size(); }
+
+    struct Limits {
+        size_t entries;
+        uint64_t bytes;
+    };
+    // Reads on in the map, and names what was noted. Returns why the map is of no use, if it is
+    // not.
+    std::optional<std::string> update(const Process& process, SegmentBuilder& segment,
+                                      const Limits& limits);
+    // The next segment names its own frames.
+    void end_segment() { sampled_ = decltype(sampled_)(); }
+
+private:
+    static constexpr uint64_t kUnnamed = UINT64_MAX;
+
+    void identify(const Process& process);
+    bool is_owner(uint32_t uid) const;
+    std::optional<std::string> open(const Process& process);
+    std::string read(uint64_t offset, size_t bytes) const;
+    void restart();
+    void read_on(const Limits& limits, bool is_finished);
+    void name_sampled(const Process& process, SegmentBuilder& segment);
+
+    // As the process itself sees it.
+    uint32_t pid_ = 0;
+    std::vector<uint32_t> uids_;
+
+    ecap::UniqueFd file_;
+    FileVersion version_;
+    PerfMapIndex index_;
+    uint64_t indexed_bytes_ = 0;
+    // What came last in those. Where that changes, the file was written anew.
+    std::string last_bytes_;
+    // The offset of the line that each address of this segment was named from.
+    tsl::robin_map<uint64_t, uint64_t> sampled_;
+    bool has_news_ = false;
+};
+
+}  // namespace erecord

@@ -1,0 +1,165 @@
+#include <algorithm>
+
+#include "format/byte_reader.h"
+#include "record/runtime/interpreter.h"
+
+namespace erecord {
+namespace {
+
+// Indexes of words in any object, in a type, and in a bytes object.
+enum { kReferences, kType, kSize, kTypeName = 3, kBytesData = 4 };
+
+struct Text {
+    std::string raw;
+    size_t character_bytes = 1;
+};
+
+void append_utf8(std::string& text, uint32_t character) {
+    // Python keeps each byte of a file name that is not UTF-8 as one of these surrogates.
+    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
+        text += static_cast<char>(character);
+        return;
+    }
+    int following = 1;
+    following += character >= 0x800;
+    following += character >= 0x10000;
+    text += static_cast<char>(0xff80 >> following | character >> (6 * following));
+    while (following-- > 0) {
+        text += static_cast<char>(0x80 | (character >> (6 * following) & 0x3f));
+    }
+}
+
+std::string to_utf8(const Text& text) {
+    std::string utf8;
+    for (ecap::ByteReader reader(text.raw); !reader.at_end();) {
+        append_utf8(utf8, reader.sized(text.character_bytes));
+    }
+    return utf8;
+}
+
+// The allocator links a freed object into a list through its count of references.
+bool is_alive(const Object& object) {
+    return static_cast<uint32_t>(object[kReferences]) != 0 &&
+           ADDRESS_OF(object[kReferences]) >> 32 == 0;
+}
+
+class Python final : public Interpreter {
+public:
+    explicit Python(const InterpreterContext& context)
+        : serial_(context.serial),
+          version_(*context.binary.python),
+          layout_(version_.layout),
+          memory_(context.memory),
+          names_(context.names) {}
+
+    void name_frames(std::span<const __u64> words, InterpretedStack& stack) override {
+        for (; words.size() > WORDS_PER_PYTHON_FRAME;
+             words = words.subspan(WORDS_PER_PYTHON_FRAME)) {
+            const FrameWords frame{words[0], words[1]};
+            stack.frames.push_back(
+                {frame.address() ? name(frame) : nullptr, frame.has(FRAME_IS_ENTRY)});
+        }
+        stack.loop_distance = words.empty() ? 0 : words.back();
+    }
+
+private:
+    const NamedFrame* name(const FrameWords& frame) {
+        bool is_hidden = false;
+        const NamedFrame* named =
+            names_.frame({serial_, frame.code, frame.place}, [&]() -> const NamedFrame* {
+                const Code* code =
+                    names_.code(frame.code_key(serial_), [&] { return read_code(frame); });
+                const auto position = static_cast<int32_t>(frame.position());
+                is_hidden = code && position < code->first_shown && !frame.has(FRAME_IS_GENERATOR);
+                if (!code || is_hidden) {
+                    return nullptr;
+                }
+                return names_.intern(
+                    {.function = code->name,
+                     .file = code->file,
+                     .start_line = code->first_line,
+                     .line = position < 0 ? code->first_line : code->lines.find(position)});
+            });
+        return named || is_hidden ? named : names_.intern({.function = "[unknown Python code]"});
+    }
+
+    std::optional<Code> read_code(const FrameWords& frame) {
+        const bool hides_prologue = version_.code_first_traceable != NO_FIELD;
+        const auto object = memory_.object(
+            frame.address(), hides_prologue ? layout_.code_instructions : PYTHON_CODE_BYTES);
+        if (!object || !is_alive(*object) || !is_code_type((*object)[kType])) {
+            return std::nullopt;
+        }
+        const auto field = [&](uint8_t offset) { return field_at(object->data(), offset); };
+        const auto name = read_text(field(layout_.code_name));
+        const auto file = read_text(field(layout_.code_file));
+        const uint64_t print = print_of_python_code(&layout_, object->data());
+        if (!name || !file ||
+            !(layout_.code_version != NO_FIELD ? frame.print() == static_cast<uint32_t>(print)
+                                               : frame.matches(print, name->raw, file->raw))) {
+            return std::nullopt;
+        }
+        const auto first_line = static_cast<int32_t>(field(layout_.code_first_line));
+        Code code{to_utf8(*name), to_utf8(*file), static_cast<uint32_t>(std::max(first_line, 0))};
+        if (const auto table = read_bytes(field(layout_.code_lines))) {
+            code.lines = LineTable::of_python(version_.line_format, *table, first_line);
+        }
+        if (hides_prologue) {
+            code.first_shown = static_cast<int32_t>(field(version_.code_first_traceable) * 2);
+        }
+        // The process ran on while we read.
+        const auto after = memory_.object(frame.address(), PYTHON_CODE_BYTES);
+        if (!after || !is_alive(*after) || print_of_python_code(&layout_, after->data()) != print) {
+            return std::nullopt;
+        }
+        return code;
+    }
+
+    bool is_code_type(uint64_t type) {
+        constexpr std::string_view kName("code", sizeof("code"));
+        if (type != code_type_ &&
+            memory_.bytes({memory_.word(type + kTypeName * sizeof(__u64)), kName.size()},
+                          kName.size()) == kName) {
+            code_type_ = type;
+        }
+        return type == code_type_;
+    }
+
+    std::optional<Text> read_text(uint64_t address) {
+        const auto header = memory_.object(address, TEXT_HEADER_WORDS * sizeof(__u64));
+        if (!header) {
+            return std::nullopt;
+        }
+        text_place place = python_text(&layout_, address, header->data());
+        if (!PYTHON_TEXT_IS_COMPACT(*header)) {
+            place.address = memory_.word(address + layout_.text_header_bytes);
+        }
+        const size_t kind = PYTHON_TEXT_KIND(*header);
+        auto raw = memory_.bytes(place, TargetMemory::kMostTextBytes);
+        if (!raw || (kind != 1 && kind != 2 && kind != 4)) {
+            return std::nullopt;
+        }
+        return Text{std::move(*raw), kind};
+    }
+
+    std::optional<std::string> read_bytes(uint64_t address) {
+        return memory_.bytes(
+            {address + kBytesData * sizeof(__u64), memory_.word(address + kSize * sizeof(__u64))},
+            TargetMemory::kMostTableBytes);
+    }
+
+    uint64_t serial_;
+    const PythonVersion& version_;
+    const python_layout& layout_;
+    TargetMemory& memory_;
+    NameCache& names_;
+    std::optional<uint64_t> code_type_;
+};
+
+}  // namespace
+
+std::unique_ptr<Interpreter> make_python(const InterpreterContext& context) {
+    return std::make_unique<Python>(context);
+}
+
+}  // namespace erecord

@@ -1,0 +1,176 @@
+#include <algorithm>
+
+#include "record/runtime/interpreter.h"
+#include "record/runtime/ruby_objects.h"
+
+namespace erecord {
+namespace {
+
+constexpr size_t kWord = sizeof(uint64_t);
+constexpr uint64_t kDefinitionOriginalId = 32;
+// From ruby_layout.body_lines.
+constexpr uint8_t kLineCountOffset = 16;
+constexpr uint8_t kLineIndexOffset = 24;
+
+class Ruby final : public Interpreter {
+public:
+    explicit Ruby(const InterpreterContext& context)
+        : serial_(context.serial),
+          version_(*context.binary.ruby),
+          memory_(context.memory),
+          names_(context.names),
+          objects_(context) {}
+
+    // From the root, since a frame may take its place in the source from its caller.
+    void name_frames(std::span<const __u64> words, InterpretedStack& stack) override {
+        const size_t count = words.size() / WORDS_PER_RUBY_FRAME;
+        stack.frames.resize(count);
+        const NamedFrame* caller = nullptr;
+        for (size_t depth = count; depth-- > 0;) {
+            const auto own = words.subspan(depth * WORDS_PER_RUBY_FRAME);
+            const FrameWords frame{own[0], own[1]};
+            const bool is_native = frame.address() == 0;
+            const NamedFrame* named = is_native ? name_native(own[2], caller) : name(frame, own[2]);
+            if (named && caller && version_.folds_rescue && frame.has(FRAME_IS_RESCUE)) {
+                named = with_line_of(*named, *caller);
+                stack.frames[depth + 1].name = nullptr;
+            }
+            caller = named ? named : names_.intern({.function = "[unknown Ruby code]"});
+            stack.leaf_is_native = is_native;
+            stack.leaf_is_new = !is_native && frame.position() == 0;
+            // An extension is set up under a frame that never starts, and that no loop runs.
+            stack.frames[depth] = {caller,
+                                   frame.has(FRAME_IS_ENTRY) && (depth == 0 || !stack.leaf_is_new)};
+        }
+    }
+
+private:
+    const NamedFrame* name(const FrameWords& frame, uint64_t method_word) {
+        return names_.frame(
+            {serial_, frame.code, frame.place, method_word}, [&]() -> const NamedFrame* {
+                const Code* code =
+                    names_.code(frame.code_key(serial_), [&] { return read_code(frame); });
+                if (!code) {
+                    return nullptr;
+                }
+                // The program counter has moved on to the next instruction.
+                FrameName name{.function = code->name,
+                               .file = code->file,
+                               .start_line = code->first_line,
+                               .line = code->lines.find(std::max(frame.position(), 1U) - 1)};
+                if (const Code* method = find_method(method_word);
+                    method && code->class_place != std::string::npos) {
+                    name.function.insert(code->class_place, method->name, 0, method->class_place);
+                }
+                return names_.intern(std::move(name));
+            });
+    }
+
+    const NamedFrame* name_native(uint64_t method_word, const NamedFrame* caller) {
+        const NameCache::Key key{serial_, 0, caller ? caller->second : 0, method_word};
+        return names_.frame(key, [&]() -> const NamedFrame* {
+            const Code* method = find_method(method_word);
+            if (!method) {
+                return nullptr;
+            }
+            return names_.intern({.function = method->name,
+                                  .file = caller ? caller->first.file : "",
+                                  .line = caller ? caller->first.line : 0});
+        });
+    }
+
+    const NamedFrame* with_line_of(const NamedFrame& clause, const NamedFrame& method) {
+        return names_.frame({serial_, FRAME_IS_RESCUE, clause.second, method.second}, [&] {
+            FrameName name = method.first;
+            name.line = clause.first.line;
+            return names_.intern(std::move(name));
+        });
+    }
+
+    // Its name is qualified, and its `class_place` is where the class ends.
+    const Code* find_method(uint64_t word) {
+        return word ? names_.code({serial_, 0, 0, word}, [&] { return read_method(word); })
+                    : nullptr;
+    }
+
+    std::optional<Object> read_method_entry(uint64_t word) {
+        const auto entry = memory_.object(ADDRESS_OF(word), METHOD_WORDS * kWord);
+        return entry && RUBY_MEMO_TYPE((*entry)[0]) == RUBY_METHOD_ENTRY &&
+                       ruby_method_word(ADDRESS_OF(word), entry->data()) == word
+                   ? entry
+                   : std::nullopt;
+    }
+
+    std::optional<Code> read_method(uint64_t word) {
+        const auto entry = read_method_entry(word);
+        if (!entry) {
+            return std::nullopt;
+        }
+        const std::string qualifier = objects_.qualifier((*entry)[METHOD_OWNER]);
+        const auto name =
+            objects_.name_of_id(memory_.word((*entry)[METHOD_DEFINITION] + kDefinitionOriginalId));
+        // The process ran on while we read.
+        if (!name || !read_method_entry(word)) {
+            return std::nullopt;
+        }
+        return Code{.name = qualifier + *name, .class_place = qualifier.size()};
+    }
+
+    std::optional<Code> read_code(const FrameWords& frame) {
+        const auto body = memory_.object(frame.address(), RUBY_BODY_BYTES);
+        if (!body) {
+            return std::nullopt;
+        }
+        auto label = objects_.text((*body)[BODY_LABEL]);
+        auto path = objects_.text((*body)[BODY_PATH]);
+        const uint64_t print = print_of_ruby_body(&version_.layout, body->data());
+        if (!label || !path || !frame.matches(print, *label, *path)) {
+            return std::nullopt;
+        }
+        const int32_t first_line =
+            static_cast<int32_t>((*body)[BODY_LINE]) >> (version_.first_line_is_tagged ? 1 : 0);
+        Code code{std::move(*label), std::move(*path),
+                  static_cast<uint32_t>(std::max(first_line, 0)), read_lines(*body)};
+        // As in "block in total", whose base label is "total".
+        const auto base = (*body)[BODY_BASE_LABEL] == (*body)[BODY_LABEL]
+                              ? code.name
+                              : objects_.text((*body)[BODY_BASE_LABEL]);
+        if (base && code.name.ends_with(*base)) {
+            code.class_place = code.name.size() - base->size();
+        }
+        const auto after = memory_.object(frame.address(), RUBY_BODY_BYTES);
+        if (!after || print_of_ruby_body(&version_.layout, after->data()) != print) {
+            return std::nullopt;
+        }
+        return code;
+    }
+
+    LineTable read_lines(const Object& body) {
+        const auto field = [&](uint8_t offset) {
+            return field_at(body.data(), version_.layout.body_lines + offset);
+        };
+        const uint64_t count = static_cast<uint32_t>(field(kLineCountOffset));
+        const uint32_t words = RUBY_BODY_WORDS_OF_CODE(body);
+        const auto entries = memory_.bytes({field(0), count * LineTable::kRubyEntryBytes},
+                                           TargetMemory::kMostTableBytes);
+        // Each byte of the index takes eight steps to decode.
+        const auto index = memory_.bytes(
+            {field(kLineIndexOffset), count > 1 ? LineTable::ruby_index_bytes(words) : 0},
+            TargetMemory::kMostTableBytes / 8);
+        return entries && index ? LineTable::of_ruby(*entries, *index, words) : LineTable{};
+    }
+
+    uint64_t serial_;
+    const RubyVersion& version_;
+    TargetMemory& memory_;
+    NameCache& names_;
+    RubyObjects objects_;
+};
+
+}  // namespace
+
+std::unique_ptr<Interpreter> make_ruby(const InterpreterContext& context) {
+    return std::make_unique<Ruby>(context);
+}
+
+}  // namespace erecord

@@ -1,0 +1,84 @@
+#include "record/runtime/target_memory.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "record/process/procfs.h"
+
+namespace erecord {
+namespace {
+
+// A system call takes about as long as decoding so many bytes.
+constexpr int64_t kBytesPerCall = 1024;
+
+}  // namespace
+
+void TargetMemory::turn_to(uint32_t pid, uint32_t tid) {
+    pid_ = pid;
+    tid_ = tid;
+    file_.reset();
+}
+
+void TargetMemory::renew_allowance() {
+    allowance_bytes_ = kAllowanceBytes;
+}
+
+// Unlike process_vm_readv, this file does not wait for a target that handles its own page faults.
+bool TargetMemory::read(uint64_t address, void* to, size_t bytes) {
+    if (!file_) {
+        // The thread may have ended, or the process's first thread, which takes its memory along.
+        for (const std::string& name :
+             {"task/" + std::to_string(tid_) + "/mem", std::string("mem")}) {
+            file_.emplace(::open(proc_path(pid_, name).c_str(), O_RDONLY | O_CLOEXEC));
+            if (*file_) {
+                break;
+            }
+        }
+        // The files of a process that is exiting belong to root.
+        was_refused_ |=
+            !*file_ && errno == EACCES &&
+            !field_of(read_file(proc_path(pid_, "status")).value_or(""), "VmSize:").empty();
+    }
+    if (!*file_ || address > INT64_MAX) {
+        return false;
+    }
+    if ((allowance_bytes_ -= kBytesPerCall + static_cast<int64_t>(bytes)) < 0) {
+        ran_out_ = true;
+        return false;
+    }
+    return ::pread(file_->get(), to, bytes, static_cast<off_t>(address)) ==
+           static_cast<ssize_t>(bytes);
+}
+
+std::optional<Object> TargetMemory::object(uint64_t address, size_t bytes) {
+    Object object{};
+    return read(address, object.data(), std::min(bytes, sizeof(object))) ? std::optional(object)
+                                                                         : std::nullopt;
+}
+
+uint64_t TargetMemory::word(uint64_t address) {
+    uint64_t word = 0;
+    return read(address, &word, sizeof(word)) ? word : 0;
+}
+
+std::optional<std::string> TargetMemory::bytes(const text_place& place, size_t most) {
+    if (place.bytes > most || allowance_bytes_ < 0) {
+        return std::nullopt;
+    }
+    std::string bytes(place.bytes, '\0');
+    if (!bytes.empty() && !read(place.address, bytes.data(), bytes.size())) {
+        return std::nullopt;
+    }
+    return bytes;
+}
+
+uint64_t text_print(std::string_view text) {
+    std::array<__u64, TAIL_WORDS> tail{};
+    text.copy(reinterpret_cast<char*>(tail.data()), sizeof(tail),
+              text.size() - std::min(text.size(), sizeof(tail)));
+    return print_of_text(tail.data(), text.size());
+}
+
+}  // namespace erecord

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bpf/runtime/objects.h"
+#include "format/unique_fd.h"
+
+namespace erecord {
+
+// The first bytes of an object in a target, as field_at takes them.
+using Object = std::array<__u64, OBJECT_WORDS>;
+
+// Reads the memory of the thread that a sample was taken of. Nothing in it is to be trusted.
+class TargetMemory {
+public:
+    // The longest name or path, and the largest table.
+    static constexpr size_t kMostTextBytes = 16 << 10;
+    static constexpr size_t kMostTableBytes = 2 << 20;
+
+    // Opens nothing until something is read.
+    void turn_to(uint32_t pid, uint32_t tid);
+    // A target could keep us reading for ever, so each period has an allowance.
+    void renew_allowance();
+    bool was_refused() const { return was_refused_; }
+    bool ran_out() const { return ran_out_; }
+
+    std::optional<Object> object(uint64_t address, size_t bytes);
+    // 0 where it cannot be read.
+    uint64_t word(uint64_t address);
+    std::optional<std::string> bytes(const text_place& place, size_t most);
+
+private:
+    static constexpr int64_t kAllowanceBytes = 256 << 20;
+
+    bool read(uint64_t address, void* to, size_t bytes);
+
+    uint32_t pid_ = 0;
+    uint32_t tid_ = 0;
+    std::optional<ecap::UniqueFd> file_;
+    int64_t allowance_bytes_ = kAllowanceBytes;
+    bool was_refused_ = false;
+    bool ran_out_ = false;
+};
+
+// What BPF makes of the same text.
+uint64_t text_print(std::string_view text);
+
+}  // namespace erecord
