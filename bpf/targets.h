@@ -142,12 +142,20 @@ int on_fork(__u64* arguments) {
     return 0;
 }
 
+// Set while the recorder sleeps through process events.
+__u32 wake_on_exec;
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64* arguments) {
     struct task_struct* task = (void*)arguments[0];
     struct target* target = find_target(task, pid_of(task));
     if (target) {
         *target = (struct target){.start_time = target->start_time, .exec_id = task->self_exec_id};
+    }
+    if (wake_on_exec && (target || config.mode != TARGET_PIDS)) {
+        __u64 nothing = 0;
+        wake_on_exec = 0;
+        bpf_ringbuf_output(&ring, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
     }
     return 0;
 }

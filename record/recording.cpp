@@ -20,6 +20,7 @@ uint64_t segment_ns(const Options& options) {
 
 Recording::Recording(const Options& options, const Targets& targets, Poller& poller)
     : options_(options),
+      poller_(poller),
       cpus_(options.cpus),
       backend_(Backend::open(options, targets, cpus_, poller)),
       destination_(open_destination(options)),
@@ -68,6 +69,11 @@ uint64_t Recording::work() {
             backend_.events->watch(cpus_.online());
             backend_.sampler->sample_on(cpus_.sampled());
         }
+    }
+    const Attention& attention = processor_.attention();
+    // Without a sampler to wake us for a target's exec, a nap could miss a brief process's files.
+    if (backend_.sampler->wake_on_exec(attention.is_in_long_nap(now))) {
+        poller_.nap_until(attention.nap_until_ns());
     }
     return std::min(chunk_end_ns(), processor_.next_look_ns(now));
 }

@@ -43,6 +43,7 @@ private:
     Accounts settle_accounts(Boundary boundary);
 
     const Options& options_;
+    Poller& poller_;
     Cpus cpus_;
     Backend backend_;
     std::unique_ptr<Destination> destination_;

@@ -90,6 +90,9 @@ void SampleProcessor::apply_events() {
             processes_.apply(event);
         }
     }
+    if (events_.fill() > 0) {
+        attention_.on_events(events_.horizon_ns(), events_.fill());
+    }
 }
 
 void SampleProcessor::drain() {
@@ -338,6 +341,9 @@ void SampleProcessor::on_fork(const Process& parent, Process& child) {
 
 void SampleProcessor::on_mapping(Process& process, const Mapping& mapping) {
     runtimes_.on_mapping(process, mapping);
+    if (!mapping.binary->is_anonymous()) {
+        attention_.on_new_code(events_.horizon_ns());
+    }
     teacher_.on_new_code();
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "record/attention.h"
 #include "record/capture/segment_builder.h"
 #include "record/embedded_names.h"
 #include "record/kernel/kernel_symbols.h"
@@ -47,6 +48,7 @@ public:
     void end_period(ecap::pb::Chunk& chunk, bool ends_segment);
 
     uint64_t next_look_ns(uint64_t now_ns) { return teacher_.next_look_ns(now_ns); }
+    const Attention& attention() const { return attention_; }
     bool wants_new_segment() const;
     const Processed& processed() const { return processed_; }
     std::vector<std::string> warnings() const;
@@ -91,6 +93,7 @@ private:
     CgroupNames cgroups_;
     KernelSymbols kernel_symbols_;
     EmbeddedNames embedded_names_;
+    Attention attention_;
     Teacher teacher_;
     Runtimes runtimes_;
     std::unique_ptr<SegmentBuilder> segment_;

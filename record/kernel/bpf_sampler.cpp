@@ -184,6 +184,11 @@ public:
         return parse_printed_symbol(programs_.object().bss->kernel_name, address);
     }
 
+    bool wake_on_exec(bool wanted) override {
+        std::atomic_ref(programs_.object().bss->wake_on_exec).store(wanted);
+        return true;
+    }
+
     RuleCache* rule_cache() override { return &rules_; }
 
     std::optional<target> read_target(uint32_t pid) override {
@@ -248,6 +253,9 @@ private:
 
     static int on_record(void* self, void* data, size_t size) {
         auto& sampler = *static_cast<BpfSampler*>(self);
+        if (size < sizeof(sample_header)) {
+            return 0;  // only a wake-up
+        }
         const std::span record(static_cast<const std::byte*>(data), size);
         const RawSample sample = RawSample::parse(record);
         // An exception must not pass through libbpf.

@@ -145,9 +145,10 @@ void KernelSymbols::resolve(std::span<const __u64> addresses, uint64_t time_ns,
 
 void KernelSymbols::on_code_change(const ProcessEvent& event) {
     changes_.push_back(event);
-    std::erase_if(by_end_, [&event](const auto& entry) {
-        return entry.second.start < event.range.end && entry.first > event.range.start;
-    });
+    auto symbol = by_end_.upper_bound(event.range.start);
+    while (symbol != by_end_.end() && symbol->second.start < event.range.end) {
+        symbol = by_end_.erase(symbol);
+    }
 }
 
 void KernelSymbols::end_period(uint64_t time_ns) {

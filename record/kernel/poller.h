@@ -13,11 +13,16 @@ class Poller {
 public:
     Poller();
     void watch(int fd);
-    // Returns the descriptors that woke it.
+    // For a descriptor that does not wake it from a nap.
+    void watch_unless_napping(int fd);
+    void nap_until(uint64_t time_ns) { nap_until_ns_ = time_ns; }
+    // Returns the descriptors that woke it, or none at the deadline or the end of a nap.
     std::vector<int> wait_until(uint64_t deadline_ns);
 
 private:
-    ecap::UniqueFd epoll_;
+    ecap::UniqueFd awake_;
+    ecap::UniqueFd napping_;
+    uint64_t nap_until_ns_ = 0;
 };
 
 }  // namespace erecord

@@ -99,7 +99,7 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus) {
         }
         if (auto buffer = open_perf_buffer(attributes, tids_, cpu,
                                            is_per_cpu ? kBufferBytes : kBufferBytes / 2)) {
-            poller_.watch(buffer->fd());
+            poller_.watch_unless_napping(buffer->fd());
             sources_[cpu] = {std::move(buffer), now_ns()};
         }
     }
@@ -122,6 +122,7 @@ std::vector<ProcessEvent> ProcessEvents::take() {
     // Buffers are read one after another, so an event later than this may lack its cause.
     horizon_ns_ = now_ns();
     uint64_t gap_start_ns = kForever;
+    fill_ = 0;
     for (auto& entry : sources_) {
         Source& source = entry.second;
         const size_t waiting = source.buffer->drain([&](const auto& header, auto body) {
@@ -131,6 +132,7 @@ std::vector<ProcessEvent> ProcessEvents::take() {
                 pending_.push_back(std::move(*event));
             }
         });
+        fill_ = std::max(fill_, static_cast<double>(waiting) / source.buffer->capacity());
         // The kernel owns up to a loss only with its next record, which may come too late.
         if (waiting + kLargestRecord > source.buffer->capacity()) {
             gap_start_ns = std::min(gap_start_ns, source.last_event_ns);

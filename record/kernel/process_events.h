@@ -26,6 +26,9 @@ public:
     // The time of the last `take`.
     uint64_t horizon_ns() const { return horizon_ns_; }
 
+    // The share of the fullest buffer that was in use then.
+    double fill() const { return fill_; }
+
     uint64_t gaps() const { return gaps_; }
     uint64_t throttles() const { return throttles_; }
 
@@ -42,6 +45,7 @@ private:
     std::map<int, Source> sources_;
     std::vector<ProcessEvent> pending_;
     uint64_t horizon_ns_ = 0;
+    double fill_ = 0;
     uint64_t gaps_ = 0;
     uint64_t throttles_ = 0;
 };

@@ -85,6 +85,8 @@ public:
     virtual void end_period(SampleSink& sink, bool forget_stacks) = 0;
     virtual Tally tally() const = 0;
 
+    // Sets whether a target's next exec wakes the recorder. False where it cannot.
+    virtual bool wake_on_exec(bool /*wanted*/) { return false; }
     // Whether samples carry the names of their thread and process.
     virtual bool names_threads() const { return true; }
     virtual std::optional<KernelSymbol> kernel_symbol(uint64_t address) = 0;
