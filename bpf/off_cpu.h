@@ -44,6 +44,7 @@ static __always_inline __u32 draw_weight(struct waiter* waiter, struct cpu_stats
     __u32 weight = 1U << (of_thread > of_cpu ? of_thread : of_cpu);
     if (weight > 1 && (bpf_get_prandom_u32() & (weight - 1))) {
         cpu->waits_passed_over++;
+        waiter->passed_since_ns = now_ns;
         return 0;
     }
     waiter->rate.stacks++;
@@ -65,8 +66,19 @@ static __always_inline void begin_wait(struct waiter* waiter, const struct sampl
     wait->seal = seal_of(wait);
 }
 
-static __always_inline void end_wait(struct wait* wait, struct sample* sample,
+static __always_inline void end_passed_wait(struct waiter* waiter, __u64 now_ns) {
+    __u64 length = now_ns - waiter->passed_since_ns;
+    waiter->passed_ns += length < BRIEF_WAIT_NS ? length : 0;
+    waiter->passed_since_ns = 0;
+}
+
+static __always_inline void end_wait(struct waiter* waiter, struct sample* sample,
                                      struct cpu_stats* cpu, __u64 now_ns) {
+    struct wait* wait = &waiter->wait;
+    if (now_ns - wait->since_ns < BRIEF_WAIT_NS) {
+        wait->carried_ns = waiter->passed_ns;
+        waiter->passed_ns = 0;
+    }
     __u32 period = PERIOD_OF(control);
     struct count waited = measure_wait(wait, now_ns);
     // The recorder may have booked the start of a wait that outlasted its period.

@@ -110,8 +110,10 @@ int on_switch(__u64* context) {
     struct waiter* returning = find_waiter((void*)context[2]);
     if (returning && returning->wait.weight) {
         enter_period(cpu);
-        end_wait(&returning->wait, sample, cpu, bpf_ktime_get_ns());
+        end_wait(returning, sample, cpu, bpf_ktime_get_ns());
         leave_period(cpu);
+    } else if (returning && returning->passed_since_ns) {
+        end_passed_wait(returning, bpf_ktime_get_ns());
     }
     if (cpu->takes_waits) {
         on_leaving_cpu(context, sample, cpu);

@@ -184,6 +184,8 @@ struct wait {
     __u64 woken_ns;
     // The recorder reads waits in progress without a lock. This shows it a torn one.
     __u64 seal;
+    // The time in brief waits that were passed over, which this one carries if it is brief too.
+    __u64 carried_ns;
     __u32 period;
     // How many waits it stands for; 0 where there is none.
     __u32 weight;
@@ -192,6 +194,9 @@ struct wait {
 struct waiter {
     struct wait wait;
     struct rate rate;
+    // When a wait that was passed over began, and the brief ones' time that is not yet booked.
+    __u64 passed_since_ns;
+    __u64 passed_ns;
 };
 
 // How to get from a frame to its caller. The return address lies just below the CFA.
@@ -241,13 +246,23 @@ static inline __attribute__((always_inline)) __u64 seal_of(const struct wait* wa
     return mix(wait->key.stack_id + wait->period, wait->since_ns + wait->weight);
 }
 
-// What a wait amounts to by `end_ns`, scaled by its weight.
+// Taking a stack chills the caches and lengthens that very wait by a microsecond or two. Scaling
+// would multiply the error, so waits this brief are all timed, and only their stacks are sampled.
+#define BRIEF_WAIT_NS 20000
+
+// What a wait amounts to by `end_ns`, with those that it stands for.
 static inline __attribute__((always_inline)) struct count measure_wait(const struct wait* wait,
                                                                        __u64 end_ns) {
     __u64 end = end_ns > wait->since_ns ? end_ns : wait->since_ns;
     __u64 woken = wait->woken_ns >= wait->since_ns && wait->woken_ns < end ? wait->woken_ns : end;
-    struct count waited = {wait->weight, end, (woken - wait->since_ns) * wait->weight,
-                           (end - woken) * wait->weight};
+    __u64 length = end - wait->since_ns;
+    __u64 blocked = woken - wait->since_ns;
+    struct count waited = {wait->weight, end, blocked * wait->weight,
+                           (length - blocked) * wait->weight};
+    if (length != 0 && length < BRIEF_WAIT_NS) {
+        waited.blocked_ns = (length + wait->carried_ns) * blocked / length;
+        waited.runnable_ns = length + wait->carried_ns - waited.blocked_ns;
+    }
     return waited;
 }
 

@@ -310,7 +310,8 @@ private:
     void report_open_waits(SampleSink& sink, uint64_t end_ns) {
         const std::vector<waiter> waiters = drainer_.read_waiters(bpf_map__fd(maps().waiters));
         map_use_.back().peak = std::max<uint64_t>(map_use_.back().peak, waiters.size());
-        for (const auto& [wait, rate] : waiters) {
+        for (const waiter& thread : waiters) {
+            const struct wait& wait = thread.wait;
             if (wait.weight != 0 && wait.period <= period_ && wait.seal == seal_of(&wait)) {
                 sink.on_open_wait(wait, end_ns);
             }
