@@ -255,6 +255,7 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
     app.set_version_flag("--version", "erecord " ERECORD_VERSION);
     app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     app.get_formatter()->column_width(34);
+    app.get_formatter()->label("OPTIONS", "OPTIONS] [-- COMMAND...");
     declare(app, options, words);
     for (const char* repeatable : {"-p", "--label", "--map-size"}) {
         app.get_option(repeatable)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
