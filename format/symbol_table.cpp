@@ -10,6 +10,7 @@ namespace ecap {
 namespace {
 
 constexpr size_t kMostSymbols = size_t{1} << 23;
+constexpr size_t kMostAliases = 1024;
 constexpr uint16_t kHiddenVersion = 0x8000;
 
 bool names_code(const ElfSymbol& symbol) {
@@ -34,8 +35,9 @@ const ElfSymbol* most_public(const RangeMap<Entry>& entries, uint64_t address,
                           name != preferred, name.size(), name);
     };
     const Entry* best = nullptr;
+    size_t aliases = 0;
     entries.find_if(address, [&](const auto& range) {
-        if (best && range.start != best->symbol.address) {
+        if ((best && range.start != best->symbol.address) || ++aliases > kMostAliases) {
             return true;
         }
         best = !best || rank(range.value) < rank(*best) ? &range.value : best;

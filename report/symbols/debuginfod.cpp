@@ -30,21 +30,23 @@ constexpr size_t kLongestBuildId = 64;
 struct Library {
     void* handle = ::dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 
-    template <typename Function>
-    Function* find(const char* name) const {
-        return handle ? reinterpret_cast<Function*>(::dlsym(handle, name)) : nullptr;
+    template <typename Pointer>
+    Pointer find(const char* name) const {
+        return handle ? reinterpret_cast<Pointer>(::dlsym(handle, name)) : nullptr;
     }
-#define ERECORD_FUNCTION(name) \
-    decltype(debuginfod_##name)* name = find<decltype(debuginfod_##name)>("debuginfod_" #name)
-    ERECORD_FUNCTION(begin);
-    ERECORD_FUNCTION(end);
-    ERECORD_FUNCTION(find_debuginfo);
-    ERECORD_FUNCTION(find_executable);
-    ERECORD_FUNCTION(set_progressfn);
-    ERECORD_FUNCTION(set_user_data);
-    ERECORD_FUNCTION(get_user_data);
-    ERECORD_FUNCTION(get_url);
-#undef ERECORD_FUNCTION
+    decltype(&debuginfod_begin) begin = find<decltype(begin)>("debuginfod_begin");
+    decltype(&debuginfod_end) end = find<decltype(end)>("debuginfod_end");
+    decltype(&debuginfod_find_debuginfo) find_debuginfo =
+        find<decltype(find_debuginfo)>("debuginfod_find_debuginfo");
+    decltype(&debuginfod_find_executable) find_executable =
+        find<decltype(find_executable)>("debuginfod_find_executable");
+    decltype(&debuginfod_set_progressfn) set_progressfn =
+        find<decltype(set_progressfn)>("debuginfod_set_progressfn");
+    decltype(&debuginfod_set_user_data) set_user_data =
+        find<decltype(set_user_data)>("debuginfod_set_user_data");
+    decltype(&debuginfod_get_user_data) get_user_data =
+        find<decltype(get_user_data)>("debuginfod_get_user_data");
+    decltype(&debuginfod_get_url) get_url = find<decltype(get_url)>("debuginfod_get_url");
 };
 
 const Library& library() {

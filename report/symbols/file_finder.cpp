@@ -147,7 +147,8 @@ std::optional<Warning> FileFinder::find_mismatch(const ecap::Module& module) con
     append(paths, recorded_paths(module));
     for (const std::string& path : paths) {
         const auto file = ElfFile::open(path);
-        const ecap::ElfIdentity found = file ? file->identity() : ecap::ElfIdentity{};
+        const ecap::ElfIdentity found =
+            file && !file->matches(module.identity) ? file->identity() : ecap::ElfIdentity{};
         if (!found.empty()) {
             return Warning{
                 fmt::format("{} is not the build that was recorded: it has {}, and the capture has "

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <fstream>
 #include <tuple>
@@ -61,8 +62,18 @@ std::string store_key(const ecap::ElfIdentity& identity) {
     if (!identity.build_id.empty()) {
         return hex(identity.build_id);
     }
-    return identity.content_hash.empty() ? "go-" + hex(identity.go_build_id)
-                                         : "hash-" + hex(identity.content_hash);
+    if (!identity.content_hash.empty()) {
+        return "hash-" + hex(identity.content_hash);
+    }
+    // Go's ids are text, in parts with slashes between them.
+    std::string key = "go-" + identity.go_build_id.substr(0, kLongestKeyBytes);
+    std::ranges::replace_if(
+        key,
+        [](unsigned char letter) {
+            return std::isalnum(letter) == 0 && letter != '-' && letter != '_';
+        },
+        '.');
+    return key;
 }
 
 SymbolStore::SymbolStore() {

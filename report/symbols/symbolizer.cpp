@@ -178,9 +178,13 @@ void Symbolizer::OpenModule::describe_source(const ecap::Module& asked, const Fi
     if (symbols) {
         names.source = symbols->source();
         names.symbol_file = symbols->symbol_file();
-    } else if (asked.kind == ModuleKind::kElf) {
+    }
+    const bool has_all = names.source == SymbolSource::kDwarf || names.source == SymbolSource::kGo;
+    if (asked.kind == ModuleKind::kElf && !has_all) {
         if (std::optional<Warning> mismatch = finder.find_mismatch(asked)) {
-            names.source = SymbolSource::kMismatch;
+            if (names.source == SymbolSource::kMissing) {
+                names.source = SymbolSource::kMismatch;
+            }
             names.warnings.push_back(std::move(*mismatch));
         }
     }
