@@ -1,5 +1,5 @@
 erecord_tests(symbols_tests report_symbols)
-add_dependencies(symbols_tests ereport)
+add_dependencies(symbols_tests ereport erecord workloads)
 
 # Programs that are too slow to build in each test. The benchmark uses them too.
 set(folder ${PROJECT_BINARY_DIR}/workloads)

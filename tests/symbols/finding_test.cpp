@@ -1,4 +1,5 @@
 #include <elf.h>
+#include <fmt/core.h>
 #include <sys/auxv.h>
 
 #include "format/error.h"
@@ -38,6 +39,15 @@ TEST_F(Finding, TakesNoNameFromARebuiltBinaryAndNamesBothIds) {
     EXPECT_EQ(resolve(sampled, {"app.debug"}).source, SymbolSource::kMismatch);
 }
 
+TEST_F(Finding, SaysWhenTheDebugFileGivenForAStrippedBinaryIsAnotherBuilds) {
+    must("gcc -g -O2 $P/chain.c -o app && gcc -g -O2 -DEXIT_BASE=2 $P/chain.c -o app.debug");
+    const Sampled sampled = sample("app", "mark_inner");
+    must("strip app");
+    const ereport::ModuleNames names = resolve(sampled, {"app", "app.debug"});
+    EXPECT_EQ(names.source, SymbolSource::kMismatch);
+    EXPECT_THAT(show(names.warnings), HasSubstr("app.debug is not the build that was recorded"));
+}
+
 // The ids begin alike, and the builds differ in nothing but a name and a constant.
 TEST_F(Finding, KeepsBuildsApartWhateverTheirIds) {
     const std::string eight = "0123456789abcdef";
@@ -46,9 +56,10 @@ TEST_F(Finding, KeepsBuildsApartWhateverTheirIds) {
     std::vector<Sampled> samples;
     for (size_t i = 0; i < ids.size(); ++i) {
         const std::string number = std::to_string(i);
-        must("mkdir -p tree && gcc -O2 $P/chain.c -o tree/" + number + " -Dphysical=build_" +
-             number + " -DEXIT_BASE=1" + number + " -Wl,--build-id=" + ids[i] +
-             " && strip -o app tree/" + number);
+        must(fmt::format(R"(mkdir -p tree
+            gcc -O2 $P/chain.c -o tree/{0} -Dphysical=build_{0} -DEXIT_BASE=1{0} -Wl,--build-id={1}
+            strip -o app tree/{0})",
+                         number, ids[i]));
         samples.push_back(sample(module_of("app"), address_of("tree/" + number, "mark_inner")));
     }
     for (size_t i = 0; i < ids.size(); ++i) {

@@ -150,6 +150,8 @@ TEST_F(Go, IsFoundAgainByItsGoBuildIdAlone) {
     build("-o app -gcflags=-N frames.go");
     EXPECT_EQ(resolve(sampled).source, ereport::SymbolSource::kMismatch);
     EXPECT_THAT(frames_at(sampled, {"tree"}), ::testing::StartsWith("main.checkout frames.go"));
+    must("ereport symbols add tree");
+    EXPECT_EQ(resolve(sampled).source, ereport::SymbolSource::kGo);
 }
 
 TEST_F(Go, DoesNotTrustAnIdThatABuildSystemGivesEveryBinary) {
