@@ -14,7 +14,9 @@ function(embed_text)
   endforeach()
 endfunction()
 
-embed_text(output/schema.sql output/indexes.sql)
+file(GLOB texts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     output/*.sql page/*.html page/*.css page/*.js)
+embed_text(${texts})
 erecord_proto(pprof_proto output/pprof.proto)
 
 file(GLOB sources CONFIGURE_DEPENDS profile/*.cpp output/*.cpp cli/*.cpp)

@@ -16,6 +16,8 @@ namespace {
 constexpr const Command* kCommands[] = {
     &kTop,        //
     &kInfo,       //
+    &kHtml,       //
+    &kDiff,       //
     &kFolded,     //
     &kPprof,      //
     &kSqlite,     //
@@ -26,9 +28,11 @@ constexpr const Command* kCommands[] = {
 };
 
 constexpr std::string_view kOpening = R"(Examples:
-  ereport                                  the hottest functions in profile.ecap
-  ereport info night.ecap                  where it came from, what was lost, which symbols it needs
-  ereport pprof *.ecap -s build/ -o x.pb.gz    merge captures, with debug files from build/
+  ereport                                 the hottest functions in profile.ecap
+  ereport html night.ecap -o night.html   a flame graph to open in a browser
+  ereport diff before.ecap after.ecap     what got slow
+  ereport info night.ecap                 its origin, what was lost, which symbols it needs
+  ereport pprof *.ecap -s out -o x.pb.gz  merge captures, with the debug files in out/
 
 Turns the captures that erecord writes into reports.
 

@@ -20,6 +20,8 @@ struct Command {
 // Each is defined in the file of its name, and has a row in commands.cpp.
 extern const Command kTop;
 extern const Command kInfo;
+extern const Command kHtml;
+extern const Command kDiff;
 extern const Command kFolded;
 extern const Command kPprof;
 extern const Command kSqlite;

@@ -225,6 +225,18 @@ void print_warnings(const std::vector<Warning>& warnings) {
     }
 }
 
+size_t lines_taken_by(const std::vector<Warning>& warnings) {
+    constexpr size_t kPrefixColumns = 9;
+    const size_t columns = Screen::of(STDERR_FILENO).columns;
+    size_t lines = 0;
+    for (const Warning& warning : warnings) {
+        for (const size_t size : {warning.message.size(), warning.hint.size()}) {
+            lines += columns > 0 && size > 0 ? (kPrefixColumns + size + columns - 1) / columns : 0;
+        }
+    }
+    return lines;
+}
+
 std::vector<std::string> captures_or_default(std::vector<std::string> paths) {
     if (paths.empty()) {
         paths.emplace_back("profile.ecap");

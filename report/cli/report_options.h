@@ -64,6 +64,9 @@ private:
 
 void print_warnings(const std::vector<Warning>& warnings);
 
+// About how many lines of a terminal print_warnings() would fill.
+size_t lines_taken_by(const std::vector<Warning>& warnings);
+
 // profile.ecap where there are none.
 std::vector<std::string> captures_or_default(std::vector<std::string> paths);
 

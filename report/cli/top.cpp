@@ -15,9 +15,8 @@ int run(CommandLine& line) {
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({});
-    // A warning and its hint often wrap.
-    constexpr size_t kLinesPerWarning = 3;
-    write_top(profile, options.table(), kLinesPerWarning * warnings_about(profile).size(), output);
+
+    write_top(profile, options.table(), lines_taken_by(warnings_about(profile)), output);
     return options.finish(profile, output);
 }
 

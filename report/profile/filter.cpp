@@ -30,6 +30,9 @@ std::vector<bool> matching_stacks(const Profile& profile, const std::vector<Patt
     std::vector<std::optional<bool>> name_matches(profile.texts.size());
     std::vector<bool> matches(profile.nodes.size());
     for (uint32_t id = 1; id < profile.nodes.size() && !patterns.empty(); ++id) {
+        if (profile.frames[profile.nodes[id].frame].kind == FrameKind::kProcess) {
+            continue;
+        }
         const TextId name = profile.function_of(profile.nodes[id].frame).name;
         std::optional<bool>& verdict = name_matches[name];
         if (!verdict) {

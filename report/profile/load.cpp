@@ -18,17 +18,10 @@ void merge_equal_samples(std::vector<Sample>& samples) {
     const auto key = [](const Sample& sample) {
         return std::tie(sample.time_ns, sample.thread, sample.stack, sample.ending);
     };
-    std::ranges::sort(samples, {}, key);
-    size_t kept = 0;
-    for (const Sample& sample : samples) {
-        if (kept > 0 && key(samples[kept - 1]) == key(sample)) {
-            samples[kept - 1].weight += sample.weight;
-            samples[kept - 1].runnable_ns += sample.runnable_ns;
-        } else {
-            samples[kept++] = sample;
-        }
-    }
-    samples.resize(kept);
+    merge_equal(samples, key, [](Sample& kept, const Sample& other) {
+        kept.weight += other.weight;
+        kept.runnable_ns += other.runnable_ns;
+    });
 }
 
 }  // namespace
@@ -109,7 +102,7 @@ void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
             std::vector<Sample>& rows = sample.is_wait != 0 ? profile_.waits : profile_.samples;
             rows.push_back({.time_ns = options_.detail.time ? time_of(sample) : 0,
                             .thread = sample.thread,
-                            .stack = stacks.build(sample),
+                            .stack = stacks.build(sample, options_.detail.process_root),
                             .ending = worse_ending(sample),
                             .weight = {weight.samples, weight.ns},
                             .runnable_ns = weight.runnable_ns});

@@ -57,7 +57,8 @@ uint64_t Profile::longest_period_ns() const {
 }
 
 std::string_view to_string(FrameKind kind) {
-    constexpr std::string_view kNames[] = {"native", "kernel", "inlined", "interpreted", "marker"};
+    constexpr std::string_view kNames[] = {"native",      "kernel", "inlined",
+                                           "interpreted", "marker", "process"};
     return kNames[static_cast<size_t>(kind)];
 }
 

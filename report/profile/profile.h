@@ -55,8 +55,9 @@ struct Function {
     bool operator==(const Function&) const = default;
 };
 
-// A marker stands where frames are missing, as `[truncated]` does.
-enum class FrameKind : uint32_t { kNative, kKernel, kInlined, kInterpreted, kMarker };
+// A marker stands where frames are missing, as `[truncated]` does. kProcess is for
+// Detail.process_root.
+enum class FrameKind : uint32_t { kNative, kKernel, kInlined, kInterpreted, kMarker, kProcess };
 
 struct Frame {
     uint64_t address = 0;  // as linked; 0 where it means nothing
@@ -134,6 +135,8 @@ struct Detail {
     bool process = false;  // everything about it
     bool thread = false;
     bool time = false;
+    // Each stack starts with a frame that has its process's name.
+    bool process_root = false;
 
     static Detail everything() { return {true, true, true, true, true, true}; }
 };
@@ -174,7 +177,7 @@ struct Profile {
     uint64_t longest_period_ns() const;
 };
 
-// "native", "kernel", "inlined", "interpreted" or "marker".
+// "native", "kernel", "inlined", "interpreted", "marker" or "process".
 std::string_view to_string(FrameKind kind);
 
 // From best to worst.

@@ -17,24 +17,27 @@ uint32_t worse_ending(const RawSample& sample) {
 StackBuilder::StackBuilder(const RawProfile& raw, std::vector<uint32_t> frames, Profile& profile)
     : raw_(raw), frames_(std::move(frames)), profile_(profile) {}
 
-uint32_t StackBuilder::build(const RawSample& sample) {
+uint32_t StackBuilder::build(const RawSample& sample, bool with_process_root) {
+    const Process& process = profile_.processes[profile_.threads[sample.thread].process];
+    const uint32_t root =
+        with_process_root ? append_label(0, profile_.texts[process.name], FrameKind::kProcess) : 0;
     const Completeness completeness = describe_ending(worse_ending(sample)).completeness;
-    uint32_t stack = 0;
+    uint32_t stack = root;
     if (completeness != Completeness::kComplete) {
-        stack = marker(completeness == Completeness::kTruncated ? "[truncated]" : "[incomplete]");
+        stack = append_label(
+            root, completeness == Completeness::kTruncated ? "[truncated]" : "[incomplete]");
     }
     stack = sample.interpreter_stack != 0 ? append_woven(stack, sample)
                                           : append_stack(stack, sample.user_stack);
     stack = append_stack(stack, sample.kernel_stack);
-    return stack != 0 ? stack : marker("[no stack]");
+    return stack != root ? stack : append_label(root, "[no stack]");
 }
 
-uint32_t StackBuilder::marker(std::string_view name) {
+uint32_t StackBuilder::append_label(uint32_t stack, std::string_view name, FrameKind kind) {
     const TextId text = profile_.texts.intern(name);
     const uint32_t function = profile_.functions.intern({.name = text, .mangled = text});
-    const uint32_t frame =
-        profile_.frames.intern({.function = function, .kind = FrameKind::kMarker});
-    return profile_.nodes.intern({0, frame});
+    return profile_.nodes.intern(
+        {stack, profile_.frames.intern({.function = function, .kind = kind})});
 }
 
 uint32_t StackBuilder::append_stack(uint32_t base, uint32_t raw_stack) {

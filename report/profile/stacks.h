@@ -16,12 +16,13 @@ public:
     // `frames` is what name_frames returned.
     StackBuilder(const RawProfile& raw, std::vector<uint32_t> frames, Profile& profile);
 
-    // From the root: a marker where a walk ended early, the user stack with the interpreter's
-    // frames woven in, and the kernel stack.
-    uint32_t build(const RawSample& sample);
+    // From the root: the process if asked for, a marker where a walk ended early, the user stack
+    // with the interpreter's frames woven in, and the kernel stack.
+    uint32_t build(const RawSample& sample, bool with_process_root);
 
 private:
-    uint32_t marker(std::string_view name);
+    uint32_t append_label(uint32_t stack, std::string_view name,
+                          FrameKind kind = FrameKind::kMarker);
     uint32_t append_stack(uint32_t base, uint32_t raw_stack);
     uint32_t append_woven(uint32_t base, const RawSample& sample);
     uint32_t append_frame(uint32_t stack, uint32_t raw_frame);

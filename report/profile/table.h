@@ -2,9 +2,11 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -49,6 +51,21 @@ private:
     std::vector<Row> rows_;
     tsl::robin_map<Row, uint32_t, Hash> ids_;
 };
+
+// Sorts rows by `key`, and joins those with equal keys by `add(kept, other)`.
+template <typename Row, typename Key, typename Add>
+void merge_equal(std::vector<Row>& rows, Key key, Add add) {
+    std::ranges::sort(rows, {}, key);
+    size_t kept = 0;
+    for (const Row& row : rows) {
+        if (kept > 0 && std::invoke(key, rows[kept - 1]) == std::invoke(key, row)) {
+            add(rows[kept - 1], row);
+        } else {
+            rows[kept++] = row;
+        }
+    }
+    rows.resize(kept);
+}
 
 using TextId = uint32_t;
 

@@ -32,21 +32,6 @@ void walk(const Table<Node>& nodes, const std::vector<uint32_t>& siblings_revers
     }
 }
 
-std::vector<uint32_t> ids_between(uint32_t first, uint32_t end) {
-    std::vector<uint32_t> ids(end - first);
-    std::iota(ids.begin(), ids.end(), first);
-    return ids;
-}
-
-template <typename KeyOfFrame>
-std::vector<Totals> sum_by_frame(const Profile& profile, uint32_t key_count, KeyOfFrame key_of) {
-    std::vector<uint32_t> keys(profile.nodes.size());
-    for (uint32_t id = 1; id < keys.size(); ++id) {
-        keys[id] = key_of(profile.nodes[id].frame);
-    }
-    return sum_by_key(profile, keys, key_count);
-}
-
 // By node: the samples of its stack and of all that go on from it.
 std::vector<Weight> sum_subtrees(const Profile& profile) {
     std::vector<Weight> weights(profile.nodes.size());
@@ -60,6 +45,12 @@ std::vector<Weight> sum_subtrees(const Profile& profile) {
 }
 
 }  // namespace
+
+std::vector<uint32_t> ids_between(uint32_t first, uint32_t end) {
+    std::vector<uint32_t> ids(end - first);
+    std::iota(ids.begin(), ids.end(), first);
+    return ids;
+}
 
 std::vector<bool> used_nodes(const Profile& profile) {
     std::vector<bool> used(profile.nodes.size());
@@ -93,23 +84,37 @@ std::vector<Totals> sum_by_key(const Profile& profile, const std::vector<uint32_
     return totals;
 }
 
-std::vector<Totals> sum_by_group(const Profile& profile, const Groups& groups) {
-    if (groups.grouping().is_of_frames()) {
-        return sum_by_frame(profile, groups.size(),
-                            [&](uint32_t frame) { return groups.members()[frame]; });
+std::vector<Totals> sum_by_frame(const Profile& profile, const std::vector<uint32_t>& key_of_frame,
+                                 uint32_t key_count) {
+    std::vector<uint32_t> keys(profile.nodes.size());
+    for (uint32_t id = 1; id < keys.size(); ++id) {
+        keys[id] = key_of_frame[profile.nodes[id].frame];
     }
-    std::vector<Totals> totals(groups.size());
+    return sum_by_key(profile, keys, key_count);
+}
+
+std::vector<Totals> sum_by_thread(const Profile& profile,
+                                  const std::vector<uint32_t>& key_of_thread, uint32_t key_count) {
+    std::vector<Totals> totals(key_count);
     for (const Sample& sample : profile.samples) {
-        Totals& group = totals[groups.members()[sample.thread]];
-        group.self += sample.weight;
-        group.total += sample.weight;
+        Totals& sums = totals[key_of_thread[sample.thread]];
+        sums.self += sample.weight;
+        sums.total += sample.weight;
     }
     return totals;
 }
 
+std::vector<Totals> sum_by_group(const Profile& profile, const Groups& groups) {
+    const auto sum = groups.grouping().is_of_frames() ? sum_by_frame : sum_by_thread;
+    return sum(profile, groups.members(), groups.size());
+}
+
 std::vector<Totals> sum_by_module(const Profile& profile) {
-    return sum_by_frame(profile, profile.modules.size(),
-                        [&](uint32_t frame) { return profile.function_of(frame).module; });
+    std::vector<uint32_t> modules(profile.frames.size());
+    for (uint32_t frame = 1; frame < modules.size(); ++frame) {
+        modules[frame] = profile.function_of(frame).module;
+    }
+    return sum_by_frame(profile, modules, profile.modules.size());
 }
 
 void KeyTree::add(const Profile& profile, const std::vector<uint32_t>& key_of_frame,

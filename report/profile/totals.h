@@ -18,6 +18,11 @@ struct Totals {
 // By key, where `key_of_node` gives each node a key below `key_count`.
 std::vector<Totals> sum_by_key(const Profile& profile, const std::vector<uint32_t>& key_of_node,
                                uint32_t key_count);
+// Likewise with a key for each frame, or for each thread.
+std::vector<Totals> sum_by_frame(const Profile& profile, const std::vector<uint32_t>& key_of_frame,
+                                 uint32_t key_count);
+std::vector<Totals> sum_by_thread(const Profile& profile,
+                                  const std::vector<uint32_t>& key_of_thread, uint32_t key_count);
 std::vector<Totals> sum_by_group(const Profile& profile, const Groups& groups);
 std::vector<Totals> sum_by_module(const Profile& profile);
 
@@ -35,6 +40,9 @@ struct KeyTree {
     // Every node but 0, parents first and siblings in the order of `rank_of_key`.
     std::vector<uint32_t> in_order(const std::vector<uint32_t>& rank_of_key) const;
 };
+
+// From `first` up to, but without, `end`.
+std::vector<uint32_t> ids_between(uint32_t first, uint32_t end);
 
 // The place of each text when all are sorted.
 std::vector<uint32_t> rank_texts(const Texts& texts);

@@ -1,6 +1,6 @@
 #include "report/profile/warnings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -72,6 +72,7 @@ std::vector<Warning> about_symbols(const Profile& profile) {
     const std::string_view unit = profile.weighs_waits ? "wait" : "sample";
     std::vector<Warning> warnings;
     std::vector<Warning> minor;
+    std::vector<std::string_view> minor_names;
     for (const SampledModule& sampled : sampled_modules(profile)) {
         const auto& [module, totals] = sampled;
         for (const Warning& warning : module->warnings) {
@@ -84,6 +85,9 @@ std::vector<Warning> about_symbols(const Profile& profile) {
         }
         const std::string share = fmt::format("{} ({})", count_of(totals.self.samples, unit),
                                               format_share(totals.self.ns, profile.total.ns));
+        if (sampled.is_minor(profile)) {
+            minor_names.emplace_back(profile.texts[module->name]);
+        }
         const bool calls_others = totals.total.samples != totals.self.samples;
         (sampled.is_minor(profile) ? minor : warnings)
             .push_back({fmt::format("no symbols for {}, which holds {}{}",
@@ -94,9 +98,13 @@ std::vector<Warning> about_symbols(const Profile& profile) {
                         module->fix});
     }
     if (minor.size() > 1) {
-        minor = {{fmt::format("no symbols for {} modules that are each in under 1% of the stacks",
-                              minor.size()),
-                  "`ereport info` lists them, each with its fix"}};
+        constexpr size_t kMostNames = 4;
+        minor_names.resize(std::min(minor.size(), kMostNames));
+        const size_t others = minor.size() - minor_names.size();
+        minor = {{fmt::format("no symbols for {}{}, each in under 1% of the stacks",
+                              fmt::join(minor_names, ", "),
+                              others > 0 ? fmt::format(" and {} more", others) : ""),
+                  "`ereport info` has the fix for each"}};
     }
     warnings.insert(warnings.end(), minor.begin(), minor.end());
     return warnings;

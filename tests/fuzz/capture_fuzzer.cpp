@@ -6,6 +6,7 @@
 #include "format/framing.h"
 #include "report/output/folded.h"
 #include "report/output/info.h"
+#include "report/output/page.h"
 #include "report/output/pprof.h"
 #include "report/output/top.h"
 #include "report/profile/load.h"
@@ -41,6 +42,7 @@ void report_as_chunks(std::string plain) {
     ereport::OutputFile output("/dev/null");
     ereport::write_top(profile, {{ereport::Grouping::By::kLine}}, 0, output);
     ereport::write_folded(profile, {ereport::Grouping::By::kThread}, output);
+    ereport::write_page(profile, false, output);
     ereport::write_info(profile, output);
     ereport::write_info_json(profile, output);
     ereport::write_pprof(profile, false, output);

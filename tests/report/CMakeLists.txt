@@ -1,2 +1,2 @@
 erecord_tests(report_tests report)
-add_dependencies(report_tests ereport)
+add_dependencies(report_tests erecord ereport)

@@ -44,6 +44,8 @@ TEST_F(CommandLine, WrongUsageExitsTwoWithTheFix) {
         {"pprof -o ''", "empty"},
         {"pprof -o ./profile.ecap", "overwrite the capture"},
         {"- -", "only once"},
+        {"diff profile.ecap", "AFTER"},
+        {"diff a b --by line -o x.html", "functions only"},
     };
     for (const auto& [arguments, text] : cases) {
         EXPECT_TRUE(fails(std::string("ereport ") + arguments, 2, text)) << arguments;
@@ -164,7 +166,7 @@ using Output = CommandLine;
 
 TEST_F(Output, AFailureLeavesTheOldFileAndNothingElse) {
     must("mkdir out; echo old > out/x; echo junk > junk.ecap");
-    for (const std::string command : {"top", "info", "folded", "pprof", "sqlite"}) {
+    for (const std::string command : {"top", "info", "folded", "pprof", "sqlite", "html"}) {
         EXPECT_TRUE(fails("ereport " + command + " junk.ecap -o out/x", 1, "not a capture"));
         // The pipe takes the message past the limit.
         EXPECT_TRUE(

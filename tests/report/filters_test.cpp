@@ -57,16 +57,18 @@ TEST_F(Filters, EachKeepsWhatItSays) {
 }
 
 TEST_F(Filters, AreTheSameInEveryCommand) {
-    const std::string options = "--pid 10 --to 2s --focus serve --ignore peek";
+    const std::string options = "--pid 10 --to 2s --focus serve --ignore 'peek|^server'";
     EXPECT_EQ(must(fmt::format(R"(
         ereport top {0} | sed -n 's/ of 100 samples.*//p'
         ereport folded {0} | awk '{{ n += $NF }} END {{ print n }}'
         ereport info {0} --json | jq '.samples, .filtered_out'
         ereport sqlite {0} -o x.db && sqlite3 x.db 'SELECT sum(count) FROM samples'
+        ereport diff {0} profile.ecap profile.ecap | sed -n 's/^after.*: \(.*\) of 100 samples.*/\1/p'
+        ereport html {0} | grep -oP '100 taken = \K\d+'
         ereport pprof {0} -o x.pb.gz
         go tool pprof -top -sample_index=samples x.pb.gz | sed -n 's/.* of \(.*\) total/\1/p')",
                                options)),
-              "50\n50\n50\n50\n50\n50\n");
+              "50\n50\n50\n50\n50\n50\n50\n50\n");
 }
 
 TEST_F(Filters, OnesThatLeaveNothingGetAWarning) {

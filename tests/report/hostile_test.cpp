@@ -93,6 +93,7 @@ TEST_F(Hostile, InlineChainsDoNotMultiplyADeepStack) {
 TEST_F(Hostile, DeepStacksAreSummedButNotSpelledOut) {
     save(deepest({{"recurse"}}, true));
     EXPECT_THAT(words(capped("top")), HasSubstr("100.0% 100.0% 65536 recurse"));
+    must(capped("html -o x.html"));
     for (const std::string command : {"folded", "pprof", "sqlite"}) {
         EXPECT_TRUE(fails(capped(command), 1, "would spell out to more than the limit")) << command;
     }
@@ -154,7 +155,7 @@ TEST_F(Hostile, NamesStayTextInEveryOutput) {
 
     must(
         R"(for command in top 'top --by line' 'top --by thread' 'top --by host' info 'info --json' \
-                           folded check; do ereport $command; done > all 2>&1
+                           folded check html 'diff profile.ecap profile.ecap'; do ereport $command; done > all 2>&1
             ereport sqlite -o x.db 2>> all; sqlite3 x.db .dump >> all
             ereport pprof --by thread -o x.pb.gz 2>> all; go tool pprof -raw x.pb.gz >> all
             iconv -f UTF-8 -t UTF-8 all > /dev/null)");

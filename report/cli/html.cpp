@@ -1,0 +1,33 @@
+#include "report/cli/commands.h"
+#include "report/cli/progress.h"
+#include "report/cli/report_options.h"
+#include "report/output/page.h"
+
+namespace ereport {
+namespace {
+
+int run(CommandLine& line) {
+    ReportOptions options(line);
+    options.take_captures();
+    options.take_off_cpu("Open on time off the CPU");
+    options.keep_waits();
+    options.parse();
+    OutputFile output = options.open_file_output("profile.html");
+    Detail detail = Detail::everything();
+    detail.process_root = true;
+    const Profile profile = options.load(detail);
+    {
+        const Progress progress("writing " + output.name());
+        write_page(profile, options.off_cpu(), output);
+    }
+    return options.finish(profile, output);
+}
+
+}  // namespace
+
+const Command kHtml{"html", "Write one self-contained page: flame graph, table, timeline",
+                    "  ereport html night.ecap -o night.html\n"
+                    "  ereport html --no-native --comm puma -o rails.html\n",
+                    run};
+
+}  // namespace ereport

@@ -1,0 +1,132 @@
+#include "report/output/page.h"
+
+#include <functional>
+
+#include "format/text.h"
+#include "report/output/diff.h"
+#include "report/output/page_data.h"
+#include "report/profile/overview.h"
+#include "report/profile/warnings.h"
+
+namespace ereport {
+namespace {
+
+constexpr std::string_view kMarkup =
+#include "report/page/page.html.inc"
+    ;
+constexpr std::string_view kStyle =
+#include "report/page/page.css.inc"
+    ;
+// Each may use those before it.
+constexpr std::string_view kScript =
+#include "report/page/support.js.inc"
+
+#include "report/page/stacks.js.inc"
+
+#include "report/page/boxes.js.inc"
+
+#include "report/page/flame.js.inc"
+
+#include "report/page/timeline.js.inc"
+
+#include "report/page/picker.js.inc"
+
+#include "report/page/tables.js.inc"
+
+#include "report/page/app.js.inc"
+    ;
+
+// Fills the three places that page.html marks, in their order.
+void write_document(OutputFile& output, const std::function<void(JsonWriter&)>& write_data) {
+    std::string_view rest = kMarkup;
+    const auto copy_up_to = [&](std::string_view mark) {
+        const size_t at = rest.find(mark);
+        output.write(rest.substr(0, at));
+        rest.remove_prefix(at + mark.size());
+    };
+    copy_up_to("/* style */");
+    output.write(kStyle);
+    copy_up_to("/* data */");
+    JsonWriter json(output);
+    json.object({}, [&] { write_data(json); });
+    copy_up_to("/* script */");
+    output.write(kScript);
+    output.write(rest);
+}
+
+void write_notices(const Profile& profile, const std::string& prefix, JsonWriter& json) {
+    for (const Warning& warning : warnings_about(profile)) {
+        json.object({}, [&] {
+            json.put("message", prefix + ecap::printable(warning.message));
+            json.put("hint", ecap::printable(warning.hint));
+        });
+    }
+}
+
+std::vector<std::string> facts_about(const Profile& profile) {
+    const ecap::Origin& origin = profile.captures.front().origin;
+    std::vector<std::string> facts;
+    if (origin.known) {
+        facts.push_back(format_utc(profile.start_unix_ns));
+    }
+    if (profile.captures.size() == 1) {
+        if (!origin.kernel_release.empty()) {
+            facts.push_back(ecap::printable(
+                fmt::format("Linux {}, {}", origin.kernel_release, origin.cpu_model)));
+        }
+        for (const auto& [key, value] : origin.labels) {
+            facts.push_back(ecap::printable(fmt::format("{}={}", key, value)));
+        }
+    }
+    facts.push_back("samples: " + describe_books(profile));
+    facts.push_back(format_share(count_stacks(profile).complete, profile.total.samples) +
+                    " of stacks complete");
+    if (profile.has_off_cpu()) {
+        facts.push_back(describe_waits(sum_waits(profile.waits)));
+    }
+    return facts;
+}
+
+}  // namespace
+
+void write_page(const Profile& profile, bool opens_on_waits, OutputFile& output) {
+    const PageStacks stacks({&profile});
+    write_document(output, [&](JsonWriter& json) {
+        json.put("title", describe_origin(profile));
+        json.column("facts", facts_about(profile), std::identity());
+        json.array("notices", [&] { write_notices(profile, "", json); });
+        json.put("opensOnWaits", opens_on_waits);
+        stacks.write(json);
+        write_samples(profile, stacks, json);
+    });
+}
+
+void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
+                     OutputFile& output) {
+    const PageStacks stacks({&before, &after});
+    write_document(output, [&](JsonWriter& json) {
+        json.put("title", describe_comparison(before, after, comparison));
+        json.array("facts", [&] {
+            for (const Profile* side : {&before, &after}) {
+                json.put({}, fmt::format("{} ({}): {}: {}", side == &before ? "before" : "after",
+                                         ecap::printable(side->captures.front().name),
+                                         describe_origin(*side), describe_total(*side)));
+            }
+        });
+        json.array("notices", [&] {
+            write_notices(before, "before: ", json);
+            write_notices(after, "after: ", json);
+        });
+        json.object("diff", [&] {
+            json.put("scale", comparison.scale);
+            json.put("beforeUs", comparison.noise.before_ns / 1e3);
+            json.put("afterUs", comparison.noise.after_ns / 1e3);
+            json.put("sigmas", comparison.noise.sigmas);
+            json.put("drift", comparison.noise.drift);
+        });
+        stacks.write(json);
+        write_sides(before, after, stacks, json);
+    });
+}
+
+}  // namespace ereport

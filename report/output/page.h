@@ -1,0 +1,17 @@
+#pragma once
+
+#include "report/output/output_file.h"
+#include "report/profile/comparison.h"
+
+// One self-contained HTML file: the sources in report/page, and the data that page/types.d.ts
+// describes.
+namespace ereport {
+
+// The profile needs all Detail.
+void write_page(const Profile& profile, bool opens_on_waits, OutputFile& output);
+
+// `comparison` must be by function.
+void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
+                     OutputFile& output);
+
+}  // namespace ereport

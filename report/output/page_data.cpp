@@ -1,0 +1,189 @@
+#include "report/output/page_data.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "report/profile/comparison.h"
+
+namespace ereport {
+namespace {
+
+// A node's key is its line's id times this, plus its kind.
+constexpr uint32_t kKinds = 8;
+
+struct Row {
+    uint32_t node = 0;
+    uint32_t thread = 0;
+    uint64_t bin = 0;
+    Weight weight;
+
+    auto key() const { return std::tie(node, thread, bin); }
+};
+
+void write_rows(std::string_view key, std::vector<Row> rows, JsonWriter& json) {
+    merge_equal(rows, &Row::key, [](Row& kept, const Row& row) { kept.weight += row.weight; });
+    json.object(key, [&] {
+        uint32_t last = 0;
+        json.column("nodeStep", rows,
+                    [&](const Row& row) { return row.node - std::exchange(last, row.node); });
+        json.column("thread", rows, [](const Row& row) { return row.thread; });
+        json.column("bin", rows, [](const Row& row) { return row.bin; });
+        json.column("count", rows, [](const Row& row) { return row.weight.samples; });
+        json.column("us", rows,
+                    [](const Row& row) { return static_cast<double>(row.weight.ns) / 1e3; });
+    });
+}
+
+// A second, unless the captures know finer times or span too many of them.
+uint64_t choose_bin_ns(const Profile& profile, uint64_t span_ns) {
+    constexpr uint64_t kSecond = 1'000'000'000;
+    constexpr uint64_t kMostFineBins = 500;
+    constexpr uint64_t kMostBins = 4000;
+    const bool is_exact = std::ranges::all_of(
+        profile.captures,
+        [](const ecap::CaptureSummary& capture) { return capture.origin.has_timeline; });
+    uint64_t bin_ns = is_exact ? kSecond / 100 : kSecond;
+    while (span_ns / bin_ns > (bin_ns < kSecond ? kMostFineBins : kMostBins)) {
+        bin_ns *= 10;
+    }
+    return bin_ns;
+}
+
+uint64_t span_of(const Profile& profile) {
+    uint64_t span_ns = 0;
+    for (const ecap::CaptureSummary& capture : profile.captures) {
+        const uint64_t end = capture.origin.start_unix_ns + capture.end_ns;
+        span_ns = std::max(span_ns, end - std::min(end, profile.start_unix_ns));
+    }
+    for (const std::vector<Sample>* rows : {&profile.samples, &profile.waits}) {
+        for (const Sample& row : *rows) {
+            span_ns = std::max(span_ns, row.time_ns + 1);
+        }
+    }
+    return span_ns;
+}
+
+void write_tasks(const Profile& profile, JsonWriter& json) {
+    const Texts& texts = profile.texts;
+    json.column("sources", profile.sources, [&](const Source& source) {
+        std::string text = texts[source.host];
+        for (const Source::Label& label : source.labels) {
+            text += fmt::format(" {}={}", texts[label.key], texts[label.value]);
+        }
+        return text;
+    });
+    json.object("processes", [&] {
+        const std::vector<uint32_t> ids = ids_between(0, profile.processes.size());
+        json.column("name", ids, [&](uint32_t id) { return texts[profile.processes[id].name]; });
+        json.column("pid", ids, [&](uint32_t id) { return profile.processes[id].pid; });
+        json.column("source", ids, [&](uint32_t id) { return profile.processes[id].source; });
+    });
+    json.object("threads", [&] {
+        const std::vector<uint32_t> ids = ids_between(0, profile.threads.size());
+        json.column("name", ids, [&](uint32_t id) { return texts[profile.threads[id].name]; });
+        json.column("tid", ids, [&](uint32_t id) { return profile.threads[id].tid; });
+        json.column("process", ids, [&](uint32_t id) { return profile.threads[id].process; });
+    });
+}
+
+}  // namespace
+
+PageStacks::PageStacks(const std::vector<const Profile*>& profiles) {
+    for (const Profile* profile : profiles) {
+        add(*profile, profiles.size() > 1);
+    }
+    order_ = tree_.in_order(ids_between(0, lines_.size() * kKinds));
+    places_.resize(tree_.nodes.size());
+    for (uint32_t place = 0; place < order_.size(); ++place) {
+        places_[order_[place]] = place + 1;
+    }
+}
+
+std::vector<uint32_t> PageStacks::add_functions(const Profile& profile, const Groups& groups,
+                                                bool by_name) {
+    std::vector<uint32_t> ids(groups.size());
+    for (uint32_t group = 1; group < groups.size(); ++group) {
+        const uint32_t fresh = functions_.size();
+        const uint32_t id = ids[group] =
+            by_name ? function_by_name_.try_emplace(lasting_name(profile, groups, group), fresh)
+                          .first->second
+                    : fresh;
+        functions_.resize(std::max(fresh, id + 1));
+        functions_[id] = {texts_.intern(groups.name(group)), texts_.intern(groups.place(group))};
+    }
+    return ids;
+}
+
+void PageStacks::add(const Profile& profile, bool by_name) {
+    const Groups groups(profile, {});
+    const std::vector<uint32_t> functions = add_functions(profile, groups, by_name);
+    std::vector<TextId> files(profile.texts.size());
+    std::vector<uint32_t> keys(profile.frames.size());
+    for (uint32_t id = 1; id < keys.size(); ++id) {
+        const Frame& frame = profile.frames[id];
+        const TextId file = profile.function_of(id).file;
+        files[file] = files[file] != 0 ? files[file] : texts_.intern(profile.texts[file]);
+        const uint32_t line =
+            lines_.intern({functions[groups.members()[id]], files[file], frame.line});
+        keys[id] = line * kKinds + static_cast<uint32_t>(frame.kind);
+    }
+    tree_.add(profile, keys);
+    of_stack_.push_back(std::move(tree_.of_stack));
+}
+
+void PageStacks::write(JsonWriter& json) const {
+    json.column("texts", ids_between(0, texts_.size()), [&](TextId id) { return texts_[id]; });
+    json.object("functions", [&] {
+        json.column("name", functions_, [](const PageFunction& function) { return function.name; });
+        json.column("place", functions_,
+                    [](const PageFunction& function) { return function.place; });
+    });
+    json.object("lines", [&] {
+        const std::vector<uint32_t> ids = ids_between(0, lines_.size());
+        json.column("function", ids, [&](uint32_t id) { return lines_[id].function; });
+        json.column("file", ids, [&](uint32_t id) { return lines_[id].file; });
+        json.column("number", ids, [&](uint32_t id) { return lines_[id].number; });
+    });
+    json.object("nodes", [&] {
+        json.column("parentDistance", order_,
+                    [&](uint32_t id) { return places_[id] - places_[tree_.nodes[id].parent]; });
+        json.column("lineAndKind", order_, [&](uint32_t id) { return tree_.nodes[id].frame; });
+    });
+}
+
+void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json) {
+    write_tasks(profile, json);
+    const uint64_t span_ns = span_of(profile);
+    const uint64_t bin_ns = choose_bin_ns(profile, span_ns);
+    json.object("timeline", [&] {
+        json.put("binUs", bin_ns / 1000);
+        json.put("bins", std::max<uint64_t>((span_ns + bin_ns - 1) / bin_ns, 1));
+    });
+    const auto rows_of = [&](const std::vector<Sample>& samples) {
+        std::vector<Row> rows;
+        rows.reserve(samples.size());
+        for (const Sample& sample : samples) {
+            rows.push_back({stacks.node(0, sample.stack), sample.thread, sample.time_ns / bin_ns,
+                            sample.weight});
+        }
+        return rows;
+    };
+    write_rows("samples", rows_of(profile.samples), json);
+    if (profile.has_off_cpu()) {
+        write_rows("waits", rows_of(profile.waits), json);
+    }
+}
+
+void write_sides(const Profile& before, const Profile& after, const PageStacks& stacks,
+                 JsonWriter& json) {
+    std::vector<Row> rows;
+    for (const uint32_t side : {0U, 1U}) {
+        for (const Sample& sample : (side == 0 ? before : after).samples) {
+            rows.push_back({stacks.node(side, sample.stack), side, 0, sample.weight});
+        }
+    }
+    write_rows("samples", std::move(rows), json);
+}
+
+}  // namespace ereport

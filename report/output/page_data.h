@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "report/output/json_writer.h"
+#include "report/profile/totals.h"
+
+namespace ereport {
+
+// The stacks of one profile, or of the two sides of a diff, as one tree that a page can walk.
+class PageStacks {
+public:
+    // With more than one profile, functions are matched by their lasting names.
+    explicit PageStacks(const std::vector<const Profile*>& profiles);
+
+    // The page's number for a stack of the profile at `index`.
+    uint32_t node(size_t index, uint32_t stack) const { return places_[of_stack_[index][stack]]; }
+    // Writes `texts`, `functions`, `lines` and `nodes`.
+    void write(JsonWriter& json) const;
+
+private:
+    struct PageFunction {
+        TextId name = 0;
+        TextId place = 0;
+    };
+    struct Line {
+        uint32_t function = 0;
+        TextId file = 0;
+        uint32_t number = 0;
+
+        bool operator==(const Line&) const = default;
+    };
+
+    std::vector<uint32_t> add_functions(const Profile& profile, const Groups& groups, bool by_name);
+    void add(const Profile& profile, bool by_name);
+
+    Texts texts_;
+    std::vector<PageFunction> functions_ = std::vector<PageFunction>(1);
+    std::map<std::string, uint32_t> function_by_name_;
+    Table<Line> lines_;
+    KeyTree tree_;
+    std::vector<std::vector<uint32_t>> of_stack_;
+    // The tree's nodes, parents first and subtrees unbroken; and each node's place among them.
+    std::vector<uint32_t> order_;
+    std::vector<uint32_t> places_;
+};
+
+// Writes `sources`, `processes`, `threads`, `timeline`, `samples` and `waits`.
+void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json);
+
+// Writes `samples`, with thread 0 for BEFORE and 1 for AFTER.
+void write_sides(const Profile& before, const Profile& after, const PageStacks& stacks,
+                 JsonWriter& json);
+
+}  // namespace ereport

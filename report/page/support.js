@@ -1,0 +1,106 @@
+'use strict';
+/* exported byId, make, themeColour, isDark, prepareCanvas, formatTime, formatShare, formatChange,
+   formatCount, verdictOf, fontOfSize */
+
+/**
+ * @template {HTMLElement} T
+ * @param {string} id
+ * @param {new () => T} type
+ */
+function byId(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof type)) {
+    throw new Error(`the page has no ${id}`);
+  }
+  return found;
+}
+
+/**
+ * Names come from the profiled program, so they only ever enter the page as text.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {...(string | Node)} children
+ */
+function make(tag, ...children) {
+  const element = document.createElement(tag);
+  element.append(...children);
+  return element;
+}
+
+/** @param {string} name */
+function themeColour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+function isDark() {
+  return document.documentElement.dataset.theme === 'dark';
+}
+
+/** @param {number} pixels */
+function fontOfSize(pixels) {
+  return `${pixels}px system-ui, sans-serif`;
+}
+
+/**
+ * Clears the canvas, and scales it so that it is drawn in CSS pixels and still sharp.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {number} height
+ */
+function prepareCanvas(canvas, width, height) {
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.textBaseline = 'middle';
+  return context;
+}
+
+/** @param {number} us */
+function formatTime(us) {
+  const seconds = us / 1e6;
+  if (seconds < 0.9995) {
+    return `${(us / 1e3).toFixed(us > 0 && us < 9950 ? 1 : 0)} ms`;
+  }
+  if (seconds < 1000) {
+    return `${seconds.toFixed(seconds < 9.995 ? 2 : 1)} s`;
+  }
+  return seconds < 36000 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function formatShare(part, whole) {
+  return `${(whole > 0 ? 100 * part / whole : 0).toFixed(1)}%`;
+}
+
+/** @param {number} us */
+function formatChange(us) {
+  return (us < 0 ? '-' : '+') + formatTime(Math.abs(us));
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+function formatCount(count, noun) {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/**
+ * The test of NoiseModel::exceeded_by, which explains it.
+ * @param {Noise} noise
+ * @param {number} before
+ * @param {number} after
+ */
+function verdictOf(noise, before, after) {
+  const periods = noise.beforeUs + noise.afterUs;
+  const common = (before * noise.afterUs + after * noise.beforeUs) / periods;
+  const change = Math.abs(after - before) - Math.max(noise.beforeUs, noise.afterUs);
+  if (change <= noise.sigmas * Math.sqrt(common * periods) || change <= noise.drift * common) {
+    return 'noise';
+  }
+  return after > before ? 'grew' : 'shrank';
+}

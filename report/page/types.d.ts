@@ -1,0 +1,62 @@
+// What ereport embeds in a page. Tables are columns of equal length, and ids are indexes.
+
+interface PageData {
+  title: string;
+  facts: string[];
+  notices: { message: string; hint: string }[];
+
+  texts: string[];
+  // Function 0 stands for the root. `name`, `place` and `file` are ids of texts.
+  functions: { name: number[]; place: number[] };
+  lines: { function: number[]; file: number[]; number: number[] };
+  // A prefix tree from node 1 on, each subtree unbroken. `lineAndKind` is line * 8 + kind.
+  nodes: { parentDistance: number[]; lineAndKind: number[] };
+  samples: Rows;
+
+  // Only in a profile's page.
+  sources?: string[];
+  processes?: { name: string[]; pid: number[]; source: number[] };
+  threads?: { name: string[]; tid: number[]; process: number[] };
+  timeline?: { binUs: number; bins: number };
+  waits?: Rows;
+  opensOnWaits?: boolean;
+
+  // Only in a diff, where a row's thread is 0 for BEFORE and 1 for AFTER.
+  diff?: Noise;
+}
+
+interface Rows {
+  // The difference from the node of the row before.
+  nodeStep: number[];
+  thread: number[];
+  bin: number[];
+  count: number[];
+  us: number[];
+}
+
+// The NoiseModel of report/profile/comparison.h, and what BEFORE's times are multiplied by.
+interface Noise {
+  scale: number;
+  beforeUs: number;
+  afterUs: number;
+  sigmas: number;
+  drift: number;
+}
+
+// Microseconds by node, or by some key.
+interface Weights {
+  self: Float64Array;
+  total: Float64Array;
+}
+
+// What the controls leave to show.
+interface View {
+  shown: Weights;
+  // In a diff; `shown` is one of the two.
+  diff?: { before: Weights; after: Weights; noise: Noise };
+  // By function, while there is a search.
+  matches?: Uint8Array;
+}
+
+// From the first bin to the last, both included.
+type Span = [number, number];

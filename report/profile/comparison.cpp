@@ -1,0 +1,104 @@
+#include "report/profile/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "report/profile/totals.h"
+
+namespace ereport {
+namespace {
+
+using By = Grouping::By;
+
+// So that two runs of one program show a false change in one comparison of a hundred at most,
+// however many rows it has.
+double sigmas_for(size_t rows) {
+    constexpr double kFalseAlarms = 0.01;
+    double sigmas = 3;
+    while (std::erfc(sigmas / std::sqrt(2)) * static_cast<double>(rows) > kFalseAlarms) {
+        sigmas += 0.05;
+    }
+    return sigmas;
+}
+
+bool is_of_tasks(const Groups& groups) {
+    return groups.grouping().by == By::kProcess || groups.grouping().by == By::kThread;
+}
+
+// Adds one side's times to `changes`, whose keys are numbers that both sides share.
+void add_side(const Profile& profile, const Grouping& grouping, bool by_total, double Change::*side,
+              std::map<std::string, uint32_t>& keys, std::vector<Change>& changes) {
+    const Groups groups(profile, grouping);
+    std::vector<uint32_t> key_of_group(groups.size());
+    for (uint32_t id = 0; id < groups.size(); ++id) {
+        const uint32_t key =
+            keys.try_emplace(lasting_name(profile, groups, id), keys.size()).first->second;
+        key_of_group[id] = key;
+        changes.resize(keys.size());
+        changes[key].name = is_of_tasks(groups) ? profile.texts[groups[id].name] : groups.name(id);
+        changes[key].place = is_of_tasks(groups) ? "" : groups.place(id);
+    }
+    std::vector<uint32_t> members = groups.members();
+    std::ranges::transform(members, members.begin(), [&](uint32_t id) { return key_of_group[id]; });
+    const std::vector<Totals> totals =
+        (grouping.is_of_frames() ? sum_by_frame : sum_by_thread)(profile, members, keys.size());
+    for (size_t key = 0; key < totals.size(); ++key) {
+        changes[key].*side =
+            static_cast<double>(by_total ? totals[key].total.ns : totals[key].self.ns);
+    }
+}
+
+}  // namespace
+
+bool NoiseModel::exceeded_by(double before, double after) const {
+    // Without a change, both sides sample the same time, of which this is the best estimate. Each
+    // side's own would let a coarse side that happened to get no sample seem certain.
+    const double common = (before * after_ns + after * before_ns) / (before_ns + after_ns);
+    const double deviation = std::sqrt(common * (before_ns + after_ns));
+    // Counts are whole numbers, which matters most where they are small.
+    const double change = std::abs(after - before) - std::max(before_ns, after_ns);
+    return change > sigmas * deviation && change > drift * common;
+}
+
+std::string lasting_name(const Profile& profile, const Groups& groups, uint32_t id) {
+    const Group& group = groups[id];
+    if (is_of_tasks(groups)) {
+        return profile.texts[group.name];
+    }
+    // No name holds a newline.
+    return fmt::format("{}\n{}", groups.name(id), base_name(profile.texts[group.file]));
+}
+
+Comparison compare(const Profile& before, const Profile& after, const Grouping& grouping,
+                   bool by_total, bool normalize) {
+    Comparison comparison;
+    std::vector<Change>& changes = comparison.changes;
+    std::map<std::string, uint32_t> keys;
+    add_side(before, grouping, by_total, &Change::before_ns, keys, changes);
+    add_side(after, grouping, by_total, &Change::after_ns, keys, changes);
+    std::erase_if(changes,
+                  [](const Change& change) { return change.before_ns + change.after_ns == 0; });
+
+    if (normalize && before.total.ns > 0 && after.total.ns > 0) {
+        comparison.scale =
+            static_cast<double>(after.total.ns) / static_cast<double>(before.total.ns);
+    }
+    comparison.noise = {
+        .before_ns = comparison.scale * static_cast<double>(before.longest_period_ns()),
+        .after_ns = static_cast<double>(after.longest_period_ns()),
+        .sigmas = sigmas_for(changes.size())};
+    for (Change& change : changes) {
+        change.before_ns *= comparison.scale;
+        change.is_real = comparison.noise.exceeded_by(change.before_ns, change.after_ns);
+    }
+    std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
+        return std::pair(change.is_real, std::abs(change.after_ns - change.before_ns));
+    });
+    return comparison;
+}
+
+}  // namespace ereport

@@ -1,0 +1,208 @@
+#include "tests/report/report_test.h"
+
+namespace test {
+namespace {
+
+// A script error, a console error or a blocked request fails any of these.
+class Page : public ReportTest {
+protected:
+    void SetUp() override { REQUIRE(has_program("chromium"), "chromium"); }
+
+    // What the Python in `steps` prints; browser.py has the methods of `page`.
+    std::string browse(const std::string& steps, const std::string& command = "html") const {
+        write("steps.py", steps);
+        return must("ereport " + command + " -o x.html\n" +
+                    "/usr/bin/python3 \"$SRC/tests/report/browser.py\" x.html < steps.py");
+    }
+};
+
+TEST_F(Page, OpensOfflineWithOriginLossesColoursAndTable) {
+    SyntheticCapture capture = shop().lose("ring_full", 4, "raise the ring");
+    capture.add_interpreted("loop*", "Run*");
+    capture.program = {.path = "/nonexistent/libfoo.so", .identity = {"foo"}};
+    save(capture.add("0x10", 24));
+    EXPECT_THAT(browse(R"py(
+page.show("#title")
+page.show("#notices li")
+page.show("#functions tbody tr", 2)
+print(*(page.colour_at(*place) for place in [(0.1, 2), (0.02, 5), (0.4, 5), (0.995, 3)]))
+print(sum(event["method"] == "Network.requestWillBeSent" for event in page.events))
+page.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": "dark"}])
+page.settle()
+background = "getComputedStyle(document.body).backgroundColor"
+print(page.evaluate(background))
+page.press("t")
+print(page.evaluate(background))
+)py"),
+                ::testing::MatchesRegex(
+                    "command app on box, 3.00 s at 100 Hz\n"
+                    "lost 4 of 129 samples .* ring_full raise the ring \\| "
+                    "no symbols for /nonexistent/libfoo.so, which holds 24 samples.*\n"
+                    "36.0% 450 ms 44.0% 550 ms parse app \\| 20.0% 250 ms 20.0% 250 ms walk app\n"
+                    "orange teal blue green\n"
+                    "1\n"
+                    "rgb\\(19, 22, 27\\)\nrgb\\(244, 245, 247\\)\n"));
+}
+
+TEST_F(Page, ZoomAndInversionChangeTheFlameGraph) {
+    save(shop());
+    EXPECT_EQ(browse(R"py(
+def row(depth):
+    print(*(page.frame_at(across, depth) for across in (0.1, 0.5, 0.7, 0.9)))
+row(1)
+row(4)
+page.click_frame(0.5, 4)
+row(4)
+page.frame_at(0.9, 5)
+page.show("#status b, #status span, #chosen")
+page.click_frame(0.5, 0)
+row(4)
+page.click("#invert")
+row(1)
+print(page.frame_at(0.1, 2), page.frame_at(0.4, 2))
+)py"),
+              "server server server client\n"
+              "parse reply walk all\n"
+              "reply reply reply reply\n"
+              "sys_write | [kernel] · kernel · 200 ms · 20.0% of all · 100.0% of the zoomed frame "
+              "| reply\n"
+              "parse reply walk all\n"
+              "parse walk walk sys_write\n"
+              "serve main\n");
+}
+
+TEST_F(Page, SearchTimeAndThreadsNarrowTheRest) {
+    save(shop());
+    EXPECT_EQ(browse(R"py(
+def state():
+    page.show("#selection, #matched, #functions td:nth-child(5)")
+page.click("#search")
+page.press(*"walk|^pe")
+state()
+print(page.colour_at(0.7, 4), page.colour_at(0.1, 4))
+page.drag("#timeline", 0.9, 0.5)
+state()
+page.press("Escape")
+page.click("#timeline", 0.1)
+state()
+print(page.frame_at(0.95, 4))
+page.click("#reset")
+page.choose("#process", "server")
+page.show("#thread option")
+page.choose("#thread", "worker")
+state()
+page.click("#search")
+page.press("(")
+page.show("#matched")
+)py"),
+              "35.0% matched (350 ms) | 100 samples · 1.00 s of CPU | walk | peek\n"
+              "magenta grey\n"
+              "41.7% matched (250 ms) | 1 s to 3 s · 60 samples · 600 ms of CPU | walk\n"
+              " | 0 s to 1 s · 40 samples · 400 ms of CPU | parse | peek | main | serve\n"
+              "parse\n"
+              "All threads | server (10) · 70.6% | worker (11) · 29.4%\n"
+              " | 25 samples · 250 ms of CPU | walk | start\n"
+              "0.0% matched (0 ms)\n");
+}
+
+TEST_F(Page, TheKeyboardReachesEverything) {
+    save(shop());
+    EXPECT_EQ(browse(R"py(
+def tab_to(selector):
+    for _ in range(40):
+        if page.evaluate(f"document.activeElement.matches('{selector}')"):
+            return
+        page.press("Tab")
+    raise RuntimeError(selector)
+page.press("/", *"pars")
+page.show("#matched")
+page.press("Escape")
+tab_to("#timeline")
+page.press("ArrowRight")
+page.press("ArrowRight", shift=True)
+page.show("#selection")
+page.press("Escape")
+tab_to("#flame-scroller")
+page.press("ArrowDown", "ArrowDown", "ArrowRight", "Enter")
+page.show("#status b, #chosen")
+tab_to("th:nth-child(5) button")
+page.press("Enter")
+page.show("#functions td:nth-child(5)", 3)
+tab_to("#functions tr")
+page.press("ArrowDown", "Enter")
+page.show("#chosen, #details tbody tr")
+)py"),
+              "55.0% matched (550 ms)\n"
+              "0 s to 2 s · 85 samples · 850 ms of CPU\n"
+              "start | start\n"
+              "main | parse | peek\n"
+              "parse | 40.0% 400 ms serve | 15.0% 150 ms main | 10.0% 100 ms peek | "
+              "45.0% 45.0% app.c:20 | 10.0% 0.0% app.c:21\n");
+}
+
+TEST_F(Page, MarkupInNamesStaysText) {
+    const std::string name = "</script><b>";
+    SyntheticCapture capture;
+    capture.origin.set_host_name("<!--<script>");
+    capture.lose(name, 1, name).label(name, name).as({1, name, 2, name});
+    const uint32_t module = capture.module(capture.program);
+    capture.sample(capture.node(0, capture.frame(module, 1, {{name + "<i a=\"\\\">"}})));
+    save(capture);
+    EXPECT_EQ(browse(R"py(
+page.show("#title, #process option, #thread option, #functions td:nth-child(5)")
+print(page.frame_at(0.5, 1), len(page.texts("b, script")))
+)py"),
+              "command app on <!--<script>, 1.00 s at 100 Hz | All processes | </script><b> (1) · "
+              "100.0% | "
+              "All threads | </script><b> (2) · 100.0% | </script><b><i a=\"\\\">\n"
+              "</script><b> 3\n");
+}
+
+TEST_F(Page, HostsRatesAndWaitsAreKept) {
+    save(shop().wait("main;nap", 2, 3'000'000'000, 0), "a.ecap");
+    SyntheticCapture other(1000, 2);
+    other.origin.set_host_name("spare");
+    save(other.add("main;idle", 3000), "b.ecap");
+    save(SyntheticCapture(), "empty.ecap");
+    must("ereport html empty.ecap -o empty.html");
+    EXPECT_EQ(browse(R"py(
+page.show("#source option")
+page.choose("#source", "box")
+page.show("#selection")
+page.choose("#clock", "Off")
+page.show("#selection, #chosen")
+page.open("empty.html")
+page.show("#selection")
+)py",
+                     "html a.ecap b.ecap"),
+              "All hosts and labels | spare · 75.0% | box env=prod · 25.0%\n"
+              "100 samples · 1.00 s of CPU\n"
+              "2 waits · 3.00 s off the CPU | nap\n"
+              "0 samples · 0 ms of CPU\n");
+}
+
+TEST_F(Page, ADiffIsColouredByWhatChanged) {
+    save(SyntheticCapture()
+             .add("main;slower", 1000)
+             .add("main;steady", 2000)
+             .add("main;gone", 150)
+             .add("main;faster", 1000),
+         "a.ecap");
+    SyntheticCapture after(1000, 2);
+    after.program = {.path = "/nonexistent/app2", .identity = {"rebuilt"}};
+    save(after.add("main;slower", 15000).add("main;steady", 20900).add("main;faster", 6000),
+         "b.ecap");
+    EXPECT_EQ(browse(R"py(
+print(*(f"{page.frame_at(x, 2)}:{page.colour_at(x, 2)}" for x in (0.2, 0.7, 0.95)))
+page.show("#functions td:nth-child(1), #functions td:nth-child(5)", 8)
+page.choose("#side", "Widths: before")
+print(page.frame_at(0.99, 2))
+)py",
+                     "diff a.ecap b.ecap"),
+              "steady:grey slower:red faster:blue\n"
+              "+5.00 s | slower | -4.00 s | faster | -1.50 s | gone | ~ +900 ms | steady\n"
+              "gone\n");
+}
+
+}  // namespace
+}  // namespace test
