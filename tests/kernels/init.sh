@@ -6,6 +6,8 @@ mount -t devtmpfs none /dev
 mount -t proc none /proc
 mount -t sysfs none /sys
 mount -t cgroup2 none /sys/fs/cgroup
+# As under systemd. Until a controller is switched on, no child cgroup can have perf events.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 ln -s /proc/self/fd /dev/fd
 # Debian's own level, 3, keeps perf events from all but root. This is the kernel's default.
 echo 2 >/proc/sys/kernel/perf_event_paranoid

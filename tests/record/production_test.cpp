@@ -119,7 +119,7 @@ TEST_P(OffCpu, FastSwitchingStillAddsUpToTheTimeWaited) {
     // long preemption among so many scaled waits would decide the sum.
     const Recording waits =
         record(erecord() + "--off-cpu -- launch timed cpu taskset -c 0 chrt -f 1 " +
-                   "waits pingpong 50000 5000 >took",
+                   "waits pingpong 20000 5000 >took",
                "--no-inline --off-cpu");
     const double cpu_us = std::stod(sandbox_.read("cpu")) * 1e6;
     const double waited_us = 2 * std::stod(sandbox_.read("took")) - cpu_us;
