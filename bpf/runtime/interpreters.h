@@ -15,7 +15,7 @@ __noinline int walk_interpreter(__u64 sp) {
     }
     struct interpreter_walk* walk = &sample->interpreter;
     __u64 first_word = sample->word_count;
-    walk->stack_anchor = walk->frames = walk->in_group = walk->has_new_code = 0;
+    walk->frames = walk->has_new_code = 0;
     if (walk->layout.language == LANGUAGE_PYTHON) {
         add_python_frames(sample, sp);
     } else {

@@ -38,6 +38,17 @@ __noinline int learn_python_code(__u64 address) {
     return true;
 }
 
+// A loop that has begun links its _PyCFrame before it has filled it in. One that is filled in leads
+// to the frame that the _PyCFrame before it holds.
+static __always_inline enum step end_group(struct interpreter_walk* walk) {
+    walk->in_group = false;
+    if (walk->outer_cframe && walk->frame != walk->end) {
+        return STEP_DONE;
+    }
+    walk->outer_cframe = 0;
+    return STEP_ON;
+}
+
 // A shim frame lies on the C stack, between the frames of one call of the loop and the next.
 static __always_inline enum step pass_shim(struct sample* sample, __u64 address) {
     struct interpreter_walk* walk = &sample->interpreter;
@@ -46,7 +57,7 @@ static __always_inline enum step pass_shim(struct sample* sample, __u64 address)
     }
     if (!walk->in_group) {
         // A loop that runs no frame just now still takes its turn.
-        return push_frame(sample, FRAME_IS_ENTRY, 0, 0) ? STEP_ON
+        return push_frame(sample, FRAME_IS_ENTRY, 0, 0) ? end_group(walk)
                                                         : end_walk(sample, WALK_TRUNCATED);
     }
     __u64 index = sample->word_count - WORDS_PER_PYTHON_FRAME;
@@ -54,8 +65,7 @@ static __always_inline enum step pass_shim(struct sample* sample, __u64 address)
     if (index < config.word_capacity) {
         words_of(sample)[index] |= FRAME_IS_ENTRY;
     }
-    walk->in_group = false;
-    return STEP_ON;
+    return end_group(walk);
 }
 
 __noinline int walk_python_frame(void) {
@@ -93,14 +103,29 @@ __noinline int walk_python_frame(void) {
     if (!holds(code, sample, code_address) && !learn_python_code(code_address)) {
         return end_walk(sample, INTERPRETER_BAD_FRAME);
     }
+    if (!push_frame(sample, code->word | flags, code->print, position)) {
+        walk->outer_cframe = 0;
+        return end_walk(sample, WALK_TRUNCATED);
+    }
     walk->in_group = true;
-    return push_frame(sample, code->word | flags, code->print, position)
-               ? STEP_ON
-               : end_walk(sample, WALK_TRUNCATED);
+    return flags & FRAME_IS_ENTRY ? end_group(walk) : STEP_ON;
 }
 
 static long python_step(__u64 index, void* unused) {
     return walk_python_frame() == STEP_ON ? STEP_ON : STEP_DONE;
+}
+
+__noinline int walk_python_from(__u64 frame, __u64 stack_anchor) {
+    struct sample* sample = this_cpu_sample();
+    if (sample) {
+        sample->interpreter.frame = frame;
+        sample->interpreter.stack_anchor = stack_anchor;
+        sample->interpreter.frames = sample->interpreter.in_group = 0;
+        sample->header.interpreter_ending = WALK_TRUNCATED;
+        // Each frame may have a shim.
+        bpf_loop(2 * config.max_depth + 1, python_step, NULL, 0);
+    }
+    return 0;
 }
 
 // The last word is how far above `sp` the innermost running loop keeps its mark on the C stack, or
@@ -111,14 +136,25 @@ static __always_inline void add_python_frames(struct sample* sample, __u64 sp) {
     if (!find_python_thread(walk)) {
         return;
     }
-    walk->frame = field_at(walk->object, layout->thread_frame);
+    __u64 first_word = sample->word_count;
+    __u64 frame = field_at(walk->object, layout->thread_frame);
+    __u64 cframe =
+        layout->thread_cframe != NO_FIELD ? field_at(walk->object, layout->thread_cframe) : 0;
+    walk->outer_cframe = 0;
     if (layout->cframe_frame != NO_FIELD) {
-        walk->stack_anchor = walk->frame;
-        walk->frame = read_word(walk->frame + layout->cframe_frame);
+        frame = read_word(cframe + layout->cframe_frame);
+        walk->outer_cframe = read_word(cframe + layout->cframe_frame + sizeof(__u64));
+        walk->end = walk->outer_cframe ? read_word(walk->outer_cframe + layout->cframe_frame) : 0;
     }
-    sample->header.interpreter_ending = WALK_TRUNCATED;
-    // Each frame may have a shim.
-    bpf_loop(2 * config.max_depth + 1, python_step, NULL, 0);
+    walk_python_from(frame, cframe);
+    // Deeper in a group, a frame that cannot be read is a loss to report.
+    if (walk->outer_cframe && (frame || walk->end) &&
+        (sample->header.interpreter_ending != INTERPRETER_BAD_FRAME || walk->frames <= 1)) {
+        cframe = walk->outer_cframe;
+        walk->outer_cframe = 0;
+        sample->word_count = first_word;
+        walk_python_from(walk->end, cframe);
+    }
     if (walk->frames) {
         __u64 distance = walk->stack_anchor - sp;
         push_word(sample, distance >> 32 ? 0 : distance);

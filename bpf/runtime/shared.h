@@ -11,8 +11,10 @@ enum language { LANGUAGE_NONE, LANGUAGE_PYTHON, LANGUAGE_RUBY };
 // Offsets in CPython's structs. record/runtime/versions.h has a row for each version.
 struct python_layout {
     __u8 thread_id;
-    // The current frame, or where `cframe_frame` is set the _PyCFrame that holds it.
     __u8 thread_frame;
+    // A _PyCFrame is a local variable of the loop. Some versions keep the current frame in it, and
+    // right after that the _PyCFrame before.
+    __u8 thread_cframe;
     __u8 cframe_frame;
     __u8 frame_bytes;
     __u8 frame_code;
@@ -96,6 +98,8 @@ struct interpreter_walk {
     __u64 frame;
     __u64 end;
     __u64 stack_anchor;
+    // Until the first group of frames has been found to lead to it.
+    __u64 outer_cframe;
     __u32 frames;
     // The last frame has not met the entry of its loop yet.
     __u16 in_group;

@@ -23,6 +23,8 @@ struct InterpretedStack {
     std::vector<InterpretedFrame> frames;
     // How far above the stack pointer the innermost running loop has a local variable, or 0.
     uint64_t loop_distance = 0;
+    // Otherwise that variable is linked a few instructions before the loop's frame is.
+    bool mark_leads_to_frames = false;
     // The leaf has not run an instruction yet.
     bool leaf_is_new = false;
     // The leaf is a method written in C.

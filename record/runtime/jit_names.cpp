@@ -1,6 +1,9 @@
 #include "record/runtime/jit_names.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -34,6 +37,11 @@ bool is_older_than(const FileVersion& file, const Process& process) {
 
 }  // namespace
 
+JitNames::JitNames(const Process& process) {
+    identify(process);
+    hold_folder(process);
+}
+
 void JitNames::identify(const Process& process) {
     const std::string status = read_file(proc_path(process.pid, "status")).value_or("");
     const std::vector<uint32_t> pids = numbers_in(field_of(status, "NSpid:"));
@@ -49,31 +57,40 @@ bool JitNames::is_owner(uint32_t uid) const {
     return uid == 0 || std::ranges::count(uids_, uid) != 0;
 }
 
+// A container's mounts go with its last process, just when a JVM has written its map.
+void JitNames::hold_folder(const Process& process) {
+    if (process.root) {
+        open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+        folder_ = ecap::UniqueFd(static_cast<int>(
+            ::syscall(SYS_openat2, process.root->get(), "/tmp", &how, sizeof(how))));
+    }
+}
+
 // Anyone may write to /tmp. A map that was removed stays open.
 std::optional<std::string> JitNames::open(const Process& process) {
-    const std::string name = fmt::format("/perf-{}.map", pid_);
-    const std::optional<FoundFile> found = find_in_root(process, "/tmp" + name);
-    if (!found) {
+    const std::string name = fmt::format("perf-{}.map", pid_);
+    FoundFile found{
+        ecap::UniqueFd(::openat(folder_.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC))};
+    if (!found.path_fd || ::fstat(found.path_fd.get(), &found.status) != 0) {
         return std::nullopt;
     }
-    const FileVersion version = FileVersion::of(found->status);
+    const FileVersion version = FileVersion::of(found.status);
     if (file_ && version.device == version_.device && version.inode == version_.inode) {
         return std::nullopt;
     }
-    if (!is_owner(found->status.st_uid)) {
+    if (!is_owner(found.status.st_uid)) {
         identify(process);
     }
-    if (!is_owner(found->status.st_uid)) {
+    if (!is_owner(found.status.st_uid)) {
         return "belongs to another user than its process";
     }
-    if (found->status.st_nlink > 1 ||
-        !link_target(fmt::format("/proc/self/fd/{}", found->path_fd.get())).ends_with(name)) {
-        return "is a link to another file";
+    if (!S_ISREG(found.status.st_mode) || found.status.st_nlink > 1) {
+        return "is a link or a special file";
     }
     if (is_older_than(version, process)) {
         return std::nullopt;
     }
-    file_ = found->open();
+    file_ = found.open();
     version_ = version;
     restart();
     return file_ ? std::nullopt : std::optional<std::string>("cannot be read");

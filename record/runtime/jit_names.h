@@ -18,7 +18,7 @@ namespace erecord {
 class JitNames {
 public:
     // Notes who the process is, while it is there to ask.
-    explicit JitNames(const Process& process) { identify(process); }
+    explicit JitNames(const Process& process);
 
     void note(uint64_t address) { has_news_ |= sampled_.try_emplace(address, kUnnamed).second; }
     bool has_samples() const { return !sampled_.empty(); }
@@ -39,6 +39,7 @@ private:
     static constexpr uint64_t kUnnamed = UINT64_MAX;
 
     void identify(const Process& process);
+    void hold_folder(const Process& process);
     bool is_owner(uint32_t uid) const;
     std::optional<std::string> open(const Process& process);
     std::string read(uint64_t offset, size_t bytes) const;
@@ -50,6 +51,7 @@ private:
     uint32_t pid_ = 0;
     std::vector<uint32_t> uids_;
 
+    ecap::UniqueFd folder_;
     ecap::UniqueFd file_;
     FileVersion version_;
     PerfMapIndex index_;

@@ -15,10 +15,12 @@ bool first_loop_is_idle(const NativeLoops& loops, const InterpretedStack& stack,
     if (loops.frames.empty()) {
         return false;
     }
-    if (stack.loop_distance != 0 && loops.first_end) {
+    const bool can_count = stack_is_whole && (loops.is_whole || loops.frames.size() > entries);
+    // Counting is misled by greenlets, whose C stack holds the loops of their parent too.
+    if (stack.loop_distance != 0 && loops.first_end && (stack.mark_leads_to_frames || !can_count)) {
         return stack.loop_distance >= *loops.first_end;
     }
-    if (stack_is_whole && (loops.is_whole || loops.frames.size() > entries)) {
+    if (can_count) {
         return loops.frames.size() == entries + 1;
     }
     // With the roots out of sight there is no counting. A method in C runs in a frame of its own.

@@ -60,6 +60,7 @@ public:
                 {frame.address() ? name(frame) : nullptr, frame.has(FRAME_IS_ENTRY)});
         }
         stack.loop_distance = words.empty() ? 0 : words.back();
+        stack.mark_leads_to_frames = layout_.frame_owner != NO_FIELD;
     }
 
 private:
