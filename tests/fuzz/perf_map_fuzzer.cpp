@@ -1,0 +1,19 @@
+#include "record/runtime/perf_map.h"
+#include "tests/fuzz/input.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    const std::string_view text(reinterpret_cast<const char*>(data), size);
+    erecord::PerfMapIndex index;
+    // In two reads, as a file that grows.
+    const size_t taken = index.add_lines(text.substr(0, size / 2), 0);
+    test::expect(taken + index.add_lines(text.substr(taken), taken) <= size);
+    for (uint64_t address = 0; address < 0x1000; address += 3) {
+        if (const auto offset = index.find(address)) {
+            const std::string_view rest = text.substr(*offset);
+            const auto line = erecord::PerfMapLine::parse(rest.substr(0, rest.find('\n')));
+            test::expect(line && line->start <= address && address < line->end);
+            test::touch(line->name);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,128 @@
+#include <gmock/gmock.h>
+
+#include "record/runtime/perf_map.h"
+#include "tests/runtimes/support.h"
+
+namespace test {
+namespace {
+
+using ::testing::HasSubstr;
+
+class Jit : public RuntimeTest {
+protected:
+    // Runs tiny_jit as pid 2 of a container with a /tmp of its own. `script` runs beside it there,
+    // with the code's address in $code and the map's path in $map.
+    Recording in_container(const std::string& script, const std::string& options = "",
+                           int cpu_ms = 400) const {
+        sandbox_.write("inside.sh", "./tiny_jit " + std::to_string(cpu_ms) + R"( >address &
+            map=/tmp/perf-$!.map
+            until read -r code <address; do sleep 0.01; done 2>/dev/null
+            )" + script + "\nwait");
+        return record("cc -O2 -fno-omit-frame-pointer -I$SRC -o tiny_jit " + kPrograms +
+                          "tiny_jit.c\nerecord -F 999 " + options + " 2>errors -- " + kContained +
+                          "bash inside.sh",
+                      "--no-inline -s tiny_jit");
+    }
+
+    void expect_refused(const std::string& script, const std::string& reason) const {
+        const Recording recording = in_container(script);
+        EXPECT_GT(recording.count(R"(;main;\[jit:\d+\])"), 200) << recording.show();
+        EXPECT_EQ(recording.count("planted"), 0);
+        EXPECT_THAT(sandbox_.read("errors"), HasSubstr(reason));
+    }
+
+    // The working folder becomes its /tmp, so no map is left on the machine.
+    static inline const std::string kContained =
+        R"(unshare --pid --fork --mount-proc sh -c 'mount --bind . /tmp && cd /tmp && exec "$@"' - )";
+};
+
+TEST_F(Jit, TakesTheLaterOfTwoEntriesInsideAContainer) {
+    const Recording recording =
+        in_container(R"sh(printf '%s b earlier\n0x%s 0xb later (a, b)\n' $code $code >$map)sh");
+    EXPECT_GT(recording.count(kToMain + R"(later \(a, b\)$)"), 200) << recording.show();
+    EXPECT_EQ(recording.count("earlier"), 0);
+}
+
+TEST_F(Jit, FollowsAMapThatIsWrittenAnew) {
+    const Recording recording = in_container(
+        "echo $code b first >$map; sleep 1.3; echo $code b other >$map", "--unwind kernel", 1600);
+    EXPECT_TRUE(recording.all(";main;(first|other|.jit)", ";main;other", 1000));
+}
+
+TEST_F(Jit, IsNamedUnderThePerfBackend) {
+    EXPECT_GT(in_container("echo $code b made >$map", "--backend perf").count(";main;made"), 200);
+}
+
+TEST_F(Jit, EachRotatedFileCarriesItsNames) {
+    const Outcome outcome = run("cc -O2 -I$SRC -o tiny_jit " + kPrograms + "tiny_jit.c\n" + R"(
+        echo './tiny_jit 2500 >address & until read -r code <address; do sleep 0.01; done
+              echo $code b made >/tmp/perf-$!.map; wait' >inside.sh
+        erecord --rotate 1s -o part.ecap -- )" +
+                                kContained + R"(bash inside.sh
+        for part in part-*.ecap; do ereport folded $part >$part.txt; done
+        grep -l ';made' *.txt | wc -l; ! grep jit: *.txt)");
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    EXPECT_GE(std::stoi(outcome.out), 2);
+}
+
+TEST_F(Jit, RefusesAnotherUsersMap) {
+    expect_refused("echo $code b planted >/tmp/new; chown nobody /tmp/new; mv /tmp/new $map",
+                   "belongs to another user");
+}
+
+TEST_F(Jit, RefusesALink) {
+    expect_refused("echo $code b planted >/tmp/other; ln -s other $map", "is a link");
+}
+
+TEST_F(Jit, IgnoresTheMapOfAnEarlierProcess) {
+    expect_refused("echo $code b planted >/tmp/old; touch -d yesterday /tmp/old; mv /tmp/old $map",
+                   "");
+}
+
+TEST_F(Jit, DoesNotWaitForAPipe) {
+    expect_refused("mkfifo $map", "a special file");
+}
+
+TEST_F(Jit, NamesAndCrossesNodesFrames) {
+    REQUIRE(has_program("node"), "nodejs");
+    const Recording recording =
+        record("cp " + kPrograms + "hot.js .; erecord -F 999 -- " + kContained +
+               "node --perf-basic-prof --no-turbo-inlining - <hot.js");
+    const double whole = recording.count(R"(;_start;.*outer [^;]*;(.*;)?\w+:\*inner )");
+    EXPECT_GT(whole, 200) << recording.show();
+    EXPECT_GE(recording.count(R"(^node;_start;.*:\*inner )"),
+              0.98 * recording.count(R"(:\*inner )"));
+}
+
+TEST_F(Jit, NamesAndCrossesTheJvmsFramesFromAMapWrittenAtExit) {
+    REQUIRE(has_program("javac"), "a JDK");
+    const Recording recording = record(
+        "javac -d . " + kPrograms + "Hot.java; erecord -F 999 -- " + kContained +
+        "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+        "-XX:-UsePerfData -XX:-Inline Hot");
+    const double whole = recording.count(R"(;JavaMain;.*;int Hot.outer\(\);int Hot.inner\(int\))");
+    EXPECT_GT(whole, 100) << recording.show();
+    EXPECT_GE(whole, 0.8 * recording.count("Hot.inner"));
+}
+
+TEST(PerfMap, ALaterLineRemovesAllThatItOverlaps) {
+    erecord::PerfMapIndex index;
+    const std::string text = "10 10 a\n20 10 b\n30 10 c\n1f 2 d\n";
+    EXPECT_EQ(index.add_lines(text + "40 10 not yet who", 100), text.size());
+    EXPECT_EQ(index.find(0x10), std::nullopt);
+    EXPECT_EQ(index.find(0x20), 124);
+    EXPECT_EQ(index.find(0x21), std::nullopt);
+    EXPECT_EQ(index.find(0x3f), 116);
+    EXPECT_EQ(index.find(0x40), std::nullopt);
+}
+
+TEST(PerfMap, SkipsLinesThatMakeNoSense) {
+    for (const char* line : {"", "10", "10 10", "10 10 ", "10 0 empty", "1g 10 x", "-1 10 x",
+                             "ffffffffffffffff 2 wraps", "10000000000000000 1 long"}) {
+        EXPECT_FALSE(erecord::PerfMapLine::parse(line)) << line;
+    }
+    EXPECT_EQ(erecord::PerfMapLine::parse("0xA0\t0x10  two words\r")->name, "two words");
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,22 @@
+// tiny_jit MS prints the address of code that it made, and then runs it for that much CPU time.
+#include <sys/mman.h>
+
+#include "tests/workloads/spin.h"
+
+int main(int argc, char** argv) {
+    // push rbp; mov rbp, rsp; again: dec rdi; jnz again; pop rbp; ret
+    static const unsigned char kCode[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+                                          0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+    void* code = mmap(NULL, sizeof(kCode), PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (argc != 2 || code == MAP_FAILED) {
+        return 2;
+    }
+    memcpy(code, kCode, sizeof(kCode));
+    printf("%lx\n", (unsigned long)code);
+    fflush(stdout);
+    FOR_CPU_MS(atoi(argv[1])) {
+        ((void (*)(long))code)(1000000);
+    }
+    return 0;
+}

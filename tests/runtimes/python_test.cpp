@@ -1,0 +1,152 @@
+#include <gmock/gmock.h>
+
+#include "tests/runtimes/support.h"
+
+namespace test {
+namespace {
+
+using ::testing::HasSubstr;
+
+const std::string kLoop = "_PyEval_EvalFrameDefault;";
+
+class Python : public InstallationTest {};
+FOR_INSTALLATIONS(Python, "python");
+
+TEST_P(Python, StacksEqualItsOwnTracebacks) {
+    expect_own_backtraces(running("backtraces.py"));
+}
+
+TEST_P(Python, HoldsEveryFrameOf1200) {
+    const Recording recording =
+        record("erecord -F 499 " + running("deep.py 1200 500"), kOnlyInterpreted);
+    const double whole = count_holding(recording, ";<module>;" + times(1200, "dive;") + "spin");
+    EXPECT_GT(whole, 150);
+    EXPECT_GE(whole, 0.99 * recording.count(";spin" + kEnd)) << recording.show(";spin");
+}
+
+// A shift by one would put each function under the loop of its callee or of its caller.
+TEST_P(Python, WeavesEachFrameUnderItsOwnLoop) {
+    const Recording recording = record("erecord -F 3999 " + running("callbacks.py"));
+    EXPECT_GT(recording.count(";<module>;(.*;)?work;.+;" + kLoop + "key" + kEnd), 100);
+    const std::string shifted = kLoop + ".*" + kLoop + "<module>;(.*;)?work" + kEnd;
+    EXPECT_EQ(recording.count(shifted), 0) << recording.show(shifted);
+    EXPECT_TRUE(recording.all(";work" + kEnd, kLoop + "<module>;(.*;)?work" + kEnd, 1000));
+}
+
+TEST_P(Python, NeverGivesCodeTheNameOfWhatHadItsAddress) {
+    const Recording recording =
+        record("erecord -F 999 --unwind kernel " + running("reuse.py 200 2"), kOnlyInterpreted);
+    for (int n = 100; n < 300; ++n) {
+        const std::string caller = ";caller_" + std::to_string(n) + ";";
+        EXPECT_EQ(recording.count(caller + "brief_"),
+                  recording.count(caller + "brief_" + std::to_string(n)));
+    }
+    EXPECT_GT(recording.count(R"(;caller_\d+;(brief_\d+|\[unknown Python code\]);spin)"), 200);
+}
+
+class DebianPython : public RuntimeTest {
+protected:
+    void SetUp() override {
+        RuntimeTest::SetUp();
+        REQUIRE(std::filesystem::exists("/usr/bin/python3"), "Debian's python3");
+    }
+
+    const std::string python_ = "/usr/bin/python3 " + kPrograms;
+    const std::string shallow_ = ";<module>;dive;dive;dive;spin" + kEnd;
+};
+
+TEST_F(DebianPython, StacksAreTheSameWhenTheKernelWalks) {
+    expect_own_backtraces("--unwind kernel -- " + python_ + "backtraces.py");
+    EXPECT_GT(Recording(sandbox_).number("/unwound/kernel"), 100);
+}
+
+TEST_F(DebianPython, IsFoundUnderAnotherNameAndWovenOnceItsBinaryIsGone) {
+    const Recording recording = record(
+        "objcopy -R .note.gnu.build-id -R .gnu_debuglink /usr/bin/python3 worker; erecord -F 999 "
+        "-- ./worker " +
+        kPrograms + "deep.py 3 200; rm worker");
+    EXPECT_TRUE(recording.all(";spin" + kEnd, R"(;worker\+0x\w+)" + shallow_, 100));
+}
+
+TEST_F(DebianPython, IsFoundInTheSharedLibraryOfACHost) {
+    REQUIRE(std::filesystem::exists("/usr/bin/python3-config"), "python3-dev");
+    const Recording recording =
+        record("cc -o host " + kPrograms +
+               "embeds_python.c $(/usr/bin/python3-config --includes --ldflags --embed)\n"
+               "ldd host | grep -q libpython\n"
+               "PYTHONHOME=/usr erecord -F 999 -- ./host " +
+               kPrograms + "deep.py 3 200");
+    EXPECT_TRUE(recording.all(";spin" + kEnd, ";main;.*_PyEval_EvalFrameDefault" + shallow_, 100));
+}
+
+TEST_F(DebianPython, IsWalkedFromTheFirstSampleAfterAttaching) {
+    const Recording recording =
+        record(python_ + "deep.py 3 60000 & await has_spun $! 200; record_for_cpu_ms 200 $! -F 999",
+               kOnlyInterpreted);
+    EXPECT_TRUE(recording.all("", shallow_, 100));
+}
+
+TEST_F(DebianPython, IsFollowedIntoAForkAndNotPastAnExec) {
+    sandbox_.write("forks.py", R"(
+import os, time
+def in_child():
+    end = time.process_time() + 0.2
+    while time.process_time() < end: pass
+if os.fork() == 0:
+    in_child()
+    os.execvp("recursion", ["recursion", "deep", "200", "10"])
+os.wait()
+)");
+    const Recording recording = record("erecord -F 999 -- /usr/bin/python3 forks.py");
+    EXPECT_GT(recording.count(";<module>;in_child"), 100);
+    EXPECT_TRUE(recording.all("^recursion;.*;spin$", kToMain, 100));
+}
+
+TEST_F(DebianPython, NamesCodeThatLives100Ms) {
+    const Recording recording =
+        record("erecord -- " + python_ + "reuse.py 10 100", kOnlyInterpreted);
+    EXPECT_TRUE(recording.all(";spin" + kEnd, R"(;<module>;caller_\d+;brief_\d+;spin)", 70));
+}
+
+TEST_F(DebianPython, MarksAsUnknownWhatExitedBeforeItWasRead) {
+    const Recording recording = record(python_ + R"(deep.py 3 500 & target=$!
+        await has_spun $target 100
+        kill -STOP $target
+        erecord -F 999 -p $target & recorder=$!
+        await test -s profile.ecap
+        kill -STOP $recorder; kill -CONT $target
+        await test ! -e /proc/$target/exe
+        kill -CONT $recorder; wait -f $recorder)",
+                                       kOnlyInterpreted);
+    EXPECT_GT(recording.count(times(5, R"(;\[unknown Python code\])") + kEnd), 20);
+    EXPECT_EQ(recording.count("dive|spin"), 0);
+}
+
+TEST_F(DebianPython, KeepsTheLeafEndBeyondTheLimit) {
+    must("erecord -F 999 --max-depth 50 -- " + python_ + "deep.py 100 200");
+    EXPECT_TRUE(Recording(sandbox_, "profile.ecap", kOnlyInterpreted)
+                    .all(";spin" + kEnd, R"(^python3;\[truncated\];(dive;){48,49}spin)", 100));
+}
+
+TEST_F(DebianPython, ShowsWhereAThreadWaits) {
+    sandbox_.write("naps.py", "import time\ndef nap(): time.sleep(0.3)\ntime.sleep(0.1)\nnap()\n");
+    must("erecord --off-cpu -- /usr/bin/python3 naps.py");
+    EXPECT_THAT(must("ereport folded --off-cpu --no-native"), HasSubstr(";<module>;nap"));
+}
+
+TEST_F(DebianPython, ThePerfBackendSaysThatItsFramesNeedBpf) {
+    const Outcome outcome = run("erecord --backend perf -- " + python_ + "deep.py 3 100");
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.err, HasSubstr("Python and Ruby frames need BPF"));
+}
+
+TEST_F(DebianPython, AnUnknownVersionGetsItsNativeStackAndOneWarning) {
+    const Recording recording =
+        record("cc -O2 -rdynamic -I$SRC -o future " + kPrograms +
+               "future_python.c; erecord -F 999 -- sh -c './future; ./future' 2>errors");
+    EXPECT_TRUE(recording.all(";PyEval_EvalFrameEx", kToMain, 200));
+    EXPECT_EQ(must("grep -c 'future is Python 3.99, so' errors"), "1\n");
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,73 @@
+#include "tests/runtimes/support.h"
+
+namespace test {
+namespace {
+
+class Ruby : public InstallationTest {
+protected:
+    void expect_woven(const Recording& recording) const {
+        EXPECT_GT(recording.count(";Object#work;Array#each;.+;block in Object#work" + kEnd), 100);
+        // A shift by one would put the script under the loop of its block, or under none.
+        EXPECT_EQ(recording.count(";(rb_ary_each|rb_yield\\w*);.*<main>;Object#work"), 0);
+        EXPECT_TRUE(
+            recording.all(";Object#work" + kEnd, ";ruby_run_node;.*;<main>;Object#work", 1000));
+        EXPECT_TRUE(recording.all(";rb_ary_each;.*;block in Object#work",
+                                  ";Array#each;.*rb_ary_each;.*;block in Object#work", 100));
+    }
+};
+FOR_INSTALLATIONS(Ruby, "ruby");
+
+TEST_P(Ruby, StacksEqualItsOwnBacktracesAndMethodsHaveTheirClass) {
+    expect_own_backtraces(running("backtraces.rb"));
+    const Recording recording(sandbox_, "profile.ecap", kOnlyInterpreted);
+    for (const std::string chain :
+         {"Shop::Cart\\.open", "Class#new;Shop::Cart#initialize", "Shop::Priced#price",
+          "Shop::Cart#after_a_match", "nameless", "block in <class:Cart>",
+          "Shop::Cart#total;Array#each;block in Shop::Cart#total;Hash#each_pair;"
+          "block \\(2 levels\\) in Shop::Cart#total"}) {
+        EXPECT_GT(recording.count(";<main>;" + chain + ";Object#spin"), 0) << chain;
+    }
+}
+
+TEST_P(Ruby, HoldsEveryFrameOfAChainOf1200ThroughCIterators) {
+    const Recording recording =
+        record("erecord -F 499 " + running("deep.rb 400 500"), kOnlyInterpreted);
+    const double whole = count_holding(
+        recording, ";<main>;" + times(400, "Middleware#call;Array#each;block in Middleware#call;") +
+                       "App#call");
+    EXPECT_GT(whole, 150);
+    EXPECT_GE(whole, 0.99 * recording.count(";App#call")) << recording.show(";App#call");
+}
+
+TEST_P(Ruby, WeavesEachFrameUnderItsOwnLoop) {
+    expect_woven(record("erecord -F 3999 " + running("callbacks.rb")));
+}
+
+TEST_P(Ruby, IsWalkedAndWovenWhenStripped) {
+    const Recording recording = record("ruby=" + GetParam().program + R"(
+        library=$(ldd $ruby | awk '/libruby/ { print $3 }')
+        strip -o stripped "${library:-$ruby}"
+        if [[ $library ]]; then command=(env LD_PRELOAD=$PWD/stripped $ruby); else command=(./stripped); fi
+        erecord -F 3999 -- "${command[@]}" )" +
+                                       kPrograms + "callbacks.rb");
+    expect_woven(recording);
+}
+
+TEST_P(Ruby, NeverGivesCodeTheNameOfWhatHadItsAddress) {
+    const Recording recording =
+        record("erecord -F 999 --unwind kernel " + running("reuse.rb 100 3"), kOnlyInterpreted);
+    for (int n = 100; n < 200; ++n) {
+        const std::string caller = "caller_" + std::to_string(n) + ";(Object#)?";
+        EXPECT_EQ(recording.count(caller + "brief_"),
+                  recording.count(caller + "brief_" + std::to_string(n)));
+    }
+    EXPECT_GT(recording.count(R"((brief_\d+|\[unknown Ruby code\]);Object#spin)"), 150);
+}
+
+TEST_P(Ruby, NamesCodeThatLives100Ms) {
+    const Recording recording = record("erecord " + running("reuse.rb 6 100"), kOnlyInterpreted);
+    EXPECT_TRUE(recording.all(";Object#spin", R"(#caller_\d+;Object#brief_\d+;Object#spin)", 40));
+}
+
+}  // namespace
+}  // namespace test
