@@ -90,7 +90,7 @@ std::vector<std::string> facts_about(const Profile& profile) {
 }  // namespace
 
 void write_page(const Profile& profile, bool opens_on_waits, OutputFile& output) {
-    const PageStacks stacks({&profile});
+    const PageStacks stacks(profile);
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_origin(profile));
         json.column("facts", facts_about(profile), std::identity());
@@ -103,7 +103,7 @@ void write_page(const Profile& profile, bool opens_on_waits, OutputFile& output)
 
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
                      OutputFile& output) {
-    const PageStacks stacks({&before, &after});
+    const PageStacks stacks(before, &after);
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_comparison(before, after, comparison));
         json.array("facts", [&] {

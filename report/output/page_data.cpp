@@ -4,8 +4,6 @@
 #include <tuple>
 #include <utility>
 
-#include "report/profile/comparison.h"
-
 namespace ereport {
 namespace {
 
@@ -89,9 +87,10 @@ void write_tasks(const Profile& profile, JsonWriter& json) {
 
 }  // namespace
 
-PageStacks::PageStacks(const std::vector<const Profile*>& profiles) {
-    for (const Profile* profile : profiles) {
-        add(*profile, profiles.size() > 1);
+PageStacks::PageStacks(const Profile& profile, const Profile* after) {
+    add(profile, after);
+    if (after) {
+        add(*after, &profile);
     }
     order_ = tree_.in_order(ids_between(0, lines_.size() * kKinds));
     places_.resize(tree_.nodes.size());
@@ -101,23 +100,23 @@ PageStacks::PageStacks(const std::vector<const Profile*>& profiles) {
 }
 
 std::vector<uint32_t> PageStacks::add_functions(const Profile& profile, const Groups& groups,
-                                                bool by_name) {
+                                                const Profile* other) {
+    const auto names = other ? lasting_names(profile, groups, *other) : std::vector<LastingName>();
     std::vector<uint32_t> ids(groups.size());
     for (uint32_t group = 1; group < groups.size(); ++group) {
         const uint32_t fresh = functions_.size();
         const uint32_t id = ids[group] =
-            by_name ? function_by_name_.try_emplace(lasting_name(profile, groups, group), fresh)
-                          .first->second
-                    : fresh;
+            other ? function_by_name_.try_emplace(names[group], fresh).first->second : fresh;
         functions_.resize(std::max(fresh, id + 1));
-        functions_[id] = {texts_.intern(groups.name(group)), texts_.intern(groups.place(group))};
+        functions_[id] = {texts_.intern(other ? names[group].shown : groups.name(group)),
+                          texts_.intern(groups.place(group))};
     }
     return ids;
 }
 
-void PageStacks::add(const Profile& profile, bool by_name) {
+void PageStacks::add(const Profile& profile, const Profile* other) {
     const Groups groups(profile, {});
-    const std::vector<uint32_t> functions = add_functions(profile, groups, by_name);
+    const std::vector<uint32_t> functions = add_functions(profile, groups, other);
     std::vector<TextId> files(profile.texts.size());
     std::vector<uint32_t> keys(profile.frames.size());
     for (uint32_t id = 1; id < keys.size(); ++id) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/output/json_writer.h"
+#include "report/profile/comparison.h"
 #include "report/profile/totals.h"
 
 namespace ereport {
@@ -13,10 +14,10 @@ namespace ereport {
 // The stacks of one profile, or of the two sides of a diff, as one tree that a page can walk.
 class PageStacks {
 public:
-    // With more than one profile, functions are matched by their lasting names.
-    explicit PageStacks(const std::vector<const Profile*>& profiles);
+    // With an `after`, functions are matched by their lasting names.
+    explicit PageStacks(const Profile& profile, const Profile* after = nullptr);
 
-    // The page's number for a stack of the profile at `index`.
+    // The page's number for a stack of the first profile (0) or the second (1).
     uint32_t node(size_t index, uint32_t stack) const { return places_[of_stack_[index][stack]]; }
     // Writes `texts`, `functions`, `lines` and `nodes`.
     void write(JsonWriter& json) const;
@@ -34,12 +35,13 @@ private:
         bool operator==(const Line&) const = default;
     };
 
-    std::vector<uint32_t> add_functions(const Profile& profile, const Groups& groups, bool by_name);
-    void add(const Profile& profile, bool by_name);
+    std::vector<uint32_t> add_functions(const Profile& profile, const Groups& groups,
+                                        const Profile* other);
+    void add(const Profile& profile, const Profile* other);
 
     Texts texts_;
     std::vector<PageFunction> functions_ = std::vector<PageFunction>(1);
-    std::map<std::string, uint32_t> function_by_name_;
+    std::map<LastingName, uint32_t> function_by_name_;
     Table<Line> lines_;
     KeyTree tree_;
     std::vector<std::vector<uint32_t>> of_stack_;

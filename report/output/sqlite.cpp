@@ -8,6 +8,7 @@
 #include "format/text.h"
 #include "report/output/database.h"
 #include "report/profile/overview.h"
+#include "report/profile/raw_profile.h"
 #include "report/profile/totals.h"
 
 namespace ereport {
@@ -185,10 +186,13 @@ private:
             }
         }
         auto frames = database_.insert_into("frames", 7);
+        uint64_t text_bytes = 0;
         for (uint32_t id = 1; id < profile_.frames.size(); ++id) {
             const Frame& frame = profile_.frames[id];
             const Function& function = profile_.function_of(id);
             if (frame_is_used[id]) {
+                text_bytes += texts_[function.mangled].size() + texts_[function.file].size();
+                check_repeated_text(text_bytes, profile_.input_bytes);
                 frames({id, functions_.members()[id], texts_[function.mangled],
                         texts_[function.file], or_null(frame.line), or_null(frame.address),
                         to_string(frame.kind)});

@@ -27,7 +27,7 @@ class App {
     this.showHeading();
     this.connect();
     this.weigh();
-    this.flame.shrinkToFit();
+    this.flame.fitToContents();
   }
 
   showHeading() {

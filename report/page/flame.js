@@ -86,10 +86,15 @@ class FlameGraph {
   }
 
   // Only once, so that the rest of the page stays where it is while zooming.
-  shrinkToFit() {
+  fitToContents() {
     const needed = (this.rows.length + 1) * ROW_HEIGHT;
     if (needed < this.scroller.clientHeight) {
       this.scroller.style.height = `${needed}px`;
+    }
+    // An interpreter's start-up frames alone can fill the window.
+    const trunk = this.rows.findIndex(row => row[0].weight < 0.9 * this.zoom.weight);
+    if (trunk * ROW_HEIGHT > this.scroller.clientHeight / 2) {
+      this.scroller.scrollTop = (trunk - 3) * ROW_HEIGHT;
     }
   }
 

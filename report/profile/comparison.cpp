@@ -1,10 +1,9 @@
 #include "report/profile/comparison.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "report/profile/totals.h"
@@ -30,16 +29,17 @@ bool is_of_tasks(const Groups& groups) {
 }
 
 // Adds one side's times to `changes`, whose keys are numbers that both sides share.
-void add_side(const Profile& profile, const Grouping& grouping, bool by_total, double Change::*side,
-              std::map<std::string, uint32_t>& keys, std::vector<Change>& changes) {
+void add_side(const Profile& profile, const Profile& other, const Grouping& grouping, bool by_total,
+              double Change::*side, std::map<LastingName, uint32_t>& keys,
+              std::vector<Change>& changes) {
     const Groups groups(profile, grouping);
+    const std::vector<LastingName> names = lasting_names(profile, groups, other);
     std::vector<uint32_t> key_of_group(groups.size());
     for (uint32_t id = 0; id < groups.size(); ++id) {
-        const uint32_t key =
-            keys.try_emplace(lasting_name(profile, groups, id), keys.size()).first->second;
-        key_of_group[id] = key;
+        const uint32_t key = key_of_group[id] =
+            keys.try_emplace(names[id], keys.size()).first->second;
         changes.resize(keys.size());
-        changes[key].name = is_of_tasks(groups) ? profile.texts[groups[id].name] : groups.name(id);
+        changes[key].name = names[id].shown;
         changes[key].place = is_of_tasks(groups) ? "" : groups.place(id);
     }
     std::vector<uint32_t> members = groups.members();
@@ -64,22 +64,36 @@ bool NoiseModel::exceeded_by(double before, double after) const {
     return change > sigmas * deviation && change > drift * common;
 }
 
-std::string lasting_name(const Profile& profile, const Groups& groups, uint32_t id) {
-    const Group& group = groups[id];
-    if (is_of_tasks(groups)) {
-        return profile.texts[group.name];
+std::vector<LastingName> lasting_names(const Profile& profile, const Groups& groups,
+                                       const Profile& other) {
+    std::set<ecap::ElfIdentity> shared_builds;
+    for (const Module& module : other.modules) {
+        if (!module.recorded.identity.empty()) {
+            shared_builds.insert(module.recorded.identity);
+        }
     }
-    // No name holds a newline.
-    return fmt::format("{}\n{}", groups.name(id), base_name(profile.texts[group.file]));
+    std::vector<LastingName> names(groups.size());
+    for (uint32_t id = 0; id < groups.size(); ++id) {
+        const Group& group = groups[id];
+        const Module& module = profile.modules[group.module];
+        const std::string unnamed = profile.texts[module.name] + "+0x";
+        names[id] = {is_of_tasks(groups) ? profile.texts[group.name] : groups.name(id),
+                     std::string(base_name(profile.texts[group.file]))};
+        if (names[id].shown.starts_with(unnamed) &&
+            !shared_builds.contains(module.recorded.identity)) {
+            names[id].shown = unnamed + "?";
+        }
+    }
+    return names;
 }
 
 Comparison compare(const Profile& before, const Profile& after, const Grouping& grouping,
                    bool by_total, bool normalize) {
     Comparison comparison;
     std::vector<Change>& changes = comparison.changes;
-    std::map<std::string, uint32_t> keys;
-    add_side(before, grouping, by_total, &Change::before_ns, keys, changes);
-    add_side(after, grouping, by_total, &Change::after_ns, keys, changes);
+    std::map<LastingName, uint32_t> keys;
+    add_side(before, after, grouping, by_total, &Change::before_ns, keys, changes);
+    add_side(after, before, grouping, by_total, &Change::after_ns, keys, changes);
     std::erase_if(changes,
                   [](const Change& change) { return change.before_ns + change.after_ns == 0; });
 

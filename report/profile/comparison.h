@@ -38,7 +38,17 @@ struct Comparison {
 };
 
 // What identifies a group from one build or run to the next: no module, pid or directory.
-std::string lasting_name(const Profile& profile, const Groups& groups, uint32_t id);
+struct LastingName {
+    std::string shown;
+    std::string file;
+
+    auto operator<=>(const LastingName&) const = default;
+};
+
+// By group. An address means nothing in another build, so all the unnamed code of a build that
+// `other` does not have shares one name.
+std::vector<LastingName> lasting_names(const Profile& profile, const Groups& groups,
+                                       const Profile& other);
 
 // Compares self times, or else total times. `normalize` first scales BEFORE to AFTER's total.
 Comparison compare(const Profile& before, const Profile& after, const Grouping& grouping,

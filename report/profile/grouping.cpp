@@ -9,6 +9,7 @@
 
 #include "format/error.h"
 #include "report/exit_status.h"
+#include "report/profile/raw_profile.h"
 
 namespace ereport {
 namespace {
@@ -59,6 +60,12 @@ Groups::Groups(const Profile& profile, Grouping grouping)
     for (uint32_t id = 0; id < members_.size(); ++id) {
         members_[id] =
             groups_.intern(of_frames ? group_of_frame(id) : group_of_thread(profile.threads[id]));
+    }
+    uint64_t bytes = 0;
+    for (uint32_t id = 0; id < size(); ++id) {
+        check_repeated_text(bytes += name(id).size() + place(id).size() +
+                                     base_name(profile.texts[groups_[id].file]).size(),
+                            profile.input_bytes);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "format/error.h"
 #include "format/limits.h"
@@ -33,13 +34,13 @@ bool has_stable_addresses(const ecap::Module& module) {
 
 void check_table_size(uint64_t rows, uint64_t input_bytes) {
     constexpr uint64_t kBaseRows = uint64_t{1} << 21;
-    constexpr uint64_t kRowsPerByte = 64;
+    constexpr uint64_t kRowsPerByte = 256;
     constexpr uint64_t kMostRows = uint64_t{1} << 30;
     const uint64_t limit = std::min(kBaseRows + kRowsPerByte * input_bytes, kMostRows);
     if (rows > limit) {
         throw ecap::Error(
             fmt::format("refusing to go on: {} of capture unfold to more than the limit of {} "
-                        "frames or samples",
+                        "frames, samples or pieces of names",
                         ecap::format_size(input_bytes), ecap::format_count(limit)),
             "no real recording comes near this; ask for the capture as it was recorded");
     }
@@ -99,9 +100,10 @@ uint32_t Merger::add_module(const ecap::Module& module) {
     const auto [found, is_new] = module_ids_.try_emplace(key, profile_.modules.size());
     const uint32_t id = found->second;
     if (is_new) {
-        profile_.modules.push_back({.recorded = module,
-                                    .path = profile_.texts.intern(module.path),
-                                    .name = profile_.texts.intern(short_name(module.path))});
+        profile_.modules.push_back(
+            {.recorded = module,
+             .path = profile_.texts.intern(module.path),
+             .name = profile_.texts.intern(short_name(module.path).substr(0, NAME_MAX))});
         raw_.other_paths.emplace_back();
     }
     std::vector<std::string>& paths = raw_.other_paths[id];

@@ -185,6 +185,7 @@ private:
             levels_.push_back({{profile_.texts.intern(
                 is_interpreted ? "[unknown]"
                                : fmt::format("{}{:x}", unnamed_prefix, found.function_start))}});
+            check_repeated_text(unnamed_bytes_ += unnamed_prefix.size(), profile_.input_bytes);
         }
         // A capture may carry `libfoo.so+0x1a2b0`, for the sake of the function's start.
         const bool is_name =
@@ -237,6 +238,7 @@ private:
 
     const RawProfile& raw_;
     bool with_inlined_;
+    uint64_t unnamed_bytes_ = 0;
     Profile& profile_;
     std::vector<uint32_t> frames_;
     std::vector<Level> levels_;  // innermost first

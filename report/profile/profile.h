@@ -63,7 +63,8 @@ struct Frame {
     uint64_t address = 0;  // as linked; 0 where it means nothing
     uint32_t function = 0;
     uint32_t line = 0;
-    // With kInlined: the frame at the same address that comes just before this one in a stack.
+    // With kInlined: the frame at the same address that comes just before this one in a stack,
+    // unless interpreter frames do.
     uint32_t inlined_into = 0;
     FrameKind kind = FrameKind::kNative;
 

@@ -63,4 +63,10 @@ struct RawProfile {
 // Refuses to go on once a table has more rows than captures of this size could honestly need.
 void check_table_size(uint64_t rows, uint64_t input_bytes);
 
+// Likewise for the bytes of names that are stored once but shown in many rows.
+inline void check_repeated_text(uint64_t bytes, uint64_t input_bytes) {
+    constexpr uint64_t kBytesPerRow = 32;
+    check_table_size(bytes / kBytesPerRow, input_bytes);
+}
+
 }  // namespace ereport

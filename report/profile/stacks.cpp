@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "report/profile/weave.h"
-
 namespace ereport {
 
 uint32_t worse_ending(const RawSample& sample) {
@@ -51,7 +49,7 @@ uint32_t StackBuilder::append_stack(uint32_t base, uint32_t raw_stack) {
         path_.push_back(raw_stack);
     }
     for (; !path_.empty(); path_.pop_back()) {
-        stack = append_frame(stack, raw_.nodes[path_.back()].frame);
+        stack = append_frame(stack, {raw_.nodes[path_.back()].frame});
         appended_.emplace(key(path_.back()), stack);
     }
     check_table_size(appended_.size(), profile_.input_bytes);
@@ -59,13 +57,13 @@ uint32_t StackBuilder::append_stack(uint32_t base, uint32_t raw_stack) {
 }
 
 uint32_t StackBuilder::append_woven(uint32_t base, const RawSample& sample) {
-    std::vector<uint32_t> frames = weave(raw_, sample.user_stack, sample.interpreter_stack);
+    std::vector<WovenFrame> frames = weave(raw_, sample.user_stack, sample.interpreter_stack);
     // Walking a frame costs far less than keeping one.
     constexpr uint64_t kWalkedPerKept = 256;
     frames_woven_ += frames.size();
     check_table_size(frames_woven_ / kWalkedPerKept, profile_.input_bytes);
 
-    frames.insert(frames.begin(), base);
+    frames.insert(frames.begin(), WovenFrame{base});
     woven_stacks_.resize(std::ranges::mismatch(frames, woven_frames_).in1 - frames.begin());
     for (size_t i = woven_stacks_.size(); i < frames.size(); ++i) {
         woven_stacks_.push_back(i == 0 ? base : append_frame(woven_stacks_.back(), frames[i]));
@@ -74,9 +72,21 @@ uint32_t StackBuilder::append_woven(uint32_t base, const RawSample& sample) {
     return woven_stacks_.back();
 }
 
-uint32_t StackBuilder::append_frame(uint32_t stack, uint32_t raw_frame) {
-    for (uint32_t id = frames_[raw_frame]; id != 0; id = profile_.frames[id].inlined_into) {
+uint32_t StackBuilder::append_frame(uint32_t stack, WovenFrame raw_frame) {
+    for (uint32_t id = frames_[raw_frame.frame]; id != 0; id = profile_.frames[id].inlined_into) {
         chain_.push_back(id);
+    }
+    if (raw_frame.part == WovenFrame::Part::kPhysical) {
+        chain_.erase(chain_.begin(), chain_.end() - 1);
+    } else if (raw_frame.part == WovenFrame::Part::kInlined) {
+        // They no longer follow the frame that they are inlined into.
+        chain_.pop_back();
+        uint32_t outer = 0;
+        for (auto id = chain_.rbegin(); id != chain_.rend(); ++id) {
+            Frame frame = profile_.frames[*id];
+            frame.inlined_into = outer;
+            *id = outer = profile_.frames.intern(frame);
+        }
     }
     for (; !chain_.empty(); chain_.pop_back()) {
         stack = profile_.nodes.intern({stack, chain_.back()});

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "report/profile/raw_profile.h"
+#include "report/profile/weave.h"
 
 namespace ereport {
 
@@ -25,7 +25,7 @@ private:
                           FrameKind kind = FrameKind::kMarker);
     uint32_t append_stack(uint32_t base, uint32_t raw_stack);
     uint32_t append_woven(uint32_t base, const RawSample& sample);
-    uint32_t append_frame(uint32_t stack, uint32_t raw_frame);
+    uint32_t append_frame(uint32_t stack, WovenFrame raw_frame);
 
     const RawProfile& raw_;
     std::vector<uint32_t> frames_;
@@ -36,7 +36,7 @@ private:
     std::vector<uint32_t> chain_;
     // The last woven stack, whose root end the next one mostly shares: its base and each raw frame,
     // and the stack as far as each.
-    std::vector<uint32_t> woven_frames_;
+    std::vector<WovenFrame> woven_frames_;
     std::vector<uint32_t> woven_stacks_;
     uint64_t frames_woven_ = 0;
 };

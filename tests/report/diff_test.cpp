@@ -39,6 +39,17 @@ TEST_F(Diff, MatchesByNameAcrossBuildsAndRates) {
               "-10 ms gone 10 ms 0 ms noise rare app\n");
 }
 
+TEST_F(Diff, AddressesCompareOnlyWithinOneBuild) {
+    const SyntheticCapture before = SyntheticCapture().add("0x10", 500).add("0x20", 100);
+    SyntheticCapture after;
+    EXPECT_THAT(rows(before, SyntheticCapture().add("0x10", 100).add("0x20", 500)),
+                HasSubstr("grew app+0x20"));
+    after.program.identity.build_id = "rebuilt";
+    EXPECT_EQ(rows(before, after.add("0x30", 500).add("0x40", 100)),
+              "CPU time +0.0%; no change beyond sampling noise\n+0 ms +0.0% 6.00 s 6.00 s noise "
+              "app+0x? app\n");
+}
+
 TEST_F(Diff, TotalsAndProcessesCompareToo) {
     SyntheticCapture before;
     before.as({1, "web"}).add("main;walk;walk;a", 100).add("main;walk;b", 100);

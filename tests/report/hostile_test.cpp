@@ -104,6 +104,24 @@ TEST_F(Hostile, LongNamesDoNotMultiplyADeepStack) {
     EXPECT_TRUE(fails(capped("folded"), 1, "would spell out to more than the limit"));
 }
 
+TEST_F(Hostile, ALongNameIsNotCopiedForEachOfManyAddresses) {
+    const std::string name(limits::kNameBytes, 'x');
+    SyntheticCapture unnamed;
+    SyntheticCapture named;
+    const uint32_t long_module = unnamed.module({.path = name});
+    const uint32_t program = named.module(named.program);
+    for (uint32_t address = 1; address <= 20'000; ++address) {
+        unnamed.sample(unnamed.node(0, unnamed.frame(long_module, address)));
+        named.sample(named.node(0, named.frame(program, address, {{name, "a.c", address}})));
+    }
+    save(unnamed);
+    EXPECT_EQ(must(capped("folded | wc -l")), "20000\n");
+    save(named);
+    for (const std::string command : {"top --by line", "sqlite -o x.db"}) {
+        EXPECT_TRUE(fails(capped(command), 1, "unfold to more than the limit")) << command;
+    }
+}
+
 TEST_F(Hostile, TheDeepestStackComesOutWhole) {
     save(deepest({{"f"}}, false));
     EXPECT_EQ(must(capped("folded | tr -cd f | wc -c")), "65536\n");

@@ -26,9 +26,16 @@ TEST_F(Weaving, EachGroupFollowsTheLoopThatRunsIt) {
               "app;main;loop 1\n"
               "app;main;loop;Module 1\n"
               "app;main;loop;Module;Run;sort 1\n"
-              "app;main;loop;Module;Run;sort;loop;fetch;Key;Log;write;sys_write 1\n");
+              "app;main;loop;Module;Run;sort;loop;Key;Log;fetch;write;sys_write 1\n");
     EXPECT_EQ(folded(capture, "--no-native"),
               "app;Module 1\napp;Module;Run 1\napp;Module;Run;Key;Log 1\napp;main;loop 1\n");
+}
+
+TEST_F(Weaving, WhatIsInlinedIntoTheLoopComesAfterTheGroupInPprofToo) {
+    save(SyntheticCapture().add_interpreted("main;loop>call>incref*;free", "Run*"));
+    EXPECT_EQ(must("ereport pprof -o x.pb.gz; go tool pprof -traces x.pb.gz | sed '1,/^---/d; "
+                   "/^---/d' | xargs"),
+              "10ms free incref (inline) call Run loop main\n");
 }
 
 TEST_F(Weaving, GroupsWhoseLoopWasCutOffGoAtTheRoot) {
