@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <sstream>
@@ -37,7 +38,7 @@ TEST_P(Mappings, KeepPluginsApartAfterAddressReuse) {
         record(erecord() + "-- plugins 20 40 $WORKLOADS/alpha.so $WORKLOADS/beta.so");
     EXPECT_EQ(recording.count("host_alpha.*beta|host_beta.*alpha"), 0) << recording.show();
     for (const std::string twin : {"alpha", "beta"}) {
-        const std::string whole = kToMain + "host_" + twin + ";twin_run;" + twin + "_work";
+        const std::string whole = fmt::format("{0}host_{1};twin_run;{1}_work", kToMain, twin);
         EXPECT_TRUE(recording.all(twin + "_work", whole + R"(|^plugins;\[incomplete\])", 0));
         // Each is due 800. A stack that is cut shows no host, but would tilt the shares.
         EXPECT_GE(recording.count(whole), 600) << recording.show();
