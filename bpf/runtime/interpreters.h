@@ -15,7 +15,7 @@ __noinline int walk_interpreter(__u64 sp) {
     }
     struct interpreter_walk* walk = &sample->interpreter;
     __u64 first_word = sample->word_count;
-    walk->frames = walk->has_new_code = 0;
+    walk->gap_address = walk->gap_end = walk->frames = walk->has_new_code = 0;
     if (walk->layout.language == LANGUAGE_PYTHON) {
         add_python_frames(sample, sp);
     } else {
@@ -39,4 +39,15 @@ static __always_inline void add_interpreter_frames(struct sample* sample, struct
         sample->interpreter.thread_pointer = task->thread.fsbase;
         walk_interpreter(user_registers(task)->sp);
     }
+}
+
+// Ruby keeps a thread's frames in a megabyte near the root of its native stack. A copy of the stack
+// from `start` to `end` leaves out this many bytes, at sample->interpreter.gap_address.
+static __always_inline __u64 interpreter_gap_bytes(const struct sample* sample, __u64 start,
+                                                   __u64 end) {
+    const struct interpreter_walk* walk = &sample->interpreter;
+    return sample->header.flags & SAMPLE_INTERPRETED && start < walk->gap_address &&
+                   walk->gap_address < walk->gap_end && walk->gap_end < end
+               ? walk->gap_end - walk->gap_address
+               : 0;
 }

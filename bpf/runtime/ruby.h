@@ -3,8 +3,9 @@
 
 #include "bpf/runtime/thread_state.h"
 
-// Words of a control frame, and of the three that end at its environment pointer.
+// Words of a control frame, of an instruction sequence, and those up to an environment pointer.
 enum { FRAME_PC, FRAME_SEQUENCE = 2, FRAME_ENVIRONMENT = 4, FRAME_WORDS };
+enum { SEQUENCE_FLAGS, SEQUENCE_BODY = 2, SEQUENCE_WORDS };
 enum { ENVIRONMENT_METHOD, ENVIRONMENT_OUTER, ENVIRONMENT_FLAGS, ENVIRONMENT_WORDS };
 
 #define RUBY_FRAME_KIND(flags) ((flags)&0x7fff0001)
@@ -15,7 +16,6 @@ enum { ENVIRONMENT_METHOD, ENVIRONMENT_OUTER, ENVIRONMENT_FLAGS, ENVIRONMENT_WOR
 #define RUBY_FLAG_FINISH 0x20
 #define RUBY_FLAG_C_FRAME 0x80
 #define RUBY_TAG_BITS 3ULL
-#define RUBY_SEQUENCE_BODY 16
 #define MOST_NESTED_BLOCKS 12
 
 // Of a string, or of the first string of an array. 0 where it cannot be read.
@@ -35,21 +35,53 @@ __noinline __u64 read_ruby_text_print(__u64 address) {
     return read_text_print(place.address, place.bytes);
 }
 
+// Reading a label and a path is most of what a frame costs, as nothing else keeps them in the CPU's
+// caches. So they are not read again for settled code: code that is old to the collector, has shown
+// the same texts for over a second, and still has every pointer that it had. An entry is one word,
+// so that CPUs may share it: a tag, the tick when it was made or SETTLED, and the fingerprint.
+#define SETTLED_CODE_ENTRIES 8192
+#define SETTLED 0xffULL
+#define TICK_OF(time_ns) ((time_ns) >> 30 & 0x7f)
+#define ENTRY_TAG(entry) ((entry) >> 40)
+#define ENTRY_TICK(entry) ((entry) >> 32 & SETTLED)
+__u64 settled_code[SETTLED_CODE_ENTRIES];
+
+static __always_inline __u64 updated_entry(__u64 entry, __u64 tag, __u32 print, __u64 tick) {
+    if (ENTRY_TAG(entry) != tag || (__u32)entry != print) {
+        return tag << 40 | tick << 32 | print;
+    }
+    return ((tick - ENTRY_TICK(entry)) & 0x7f) >= 2 ? entry | SETTLED << 32 : entry;
+}
+
 // Fills the instruction sequence's slot.
 __noinline int learn_ruby_code(__u64 sequence) {
     struct sample* sample = this_cpu_sample();
-    __u64 address = ADDRESS_OF(read_word(sequence + RUBY_SEQUENCE_BODY));
-    if (!sample || !read_user(sample->interpreter.object, RUBY_BODY_BYTES, address)) {
+    __u64 header[SEQUENCE_WORDS];
+    if (!sample || !read_user(header, sizeof(header), sequence) ||
+        !read_user(sample->interpreter.object, RUBY_BODY_BYTES, header[SEQUENCE_BODY])) {
         return false;
     }
+    const struct ruby_layout* layout = &sample->interpreter.layout.ruby;
     const __u64* body = sample->interpreter.object;
     struct known_object* code = slot_for(sample, sequence);
     claim(code, sample, sequence);
-    code->word = address;
+    code->word = ADDRESS_OF(header[SEQUENCE_BODY]);
     code->instructions = body[BODY_INSTRUCTIONS];
-    code->print = print_of_ruby_body(&sample->interpreter.layout.ruby, body);
+    code->print = print_of_ruby_body(layout, body);
+
+    __u64 key = mix(code->print ^ sample->header.start_time, code->word);
+    volatile __u64* place = &settled_code[key % SETTLED_CODE_ENTRIES];
+    __u64 entry = *place;
+    bool is_old = (header[SEQUENCE_FLAGS] & layout->old_flags) == layout->old_flags;
+    if (is_old && ENTRY_TAG(entry) == ENTRY_TAG(key) && ENTRY_TICK(entry) == SETTLED) {
+        code->print = (__u32)entry;
+        return true;
+    }
     __u64 label_print = read_ruby_text_print(body[BODY_LABEL]);
     add_texts(code, label_print, read_ruby_text_print(body[BODY_PATH]));
+    if (!(code->word & FRAME_TEXT_UNREAD)) {
+        *place = updated_entry(entry, ENTRY_TAG(key), code->print, TICK_OF(sample->header.time_ns));
+    }
     note_code(sample, code->word, code->print);
     return true;
 }
@@ -177,6 +209,8 @@ static __always_inline void add_ruby_frames(struct sample* sample) {
     // The outermost frame is a dummy.
     walk->end = context[CONTEXT_STACK] + context[CONTEXT_STACK_WORDS] * sizeof(__u64) -
                 walk->layout.ruby.frame_bytes;
+    walk->gap_address = (context[CONTEXT_STACK] | (PAGE_BYTES - 1)) + 1;
+    walk->gap_end = walk->end / PAGE_BYTES * PAGE_BYTES;
     sample->header.interpreter_ending = WALK_TRUNCATED;
     // Blocks written in C have frames that no backtrace shows.
     bpf_loop(4 * config.max_depth + 1, ruby_step, NULL, 0);

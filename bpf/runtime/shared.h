@@ -41,6 +41,8 @@ struct ruby_layout {
     __u8 body_lines;
     // Where a short string's bytes lie in its object.
     __u8 embedded_text;
+    // An object with all of these has lived through several collections.
+    __u8 old_flags;
     // The words of the interpreter's thread-local block that may hold the execution context.
     __u16 context_offset;
     __u16 context_words;
@@ -100,6 +102,9 @@ struct interpreter_walk {
     __u64 stack_anchor;
     // Until the first group of frames has been found to lead to it.
     __u64 outer_cframe;
+    // The pages of the interpreter's own stack, which hold no native frame.
+    __u64 gap_address;
+    __u64 gap_end;
     __u32 frames;
     // The last frame has not met the entry of its loop yet.
     __u16 in_group;

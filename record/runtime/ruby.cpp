@@ -58,9 +58,9 @@ private:
                                .file = code->file,
                                .start_line = code->first_line,
                                .line = code->lines.find(std::max(frame.position(), 1U) - 1)};
-                if (const Code* method = find_method(method_word);
+                if (const Code* method = find_method(method_word, false);
                     method && code->class_place != std::string::npos) {
-                    name.function.insert(code->class_place, method->name, 0, method->class_place);
+                    name.function.insert(code->class_place, method->name);
                 }
                 return names_.intern(std::move(name));
             });
@@ -69,7 +69,7 @@ private:
     const NamedFrame* name_native(uint64_t method_word, const NamedFrame* caller) {
         const NameCache::Key key{serial_, 0, caller ? caller->second : 0, method_word};
         return names_.frame(key, [&]() -> const NamedFrame* {
-            const Code* method = find_method(method_word);
+            const Code* method = find_method(method_word, true);
             if (!method) {
                 return nullptr;
             }
@@ -87,9 +87,10 @@ private:
         });
     }
 
-    // Its name is qualified, and its `class_place` is where the class ends.
-    const Code* find_method(uint64_t word) {
-        return word ? names_.code({serial_, 0, 0, word}, [&] { return read_method(word); })
+    // Its name is the class's part, such as "Cart#", and then its own if that is asked for.
+    const Code* find_method(uint64_t word, bool with_name) {
+        return word ? names_.code({serial_, 0, with_name ? 1U : 0U, word},
+                                  [&] { return read_method(word, with_name); })
                     : nullptr;
     }
 
@@ -101,19 +102,20 @@ private:
                    : std::nullopt;
     }
 
-    std::optional<Code> read_method(uint64_t word) {
+    std::optional<Code> read_method(uint64_t word, bool with_name) {
         const auto entry = read_method_entry(word);
         if (!entry) {
             return std::nullopt;
         }
         const std::string qualifier = objects_.qualifier((*entry)[METHOD_OWNER]);
-        const auto name =
-            objects_.name_of_id(memory_.word((*entry)[METHOD_DEFINITION] + kDefinitionOriginalId));
+        const auto name = with_name ? objects_.name_of_id(memory_.word((*entry)[METHOD_DEFINITION] +
+                                                                       kDefinitionOriginalId))
+                                    : "";
         // The process ran on while we read.
         if (!name || !read_method_entry(word)) {
             return std::nullopt;
         }
-        return Code{.name = qualifier + *name, .class_place = qualifier.size()};
+        return Code{.name = qualifier + *name};
     }
 
     std::optional<Code> read_code(const FrameWords& frame) {

@@ -163,11 +163,14 @@ uint64_t RubyObjects::variable_of(uint64_t owner, HiddenVariable& variable) {
 }
 
 std::string RubyObjects::qualifier(uint64_t owner) {
-    uint64_t flags = memory_.word(owner);
+    const auto flags_of = [&](uint64_t object) {
+        return memory_.object(object, kWord).value_or(Object{})[0];
+    };
+    uint64_t flags = flags_of(owner);
     const bool is_singleton = RUBY_TYPE(flags) == RUBY_CLASS && (flags & version_.singleton_flag);
     if (is_singleton) {
         owner = variable_of(owner, attached_);
-        flags = memory_.word(owner);
+        flags = flags_of(owner);
     }
     const auto path = is_module(flags) ? text(variable_of(owner, class_path_)) : std::nullopt;
     // A path through a class without a name starts with that class's address.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "record/process/procfs.h"
 
@@ -19,6 +20,7 @@ void TargetMemory::turn_to(uint32_t pid, uint32_t tid) {
     pid_ = pid;
     tid_ = tid;
     file_.reset();
+    last_place_ = {};
 }
 
 void TargetMemory::renew_allowance() {
@@ -26,7 +28,7 @@ void TargetMemory::renew_allowance() {
 }
 
 // Unlike process_vm_readv, this file does not wait for a target that handles its own page faults.
-bool TargetMemory::read(uint64_t address, void* to, size_t bytes) {
+size_t TargetMemory::read(uint64_t address, void* to, size_t bytes) {
     if (!file_) {
         // The thread may have ended, or the process's first thread, which takes its memory along.
         for (const std::string& name :
@@ -42,25 +44,35 @@ bool TargetMemory::read(uint64_t address, void* to, size_t bytes) {
             !field_of(read_file(proc_path(pid_, "status")).value_or(""), "VmSize:").empty();
     }
     if (!*file_ || address > INT64_MAX) {
-        return false;
+        return 0;
     }
     if ((allowance_bytes_ -= kBytesPerCall + static_cast<int64_t>(bytes)) < 0) {
         ran_out_ = true;
-        return false;
+        return 0;
     }
-    return ::pread(file_->get(), to, bytes, static_cast<off_t>(address)) ==
-           static_cast<ssize_t>(bytes);
+    return std::max<ssize_t>(::pread(file_->get(), to, bytes, static_cast<off_t>(address)), 0);
+}
+
+bool TargetMemory::read_or_recall(uint64_t address, void* to, size_t bytes) {
+    const uint64_t offset = address - last_place_.address;
+    if (offset >= last_place_.bytes || bytes > last_place_.bytes - offset) {
+        return read(address, to, bytes) == bytes;
+    }
+    std::memcpy(to, reinterpret_cast<const char*>(last_object_.data()) + offset, bytes);
+    return true;
 }
 
 std::optional<Object> TargetMemory::object(uint64_t address, size_t bytes) {
-    Object object{};
-    return read(address, object.data(), std::min(bytes, sizeof(object))) ? std::optional(object)
-                                                                         : std::nullopt;
+    // Each page costs a lookup, so none is touched only to read ahead.
+    const size_t wanted =
+        std::min(std::max<size_t>(bytes, PAGE_BYTES - address % PAGE_BYTES), sizeof(Object));
+    last_place_ = {address, read(address, last_object_.data(), wanted)};
+    return last_place_.bytes >= bytes ? std::optional(last_object_) : std::nullopt;
 }
 
 uint64_t TargetMemory::word(uint64_t address) {
     uint64_t word = 0;
-    return read(address, &word, sizeof(word)) ? word : 0;
+    return read_or_recall(address, &word, sizeof(word)) ? word : 0;
 }
 
 std::optional<std::string> TargetMemory::bytes(const text_place& place, size_t most) {
@@ -68,7 +80,7 @@ std::optional<std::string> TargetMemory::bytes(const text_place& place, size_t m
         return std::nullopt;
     }
     std::string bytes(place.bytes, '\0');
-    if (!bytes.empty() && !read(place.address, bytes.data(), bytes.size())) {
+    if (!bytes.empty() && !read_or_recall(place.address, bytes.data(), bytes.size())) {
         return std::nullopt;
     }
     return bytes;

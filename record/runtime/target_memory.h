@@ -28,6 +28,7 @@ public:
     bool was_refused() const { return was_refused_; }
     bool ran_out() const { return ran_out_; }
 
+    // Always reads afresh. The other two take what they can from the bytes after the last object.
     std::optional<Object> object(uint64_t address, size_t bytes);
     // 0 where it cannot be read.
     uint64_t word(uint64_t address);
@@ -36,11 +37,14 @@ public:
 private:
     static constexpr int64_t kAllowanceBytes = 256 << 20;
 
-    bool read(uint64_t address, void* to, size_t bytes);
+    size_t read(uint64_t address, void* to, size_t bytes);
+    bool read_or_recall(uint64_t address, void* to, size_t bytes);
 
     uint32_t pid_ = 0;
     uint32_t tid_ = 0;
     std::optional<ecap::UniqueFd> file_;
+    Object last_object_{};
+    text_place last_place_{};
     int64_t allowance_bytes_ = kAllowanceBytes;
     bool was_refused_ = false;
     bool ran_out_ = false;

@@ -50,10 +50,17 @@ struct RubyVersion {
 };
 
 inline constexpr std::array<RubyVersion, 4> kRubyVersions{{
-    {1, {40, 64, 120, 16}, RubyClassNames::kVariableTable, 0x1000, 0x03, 169, true, false},
-    {2, {48, 64, 112, 24}, RubyClassNames::kVariablesByShape, 0x1000, 0x7f, 169, false, false},
-    {3, {48, 56, 112, 24}, RubyClassNames::kFields, 0x1000, 0x7f, 169, false, false},
-    {4, {48, 56, 112, 24}, RubyClassNames::kFields, 0x2000, 0x7f, 170, false, true},
+    {1, {40, 64, 120, 16, 0x60}, RubyClassNames::kVariableTable, 0x1000, 0x03, 169, true, false},
+    {2,
+     {48, 64, 112, 24, 0x60},
+     RubyClassNames::kVariablesByShape,
+     0x1000,
+     0x7f,
+     169,
+     false,
+     false},
+    {3, {48, 56, 112, 24, 0x20}, RubyClassNames::kFields, 0x1000, 0x7f, 169, false, false},
+    {4, {48, 56, 112, 24, 0x20}, RubyClassNames::kFields, 0x2000, 0x7f, 170, false, true},
 }};
 
 }  // namespace erecord
