@@ -4,9 +4,6 @@
 #include "bpf/sample.h"
 #include "bpf/x86_64.h"
 
-// For a stack whose end is not known, such as a coroutine's.
-#define BLIND_COPY_BYTES (32ULL << 10)
-
 // A wake-up interrupts the target a second time, so it waits until the ring is filling.
 static __always_inline __u64 wake_flag(const struct sample* sample, struct cpu_stats* cpu) {
     __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
@@ -148,10 +145,11 @@ __noinline int send_copy(__u64 most) {
     return true;
 }
 
-static __always_inline bool hand_over(struct sample* sample, struct pt_regs* registers) {
+static __always_inline bool hand_over(struct sample* sample, struct pt_regs* registers,
+                                      bool has_jit) {
     struct stack_copy* copy = &sample->copy;
     struct walk* walk = &sample->walk;
-    __u64 end = walk->stack_end;
+    __u64 end = confirm_stack_end(registers->sp, walk->stack_end);
     save_registers(copy->registers, registers);
     // From the leaf the recorder has every register, so it starts over if all of the stack fits.
     __u64 used = end - registers->sp;
@@ -167,8 +165,12 @@ static __always_inline bool hand_over(struct sample* sample, struct pt_regs* reg
         copy->registers[DWARF_SP] = walk->sp;
         copy->registers[DWARF_BP] = walk->bp;
         copy->pc_is_exact = walk->pc_is_exact;
-        end = find_stack_end(walk->sp);
+        end = confirm_stack_end(walk->sp, find_stack_end(walk->sp));
     }
+    void* code = (void*)(copy->registers[DWARF_PC] - CODE_REACH_BYTES);
+    copy->code_bytes = has_jit && bpf_probe_read_user(copy->code, sizeof(copy->code), code) == 0
+                           ? sizeof(copy->code)
+                           : 0;
     copy->address = copy->registers[DWARF_SP] - RED_ZONE_BYTES;
     copy->bytes = end ? end - copy->address : BLIND_COPY_BYTES;
     sample->header.type = RECORD_COPY;

@@ -37,11 +37,16 @@ struct mm_struct {
     unsigned long start_stack;
 };
 
+struct vm_area_struct {
+    unsigned long vm_end;
+};
+
 struct thread_struct {
     unsigned long fsbase;
 };
 
 struct task_struct {
+    unsigned int __state;  // NOLINT(bugprone-reserved-identifier): the kernel's name
     unsigned int flags;
     unsigned int in_execve : 1;
     int pid;
@@ -58,6 +63,15 @@ struct task_struct {
 
 struct pt_regs {
     unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
+};
+
+struct bpf_iter_meta {
+    struct seq_file* seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta* meta;
+    struct task_struct* task;
 };
 
 #pragma clang attribute pop

@@ -4,10 +4,11 @@
 #include "bpf/deliver.h"
 #include "bpf/sample.h"
 
-#define RATE_WINDOW_NS 100000000
-// After this many stacks in a window, only every second wait is taken, and so on.
-#define STACKS_PER_THREAD 32
-#define STACKS_PER_CPU 1024
+#define RATE_WINDOW_NS 1000000000
+// Every wait is taken until there have been this many in a window. Then the odds halve with each
+// further eighth as many.
+#define STACKS_PER_THREAD 2048
+#define STACKS_PER_CPU 8192
 
 // By the kernel's own thread id.
 struct {
@@ -28,23 +29,25 @@ static __always_inline struct waiter* add_waiter(struct task_struct* task) {
     return find_waiter(task);
 }
 
-static __always_inline __u32 stacks_lately(struct rate* rate, __u64 now_ns) {
+// How often the odds have halved.
+static __always_inline __u32 halvings(struct rate* rate, __u32 allowed, __u64 now_ns) {
     if (now_ns - rate->window_start_ns > RATE_WINDOW_NS) {
         *rate = (struct rate){.window_start_ns = now_ns};
     }
-    return rate->stacks;
+    return rate->stacks < allowed ? 0 : 1 + (rate->stacks - allowed) / (allowed / 8);
 }
 
 // How many waits this one stands for; 0 to pass it over. The odds depend only on the past, so the
 // scaled sums are unbiased.
 static __always_inline __u32 draw_weight(struct waiter* waiter, struct cpu_stats* cpu,
                                          __u64 now_ns) {
-    __u32 of_thread = stacks_lately(&waiter->rate, now_ns) / STACKS_PER_THREAD;
-    __u32 of_cpu = stacks_lately(&cpu->wait_rate, now_ns) / STACKS_PER_CPU;
+    __u32 of_thread = halvings(&waiter->rate, STACKS_PER_THREAD, now_ns);
+    __u32 of_cpu = halvings(&cpu->wait_rate, STACKS_PER_CPU, now_ns);
+    // The first of a window is always taken, as those passed over lean on a recent one.
+    of_cpu = waiter->rate.stacks ? of_cpu : 0;
     __u32 weight = 1U << (of_thread > of_cpu ? of_thread : of_cpu);
     if (weight > 1 && (bpf_get_prandom_u32() & (weight - 1))) {
         cpu->waits_passed_over++;
-        waiter->passed_since_ns = now_ns;
         return 0;
     }
     waiter->rate.stacks++;
@@ -52,33 +55,44 @@ static __always_inline __u32 draw_weight(struct waiter* waiter, struct cpu_stats
     return weight;
 }
 
-static __always_inline void begin_wait(struct waiter* waiter, const struct sample_header* header,
-                                       __u32 weight, bool is_runnable) {
-    // Taking the stack can outlast a short wait, and would be scaled up with it.
-    __u64 now_ns = bpf_ktime_get_ns();
-    struct wait* wait = &waiter->wait;
-    *wait = (struct wait){.key = {.stack_id = header->stack_id, .tid = header->tid, .is_wait = 1},
-                          .since_ns = now_ns,
-                          .woken_ns = is_runnable ? now_ns : 0,
-                          .period = header->period,
-                          .weight = weight};
-    __builtin_memcpy(wait->key.thread_name, header->thread_name, COMM_BYTES);
+static __always_inline void start_clock(struct wait* wait, __u64 now_ns, __u32 weight,
+                                        bool is_runnable) {
+    wait->since_ns = now_ns;
+    wait->woken_ns = is_runnable ? now_ns : 0;
+    wait->carried_ns = 0;
+    wait->period = PERIOD_OF(control);
+    wait->weight = weight;
     wait->seal = seal_of(wait);
 }
 
-static __always_inline void end_passed_wait(struct waiter* waiter, __u64 now_ns) {
-    __u64 length = now_ns - waiter->passed_since_ns;
-    waiter->passed_ns += length < BRIEF_WAIT_NS ? length : 0;
-    waiter->passed_since_ns = 0;
+static __always_inline void begin_wait(struct wait* wait, const struct sample_header* header,
+                                       __u32 weight, bool is_runnable) {
+    wait->key =
+        (struct count_key){.stack_id = header->stack_id, .tid = header->tid, .kind = COUNT_WAIT};
+    __builtin_memcpy(wait->key.thread_name, header->thread_name, COMM_BYTES);
+    // Taking the stack can outlast a short wait, and would be scaled up with it.
+    start_clock(wait, bpf_ktime_get_ns(), weight, is_runnable);
+}
+
+static __always_inline void pass_over(struct wait* wait, __u64 now_ns, bool is_runnable) {
+    wait->key.kind = COUNT_STACKLESS_WAIT;
+    start_clock(wait, now_ns, 1, is_runnable);
 }
 
 static __always_inline void end_wait(struct waiter* waiter, struct sample* sample,
                                      struct cpu_stats* cpu, __u64 now_ns) {
     struct wait* wait = &waiter->wait;
-    if (now_ns - wait->since_ns < BRIEF_WAIT_NS) {
+    __u64 length = now_ns - wait->since_ns;
+    if (wait->key.kind == COUNT_STACKLESS_WAIT && length < LONG_WAIT_NS) {
+        waiter->passed_ns += length < BRIEF_WAIT_NS ? length : 0;
+        wait->weight = 0;
+        return;
+    }
+    if (length < BRIEF_WAIT_NS) {
         wait->carried_ns = waiter->passed_ns;
         waiter->passed_ns = 0;
     }
+    enter_period(cpu);
     __u32 period = PERIOD_OF(control);
     struct count waited = measure_wait(wait, now_ns);
     // The recorder may have booked the start of a wait that outlasted its period.
@@ -90,6 +104,7 @@ static __always_inline void end_wait(struct waiter* waiter, struct sample* sampl
         cpu->lost_waits += !send(sample, cpu, sizeof(sample->header) + sizeof(*wait));
     }
     wait->weight = 0;
+    leave_period(cpu);
 }
 
 SEC("tp_btf/sched_wakeup")

@@ -1,4 +1,5 @@
 #include "bpf/deliver.h"
+#include "bpf/existing_waits.h"
 #include "bpf/off_cpu.h"
 #include "bpf/runtime/interpreters.h"
 #include "bpf/sample.h"
@@ -23,7 +24,7 @@ static __always_inline bool deliver(struct sample* sample, struct cpu_stats* cpu
         add_interpreter_frames(sample, task, &target->interpreter);
     }
     if (!add_user_frames(sample, registers)) {
-        return hand_over(sample, registers);
+        return hand_over(sample, registers, target && target->has_jit);
     }
     return count_sample(sample, cpu);
 }
@@ -79,7 +80,9 @@ static __always_inline void on_leaving_cpu(__u64* context, struct sample* sample
     }
     __u64 now_ns = bpf_ktime_get_ns();
     __u32 weight = draw_weight(waiter, cpu, now_ns);
+    bool was_preempted = (bool)context[0] || !(__u32)context[3];
     if (!weight) {
+        pass_over(&waiter->wait, now_ns, was_preempted);
         return;
     }
     enter_period(cpu);
@@ -87,8 +90,7 @@ static __always_inline void on_leaving_cpu(__u64* context, struct sample* sample
     sample->header.flags |= SAMPLE_WAIT | (verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0);
     add_kernel_frames(context, sample);
     if (deliver(sample, cpu, task, target)) {
-        bool was_preempted = (bool)context[0] || !(__u32)context[3];
-        begin_wait(waiter, &sample->header, weight, was_preempted);
+        begin_wait(&waiter->wait, &sample->header, weight, was_preempted);
     } else {
         cpu->lost_waits++;
     }
@@ -109,11 +111,7 @@ int on_switch(__u64* context) {
     __u64 timed_from_ns = ++cpu->switches % SWITCHES_PER_TIMING ? 0 : bpf_ktime_get_ns();
     struct waiter* returning = find_waiter((void*)context[2]);
     if (returning && returning->wait.weight) {
-        enter_period(cpu);
         end_wait(returning, sample, cpu, bpf_ktime_get_ns());
-        leave_period(cpu);
-    } else if (returning && returning->passed_since_ns) {
-        end_passed_wait(returning, bpf_ktime_get_ns());
     }
     if (cpu->takes_waits) {
         on_leaving_cpu(context, sample, cpu);

@@ -35,16 +35,14 @@ static __always_inline struct sample* this_cpu_sample(void) {
     return bpf_map_lookup_elem(&scratch, &cpu);
 }
 
-static __always_inline void begin_sample(struct sample* sample, struct task_struct* task, __u32 pid,
-                                         __u64 now_ns) {
+static __always_inline void describe_task(struct sample_header* header, struct task_struct* task,
+                                          __u32 pid, __u64 now_ns) {
     struct task_struct* leader = task->group_leader;
     __u64 current = control;
-    sample->word_count = 0;
-    sample->header = (struct sample_header){
+    *header = (struct sample_header){
         .time_ns = now_ns,
         .stack_id = GENERATION_OF(current),
         .start_time = leader->start_time,
-        .cgroup_id = bpf_get_current_cgroup_id(),
         .period = PERIOD_OF(current),
         .pid = pid,
         .tid = tid_of(task),
@@ -52,9 +50,16 @@ static __always_inline void begin_sample(struct sample* sample, struct task_stru
         .flags = task->flags & PF_KTHREAD ? SAMPLE_KERNEL_THREAD : 0,
     };
     for (int i = 0; i < COMM_BYTES / 8; i++) {
-        ((__u64*)sample->header.process_name)[i] = ((__u64*)leader->comm)[i];
-        ((__u64*)sample->header.thread_name)[i] = ((__u64*)task->comm)[i];
+        ((__u64*)header->process_name)[i] = ((__u64*)leader->comm)[i];
+        ((__u64*)header->thread_name)[i] = ((__u64*)task->comm)[i];
     }
+}
+
+static __always_inline void begin_sample(struct sample* sample, struct task_struct* task, __u32 pid,
+                                         __u64 now_ns) {
+    sample->word_count = 0;
+    describe_task(&sample->header, task, pid, now_ns);
+    sample->header.cgroup_id = bpf_get_current_cgroup_id();
 }
 
 static __always_inline void add_kernel_frames(void* context, struct sample* sample) {

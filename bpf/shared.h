@@ -9,6 +9,8 @@
 #define MAX_KERNEL_FRAMES 127
 #define PAGE_BYTES 4096ULL
 #define MAX_COPY_PAGES 256
+// For a stack whose end is not known, such as a coroutine's.
+#define BLIND_COPY_BYTES (32ULL << 10)
 // Leaf functions keep data, and after an epilogue saved registers, below the stack pointer.
 #define RED_ZONE_BYTES 128
 
@@ -47,6 +49,8 @@ struct target {
     __u32 wait_for_exec;
     // Only in an entry under EXITED_KEY: the pid whose entry goes with it.
     __u32 exited_pid;
+    // It has code without a file, which is gone when the process is.
+    __u64 has_jit;
     struct interpreter interpreter;
 };
 
@@ -129,13 +133,19 @@ struct sample_header {
 // In DWARF's order for x86-64.
 enum dwarf_register { DWARF_BP = 6, DWARF_SP = 7, DWARF_PC = 16, DWARF_REGISTERS };
 
+// How far a JIT's checks may run before its prologue, or after its epilogue.
+#define CODE_REACH_BYTES 48UL
+
 // Where the recorder takes over: at the leaf, or after the user frames that BPF did walk.
 struct stack_copy {
     __u64 registers[DWARF_REGISTERS];
     __u64 address;
     __u32 bytes;
-    __u16 has_all_registers;
-    __u16 pc_is_exact;
+    __u8 has_all_registers;
+    __u8 pc_is_exact;
+    // Of `code`: the instructions on either side of pc, for a process with a JIT.
+    __u16 code_bytes;
+    char code[2 * CODE_REACH_BYTES];
 };
 
 // A walk in progress.
@@ -162,10 +172,27 @@ struct sample {
     struct sample_header header;
 };
 
+// A thread that was asleep when the recording began.
+struct sleeper {
+    struct sample_header header;
+    __u64 kernel_frames[MAX_KERNEL_FRAMES];
+    struct stack_copy copy;
+    __u64 main_stack_end;
+    __u64 thread_stack_end;
+    __u32 waiter_key;
+};
+
+enum count_kind {
+    COUNT_SAMPLE,
+    COUNT_WAIT,
+    // Its stack was not taken. The stack ID is an earlier wait's, and only tells the process.
+    COUNT_STACKLESS_WAIT,
+};
+
 struct count_key {
     __u64 stack_id;
     __u32 tid;
-    __u32 is_wait;
+    __u32 kind;
     char thread_name[COMM_BYTES];
 };
 
@@ -194,8 +221,7 @@ struct wait {
 struct waiter {
     struct wait wait;
     struct rate rate;
-    // When a wait that was passed over began, and the brief ones' time that is not yet booked.
-    __u64 passed_since_ns;
+    // The time in brief waits that were passed over, and is not yet booked.
     __u64 passed_ns;
 };
 
@@ -249,6 +275,8 @@ static inline __attribute__((always_inline)) __u64 seal_of(const struct wait* wa
 // Taking a stack chills the caches and lengthens that very wait by a microsecond or two. Scaling
 // would multiply the error, so waits this brief are all timed, and only their stacks are sampled.
 #define BRIEF_WAIT_NS 20000
+// One this long is too rare to scale. It counts once, with or without its stack.
+#define LONG_WAIT_NS 10000000
 
 // What a wait amounts to by `end_ns`, with those that it stands for.
 static inline __attribute__((always_inline)) struct count measure_wait(const struct wait* wait,
@@ -257,8 +285,8 @@ static inline __attribute__((always_inline)) struct count measure_wait(const str
     __u64 woken = wait->woken_ns >= wait->since_ns && wait->woken_ns < end ? wait->woken_ns : end;
     __u64 length = end - wait->since_ns;
     __u64 blocked = woken - wait->since_ns;
-    struct count waited = {wait->weight, end, blocked * wait->weight,
-                           (length - blocked) * wait->weight};
+    __u64 weight = length < LONG_WAIT_NS ? wait->weight : 1;
+    struct count waited = {weight, end, blocked * weight, (length - blocked) * weight};
     if (length != 0 && length < BRIEF_WAIT_NS) {
         waited.blocked_ns = (length + wait->carried_ns) * blocked / length;
         waited.runnable_ns = length + wait->carried_ns - waited.blocked_ns;

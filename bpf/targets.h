@@ -133,6 +133,7 @@ int on_fork(__u64* arguments) {
     // The interpreter is where it was. Rules are not shared, as the two will map different things.
     struct target inherited = {.start_time = child->start_time,
                                .exec_id = known->exec_id,
+                               .has_jit = known->has_jit,
                                .interpreter = known->interpreter};
     struct cpu_stats* cpu = this_cpu_stats();
     if (!add_entry(pid_of(child), &inherited) && cpu && config.mode == TARGET_PIDS) {

@@ -84,3 +84,21 @@ __noinline __u64 find_stack_end(__u64 sp) {
     }
     return task->pid != task->tgid && thread_end - sp < THREAD_STACK_REACH ? thread_end : 0;
 }
+
+static long note_area_end(struct task_struct* task, struct vm_area_struct* area, __u64* end) {
+    *end = area->vm_end;
+    return 0;
+}
+
+// A coroutine's stack often lies just below a thread's, and would pass for a very deep part of it.
+// Asking the kernel costs microseconds, so it is only done before a large copy. Verified once.
+__noinline __u64 confirm_stack_end(__u64 sp, __u64 end) {
+    __u64 area_end = end;
+    if (end && end - sp > SURELY_SAME_STACK) {
+        bpf_find_vma(bpf_get_current_task_btf(), sp, note_area_end, &area_end, 0);
+    }
+    if (area_end >= end) {
+        return end;
+    }
+    return area_end - sp <= SURELY_SAME_STACK ? area_end : 0;
+}

@@ -280,6 +280,11 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
         options.command.insert(options.command.end(), dashes + options.command.empty(), end);
     }
     interpret(words, options);
+    for (const char* alias : {"/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}) {
+        if (options.output == alias) {
+            options.output = "-";
+        }
+    }
     check_combination(options);
     return options;
 }

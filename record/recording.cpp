@@ -32,6 +32,9 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       segment_start_ns_(start_ns_),
       file_start_ns_(start_ns_) {
     backend_.sampler->sample_on(cpus_.sampled());
+    if (options.off_cpu) {
+        processor_.join_waits(targets);
+    }
 }
 
 void Recording::commit() {

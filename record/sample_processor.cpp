@@ -79,6 +79,13 @@ SampleProcessor::SampleProcessor(const Options& options, const Targets& targets,
     }
 }
 
+void SampleProcessor::join_waits(const Targets& targets) {
+    const auto is_target = table_settings(options_, targets).is_target;
+    // The command is asleep too, but it is not yet itself.
+    sampler_.join_waits(
+        [&](uint32_t pid) { return is_target ? is_target(pid) : !targets.is_command; }, *this);
+}
+
 void SampleProcessor::apply_events() {
     for (const ProcessEvent& event : events_.take()) {
         if (thread_names_) {
@@ -105,7 +112,13 @@ void SampleProcessor::drain() {
 
 void SampleProcessor::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {
     const uint64_t end_ns = now_ns();
+    const auto postponed = std::exchange(postponed_, {});
+    may_postpone_ = !ends_segment;
     sampler_.end_period(*this, ends_segment);
+    may_postpone_ = false;
+    for (const auto& [key, counted] : postponed) {
+        on_count(key, counted);
+    }
     runtimes_.end_period(*segment_, ends_segment);
     segment_->flush(chunk);
     waits_.end_period(ends_segment);
@@ -281,11 +294,13 @@ void SampleProcessor::on_count(const count_key& key, const count& counted) {
     if (counted.last_ns > events_.horizon_ns()) {
         apply_events();
     }
-    if (key.is_wait) {
-        return add_wait(key, counted);
-    }
     const auto definition = definitions_.find(key.stack_id);
-    if (definition != definitions_.end()) {
+    if (definition == definitions_.end() && !waits_.find(key.stack_id) && may_postpone_) {
+        // Another CPU may have defined it just as the next period began.
+        postponed_.emplace_back(key, counted);
+    } else if (key.kind != COUNT_SAMPLE) {
+        add_wait(key, counted);
+    } else if (definition != definitions_.end()) {
         SampleRow row = to_row(definition->second, key, counted);
         row.stacks = stacks_at(definition->second, counted.last_ns);
         add_samples(row, processed_.unwound_in_kernel);
@@ -331,7 +346,9 @@ void SampleProcessor::add_wait(const count_key& key, const count& waited) {
             definitions_.emplace(key.stack_id, define(kept->process, kept->sample())).first;
     }
     SampleRow row = to_row(definition->second, key, waited);
-    row.stacks = stacks_at(definition->second, waited.last_ns);
+    row.stacks = key.kind == COUNT_STACKLESS_WAIT ? Stacks{.ending = Ending::kStackNotCopied}
+                                                  : stacks_at(definition->second, waited.last_ns);
+    processed_.waited_ns += row.blocked_ns + row.runnable_ns;
     segment_->add_wait(row);
 }
 
@@ -343,6 +360,8 @@ void SampleProcessor::on_mapping(Process& process, const Mapping& mapping) {
     runtimes_.on_mapping(process, mapping);
     if (!mapping.binary->is_anonymous()) {
         attention_.on_new_code(events_.horizon_ns());
+    } else if (!process.is_known_to_jit) {
+        process.is_known_to_jit = publish(sampler_, process);
     }
     teacher_.on_new_code();
 }

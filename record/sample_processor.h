@@ -2,6 +2,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,7 @@ struct Processed {
     uint64_t complete = 0;
     uint64_t truncated = 0;
     uint64_t lost_to_full_segment = 0;
+    uint64_t waited_ns = 0;
 
     uint64_t written() const { return unwound_in_kernel + unwound_in_recorder; }
 };
@@ -42,12 +44,16 @@ public:
     SampleProcessor(const Options& options, const Targets& targets, Sampler& sampler,
                     ProcessEvents& events, uint64_t start_ns);
 
+    // With --off-cpu, once sampling has begun.
+    void join_waits(const Targets& targets);
     // Takes in what is waiting.
     void drain();
     // Moves every sample up to now into the chunk. After `ends_segment` the tables start afresh.
     void end_period(ecap::pb::Chunk& chunk, bool ends_segment);
 
-    uint64_t next_look_ns(uint64_t now_ns) { return teacher_.next_look_ns(now_ns); }
+    uint64_t next_look_ns(uint64_t now_ns) {
+        return std::min(teacher_.next_look_ns(now_ns), runtimes_.next_look_ns(now_ns));
+    }
     const Attention& attention() const { return attention_; }
     bool wants_new_segment() const;
     const Processed& processed() const { return processed_; }
@@ -102,6 +108,8 @@ private:
     // Only where samples come without names.
     std::optional<ThreadNames> thread_names_;
     Processed processed_;
+    std::vector<std::pair<count_key, count>> postponed_;
+    bool may_postpone_ = false;
     bool has_lost_waits_ = false;
     uint64_t period_start_ns_;
     uint64_t last_sweep_ns_;

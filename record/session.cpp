@@ -74,7 +74,8 @@ public:
                 descendants = open_descendants(recording);
             }
         }
-        return command_ ? end_command(descendants) : 0;
+        const int status = command_ ? end_command(descendants) : 0;
+        return targets_.is_command ? status : 0;
     }
 
 private:
@@ -94,7 +95,8 @@ private:
         while (!has_ended && !stop_signal_ && now_ns() < end_ns) {
             const uint64_t due_ns = recording.work();
             if (recording.is_full()) {
-                ecap::print_message("erecord", "stopping at --max-size");
+                ecap::print_message("erecord", "the recording stops here, at --max-size");
+                lets_command_finish_ = targets_.is_command;
                 break;
             }
             for (const int fd : poller_.wait_until(std::min(due_ns, end_ns))) {
@@ -144,7 +146,7 @@ private:
 
     // False where the time ran out or the user asked again to stop.
     bool wait_for_command(uint64_t patience_ns) {
-        const uint64_t deadline_ns = now_ns() + patience_ns;
+        const uint64_t deadline_ns = patience_ns == kForever ? kForever : now_ns() + patience_ns;
         stop_signal_.reset();
         while (!command_->status() && !stop_signal_ && now_ns() < deadline_ns) {
             poller_.wait_until(deadline_ns);
@@ -153,31 +155,43 @@ private:
         return command_->status().has_value();
     }
 
+    void send(int signal, const std::vector<ecap::UniqueFd>& descendants) {
+        ::kill(static_cast<pid_t>(command_->pid()), signal);
+        for (const ecap::UniqueFd& pidfd : descendants) {
+            ::syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0);
+        }
+    }
+
+    void tell(std::string_view message) const {
+        if (targets_.is_command) {
+            ecap::print_message("erecord", message);
+        }
+    }
+
+    // Returns its status.
     int end_command(const std::vector<ecap::UniqueFd>& descendants) {
-        if (const std::optional<int> status = command_->status()) {
-            return targets_.is_command ? *status : 0;
+        if (lets_command_finish_) {
+            wait_for_command(kForever);
         }
         const std::optional<Signal> signal = stop_signal_;
-        const auto send = [&](int number) {
-            ::kill(static_cast<pid_t>(command_->pid()), number);
-            for (const ecap::UniqueFd& pidfd : descendants) {
-                ::syscall(SYS_pidfd_send_signal, pidfd.get(), number, nullptr, 0);
+        if (signal && !command_->status()) {
+            if (!signal->is_from_terminal) {
+                send(signal->number, descendants);
             }
-        };
-        if (signal && !signal->is_from_terminal) {
-            send(signal->number);
+            if (!wait_for_command(kPatienceWithSignalNs) && signal->is_from_terminal &&
+                !stop_signal_) {
+                tell("waiting for the command; another Ctrl-C ends it");
+                wait_for_command(kForever);
+            }
         }
-        if (!signal || !wait_for_command(kPatienceWithSignalNs)) {
-            send(SIGTERM);
+        if (!command_->status()) {
+            tell("ending the command with SIGTERM");
+            send(SIGTERM, descendants);
             if (!wait_for_command(kPatienceWithTermNs)) {
-                ecap::print_message("erecord", fmt::format("the command ignores SIGTERM, and runs "
-                                                           "on as pid {}",
-                                                           command_->pid()));
+                tell(fmt::format("the command runs on as pid {}", command_->pid()));
             }
         }
-        // When the time was up, the command's end is our doing and no failure of its own.
-        return signal && targets_.is_command ? command_->status().value_or(128 + signal->number)
-                                             : 0;
+        return command_->status().value_or(128 + SIGTERM);
     }
 
     const Options& options_;
@@ -188,6 +202,7 @@ private:
     Poller poller_;
     std::vector<int> running_;
     std::optional<Signal> stop_signal_;
+    bool lets_command_finish_ = false;
 };
 
 }  // namespace

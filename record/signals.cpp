@@ -36,7 +36,8 @@ Signals::Signals() {
 
     sigset_t set;
     ::sigemptyset(&set);
-    for (const int number : {SIGINT, SIGTERM, SIGCHLD, SIGUSR1}) {
+    // Ctrl-\ is meant for the target: it makes a JVM print its threads.
+    for (const int number : {SIGINT, SIGTERM, SIGCHLD, SIGUSR1, SIGQUIT}) {
         ::sigaddset(&set, number);
     }
     // Under nohup a hang-up stays ignored.

@@ -35,10 +35,10 @@ std::string shell_word(const std::string& word) {
     return quoted + "'";
 }
 
-std::string describe_stacks(const Processed& processed) {
+std::string describe_stacks(const Processed& processed, const Accounts& accounts) {
     const uint64_t samples = processed.written();
     if (samples == 0) {
-        return "none; the target used too little CPU time to be sampled at this rate (-F)";
+        return accounts.taken ? "none" : "none; no sample fell on the target at this rate (-F)";
     }
     std::string text = percent(processed.complete, samples) + " complete";
     if (processed.truncated != 0) {
@@ -72,7 +72,11 @@ std::string summarize(const Options& options, const Written& written, const Acco
         "erecord: wrote {} ({}): {} samples in {:.1f} s\n",
         written.files > 1 ? fmt::format("{} files, the last {}", written.files, name) : name,
         format_size(written.bytes), written.samples, to_seconds(written.duration_ns));
-    text += fmt::format("  stacks: {}\n", describe_stacks(processed));
+    text += fmt::format("  stacks: {}\n", describe_stacks(processed, accounts));
+    if (options.off_cpu) {
+        text += fmt::format("  waits:  {:.3f} s off the CPU (ereport --off-cpu)\n",
+                            to_seconds(processed.waited_ns));
+    }
     text += accounts.losses.empty() ? "  lost:   none\n" : describe_losses(accounts, "  lost:   ");
     uint64_t map_bytes = 0;
     for (const MapUse& map : accounts.maps) {

@@ -40,6 +40,7 @@ bool publish(Sampler& sampler, const Process& process) {
     }
     state->exec_id = process.start_time ? process.exec_id : ANY_EXEC_ID;
     state->rules_key = process.lessons.rules_key;
+    state->has_jit = process.anonymous != nullptr;
     state->interpreter = process.interpreter_layout;
     sampler.write_target(process.pid, *state);
     return true;

@@ -62,6 +62,11 @@ bool is_stream(const std::string& path) {
     return false;
 }
 
+bool is_fifo(const std::string& path) {
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 void give_to_sudo_user(int file) {
     const char* uid = std::getenv("SUDO_UID");
     const char* gid = std::getenv("SUDO_GID");
@@ -97,7 +102,16 @@ OutputFile::OutputFile(std::string path, const std::string& suffix) : path_(std:
         file_.reset(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     } else if (is_stream(path_)) {
         const int follow = names_descriptor(path_) ? 0 : O_NOFOLLOW;
-        file_.reset(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | follow));
+        const int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | O_NONBLOCK | follow;
+        // A FIFO opens once it has a reader.
+        for (file_.reset(::open(path_.c_str(), flags)); !file_ && errno == ENXIO && is_fifo(path_);
+             file_.reset(::open(path_.c_str(), flags))) {
+            if (was_asked_to_stop()) {
+                throw ecap::Error(fmt::format("cannot write {}: nothing reads it", path_),
+                                  "start the FIFO's reader first");
+            }
+            ::poll(nullptr, 0, 20);
+        }
         struct stat status {};
         if (follow && ::fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode)) {
             throw cannot_create(path_, EEXIST);

@@ -12,7 +12,7 @@ namespace {
 
 // These bound the recorder's memory; the format's limits are far higher.
 constexpr size_t kLargeNodes = 200'000;
-constexpr size_t kLargeOtherRows = 20'000;
+constexpr size_t kLargeOtherRows = 10'000;
 constexpr size_t kLargeRowBytes = 2 << 20;
 
 uint64_t next_serial() {
@@ -44,7 +44,8 @@ uint32_t SegmentBuilder::module_id(const CodeModule& module) {
 
 uint32_t SegmentBuilder::process_id(const Process& process, std::string_view name,
                                     bool is_kernel_thread) {
-    const auto known = processes_.find(std::tuple(process.serial, process.cgroup_id, name));
+    const NameKey key{process.serial, process.cgroup_id, name};
+    const auto known = processes_.find(key);
     if (known != processes_.end()) {
         return known->second;
     }
@@ -60,13 +61,12 @@ uint32_t SegmentBuilder::process_id(const Process& process, std::string_view nam
     }
     row.mutable_arguments()->Add(process.arguments.begin(), process.arguments.end());
     row_bytes_ += row.ByteSizeLong();
-    return processes_
-        .emplace(std::tuple(process.serial, process.cgroup_id, name), processes_.size() + 1)
-        .first->second;
+    return processes_.emplace(key, processes_.size() + 1).first->second;
 }
 
 uint32_t SegmentBuilder::thread_id(uint32_t process, uint32_t tid, std::string_view name) {
-    const auto known = threads_.find(std::tuple(process, tid, name));
+    const NameKey key{process, tid, name};
+    const auto known = threads_.find(key);
     if (known != threads_.end()) {
         return known->second;
     }
@@ -74,7 +74,7 @@ uint32_t SegmentBuilder::thread_id(uint32_t process, uint32_t tid, std::string_v
     row.set_process(process);
     row.set_tid(tid);
     row.set_name(std::string(name));
-    return threads_.emplace(std::tuple(process, tid, name), threads_.size() + 1).first->second;
+    return threads_.emplace(key, threads_.size() + 1).first->second;
 }
 
 void SegmentBuilder::add_mapping(uint32_t process, const Mapping& mapping) {
@@ -204,7 +204,10 @@ void SegmentBuilder::flush_stacks(ecap::pb::Chunk& chunk) {
         // Only a frame's newest name: two rows side by side would read as an inline chain.
         std::ranges::reverse(names_);
         std::ranges::stable_sort(names_, {}, &NameRow::frame);
-        names_.erase(std::ranges::unique(names_, {}, &NameRow::frame).begin(), names_.end());
+        const auto same_frame = [](NameRow left, NameRow right) {
+            return left.frame == right.frame;
+        };
+        names_.erase(std::unique(names_.begin(), names_.end(), same_frame), names_.end());
         ecap::pb::Names& columns = *chunk.mutable_names();
         fill_deltas(*columns.mutable_frame_delta(), names_, &NameRow::frame);
         fill(*columns.mutable_function(), names_, &NameRow::function);

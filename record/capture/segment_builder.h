@@ -3,7 +3,6 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -76,6 +75,8 @@ public:
     void flush(ecap::pb::Chunk& chunk);
 
 private:
+    // A comm is short enough to need no allocation.
+    using NameKey = std::tuple<uint64_t, uint64_t, std::string>;
     struct FrameKey {
         uint64_t address;
         uint32_t module;
@@ -115,8 +116,8 @@ private:
     Counts flushed_;
 
     uint32_t modules_ = 0;
-    std::map<std::tuple<uint64_t, uint64_t, std::string>, uint32_t, std::less<>> processes_;
-    std::map<std::tuple<uint32_t, uint32_t, std::string>, uint32_t, std::less<>> threads_;
+    std::map<NameKey, uint32_t> processes_;
+    std::map<NameKey, uint32_t> threads_;
     tsl::robin_map<std::string, uint32_t> functions_;
     tsl::robin_map<FrameKey, uint32_t, Hash> frame_ids_;
     tsl::robin_map<uint64_t, uint32_t, Hash> node_ids_;

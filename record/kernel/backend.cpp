@@ -41,7 +41,8 @@ Backend Backend::open(const Options& options, const Targets& targets, const Cpus
         }
         Backend backend = open_perf(options, targets, cpus, poller);
         backend.fallback_warning = fmt::format(
-            "{}, so using the perf backend: it costs more, misses brief processes and interpreter "
+            "{}, so using the perf backend: it costs more, misses brief and set-uid processes and "
+            "interpreter "
             "frames, and cuts stacks at 64 KiB. For BPF, {}",
             refusal.what(), refusal.hint());
         return backend;

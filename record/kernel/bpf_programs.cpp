@@ -81,7 +81,8 @@ BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, bool ver
     set_sizes(*object_, wanted, sizes);
     bpf_program__set_autoload(object_->progs.on_exit, wanted.pid_namespace != 0);
     const auto& programs = object_->progs;
-    for (bpf_program* program : {programs.on_switch, programs.on_wakeup, programs.on_waiter_free}) {
+    for (bpf_program* program : {programs.on_switch, programs.on_wakeup, programs.on_waiter_free,
+                                 programs.list_sleepers}) {
         bpf_program__set_autoload(program, wanted.off_cpu);
     }
     if (const int error = profiler_bpf__load(object_.get())) {

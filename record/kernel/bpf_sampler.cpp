@@ -16,6 +16,7 @@
 #include "format/units.h"
 #include "record/clock.h"
 #include "record/kernel/bpf_programs.h"
+#include "record/kernel/existing_waits.h"
 #include "record/kernel/kernel_symbols.h"
 #include "record/kernel/map_drainer.h"
 #include "record/kernel/rule_cache.h"
@@ -111,6 +112,10 @@ public:
         }
     }
 
+    void join_waits(const std::function<bool(uint32_t)>& is_target, SampleSink& sink) override {
+        missed_waiters_ = !open_existing_waits(programs_, period_, is_target, sink);
+    }
+
     void drain(SampleSink& sink) override {
         for (const std::vector<std::byte>& record : std::exchange(next_period_, {})) {
             sink.on_sample(RawSample::parse(record));
@@ -143,8 +148,7 @@ public:
         };
         const uint64_t untracked = sum(&cpu_stats::untracked_processes);
         const std::string more_pids =
-            fmt::format("--map-size pids={}",
-                        std::bit_ceil(std::max<uint64_t>(2 * (sizes_.pids + untracked), 64)));
+            fmt::format("--map-size pids={}", std::bit_ceil(2 * (sizes_.pids + untracked) + 4000));
         tally.losses = {
             {"ring_full", lost(LOST_RING_FULL), larger_ring()},
             {"pids_full", lost(LOST_PIDS_FULL), more_pids},
@@ -155,10 +159,8 @@ public:
         tally.taken = sum(&cpu_stats::taken);
         tally.busy_ns = sum(&cpu_stats::busy_ns);
         if (untracked) {
-            tally.warnings.push_back(
-                fmt::format("the pids map is full, so new processes go unsampled; use --map-size "
-                            "pids={} or more",
-                            std::max<uint64_t>(4 * sizes_.pids, 4096)));
+            tally.warnings.push_back("the pids map is full, so new processes go unsampled; use " +
+                                     more_pids);
         }
         add_wait_warnings(tally.warnings);
         uint64_t ring_peak = 0;
@@ -312,7 +314,11 @@ private:
         map_use_.back().peak = std::max<uint64_t>(map_use_.back().peak, waiters.size());
         for (const waiter& thread : waiters) {
             const struct wait& wait = thread.wait;
-            if (wait.weight != 0 && wait.period <= period_ && wait.seal == seal_of(&wait)) {
+            // How a sampled wait counts is not settled until it has ended or become long.
+            const bool is_settled = (wait.weight == 1 && wait.key.kind == COUNT_WAIT) ||
+                                    wait.since_ns + LONG_WAIT_NS <= end_ns;
+            if (wait.weight != 0 && is_settled && wait.period <= period_ &&
+                wait.seal == seal_of(&wait)) {
                 sink.on_open_wait(wait, end_ns);
             }
         }
@@ -328,7 +334,7 @@ private:
             warnings.push_back(fmt::format("a full ring lost some waits; use --map-size ring={}M",
                                            std::max<uint64_t>(sizes_.ring >> 18, 4)));
         }
-        if (sum(&cpu_stats::lost_waiters) != 0) {
+        if (missed_waiters_ || sum(&cpu_stats::lost_waiters) != 0) {
             warnings.push_back(fmt::format(
                 "some threads' waits are missing, as the waiters map is full; use --map-size "
                 "waiters={} or more",
@@ -360,6 +366,7 @@ private:
     SampleSink* sink_ = nullptr;
     uint64_t consume_until_ns_ = 0;
     std::exception_ptr failure_;
+    bool missed_waiters_ = false;
     uint64_t drained_ = 0;
     uint64_t counts_peak_ = 0;
     uint64_t lost_bytes_ = 0;

@@ -45,7 +45,8 @@ void Kallsyms::load() {
         }
     }
     std::ranges::stable_sort(entries_, {}, &Entry::address);
-    entries_.erase(std::ranges::unique(entries_, {}, &Entry::address).begin(), entries_.end());
+    const auto are_aliases = [](Entry left, Entry right) { return left.address == right.address; };
+    entries_.erase(std::unique(entries_.begin(), entries_.end(), are_aliases), entries_.end());
 }
 
 void Kallsyms::refresh() {

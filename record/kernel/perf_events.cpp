@@ -10,6 +10,7 @@
 
 #include "bpf/shared.h"
 #include "format/error.h"
+#include "record/process/procfs.h"
 
 namespace erecord {
 
@@ -43,12 +44,17 @@ ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int c
     }
     if (error == EACCES || error == EPERM) {
         const bool is_one_task = tid != kEveryTask && flags == 0;
+        // Debian's level 3 refuses even a process that holds CAP_PERFMON.
+        const bool is_locked =
+            to_number(read_file("/proc/sys/kernel/perf_event_paranoid").value_or("")) > 2;
         throw ecap::Error(
             is_one_task ? "no permission to sample this process"
                         : "no permission to sample whole CPUs",
-            fmt::format("run as root (sudo erecord ...), or set kernel.perf_event_paranoid to {}; "
-                        "`erecord --check` lists the capabilities that would do",
-                        is_one_task ? "2 for your own processes" : "0"));
+            is_locked
+                ? "run as root (sudo erecord ...); without root this kernel needs CAP_SYS_ADMIN, "
+                  "or kernel.perf_event_paranoid set to 2"
+                : "run as root (sudo erecord ...), or with the capabilities that `erecord --check` "
+                  "lists");
     }
     const char* hint = error == EMFILE ? "raise the limit on open files: ulimit -n"
                                        : "`erecord --check` tells what this kernel allows";

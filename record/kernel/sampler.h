@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -77,6 +78,8 @@ public:
     // Starts, or follows a change of CPUs.
     virtual void sample_on(const std::vector<int>& cpus) = 0;
     virtual void stop() = 0;
+    // With --off-cpu, takes up the waits that are already going on.
+    virtual void join_waits(const std::function<bool(uint32_t pid)>& /*is_target*/, SampleSink&) {}
 
     // Hands over the samples that were waiting when it was called.
     virtual void drain(SampleSink& sink) = 0;

@@ -32,7 +32,7 @@ const Mapping* AddressSpace::find(uint64_t address, uint64_t time_ns) const {
     return nullptr;
 }
 
-bool AddressSpace::map(Mapping mapping) {
+bool AddressSpace::map(const Mapping& mapping) {
     const auto first = std::ranges::upper_bound(live_, mapping.start, {}, &Mapping::end);
     const auto last = std::ranges::lower_bound(live_, mapping.end, {}, &Mapping::start);
     bool replaces_code = false;
@@ -71,7 +71,7 @@ bool AddressSpace::map(Mapping mapping) {
     return replaces_code;
 }
 
-bool AddressSpace::reconcile(std::vector<Mapping> snapshot, uint64_t gap_start_ns) {
+bool AddressSpace::reconcile(const std::vector<Mapping>& snapshot, uint64_t gap_start_ns) {
     const size_t replaced_before = replaced_.size();
     std::erase_if(live_, [&](const Mapping& old) {
         const auto now = std::ranges::upper_bound(snapshot, old.start, {}, &Mapping::end);
@@ -82,8 +82,8 @@ bool AddressSpace::reconcile(std::vector<Mapping> snapshot, uint64_t gap_start_n
         replaced_.back().until_ns = std::max(gap_start_ns, old.from_ns);
         return true;
     });
-    for (Mapping& mapping : snapshot) {
-        map(std::move(mapping));
+    for (const Mapping& mapping : snapshot) {
+        map(mapping);
     }
     return replaced_.size() != replaced_before;
 }

@@ -53,10 +53,10 @@ public:
     const std::vector<Mapping>& replaced() const { return replaced_; }
 
     // Both return whether code was replaced by other code.
-    bool map(Mapping mapping);
+    bool map(const Mapping& mapping);
     // Takes in a snapshot after events were missed since `gap_start_ns`. What differs from before
     // may have changed at any time in between, so it is unknown for that time.
-    bool reconcile(std::vector<Mapping> snapshot, uint64_t gap_start_ns);
+    bool reconcile(const std::vector<Mapping>& snapshot, uint64_t gap_start_ns);
 
     void release_live() { live_ = {}; }
     void forget_replaced_before(uint64_t time_ns);

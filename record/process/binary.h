@@ -32,6 +32,7 @@ private:
     friend class BinaryCache;
 
     FileVersion version_;
+    int64_t changed_ns_ = 0;
     std::unique_ptr<ElfImage> image_;
     std::unique_ptr<UnwindTable> table_;
     bool was_used_ = true;

@@ -1,6 +1,5 @@
 #include "record/process/binary_cache.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/auxv.h>
 
@@ -39,15 +38,6 @@ std::string without_deleted_mark(std::string path) {
 bool has_no_file(const MappedRange& range) {
     return range.inode == 0 || range.path.starts_with("/dev/zero") ||
            range.path.starts_with("/SYSV") || range.path.starts_with("/anon_hugepage");
-}
-
-std::string read_memory(const std::string& path, uint64_t address, uint64_t size) {
-    const ecap::UniqueFd memory(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::string bytes(std::min<uint64_t>(size, ecap::limits::kImageBytes), '\0');
-    const ssize_t got =
-        ::pread(memory.get(), bytes.data(), bytes.size(), static_cast<off_t>(address));
-    bytes.resize(std::max<ssize_t>(got, 0));
-    return bytes;
 }
 
 // A 64-bit process has the same vDSO as we do, and ours is not a target's to tamper with.
@@ -91,8 +81,9 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
     }
     const FileVersion version = FileVersion::of(file->status);
     auto known = files_.find(version);
-    // A closed file may have been deleted, and its number, size and time given to another.
-    if (known == files_.end() || !known->second->image()) {
+    // Reproducible builds have equal times and often equal sizes, and take each other's inodes.
+    if (known == files_.end() || !known->second->image() ||
+        known->second->changed_ns_ != changed_ns(file->status)) {
         ecap::UniqueFd opened = file->open();
         if (!opened) {
             return unreachable(range);
@@ -110,11 +101,14 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
         image->release_pages();
         ++opened_since_trim_;
         if (known != files_.end() && known->second->description().identity == module.identity) {
-            known->second->image_ = std::move(image);
+            if (!known->second->image_) {
+                known->second->image_ = std::move(image);
+            }
         } else {
             auto binary = std::make_shared<Binary>(std::move(module), std::move(image), version);
             known = files_.insert_or_assign(version, std::move(binary)).first;
         }
+        known->second->changed_ns_ = changed_ns(file->status);
     }
     known->second->was_used_ = true;
     by_mapped_inode_[inode] = known->second;
@@ -127,7 +121,9 @@ std::shared_ptr<Binary> BinaryCache::vdso(const Process& process, const MappedRa
     std::string bytes;
     if (is_32_bit) {
         // This one is the target's to rewrite, so it is shared only with those that match.
-        bytes = read_memory(proc_path(process.pid, "mem"), range.start, range.end - range.start);
+        bytes = read_process_memory(
+            process.pid, range.start,
+            std::min<uint64_t>(range.end - range.start, ecap::limits::kImageBytes));
     } else if (!known) {
         bytes = own_vdso();
     }

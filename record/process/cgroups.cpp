@@ -62,7 +62,7 @@ ecap::UniqueFd open_cgroup(const std::string& path) {
 }
 
 std::string cgroup_path(int directory) {
-    const std::string path = link_target(fmt::format("/proc/self/fd/{}", directory));
+    std::string path = link_target(fmt::format("/proc/self/fd/{}", directory));
     if (!path.starts_with(cgroup_mount_point())) {
         return path;
     }

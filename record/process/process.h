@@ -47,9 +47,14 @@ struct Process {
     std::shared_ptr<Binary> executable;
     // Stands for all of its code that has no file.
     std::shared_ptr<Binary> anonymous;
+    // Whether BPF has been told of that.
+    bool is_known_to_jit = false;
     RootDirectory root;
     // When /proc last gave its mappings.
     uint64_t snapshot_ns = 0;
+    size_t mappings_at_snapshot = 0;
+    // Children that were born before the snapshot, and have their mappings from it.
+    std::vector<std::weak_ptr<Process>> heirs;
     // Its events since then may be missing.
     uint64_t gap_start_ns = kForever;
 

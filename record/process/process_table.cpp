@@ -14,6 +14,26 @@
 namespace erecord {
 namespace {
 
+constexpr size_t kUncheckedMappings = 1024;
+
+int count_live_threads(uint32_t pid) {
+    const std::string status = read_file(proc_path(pid, "status")).value_or("");
+    return static_cast<int>(to_number(field_of(status, "Threads:"))) -
+           field_of(status, "State:").starts_with('Z');
+}
+
+// Its mappings came from a snapshot that, it turns out, showed a later program.
+void disown_snapshot(Process& process) {
+    process.space = {};
+    process.executable = nullptr;
+    for (const std::weak_ptr<Process>& entry : std::exchange(process.heirs, {})) {
+        if (const std::shared_ptr<Process> heir = entry.lock()) {
+            disown_snapshot(*heir);
+            heir->gap_start_ns = heir->began_ns;
+        }
+    }
+}
+
 std::vector<std::string> read_arguments(uint32_t pid) {
     const std::string text =
         read_file(proc_path(pid, "cmdline"), ecap::limits::kNameBytes).value_or("");
@@ -25,9 +45,9 @@ std::vector<std::string> read_arguments(uint32_t pid) {
 }
 
 // A process whose first thread has exited shows its memory only through the other threads.
-std::string read_maps(uint32_t pid, uint64_t threads) {
+std::string read_maps(uint32_t pid, int live_threads) {
     std::string text = read_file(proc_path(pid, "maps")).value_or("");
-    if (text.empty() && threads > 1) {
+    if (text.empty() && live_threads > 0) {
         for (const uint32_t tid : list_numbers(proc_path(pid, "task"))) {
             if (text.empty()) {
                 text =
@@ -58,9 +78,7 @@ std::shared_ptr<Process> ProcessTable::begin(uint32_t pid, uint64_t time_ns) {
         Process{.pid = pid, .serial = ++last_serial_, .began_ns = time_ns});
     if (const auto& before = find(pid, time_ns)) {
         if (before->snapshot_ns > time_ns) {
-            // What /proc showed for it was already its successor.
-            before->space = {};
-            before->executable = nullptr;
+            disown_snapshot(*before);
         }
         end(before, time_ns);
     }
@@ -111,7 +129,11 @@ void ProcessTable::apply(const ProcessEvent& event) {
             if (const auto& process = find(event.pid, event.time_ns);
                 process && event.time_ns > process->snapshot_ns) {
                 process->threads += event.kind == ProcessEvent::Kind::kThreadStart ? 1 : -1;
-                if (process->threads == 0 && process->gap_start_ns == kForever) {
+                // A snapshot's count may have missed threads that were just starting.
+                if (process->threads <= 0 && process->snapshot_ns != 0) {
+                    process->threads = count_live_threads(event.pid);
+                }
+                if (process->threads <= 0 && process->gap_start_ns == kForever) {
                     end(process, event.time_ns);
                 }
             }
@@ -140,7 +162,11 @@ void ProcessTable::on_fork(const ProcessEvent& event) {
     if (parent->gap_start_ns != kForever) {
         take_snapshot(*parent);
     }
-    Process& child = *begin(event.pid, event.time_ns);
+    const std::shared_ptr<Process> born = begin(event.pid, event.time_ns);
+    Process& child = *born;
+    if (parent->snapshot_ns > event.time_ns) {
+        parent->heirs.push_back(born);
+    }
     for (Mapping mapping : parent->space.live()) {
         mapping.from_ns = event.time_ns;
         mapping.written_in_segment = 0;
@@ -148,7 +174,7 @@ void ProcessTable::on_fork(const ProcessEvent& event) {
             // From here on the two compile different things.
             mapping.binary = anonymous_code(child);
         }
-        child.space.map(std::move(mapping));
+        child.space.map(mapping);
     }
     child.executable = parent->executable;
     child.root = parent->root;
@@ -195,6 +221,10 @@ void ProcessTable::on_map(const ProcessEvent& event) {
         with_replaced_code_.push_back(process);
     }
     observer_.on_mapping(*process, mapping);
+    // No event tells of an munmap, so a fresh look is the only way to shed what is gone.
+    if (process->space.live().size() > 2 * process->mappings_at_snapshot + kUncheckedMappings) {
+        process->gap_start_ns = std::min(process->gap_start_ns, now_ns());
+    }
 }
 
 Mapping ProcessTable::to_mapping(Process& process, const MappedRange& range, uint64_t mapped_ns) {
@@ -227,10 +257,9 @@ void ProcessTable::take_snapshot(Process& process) {
     const uint64_t gap_start_ns = std::min(std::exchange(process.gap_start_ns, kForever), now_ns());
     std::vector<Mapping> snapshot;
     if (process.ended_ns == kForever) {
-        const std::string status = read_file(proc_path(process.pid, "status")).value_or("");
-        const uint64_t threads = to_number(field_of(status, "Threads:"));
-        process.threads = static_cast<int>(threads) - field_of(status, "State:").starts_with('Z');
-        const std::vector<MappedRange> ranges = parse_maps(read_maps(process.pid, threads));
+        process.threads = count_live_threads(process.pid);
+        const std::vector<MappedRange> ranges = parse_maps(read_maps(process.pid, process.threads));
+        process.mappings_at_snapshot = ranges.size();
         process.snapshot_ns = now_ns();
         look_at(process);
         const std::string executable = link_target(proc_path(process.pid, "exe"));
@@ -287,9 +316,10 @@ void ProcessTable::forget_before(uint64_t time_ns) {
 }
 
 void ProcessTable::sweep(uint64_t now_ns) {
-    for (const uint32_t pid : live_pids()) {
-        if (::kill(static_cast<pid_t>(pid), 0) != 0 && errno == ESRCH) {
-            end(by_pid_.at(pid).back(), now_ns);
+    for (const auto& [pid, lives] : by_pid_) {
+        if (lives.back()->ended_ns == kForever && ::kill(static_cast<pid_t>(pid), 0) != 0 &&
+            errno == ESRCH) {
+            end(lives.back(), now_ns);
         }
     }
 }
@@ -297,7 +327,7 @@ void ProcessTable::sweep(uint64_t now_ns) {
 std::vector<uint32_t> ProcessTable::live_pids() const {
     std::vector<uint32_t> pids;
     for (const auto& [pid, lives] : by_pid_) {
-        if (lives.back()->ended_ns == kForever) {
+        if (lives.back()->ended_ns == kForever && lives.back()->gap_start_ns == kForever) {
             pids.push_back(pid);
         }
     }

@@ -53,6 +53,7 @@ public:
     void forget_before(uint64_t time_ns);
     // Ends the processes whose exit went unnoticed.
     void sweep(uint64_t now_ns);
+    // Only those of which no event was missed, so each pid is surely still the target's.
     std::vector<uint32_t> live_pids() const;
 
 private:

@@ -113,6 +113,15 @@ std::vector<uint32_t> list_numbers(const std::string& directory) {
     return numbers;
 }
 
+std::string read_process_memory(uint32_t tid, uint64_t address, size_t bytes) {
+    // Not process_vm_readv, which a target could stall for good with userfaultfd.
+    const ecap::UniqueFd memory(::open(proc_path(tid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
+    std::string contents(bytes, '\0');
+    const ssize_t got = ::pread(memory.get(), contents.data(), bytes, static_cast<off_t>(address));
+    contents.resize(std::max<ssize_t>(got, 0));
+    return contents;
+}
+
 std::string link_target(const std::string& path) {
     char target[PATH_MAX];
     const ssize_t size = ::readlink(path.c_str(), target, sizeof(target));

@@ -27,6 +27,9 @@ uint64_t to_number(std::string_view text);
 // The entries of a directory that are numbers, such as the pids in /proc.
 std::vector<uint32_t> list_numbers(const std::string& directory);
 
+// As much of it as can be read, from the start.
+std::string read_process_memory(uint32_t tid, uint64_t address, size_t bytes);
+
 std::string link_target(const std::string& path);
 
 // The executable mappings in the text of /proc/PID/maps. Lines that make no sense are left out.

@@ -1,6 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <forward_list>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include "record/process/binary_cache.h"
 #include "record/process/process.h"
@@ -23,11 +27,23 @@ public:
     // Null for code that has no file, or whose file cannot be read.
     UnwindTable* table(const Mapping& mapping) { return binaries_.unwind_table(process_, mapping); }
 
+    // Null where no unwind data covers the address.
+    const Rule* rule_at(uint64_t address);
+    // The machine code from there on, good for as long as this view. JIT code is read from the
+    // process as it is now, a few instructions at a time.
+    std::string_view bytes_at(uint64_t address);
+    // Code as it was at the sample.
+    void remember(uint64_t address, std::string_view bytes) {
+        jit_code_.emplace_front(address, bytes);
+    }
+    bool has_jit() const { return process_.anonymous != nullptr; }
+
 private:
     const Process& process_;
     uint64_t time_ns_;
     BinaryCache& binaries_;
     const Mapping* last_ = nullptr;
+    std::forward_list<std::pair<uint64_t, std::string>> jit_code_;
 };
 
 }  // namespace erecord

@@ -48,12 +48,18 @@ void guard_against_truncation() {
     static_cast<void>(installed);
 }
 
+int64_t to_ns(const timespec& time) {
+    return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
 }  // namespace
 
 FileVersion FileVersion::of(const struct stat& status) {
-    return {status.st_dev, status.st_ino, status.st_size,
-            static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
-                                 status.st_mtim.tv_nsec)};
+    return {status.st_dev, status.st_ino, status.st_size, to_ns(status.st_mtim)};
+}
+
+int64_t changed_ns(const struct stat& status) {
+    return to_ns(status.st_ctim);
 }
 
 std::unique_ptr<ElfImage> ElfImage::map(ecap::UniqueFd file, const FileVersion& version) {
@@ -123,7 +129,27 @@ bool ElfImage::parse() {
 
 bool ElfImage::is_intact() const {
     struct stat status {};
-    return !file_ || (::fstat(file_.get(), &status) == 0 && FileVersion::of(status) == version_);
+    if (!file_) {
+        return true;
+    }
+    if (::fstat(file_.get(), &status) != 0 || status.st_size != version_.size) {
+        return false;
+    }
+    if (changed_ns(status) == changed_ns_) {
+        return true;
+    }
+    // It may only have been touched or unlinked. The first page, of which we hold a copy, nearly
+    // always has the build-id.
+    constexpr std::string_view kBuildIdNote("\3\0\0\0GNU\0", 8);
+    const std::string_view before = bytes().substr(0, kPage);
+    std::string now(before.size(), '\0');
+    if (::pread(file_.get(), now.data(), now.size(), 0) < 0 || now != before ||
+        (FileVersion::of(status) != version_ && before.find(kBuildIdNote) == before.npos)) {
+        return false;
+    }
+    version_ = FileVersion::of(status);
+    changed_ns_ = changed_ns(status);
+    return true;
 }
 
 void ElfImage::release_pages() const {

@@ -25,6 +25,9 @@ struct FileVersion {
     auto operator<=>(const FileVersion&) const = default;
 };
 
+// A file's ctime. No program can set it, but renaming or unlinking the file changes it too.
+int64_t changed_ns(const struct stat& status);
+
 // An ELF file in memory, paged in as it is read. Its owner may truncate or rewrite it at any time:
 // the missing bytes then read as zeros, and `is_intact` tells.
 class ElfImage {
@@ -49,7 +52,8 @@ private:
     void pin(uint64_t offset, uint64_t size);
 
     ecap::UniqueFd file_;
-    FileVersion version_;
+    mutable FileVersion version_;
+    mutable int64_t changed_ns_ = 0;
     std::string held_;
     char* data_ = nullptr;
     size_t size_ = 0;

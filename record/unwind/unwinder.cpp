@@ -1,21 +1,9 @@
 #include "record/unwind/unwinder.h"
 
-#include <algorithm>
-
-#include "record/unwind/machine_code.h"
+#include "record/unwind/inferred_rules.h"
 
 namespace erecord {
 namespace {
-
-// JIT compilers that can be profiled keep frame pointers.
-RuleSpan jit_rule(const Mapping& mapping, uint64_t address, const Abi& abi) {
-    static const Rule kWide = Rule::frame_pointer(kX86_64);
-    static const Rule kNarrow = Rule::frame_pointer(kI386);
-    static const uint32_t kKernelRule = kWide.to_kernel_rule();
-    return {&abi == &kX86_64 ? &kWide : &kNarrow, kKernelRule,
-            static_cast<uint16_t>(std::min<uint64_t>(address - mapping.start, UINT16_MAX)),
-            static_cast<uint16_t>(std::min<uint64_t>(mapping.end - address - 1, UINT16_MAX))};
-}
 
 // Replaces `registers` with the caller's, or says why not.
 std::optional<Ending> step(const Rule& rule, const StackBytes& stack, const Abi& abi,
@@ -66,6 +54,9 @@ Ending unwind(CodeView& code, const stack_copy& copy, std::span<const std::byte>
     const StackBytes stack{copy.address, bytes, abi.word_bytes};
     Registers registers = Registers::from_copy(copy, abi);
     bool pc_is_exact = copy.pc_is_exact;
+    if (copy.code_bytes != 0) {
+        code.remember(copy.registers[DWARF_PC] - CODE_REACH_BYTES, {copy.code, sizeof(copy.code)});
+    }
     while (true) {
         const uint64_t pc = registers.get(abi.pc).value_or(0);
         const uint64_t address = pc - !pc_is_exact;
@@ -74,17 +65,19 @@ Ending unwind(CodeView& code, const stack_copy& copy, std::span<const std::byte>
             return Ending::kUnknownMapping;
         }
         UserFrame& frame = frames.emplace_back(UserFrame{mapping, address});
-        if (mapping->binary->is_anonymous()) {
-            frame.span = jit_rule(*mapping, address, abi);
-        } else if (UnwindTable* table = code.table(*mapping)) {
+        if (UnwindTable* table = code.table(*mapping)) {
             frame.span = table->find(mapping->to_file_offset(address));
-        } else {
+        } else if (!mapping->binary->is_anonymous()) {
             return Ending::kFileUnreadable;
         }
-        const Rule* rule = frame.span.rule;
-        if (!rule && !(rule = infer_rule(code, registers, stack, abi, pc_is_exact))) {
-            return Ending::kNoUnwindData;
+        // The signal trampoline ends with its system call, so that returns to just past it.
+        const Rule* before = !frame.span.rule && pc_is_exact ? code.rule_at(pc - 1) : nullptr;
+        if (before && before->link == Rule::Link::kSignal) {
+            frame = {mapping, pc - 1, {before}};
+        } else if (!frame.span.rule) {
+            frame.span = infer_rule(code, *mapping, {registers, stack, abi, pc_is_exact});
         }
+        const Rule* rule = frame.span.rule;
         if (rule->link == Rule::Link::kSignal && !pc_is_exact) {
             // Nothing called the trampoline, so its address needs no moving back.
             frame.address = pc;
