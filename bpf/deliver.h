@@ -1,6 +1,7 @@
 // The two ways for a sample to reach the recorder: counted under its stack ID, or copied.
 #pragma once
 
+#include "bpf/runtime/interpreters.h"
 #include "bpf/sample.h"
 #include "bpf/x86_64.h"
 
@@ -132,14 +133,17 @@ __noinline int send_copy(__u64 most) {
         __u64 to = (from | (PAGE_BYTES - 1)) + 1;
         void* piece = bpf_dynptr_data(&record, offset + (from - address), PAGE_BYTES);
         cursor->window_address = to;
+        // Without a branch, which the verifier would follow on every turn.
+        __u64 source =
+            from + (sample->copy.gap_bytes & (__s64)(sample->copy.gap_address - 1 - from) >> 63);
         if (!piece) {
             break;
         }
         if (to >= end) {
-            bpf_probe_read_user(piece, ((end - from - 1) & (PAGE_BYTES - 1)) + 1, (void*)from);
+            bpf_probe_read_user(piece, ((end - from - 1) & (PAGE_BYTES - 1)) + 1, (void*)source);
             break;
         }
-        bpf_probe_read_user(piece, PAGE_BYTES - (from & (PAGE_BYTES - 1)), (void*)from);
+        bpf_probe_read_user(piece, PAGE_BYTES - (from & (PAGE_BYTES - 1)), (void*)source);
     }
     bpf_ringbuf_submit_dynptr(&record, wake_flag(sample, cpu));
     return true;
@@ -155,7 +159,9 @@ static __always_inline bool hand_over(struct sample* sample, struct pt_regs* reg
     __u64 used = end - registers->sp;
     copy->has_all_registers =
         !sample->header.user_frames ||
-        (used + RED_ZONE_BYTES <= config.copy_limit_bytes && end - walk->sp <= used);
+        (used - interpreter_gap_bytes(sample, registers->sp, end) + RED_ZONE_BYTES <=
+             config.copy_limit_bytes &&
+         end - walk->sp <= used);
     if (copy->has_all_registers) {
         sample->word_count -= sample->header.user_frames;
         sample->header.user_frames = 0;
@@ -172,7 +178,9 @@ static __always_inline bool hand_over(struct sample* sample, struct pt_regs* reg
                            ? sizeof(copy->code)
                            : 0;
     copy->address = copy->registers[DWARF_SP] - RED_ZONE_BYTES;
-    copy->bytes = end ? end - copy->address : BLIND_COPY_BYTES;
+    copy->gap_address = sample->interpreter.gap_address;
+    copy->gap_bytes = interpreter_gap_bytes(sample, copy->address, end);
+    copy->bytes = end ? end - copy->address - copy->gap_bytes : BLIND_COPY_BYTES;
     sample->header.type = RECORD_COPY;
     // Used once, by the wait that may begin here.
     sample->header.stack_id = mix(sample->header.tid, sample->header.time_ns);

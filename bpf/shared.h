@@ -140,6 +140,9 @@ enum dwarf_register { DWARF_BP = 6, DWARF_SP = 7, DWARF_PC = 16, DWARF_REGISTERS
 struct stack_copy {
     __u64 registers[DWARF_REGISTERS];
     __u64 address;
+    // Whole pages that are left out of the copy, and out of `bytes`.
+    __u64 gap_address;
+    __u64 gap_bytes;
     __u32 bytes;
     __u8 has_all_registers;
     __u8 pc_is_exact;

@@ -59,10 +59,14 @@ struct StackBytes {
     uint64_t address = 0;
     std::span<const std::byte> bytes;
     unsigned word_bytes = 8;
+    // Left out of `bytes`.
+    uint64_t gap_address = 0;
+    uint64_t gap_bytes = 0;
 
     std::optional<uint64_t> read(uint64_t at) const {
-        const uint64_t offset = at - address;
-        if (offset >= bytes.size() || bytes.size() - offset < word_bytes) {
+        const uint64_t offset = at - address - (at >= gap_address ? gap_bytes : 0);
+        if (at - gap_address < gap_bytes || offset >= bytes.size() ||
+            bytes.size() - offset < word_bytes) {
             return std::nullopt;
         }
         return word_bytes == 8 ? load<uint64_t>(offset) : load<uint32_t>(offset);

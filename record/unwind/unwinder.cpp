@@ -51,7 +51,7 @@ std::optional<Ending> step(const Rule& rule, const StackBytes& stack, const Abi&
 
 Ending unwind(CodeView& code, const stack_copy& copy, std::span<const std::byte> bytes,
               const Abi& abi, size_t max_depth, std::vector<UserFrame>& frames) {
-    const StackBytes stack{copy.address, bytes, abi.word_bytes};
+    const StackBytes stack{copy.address, bytes, abi.word_bytes, copy.gap_address, copy.gap_bytes};
     Registers registers = Registers::from_copy(copy, abi);
     bool pc_is_exact = copy.pc_is_exact;
     if (copy.code_bytes != 0) {
