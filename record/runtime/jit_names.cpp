@@ -15,6 +15,8 @@ namespace erecord {
 namespace {
 
 constexpr size_t kReadBytes = 64 << 10;
+constexpr uint64_t kBytesPerPeriod = 16 << 20;
+constexpr uint64_t kBytesAtLastChance = 256 << 20;
 constexpr size_t kCheckedBytes = 256;
 // File times are coarse, on some file systems to the second.
 constexpr uint64_t kClockSlackNs = kSecond;
@@ -28,11 +30,20 @@ std::vector<uint32_t> numbers_in(std::string_view fields) {
     return numbers;
 }
 
-// Nothing removes a map, so one from an earlier process with the same pid may lie about.
-bool is_older_than(const FileVersion& file, const Process& process) {
-    const uint64_t began_ns = std::max(process.start_time, uint64_t{1});
-    const uint64_t wall_began_ns = now_ns(CLOCK_REALTIME) - (now_ns() - began_ns);
-    return static_cast<uint64_t>(file.modified_ns) + kClockSlackNs < wall_began_ns;
+// On the wall clock, or 0.
+uint64_t read_start_ns(uint32_t pid) {
+    constexpr int kFieldsAfterName = 20;
+    const std::string stat = read_file(proc_path(pid, "stat")).value_or("");
+    size_t field = stat.rfind(')');
+    for (int count = 0; count < kFieldsAfterName && field != std::string::npos; ++count) {
+        field = stat.find(' ', field + 1);
+    }
+    if (field == std::string::npos) {
+        return 0;
+    }
+    const uint64_t ticks = to_number(std::string_view(stat).substr(field + 1));
+    return now_ns(CLOCK_REALTIME) - now_ns(CLOCK_BOOTTIME) +
+           ticks * (kSecond / ::sysconf(_SC_CLK_TCK));
 }
 
 }  // namespace
@@ -48,8 +59,11 @@ void JitNames::identify(const Process& process) {
     if (!pids.empty() && process.ended_ns == kForever) {
         pid_ = pids.back();
         uids_ = numbers_in(field_of(status, "Uid:"));
+        start_ns_ = read_start_ns(process.pid);
     } else if (pid_ == 0) {
+        // Only a process that began and ended before our eyes is gone so soon.
         pid_ = process.pid;
+        start_ns_ = now_ns(CLOCK_REALTIME) - (now_ns() - process.began_ns);
     }
 }
 
@@ -59,11 +73,14 @@ bool JitNames::is_owner(uint32_t uid) const {
 
 // A container's mounts go with its last process, just when a JVM has written its map.
 void JitNames::hold_folder(const Process& process) {
-    if (process.root) {
-        open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-        folder_ = ecap::UniqueFd(static_cast<int>(
-            ::syscall(SYS_openat2, process.root->get(), "/tmp", &how, sizeof(how))));
+    if (!process.root) {
+        return;
     }
+    open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    const int root = process.root->get();
+    const auto fd = static_cast<int>(::syscall(SYS_openat2, root, "/tmp", &how, sizeof(how)));
+    folder_ = ecap::UniqueFd(
+        fd >= 0 ? fd : ::openat(root, "tmp", static_cast<int>(how.flags) | O_NOFOLLOW));
 }
 
 // Anyone may write to /tmp. A map that was removed stays open.
@@ -87,8 +104,9 @@ std::optional<std::string> JitNames::open(const Process& process) {
     if (!S_ISREG(found.status.st_mode) || found.status.st_nlink > 1) {
         return "is a link or a special file";
     }
-    if (is_older_than(version, process)) {
-        return std::nullopt;
+    // Nothing removes a map, so that of an earlier process with the same pid may lie about.
+    if (static_cast<uint64_t>(version.modified_ns) + kClockSlackNs < start_ns_) {
+        return "is older than its process";
     }
     file_ = found.open();
     version_ = version;
@@ -122,7 +140,9 @@ void JitNames::read_on(const Limits& limits, bool is_finished) {
         read(indexed_bytes_ - last_bytes_.size(), last_bytes_.size()) != last_bytes_) {
         restart();
     }
-    const uint64_t end = std::min<uint64_t>(version_.size, indexed_bytes_ + limits.bytes);
+    const uint64_t end = std::min<uint64_t>(
+        version_.size,
+        indexed_bytes_ + (limits.is_last_chance ? kBytesAtLastChance : kBytesPerPeriod));
     while (indexed_bytes_ < end && index_.size() < limits.entries) {
         std::string text = read(indexed_bytes_, kReadBytes);
         const size_t size = text.size();
@@ -167,7 +187,7 @@ std::optional<std::string> JitNames::update(const Process& process, SegmentBuild
     // A later line may take an address over, so nothing is named until all have been read.
     if (indexed_bytes_ + PerfMapIndex::kLongestLine < static_cast<uint64_t>(version_.size)) {
         const bool is_full = index_.size() >= limits.entries;
-        return is_full || process.ended_ns != kForever ? "is too large" : trouble;
+        return is_full || limits.is_last_chance ? "is too large" : trouble;
     }
     if (std::exchange(has_news_, false)) {
         name_sampled(process, segment);

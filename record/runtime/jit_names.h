@@ -26,7 +26,8 @@ public:
 
     struct Limits {
         size_t entries;
-        uint64_t bytes;
+        // Of the segment or of the process.
+        bool is_last_chance;
     };
     // Reads on in the map, and names what was noted. Returns why the map is of no use, if it is
     // not.
@@ -50,6 +51,7 @@ private:
     // As the process itself sees it.
     uint32_t pid_ = 0;
     std::vector<uint32_t> uids_;
+    uint64_t start_ns_ = 0;
 
     ecap::UniqueFd folder_;
     ecap::UniqueFd file_;

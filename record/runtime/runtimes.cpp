@@ -35,8 +35,6 @@ namespace {
 constexpr size_t kMostWarnings = 16;
 // Of all perf maps together; an entry takes 64 bytes.
 constexpr size_t kMostJitEntries = 500'000;
-constexpr uint64_t kMapBytesPerPeriod = 16 << 20;
-constexpr uint64_t kMapBytesAtLastChance = 256 << 20;
 // The prologue and epilogue of a loop call nothing deeper.
 constexpr size_t kMostFramesUnderIdleLoop = 4;
 
@@ -134,7 +132,10 @@ void Runtimes::on_fork(const Process& parent, Process& child) {
 
 void Runtimes::on_mapping(Process& process, const Mapping& mapping) {
     if (mapping.binary->is_anonymous()) {
-        jit_of(process);
+        // Every process has [vsyscall], in the kernel's half of the addresses.
+        if (mapping.start <= INT64_MAX) {
+            jit_of(process);
+        }
         return;
     }
     if (!interpreter_of(process)) {
@@ -177,10 +178,9 @@ void Runtimes::name_jit_frames(Process& process, SegmentBuilder& segment, bool i
     for (const std::shared_ptr<Process>& other : jit_processes_) {
         room -= std::min(room, jit_of(*other).entries());
     }
-    const uint64_t bytes = is_last_chance ? kMapBytesAtLastChance : kMapBytesPerPeriod;
-    if (const auto trouble = jit.update(process, segment, {room, bytes})) {
-        warn(fmt::format("the perf map of pid {} {}, so its JIT code has no names", process.pid,
-                         *trouble));
+    if (const auto trouble = jit.update(process, segment, {room, is_last_chance})) {
+        warn(fmt::format("the perf map of pid {} {}, so it was not used to name JIT code",
+                         process.pid, *trouble));
     }
 }
 

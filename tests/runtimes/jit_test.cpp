@@ -76,7 +76,7 @@ TEST_F(Jit, RefusesALink) {
 
 TEST_F(Jit, IgnoresTheMapOfAnEarlierProcess) {
     expect_refused("echo $code b planted >/tmp/old; touch -d yesterday /tmp/old; mv /tmp/old $map",
-                   "");
+                   "is older than its process");
 }
 
 TEST_F(Jit, DoesNotWaitForAPipe) {

@@ -122,6 +122,17 @@ TEST_F(DebianPython, MarksAsUnknownWhatExitedBeforeItWasRead) {
     EXPECT_EQ(recording.count("dive|spin"), 0);
 }
 
+TEST_F(DebianPython, SaysSoWhenItMayNotReadTheNames) {
+    const Recording recording =
+        record("share erecord; " + python_ + R"(deep.py 3 60000 & await has_spun $! 100
+        may=+bpf,+perfmon,+sys_ptrace
+        as_nobody --inh-caps $may --ambient-caps $may ./erecord -F 999 --duration 500ms -p $! 2>errors)",
+               kOnlyInterpreted);
+    EXPECT_TRUE(recording.all("", times(5, R"(;\[unknown Python code\])"), 10));
+    EXPECT_THAT(sandbox_.read("errors"),
+                HasSubstr("no permission to read an interpreter's memory"));
+}
+
 TEST_F(DebianPython, KeepsTheLeafEndBeyondTheLimit) {
     must("erecord -F 999 --max-depth 50 -- " + python_ + "deep.py 100 200");
     EXPECT_TRUE(Recording(sandbox_, "profile.ecap", kOnlyInterpreted)

@@ -1,0 +1,35 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "record/runtime/interpreter_binary.h"
+#include "record/unwind/elf_image.h"
+#include "tests/runtimes/support.h"
+
+namespace test {
+namespace {
+
+// Compares the parts of the loop that are found in a stripped copy with the symbols of the
+// original.
+void expect_parts_found(const Sandbox& sandbox, const std::string& file, const std::string& loop) {
+    sandbox.must("strip -o stripped " + file);
+    const auto image = erecord::ElfImage::hold(sandbox.read("stripped"));
+    const auto found = erecord::find_interpreter(ecap::ElfView(image->elf()));
+    ASSERT_TRUE(found);
+    std::string starts;
+    for (const erecord::AddressRange& part : found->ruby ? found->inner_loop : found->loop) {
+        starts += fmt::format("{:016x}\n", part.start);
+    }
+    sandbox.write("starts", starts);
+    EXPECT_EQ(sandbox.must("sort starts"), sandbox.must("nm " + file + " | grep -E ' " + loop +
+                                                        R"((\.|$)' | cut -c1-16 | sort)"));
+}
+
+TEST(InterpreterLoop, HasItsColdPartAndNotWhatItLeavesFor) {
+    const Sandbox sandbox;
+    sandbox.must("gcc -O2 -shared -fPIC -o loop.so " + kPrograms +
+                 "split_loop.c; nm loop.so | grep Default.cold");
+    expect_parts_found(sandbox, "loop.so", "_PyEval_EvalFrameDefault");
+}
+
+}  // namespace
+}  // namespace test
