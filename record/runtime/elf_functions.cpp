@@ -92,7 +92,7 @@ std::vector<uint64_t> ElfFunctions::branch_targets(const AddressRange& function,
         before = opcode;
     }
     std::ranges::sort(targets);
-    targets.erase(std::ranges::unique(targets).begin(), targets.end());
+    targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
     return targets;
 }
 

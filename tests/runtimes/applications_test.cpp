@@ -23,6 +23,7 @@ protected:
         const double named = recording.count(rooted) - recording.count(rooted + R"(.*\[unknown )");
         std::cout << named << " of " << recording.samples() << " samples are named to the root\n";
         EXPECT_GE(named, 0.99 * recording.samples()) << recording.show();
+        EXPECT_GE(recording.number("/stacks/complete"), 0.99 * recording.samples());
         EXPECT_GT(recording.count(rooted + ".*;" + view + kEnd), 0.3 * recording.samples());
     }
 };

@@ -53,6 +53,14 @@ TEST_P(Ruby, IsWalkedAndWovenWhenStripped) {
     expect_woven(recording);
 }
 
+// The thread's Ruby frames take a megabyte of its native stack, far more than is ever copied.
+TEST_P(Ruby, ReachesTheStartOfAThreadFromACopy) {
+    sandbox_.write("thread.rb", "Thread.new { left = 20_000_000; left -= 1 while left > 0 }.join");
+    const Recording recording =
+        record("erecord -F 999 --unwind recorder -- " + GetParam().program + " thread.rb");
+    EXPECT_TRUE(recording.all(";block in <main>", "^[^;]+;[^;]*(clone|libc)", 30));
+}
+
 TEST_P(Ruby, NeverGivesCodeTheNameOfWhatHadItsAddress) {
     const Recording recording =
         record("erecord -F 999 --unwind kernel " + running("reuse.rb 100 3"), kOnlyInterpreted);
