@@ -31,6 +31,16 @@ protected:
         EXPECT_THAT(sandbox_.read("errors"), HasSubstr(reason));
     }
 
+    // A stack may be marked incomplete, but may not skip the leaf's caller.
+    static void expect_true_callers(const Recording& recording, const std::string& root,
+                                    const std::string& leaf, const std::string& callers) {
+        const std::string called = ";(" + callers + ");" + leaf + kEnd;
+        EXPECT_TRUE(recording.all(";" + leaf, called + R"(|;\[incomplete\];)" + leaf, 50));
+        EXPECT_GE(recording.count(root + ".*outer[^;]*;[^;]*middle[^;]*;" + leaf),
+                  0.8 * recording.count(";" + leaf))
+            << recording.show(leaf);
+    }
+
     // The working folder becomes its /tmp, so no map is left on the machine.
     static inline const std::string kContained =
         R"(unshare --pid --fork --mount-proc sh -c 'mount --bind . /tmp && cd /tmp && exec "$@"' - )";
@@ -83,26 +93,24 @@ TEST_F(Jit, DoesNotWaitForAPipe) {
     expect_refused("mkfifo $map", "a special file");
 }
 
-TEST_F(Jit, NamesAndCrossesNodesFrames) {
+TEST_F(Jit, NamesNodesFramesAndKeepsTheCallerOfALeaf) {
     REQUIRE(has_program("node"), "nodejs");
     const Recording recording =
         record("cp " + kPrograms + "hot.js .; erecord -F 999 -- " + kContained +
                "node --perf-basic-prof --no-turbo-inlining - <hot.js");
-    const double whole = recording.count(R"(;_start;.*outer [^;]*;(.*;)?\w+:\*inner )");
-    EXPECT_GT(whole, 200) << recording.show();
-    EXPECT_GE(recording.count(R"(^node;_start;.*:\*inner )"),
-              0.98 * recording.count(R"(:\*inner )"));
+    expect_true_callers(recording, "^node;_start;", R"(\w+:\*inner [^;]*)",
+                        R"(\w+:.middle [^;]*|Builtins_Interpreter\w+)");
 }
 
-TEST_F(Jit, NamesAndCrossesTheJvmsFramesFromAMapWrittenAtExit) {
+TEST_F(Jit, NamesTheJvmsFramesFromAMapWrittenAtExitAndKeepsTheCallerOfALeaf) {
     REQUIRE(has_program("javac"), "a JDK");
     const Recording recording = record(
         "javac -d . " + kPrograms + "Hot.java; erecord -F 999 -- " + kContained +
         "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
         "-XX:-UsePerfData -XX:-Inline Hot");
-    const double whole = recording.count(R"(;JavaMain;.*;int Hot.outer\(\);int Hot.inner\(int\))");
-    EXPECT_GT(whole, 100) << recording.show();
-    EXPECT_GE(whole, 0.8 * recording.count("Hot.inner"));
+    // The map lists no code that has been recompiled since, and the interpreter as a whole.
+    expect_true_callers(recording, ";JavaMain;", R"(long Hot.inner\(long\))",
+                        R"(long Hot.middle\(long\)|Interpreter|\[jit:[^;]*)");
 }
 
 TEST(PerfMap, ALaterLineRemovesAllThatItOverlaps) {

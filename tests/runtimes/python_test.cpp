@@ -70,12 +70,12 @@ TEST_F(DebianPython, IsFoundUnderAnotherNameAndWovenOnceItsBinaryIsGone) {
 
 TEST_F(DebianPython, IsFoundInTheSharedLibraryOfACHost) {
     REQUIRE(std::filesystem::exists("/usr/bin/python3-config"), "python3-dev");
-    const Recording recording =
-        record("cc -o host " + kPrograms +
-               "embeds_python.c $(/usr/bin/python3-config --includes --ldflags --embed)\n"
-               "ldd host | grep -q libpython\n"
-               "PYTHONHOME=/usr erecord -F 999 -- ./host " +
-               kPrograms + "deep.py 3 200");
+    const Recording recording = record(
+        "cc -o host " + kPrograms +
+        "embeds_python.c $(/usr/bin/python3-config --ldflags --embed)\n"
+        "ldd host | grep -q libpython\n"
+        "PYTHONHOME=/usr erecord -F 999 -- ./host \"import sys; sys.argv = [0, 3, 200]\n$(<" +
+        kPrograms + "deep.py)\"");
     EXPECT_TRUE(recording.all(";spin" + kEnd, ";main;.*_PyEval_EvalFrameDefault" + shallow_, 100));
 }
 

@@ -1,25 +1,28 @@
-// Spins in compiled code, two calls deep.
+// Spins in compiled code. The leaf is so small that many samples find it without its frame.
 public class Hot {
-    static int inner(int rounds) {
-        int sum = 0;
-        for (int i = 0; i < rounds; i++) {
-            sum = sum * 31 + i;
+    static long inner(long value) {
+        return value * value % 1009;
+    }
+
+    static long middle(long value) {
+        long sum = 0;
+        for (int i = 0; i < 50; i++) {
+            sum += inner(value + i);
         }
         return sum;
     }
 
-    static int outer() {
-        int sum = 0;
+    static long outer(long sum) {
         for (int i = 0; i < 100; i++) {
-            sum ^= inner(1000 + i);
+            sum += middle(sum);
         }
         return sum;
     }
 
     public static void main(String[] arguments) {
-        int sum = 0;
-        for (int i = 0; i < 10000; i++) {
-            sum += outer();
+        long sum = 0;
+        for (int i = 0; i < 60000; i++) {
+            sum = outer(sum);
         }
         System.out.println(sum);
     }

@@ -1,11 +1,8 @@
-// A C program with a Python inside. It runs the script that it is given, with its arguments.
-#include <Python.h>
+// A C program with a Python inside. It runs the code that it is given.
+void Py_Initialize(void);
+int PyRun_SimpleStringFlags(const char* code, void* flags);
 
 int main(int argc, char** argv) {
-    PyConfig config;
-    PyConfig_InitPythonConfig(&config);
-    PyConfig_SetBytesArgv(&config, argc, argv);
-    Py_InitializeFromConfig(&config);
-    FILE* script = fopen(argv[1], "r");
-    return !script || PyRun_SimpleFile(script, argv[1]) != 0;
+    Py_Initialize();
+    return argc != 2 || PyRun_SimpleStringFlags(argv[1], 0) != 0;
 }

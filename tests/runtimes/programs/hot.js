@@ -1,18 +1,18 @@
-// Spins in compiled code, two calls deep.
+// Spins in compiled code. The leaf is so small that many samples find it without its frame.
 
-function inner(rounds) {
-    let sum = 0;
-    for (let i = 0; i < rounds; i++) {
-        sum = (sum * 31 + i) | 0;
-    }
-    return sum;
+function inner(value) {
+    return (value * value + 1) % 1009;
+}
+
+function middle(value) {
+    return inner(value) + inner(value + 1);
 }
 
 function outer() {
     let sum = 0;
-    while (process.cpuUsage().user < 700000) {
-        for (let i = 0; i < 1000; i++) {
-            sum ^= inner(2000);
+    while (process.cpuUsage().user < 900000) {
+        for (let i = 0; i < 1000000; i++) {
+            sum ^= middle(i & 1023);
         }
     }
     return sum;

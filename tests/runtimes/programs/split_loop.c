@@ -8,6 +8,7 @@ __attribute__((noipa)) static void leave(int turn) {
     often(turn + 1);
 }
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 void _PyEval_EvalFrameDefault(int turns) {
     for (int turn = 0; turn < turns; turn++) {
         if (turn == 77) {
