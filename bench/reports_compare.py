@@ -74,9 +74,9 @@ def compare(what, command, small, large, most_memory):
     costs = interleave({captures: partial(cost, f"ereport {command} --strict -o /dev/null {captures}")
                         for captures in (small, large)}, repeats=5)
     print(f"ereport {command}: {what}")
-    show("  time of the larger", (run.wall_s for run in costs[large]), "s")
+    show("  CPU time of the larger", (run.cpu_s for run in costs[large]), "s")
     show("  memory of the larger", (run.peak_rss_mib for run in costs[large]), "MiB")
-    show_ratio("  time, larger / smaller", *([run.wall_s for run in costs[c]] for c in (large, small)), 11)
+    show_ratio("  CPU time, larger / smaller", *([run.cpu_s for run in costs[c]] for c in (large, small)), 11)
     show_ratio("  memory, larger / smaller",
                *([run.peak_rss_mib for run in costs[c]] for c in (large, small)), most_memory)
 
