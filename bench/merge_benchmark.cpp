@@ -13,7 +13,7 @@ std::string capture_of(int64_t stacks) {
     std::vector<uint32_t> leaves;
     for (int64_t stack = 0; stack < stacks; ++stack) {
         uint32_t node = 0;
-        for (int depth = 19; depth >= 0; --depth) {
+        for (int64_t depth = 19; depth >= 0; --depth) {
             const uint64_t address = depth * 4 + (stack >> depth & 1);
             node =
                 capture.node(node, capture.frame(module, address, {{fmt::format("f{}", address)}}));

@@ -83,19 +83,26 @@ std::vector<Warning> about_symbols(const Profile& profile) {
         if (module->has_names()) {
             continue;
         }
-        const std::string share = fmt::format("{} ({})", count_of(totals.self.samples, unit),
-                                              format_share(totals.self.ns, profile.total.ns));
+        const auto amount = [&](const Weight& weight) {
+            return fmt::format("{} ({})", count_of(weight.samples, unit),
+                               format_share(weight.ns, profile.total.ns));
+        };
+        const std::string held = "holds " + amount(totals.self);
+        const std::string passed = "is in the stacks of " + amount(totals.total);
+        const std::string extent = totals.total.empty()  ? "is only in the stacks of waits"
+                                   : totals.self.empty() ? passed
+                                   : totals.self.ns == totals.total.ns
+                                       ? held
+                                       : fmt::format("{} and {}", held, passed);
+        const Warning warning{
+            fmt::format("no symbols for {}, which {}", profile.texts[module->path], extent),
+            module->fix};
         if (sampled.is_minor(profile)) {
+            minor.push_back(warning);
             minor_names.emplace_back(profile.texts[module->name]);
+        } else {
+            warnings.push_back(warning);
         }
-        const bool calls_others = totals.total.samples != totals.self.samples;
-        (sampled.is_minor(profile) ? minor : warnings)
-            .push_back({fmt::format("no symbols for {}, which holds {}{}",
-                                    profile.texts[module->path], share,
-                                    calls_others ? " and is in the stacks of " +
-                                                       ecap::format_count(totals.total.samples)
-                                                 : ""),
-                        module->fix});
     }
     if (minor.size() > 1) {
         constexpr size_t kMostNames = 4;

@@ -78,26 +78,26 @@ TEST_F(Sqlite, APipeGetsTheSameDatabase) {
 
 TEST_F(Sqlite, TheDocumentedQueriesGiveTheseAnswers) {
     const std::string answers[] = {
-        "parse|app|45.0|55.0\nwalk|app|25.0|25.0\nsys_write|[kernel]|20.0|20.0\npeek|app|10.0|10."
-        "0\n",
-        "serve|40\nmain|15\n",
-        "parse|40\nreply|20\n",
-        "/src/app.c|20|45|45\n/src/app.c|21|0|10\n",
-        "0|40\n1|0\n2|15\n",
-        "server|10|server|0.6\nserver|11|worker|0.25\nclient|20|client|0.15\n",
-        "reply|20\n",
-        "box|c0ffee|0.15\n",
-        "prod|1.0\n",
-        "30|main;serve;parse\n25|start;walk;walk;walk\n20|main;serve;reply;sys_write\n15|main;"
-        "parse\n"
-        "10|main;serve;parse;peek\n",
+        "parse|app|45.0|55.0 walk|app|25.0|25.0 sys_write|[kernel]|20.0|20.0 peek|app|10.0|10.0",
+        "serve|40 main|15",
+        "parse|40 reply|20",
+        "/src/app.c|20|45|45 /src/app.c|21|0|10",
+        "0|40 1|0 2|15",
+        "server|10|server|0.6 server|11|worker|0.25 client|20|client|0.15",
+        "reply|20",
+        "box|c0ffee|0.15",
+        "prod|1.0",
+        std::string("30|main;serve;parse 25|start;walk;walk;walk 20|main;serve;reply;sys_write ") +
+            "15|main;parse 10|main;serve;parse;peek",
     };
     must(R"(awk '/^```/ { file = /sql/ ? "documented" n++ : ""; next } file { print > file }' \
             "$SRC/docs/sqlite.md")");
     EXPECT_EQ(must("ls documented* | wc -l"), "10\n");
     for (size_t i = 0; i < std::size(answers); ++i) {
         const std::string sql = read(fmt::format("documented{}", i));
-        EXPECT_EQ(query(sql), answers[i]) << sql;
+        std::string rows = query(sql);
+        std::ranges::replace(rows, '\n', ' ');
+        EXPECT_EQ(rows, answers[i] + " ") << sql;
     }
 }
 

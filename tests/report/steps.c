@@ -2,6 +2,10 @@
 // alike. PERCENT scales the work of tuned().
 #include <stdlib.h>
 
+#ifndef PERCENT
+#define PERCENT 100
+#endif
+
 // The asm keeps the compiler from merging the three.
 #define WORK(name, steps)                                    \
     __attribute__((noinline, aligned(64))) void name(void) { \

@@ -37,4 +37,4 @@ encode <<<"$first $after_a_gap" >chunks
     encode <<<"$first" | zstd -q
     encode <<<"$after_a_gap" | zstd -q
 } >file
-gzip <file | cat - file >joined
+{ gzip -c file && cat file; } >joined
