@@ -24,14 +24,22 @@ static __always_inline bool send(struct sample* sample, struct cpu_stats* cpu, _
     return false;
 }
 
-static long hash_word(__u64 index, struct sample** context) {
+#define WORDS_PER_CALL 8
+
+// The kernel's and the interpreter's. The walk has hashed its own.
+static long hash_words(__u64 call, struct sample** context) {
     struct sample* sample = *context;
-    index = (__u32)index;
-    barrier_var(index);
-    if (index >= config.word_capacity) {
+    __u64 first = (__u64)(__u32)call * WORDS_PER_CALL;
+    __u64 count = sample->word_count - sample->header.user_frames;
+    __u64 id = sample->header.stack_id;
+    barrier_var(first);
+    if (first >= config.word_capacity) {
         return 1;
     }
-    sample->header.stack_id = mix(sample->header.stack_id, words_of(sample)[index]);
+    for (int i = 0; i < WORDS_PER_CALL && first + i < count; i++) {
+        id = mix(id, words_of(sample)[first + i]);
+    }
+    sample->header.stack_id = id;
     return 0;
 }
 
@@ -43,8 +51,10 @@ static __always_inline void compute_stack_id(struct sample* sample) {
     id = mix(id, header->cgroup_id << 24 | (header->flags & SAMPLE_WAIT) << 16 |
                      header->ending << 8 | header->interpreter_ending);
     id = mix(id, ((__u64*)header->process_name)[0]);
-    header->stack_id = mix(id, ((__u64*)header->process_name)[1]);
-    bpf_loop(sample->word_count, hash_word, &sample, 0);
+    id = mix(id, ((__u64*)header->process_name)[1]);
+    header->stack_id = mix(id, sample->walk.frames_hash);
+    __u32 words = sample->word_count - header->user_frames;
+    bpf_loop((words + WORDS_PER_CALL - 1) / WORDS_PER_CALL, hash_words, &sample, 0);
 }
 
 static __always_inline bool is_defined(struct sample* sample) {
@@ -149,8 +159,23 @@ __noinline int send_copy(__u64 most) {
     return true;
 }
 
-static __always_inline bool hand_over(struct sample* sample, struct pt_regs* registers,
-                                      bool has_jit) {
+// Where returns are mitigated, each helper call costs more than moving a few kilobytes twice.
+static __always_inline bool send_small_copy(struct sample* sample, struct cpu_stats* cpu) {
+    __u64 bytes = sample->copy.bytes;
+    __u64 head_bytes = record_bytes(sample);
+    struct stack_copy* copy = (void*)&sample->header + head_bytes;
+    barrier_var(bytes);
+    if (bytes > SMALL_COPY_BYTES || bytes > config.copy_limit_bytes || sample->copy.gap_bytes ||
+        bpf_probe_read_user(copy + 1, bytes, (void*)sample->copy.address) != 0) {
+        return false;
+    }
+    *copy = sample->copy;
+    return bpf_ringbuf_output(&ring, &sample->header, head_bytes + sizeof(*copy) + bytes,
+                              wake_flag(sample, cpu)) == 0;
+}
+
+static __always_inline bool hand_over(struct cpu_stats* cpu, struct sample* sample,
+                                      struct pt_regs* registers, bool has_jit) {
     struct stack_copy* copy = &sample->copy;
     struct walk* walk = &sample->walk;
     __u64 end = confirm_stack_end(registers->sp, walk->stack_end);
@@ -171,7 +196,7 @@ static __always_inline bool hand_over(struct sample* sample, struct pt_regs* reg
         copy->registers[DWARF_SP] = walk->sp;
         copy->registers[DWARF_BP] = walk->bp;
         copy->pc_is_exact = walk->pc_is_exact;
-        end = confirm_stack_end(walk->sp, find_stack_end(walk->sp));
+        end = confirm_stack_end(walk->sp, find_stack_end(bpf_get_current_task_btf(), walk->sp));
     }
     void* code = (void*)(copy->registers[DWARF_PC] - CODE_REACH_BYTES);
     copy->code_bytes = has_jit && bpf_probe_read_user(copy->code, sizeof(copy->code), code) == 0
@@ -185,6 +210,6 @@ static __always_inline bool hand_over(struct sample* sample, struct pt_regs* reg
     // Used once, by the wait that may begin here.
     sample->header.stack_id = mix(sample->header.tid, sample->header.time_ns);
     // The leaf end of a stack is worth more than no sample.
-    return send_copy(config.copy_limit_bytes) ||
+    return send_small_copy(sample, cpu) || send_copy(config.copy_limit_bytes) ||
            (copy->bytes > BLIND_COPY_BYTES && send_copy(BLIND_COPY_BYTES));
 }

@@ -45,6 +45,18 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup {
+    struct kernfs_node* kn;
+};
+
+struct css_set {
+    struct cgroup* dfl_cgrp;
+};
+
 struct task_struct {
     unsigned int __state;  // NOLINT(bugprone-reserved-identifier): the kernel's name
     unsigned int flags;
@@ -55,6 +67,7 @@ struct task_struct {
     struct task_struct* real_parent;
     struct task_struct* group_leader;
     struct pid* thread_pid;
+    struct css_set* cgroups;
     __u64 start_time;
     __u64 self_exec_id;
     char comm[16];

@@ -23,44 +23,65 @@ static __always_inline bool deliver(struct sample* sample, struct cpu_stats* cpu
         sample->header.rules_key = target->rules_key;
         add_interpreter_frames(sample, task, &target->interpreter);
     }
-    if (!add_user_frames(sample, registers)) {
-        return hand_over(sample, registers, target && target->has_jit);
+    if (!add_user_frames(sample, task, registers)) {
+        return hand_over(cpu, sample, registers, target && target->has_jit);
     }
     return count_sample(sample, cpu);
 }
 
+static __always_inline void take_sample(void* context, struct sample* sample,
+                                        struct cpu_stats* cpu) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    struct target* target = NULL;
+    __u32 pid = pid_of(task);
+    enum verdict verdict = judge(task, pid, &target);
+    if (verdict == IGNORE) {
+        return;
+    }
+    enter_period(cpu);
+    cpu->taken++;
+    if (verdict == NO_ROOM) {
+        cpu->lost[LOST_PIDS_FULL]++;
+    } else if (verdict == INVISIBLE) {
+        cpu->lost[LOST_OTHER_NAMESPACE]++;
+    } else {
+        begin_sample(sample, task, pid, bpf_ktime_get_ns());
+        sample->header.flags |= verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0;
+        if (interrupted_kernel(context)) {
+            add_kernel_frames(context, sample);
+        }
+        if (!deliver(sample, cpu, task, target)) {
+            cpu->lost[LOST_RING_FULL]++;
+        }
+    }
+    leave_period(cpu);
+}
+
+// Reading the clock twice is much of the cost of a run, so the programs time only one in so many.
+#define TICKS_PER_TIMING 7
+#define SWITCHES_PER_TIMING 61
+
+static __always_inline __u64 start_timing(__u64* runs, __u64 runs_per_timing) {
+    return ++*runs % runs_per_timing == 1 ? bpf_ktime_get_ns() : 0;
+}
+
+static __always_inline void stop_timing(struct cpu_stats* cpu, __u64 from_ns,
+                                        __u64 runs_per_timing) {
+    if (from_ns) {
+        cpu->busy_ns += (bpf_ktime_get_ns() - from_ns) * runs_per_timing;
+    }
+}
+
 SEC("perf_event")
 int on_tick(void* context) {
-    __u64 now_ns = bpf_ktime_get_ns();
     struct cpu_stats* cpu = this_cpu_stats();
     struct sample* sample = this_cpu_sample();
     if (!cpu || !sample) {
         return 0;
     }
-    struct task_struct* task = bpf_get_current_task_btf();
-    struct target* target = NULL;
-    __u32 pid = pid_of(task);
-    enum verdict verdict = judge(task, pid, &target);
-    if (verdict != IGNORE) {
-        enter_period(cpu);
-        cpu->taken++;
-        if (verdict == NO_ROOM) {
-            cpu->lost[LOST_PIDS_FULL]++;
-        } else if (verdict == INVISIBLE) {
-            cpu->lost[LOST_OTHER_NAMESPACE]++;
-        } else {
-            begin_sample(sample, task, pid, now_ns);
-            sample->header.flags |= verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0;
-            if (interrupted_kernel(context)) {
-                add_kernel_frames(context, sample);
-            }
-            if (!deliver(sample, cpu, task, target)) {
-                cpu->lost[LOST_RING_FULL]++;
-            }
-        }
-        leave_period(cpu);
-    }
-    cpu->busy_ns += bpf_ktime_get_ns() - now_ns;
+    __u64 from_ns = start_timing(&cpu->ticks, TICKS_PER_TIMING);
+    take_sample(context, sample, cpu);
+    stop_timing(cpu, from_ns, TICKS_PER_TIMING);
     return 0;
 }
 
@@ -97,9 +118,6 @@ static __always_inline void on_leaving_cpu(__u64* context, struct sample* sample
     leave_period(cpu);
 }
 
-// Reading the clock twice would be much of the cost of a switch, so few are timed.
-#define SWITCHES_PER_TIMING 61
-
 // Interrupts are off here, so no tick can use the scratch space meanwhile.
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* context) {
@@ -108,7 +126,7 @@ int on_switch(__u64* context) {
     if (!cpu || !sample) {
         return 0;
     }
-    __u64 timed_from_ns = ++cpu->switches % SWITCHES_PER_TIMING ? 0 : bpf_ktime_get_ns();
+    __u64 from_ns = start_timing(&cpu->switches, SWITCHES_PER_TIMING);
     struct waiter* returning = find_waiter((void*)context[2]);
     if (returning && returning->wait.weight) {
         end_wait(returning, sample, cpu, bpf_ktime_get_ns());
@@ -116,9 +134,7 @@ int on_switch(__u64* context) {
     if (cpu->takes_waits) {
         on_leaving_cpu(context, sample, cpu);
     }
-    if (timed_from_ns) {
-        cpu->busy_ns += (bpf_ktime_get_ns() - timed_from_ns) * SWITCHES_PER_TIMING;
-    }
+    stop_timing(cpu, from_ns, SWITCHES_PER_TIMING);
     return 0;
 }
 

@@ -43,6 +43,7 @@ static __always_inline void describe_task(struct sample_header* header, struct t
         .time_ns = now_ns,
         .stack_id = GENERATION_OF(current),
         .start_time = leader->start_time,
+        .cgroup_id = task->cgroups->dfl_cgrp->kn->id,
         .period = PERIOD_OF(current),
         .pid = pid,
         .tid = tid_of(task),
@@ -59,7 +60,6 @@ static __always_inline void begin_sample(struct sample* sample, struct task_stru
                                          __u64 now_ns) {
     sample->word_count = 0;
     describe_task(&sample->header, task, pid, now_ns);
-    sample->header.cgroup_id = bpf_get_current_cgroup_id();
 }
 
 static __always_inline void add_kernel_frames(void* context, struct sample* sample) {

@@ -79,6 +79,7 @@ struct cpu_stats {
     __u64 untracked_processes;
     // Set by the recorder while waits that begin on this CPU are wanted.
     __u64 takes_waits;
+    __u64 ticks;
     __u64 switches;
     __u64 waits_passed_over;
     __u64 lost_waits;
@@ -155,6 +156,7 @@ struct stack_copy {
 struct walk {
     __u64 pc, sp, bp;
     __u64 stack_end;
+    __u64 frames_hash;
     __u64 window_address;
     __u64 window_bytes;
     // Recursion asks for one rule many times over.
@@ -164,7 +166,12 @@ struct walk {
     __u16 finished;
 };
 
-// A sample being put together, with room for config.word_capacity words after it.
+// A stack of at most this size is copied in one piece.
+#define SMALL_COPY_BYTES (8ULL << 10)
+#define SCRATCH_BYTES(words) \
+    (sizeof(struct sample) + (words) * sizeof(__u64) + sizeof(struct stack_copy) + SMALL_COPY_BYTES)
+
+// A sample being put together, with room after it for its words and for a small copy.
 struct sample {
     struct walk walk;
     struct stack_copy copy;

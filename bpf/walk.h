@@ -89,8 +89,7 @@ static __always_inline bool step(struct sample* sample, __u32 rule) {
 
 enum { KEEP_WALKING, STOP_WALKING };
 
-static long walk_frame(__u64 depth, struct sample** context) {
-    struct sample* sample = *context;
+static __always_inline long walk_frame(struct sample* sample) {
     struct walk* walk = &sample->walk;
     __u64 pc = walk->pc;
     __u64 address = pc - !walk->pc_is_exact;
@@ -103,27 +102,43 @@ static long walk_frame(__u64 depth, struct sample** context) {
     if (kind == RULE_NONE) {
         return STOP_WALKING;
     }
-    if (kind == RULE_END || depth + 1 >= config.max_depth) {
+    if (kind == RULE_END || sample->header.user_frames + 1 >= config.max_depth) {
         sample->header.ending = kind == RULE_END ? RULE_OFFSET_WORDS(rule) : WALK_TRUNCATED;
         walk->finished = true;
     } else if (!step(sample, rule)) {
         return STOP_WALKING;
     }
     // Nothing called the signal trampoline, so its address needs no moving back.
-    push_word(sample, kind == RULE_SIGNAL ? pc : address);
+    address = kind == RULE_SIGNAL ? pc : address;
+    push_word(sample, address);
+    walk->frames_hash = mix(walk->frames_hash, address);
     sample->header.user_frames++;
     return walk->finished ? STOP_WALKING : KEEP_WALKING;
 }
 
+// Where returns are mitigated, the call costs more than a frame.
+#define FRAMES_PER_CALL 4
+
+static long walk_frames(__u64 call, struct sample** context) {
+#pragma nounroll
+    for (int i = 0; i < FRAMES_PER_CALL; i++) {
+        if (walk_frame(*context) == STOP_WALKING) {
+            return STOP_WALKING;
+        }
+    }
+    return KEEP_WALKING;
+}
+
 // False where the recorder has to go on from sample->walk.
-static __always_inline bool add_user_frames(struct sample* sample, struct pt_regs* registers) {
+static __always_inline bool add_user_frames(struct sample* sample, struct task_struct* task,
+                                            struct pt_regs* registers) {
     sample->walk = (struct walk){.pc = registers->ip,
                                  .sp = registers->sp,
                                  .bp = registers->bp,
-                                 .stack_end = find_stack_end(registers->sp),
+                                 .stack_end = find_stack_end(task, registers->sp),
                                  .pc_is_exact = true};
     if (sample->header.rules_key) {
-        bpf_loop(config.max_depth, walk_frame, &sample, 0);
+        bpf_loop(config.max_depth, walk_frames, &sample, 0);
     }
     return sample->walk.finished;
 }

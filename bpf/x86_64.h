@@ -66,23 +66,26 @@ static __always_inline __u64 goroutine_stack_end(struct task_struct* task, __u64
     return plausible ? bounds[1] : 0;
 }
 
-// Where the stack that holds `sp` ends, or 0. A global function, verified once.
-__noinline __u64 find_stack_end(__u64 sp) {
+// For a stack that is not plainly the main one or a thread's. A global function, verified once.
+__noinline __u64 find_other_stack_end(__u64 sp) {
     struct task_struct* task = bpf_get_current_task_btf();
+    __u64 goroutine_end = goroutine_stack_end(task, sp);
+    if (goroutine_end) {
+        return goroutine_end;
+    }
+    __u64 thread_end = task->thread.fsbase;
+    return task->pid != task->tgid && thread_end - sp < THREAD_STACK_REACH ? thread_end : 0;
+}
+
+// Where the stack that holds `sp` ends, or 0.
+static __always_inline __u64 find_stack_end(struct task_struct* task, __u64 sp) {
     __u64 main_end = task->mm->start_stack;
     if (main_end - sp < MAIN_STACK_REACH) {
         return main_end;
     }
     // A pthread's control block sits on top of its stack.
     __u64 thread_end = task->thread.fsbase;
-    if (thread_end - sp < SURELY_SAME_STACK) {
-        return thread_end;
-    }
-    __u64 goroutine_end = goroutine_stack_end(task, sp);
-    if (goroutine_end) {
-        return goroutine_end;
-    }
-    return task->pid != task->tgid && thread_end - sp < THREAD_STACK_REACH ? thread_end : 0;
+    return thread_end - sp < SURELY_SAME_STACK ? thread_end : find_other_stack_end(sp);
 }
 
 static long note_area_end(struct task_struct* task, struct vm_area_struct* area, __u64* end) {
@@ -90,15 +93,17 @@ static long note_area_end(struct task_struct* task, struct vm_area_struct* area,
     return 0;
 }
 
-// A coroutine's stack often lies just below a thread's, and would pass for a very deep part of it.
-// Asking the kernel costs microseconds, so it is only done before a large copy. Verified once.
-__noinline __u64 confirm_stack_end(__u64 sp, __u64 end) {
+__noinline __u64 ask_for_stack_end(__u64 sp, __u64 end) {
     __u64 area_end = end;
-    if (end && end - sp > SURELY_SAME_STACK) {
-        bpf_find_vma(bpf_get_current_task_btf(), sp, note_area_end, &area_end, 0);
-    }
+    bpf_find_vma(bpf_get_current_task_btf(), sp, note_area_end, &area_end, 0);
     if (area_end >= end) {
         return end;
     }
     return area_end - sp <= SURELY_SAME_STACK ? area_end : 0;
+}
+
+// A coroutine's stack often lies just below a thread's, and would pass for a very deep part of it.
+// Asking the kernel costs microseconds, so it is only done before a large copy.
+static __always_inline __u64 confirm_stack_end(__u64 sp, __u64 end) {
+    return end && end - sp > SURELY_SAME_STACK ? ask_for_stack_end(sp, end) : end;
 }

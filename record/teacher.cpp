@@ -13,9 +13,10 @@ constexpr uint64_t kLongestPauseNs = 60 * kSecond;
 // The next sample of a leaf is likely to fall elsewhere in its row; a caller's never does.
 constexpr uint64_t kLeafReachBytes = 1024;
 
-// A walk repays its teaching where copies are large, or come so often that it runs on warm caches.
+// A small stack is copied in less time than it is walked, so the target feels that less. A walk
+// repays its teaching where copies are large, or so many that one recorder could fall behind.
 constexpr uint64_t kRepayingBytesPerSecond = 2 << 20;
-constexpr uint32_t kRepayingCopiesPerSecond = 500;
+constexpr uint32_t kRepayingCopiesPerSecond = 10'000;
 
 bool would_repay(Lessons& lessons, const RawSample& sample, Ending ending) {
     if (sample.header->time_ns - lessons.window_start_ns > kSecond) {
@@ -23,7 +24,7 @@ bool would_repay(Lessons& lessons, const RawSample& sample, Ending ending) {
         lessons.copies = 0;
         lessons.copied_bytes = 0;
     }
-    lessons.copied_bytes += sample.stack.size();
+    lessons.copied_bytes += sample.stack.size() > SMALL_COPY_BYTES ? sample.stack.size() : 0;
     // Threads wait in few places, so those are soon learnt.
     return (sample.header->flags & SAMPLE_WAIT) || ending == Ending::kStackNotCopied ||
            ++lessons.copies >= kRepayingCopiesPerSecond ||

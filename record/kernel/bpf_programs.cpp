@@ -49,7 +49,7 @@ void set_sizes(profiler_bpf& object, const settings& wanted, const MapSizes& siz
     bpf_map__set_max_entries(maps.waiters, std::max<uint64_t>(sizes.waiters, 1));
     bpf_map__set_max_entries(maps.stats, cpus);
     bpf_map__set_max_entries(maps.scratch, cpus);
-    bpf_map__set_value_size(maps.scratch, sizeof(sample) + wanted.word_capacity * sizeof(__u64));
+    bpf_map__set_value_size(maps.scratch, SCRATCH_BYTES(wanted.word_capacity));
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ struct Lessons {
     // Walks under this key and earlier ones may have used rules of code that was since replaced.
     uint32_t last_stale_key = 0;
     bool wants_kernel_walk = false;
-    // Copied samples and their bytes, lately.
+    // Copied samples, and the bytes of the large ones, lately.
     uint64_t window_start_ns = 0;
     uint32_t copies = 0;
     uint64_t copied_bytes = 0;
