@@ -10,6 +10,8 @@ namespace {
 
 constexpr uint64_t kShortestPauseNs = 10 * kMillisecond;
 constexpr uint64_t kLongestPauseNs = 60 * kSecond;
+// Soon enough to catch stacks that a copy cannot hold before many are lost to that.
+constexpr uint64_t kFirstLookNs = 100 * kMillisecond;
 // The next sample of a leaf is likely to fall elsewhere in its row; a caller's never does.
 constexpr uint64_t kLeafReachBytes = 1024;
 
@@ -50,7 +52,8 @@ bool publish(Sampler& sampler, const Process& process) {
 Teacher::Teacher(UnwindMode mode, Sampler& sampler)
     : mode_(sampler.rule_cache() ? mode : UnwindMode::kRecorder),
       sampler_(sampler),
-      pause_ns_(mode_ == UnwindMode::kRecorder ? kLongestPauseNs : 2 * kShortestPauseNs) {}
+      next_look_ns_(mode_ == UnwindMode::kAuto ? now_ns() + kFirstLookNs : 0),
+      pause_ns_(mode_ == UnwindMode::kKernel ? kShortestPauseNs : kLongestPauseNs) {}
 
 void Teacher::learn_from(Process& process, const RawSample& sample,
                          std::span<const UserFrame> frames, Ending ending) {

@@ -35,7 +35,7 @@ private:
     UnwindMode mode_;
     Sampler& sampler_;
     uint32_t last_key_ = 0;
-    uint64_t next_look_ns_ = 0;
+    uint64_t next_look_ns_;
     uint64_t pause_ns_;
 };
 
