@@ -3,7 +3,7 @@
 
 import sys
 
-from side_by_side import QUICK, info, main, output, show
+from side_by_side import QUICK, info, main, output, show, show_ratio
 
 BINARIES = 1000
 RUNS_OF_EACH = 5 if QUICK else 50
@@ -22,6 +22,16 @@ def measure():
     # Files are closed eight at a time.
     show("  descriptors after all", [late_descriptors], at_most=early_descriptors + 10)
     show("  samples lost", [info()["lost"]["total"]], at_most=0)
+
+    mappings = 20_000 if QUICK else 200_000
+    peaks = []
+    for count in (mappings // 10, mappings):
+        output(f"erecord -q -- oddities remap {count}")
+        peaks.append(info()["recorder"]["peak_rss_bytes"] / 2**20)
+    print(f"After one process has mapped and unmapped code at {mappings} addresses")
+    show("  peak resident memory after a tenth", peaks[:1], "MiB")
+    show("  peak resident memory after all", peaks[1:], "MiB")
+    show_ratio("  all / a tenth", peaks[1:], peaks[:1], at_most=1.1)
 
 
 main(measure)

@@ -58,6 +58,20 @@ TEST_F(Options, WritesToStandardOutputWhichTheCommandCannotSpoil) {
     EXPECT_GE(recording.count(";spin"), 130);
 }
 
+TEST_F(Options, WritesToStandardOutputByItsPath) {
+    EXPECT_GE(record("erecord -F 999 -o /dev/stdout -- stacks spin 200 | cat >profile.ecap")
+                  .count(kInSpin),
+              130);
+}
+
+TEST_F(Options, CanBeStoppedWhileAFifoHasNoReader) {
+    const Outcome outcome =
+        run("mkfifo pipe; sleep 60 &\n"
+            "timeout --preserve-status --kill-after 20 1 erecord -p $! -o pipe");
+    EXPECT_NE(outcome.status, 128 + SIGKILL) << outcome;
+    EXPECT_NE(outcome.status, 0) << outcome;
+}
+
 TEST_F(Options, WritesToADeviceWithoutMovingIt) {
     EXPECT_EQ(must("mknod null c 1 3; erecord -o null -- true; stat -c %F null*"),
               "character special file\n");
@@ -107,6 +121,7 @@ TEST_F(Options, ReadsDurationsInAnyUnitAndCase) {
 
 TEST_F(Options, ADurationEndsTheRecordingOfACommand) {
     const Outcome outcome = run("erecord -F 999 --duration 500ms -- stacks spin 4000");
+    EXPECT_EQ(outcome.status, 128 + SIGTERM) << outcome;
     const Recording recording(sandbox_);
     EXPECT_LT(recording.samples(), 1500) << outcome;
     EXPECT_GT(recording.samples(), 0);

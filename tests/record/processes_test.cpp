@@ -89,6 +89,25 @@ TEST_F(Files, ABinaryRewrittenInPlaceIsAnotherBinary) {
     EXPECT_TRUE(ran(recording, "second", "beta"));
 }
 
+TEST_F(Files, BuildsOfEqualSizeAndTimeAtOnePathStayApart) {
+    const Recording recording = record(R"(
+        cp $WORKLOADS/{alpha,beta} .; truncate -s 64K alpha beta; touch -d 2020-01-01 alpha beta
+        ln -s program first; ln -s program second
+        erecord -F 999 -- sh -ec 'cp -p alpha program; ./first 200; cp -p beta program; ./second 200')",
+                                       kTwinSymbols);
+    EXPECT_TRUE(ran(recording, "first", "alpha"));
+    EXPECT_TRUE(ran(recording, "second", "beta"));
+}
+
+TEST_F(Files, TouchingAMappedLibraryKeepsStacksWhole) {
+    const Recording recording = record(R"(
+        cp $WORKLOADS/{alpha,beta}.so .
+        erecord -F 999 -- sh -ec '
+            plugins 1 400 ./alpha.so ./beta.so & sleep 0.2; touch alpha.so; wait')");
+    EXPECT_TRUE(recording.all("host_alpha|alpha_work|alpha.so", kToMain + "host_alpha", 300));
+    EXPECT_LE(recording.number("/stacks/incomplete"), 3) << recording.show("incomplete");
+}
+
 TEST_F(Files, AProgramInAMemfdIsIdentified) {
     const Recording recording =
         record("erecord -F 999 -- launch memfd $WORKLOADS/alpha 200", kTwinSymbols);
@@ -185,6 +204,33 @@ TEST_F(PidNamespaces, AttachingInside) {
             await test -s profile.ecap
             echo >go
             wait $!')");
+}
+
+class Identity : public RecorderTest {};
+
+TEST_F(Identity, SurvivesThreadsThatAreBornWhileAttaching) {
+    const Recording recording = record(R"(
+        oddities pool 200 & target=$!
+        has_threads() { (($(ls /proc/$target/task | wc -l) > 3)); }
+        await has_threads
+        erecord -F 999 -p $target &
+        await test -s profile.ecap
+        touch stop
+        wait $!)");
+    EXPECT_TRUE(recording.all(kInSpin, kToMain + "run_pool;spin", 300));
+    EXPECT_EQ(must("zstd -dc profile.ecap | protoc -I $SRC --decode ecap.pb.Capture "
+                   "format/capture.proto | grep ' serial:' | sort -u | wc -l"),
+              "1\n");
+}
+
+TEST_F(Identity, HoldsWhenTheRecorderIsInATimeNamespace) {
+    REQUIRE(run("unshare --time true").status == 0, "time namespaces");
+    const Recording recording = record(
+        "unshare --time --fork --monotonic 9000 --boottime 9000 "
+        "erecord -F 999 -- alpha 200 beta 200");
+    EXPECT_TRUE(ran(recording, "alpha", "alpha"));
+    EXPECT_TRUE(ran(recording, "beta", "beta"));
+    EXPECT_EQ(recording.lost(), 0);
 }
 
 class BriefProcesses : public RecorderTest {};

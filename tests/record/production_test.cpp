@@ -103,6 +103,14 @@ TEST_F(Rotation, AMaximumSizeAloneEndsTheRecording) {
                 AllOf(::testing::Gt(8 << 10), ::testing::Lt(40 << 10)));
 }
 
+TEST_F(Rotation, AMaximumSizeLetsTheCommandFinish) {
+    const Outcome outcome =
+        run("erecord -F 3999 --max-size 8K -- sh -c 'recursion tree 2500; exit 7'");
+    EXPECT_EQ(outcome.status, 7) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("--max-size"));
+    EXPECT_EQ(Recording(sandbox_).text("/clean_end"), "true");
+}
+
 class OffCpu : public UnwindModeTest {};
 
 TEST_P(OffCpu, SleepsComeOutUnderTheSleepingFunction) {
@@ -128,10 +136,40 @@ TEST_P(OffCpu, FastSwitchingStillAddsUpToTheTimeWaited) {
 }
 
 TEST_P(OffCpu, AWaitThatIsStillOpenAtTheEndCounts) {
-    const Recording waits = record(erecord() + "--off-cpu --duration 1500ms -- waits sleep 1 60000",
-                                   "--no-inline --off-cpu");
+    const Recording waits =
+        record(erecord() + "--off-cpu --duration 1500ms -- waits sleep 1 60000 || (($? == 143))",
+               "--no-inline --off-cpu");
     EXPECT_TRUE(waits.all(";nap;", kToMain + "nap;usleep;", 1.0e6));
     EXPECT_LE(waits.count(";nap;"), 1e6 * waits.number("/duration_s"));
+}
+
+TEST_P(OffCpu, ALongWaitAfterManyBriefOnesCountsOnceWithItsStack) {
+    const Recording waits =
+        record(erecord() + "--off-cpu -- waits burst 150 500 >slept", "--no-inline --off-cpu");
+    const double slept_us = std::stod(sandbox_.read("slept"));
+    EXPECT_TRUE(waits.all(";nap;", kToMain + "nap;usleep;", 0.9 * slept_us));
+    EXPECT_LE(waits.count(";nap;"), 1.1 * slept_us);
+}
+
+TEST_P(OffCpu, ALongWaitAmongScaledOnesCountsOnce) {
+    const Recording waits =
+        record(erecord() + "--off-cpu -- waits burst 3000 500 >slept", "--no-inline --off-cpu");
+    const double slept_us = std::stod(sandbox_.read("slept"));
+    const double counted_us = waits.count(R"(;nap;|^waits;\[incomplete\])");
+    EXPECT_GE(counted_us, 0.9 * slept_us) << waits.show();
+    // Long preemptions may have no stack either, but all of them fit in the run.
+    EXPECT_LE(counted_us, 1e6 * waits.number("/duration_s")) << waits.show();
+}
+
+TEST_P(OffCpu, ThreadsThatWereAsleepBeforeTheStartCount) {
+    const Recording waits = record(R"(waits threads 2 60000 &
+        all_asleep() { (($(grep -l '(waits) S' /proc/$1/task/*/stat | wc -l) == 3)); }
+        await all_asleep $!
+        )" + erecord() + "--off-cpu --duration 1s -p $!",
+                                   "--no-inline --off-cpu");
+    EXPECT_GE(waits.count(kToMain + "nap;usleep"), 0.8e6) << waits.show();
+    EXPECT_GE(waits.count(";napping_thread;nap;usleep"), 2 * 0.8e6) << waits.show();
+    EXPECT_LE(waits.count(""), 3.1e6 * waits.number("/duration_s"));
 }
 
 FOR_EACH(OffCpu, "recorder", "kernel", "auto");

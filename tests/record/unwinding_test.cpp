@@ -240,6 +240,32 @@ TEST_P(Unwinding, SkipsNoCallerByFollowingItsFramePointer) {
                     .all(kInSpin, whole_or_incomplete("bare_frameless"), kMostSamples));
 }
 
+TEST_P(Unwinding, SkipsNoCallerOfGeneratedCodeThatHasNoFrame) {
+    EXPECT_TRUE(walk_either_way("-- oddities jit 300")
+                    .all(R"(;\[jit)",
+                         "(" + kToMain + R"(run_jit;direct_caller|\[incomplete\]);\[jit)",
+                         kMostSamples));
+}
+
+TEST_P(Unwinding, IsWholeOnTheWayBackFromASignalHandler) {
+    const Recording recording = walk_either_way("-- oddities signals 500");
+    const double returning = recording.count("sys_rt_sigreturn");
+    EXPECT_GE(returning, 20);
+    // For a few instructions, the kernel has restored only some of the registers.
+    EXPECT_GE(recording.count(kToMain + "run_signals;.*sys_rt_sigreturn"), 0.9 * returning)
+        << recording.show("sys_rt_sigreturn");
+}
+
+TEST_P(Unwinding, CopiesLittleOfACoroutinesStack) {
+    // With the recorder stopped, the ring's peak is the size of all the copies.
+    const Recording recording = record("set +m; " + erecord() + R"(--map-size ring=32M -- sh -c '
+        sleep 0.1; kill -STOP $PPID; oddities coroutine 100; kill -CONT $PPID')");
+    EXPECT_TRUE(recording.all(kInSpin, ";coroutine;spin", 60));
+    const std::string ring = recording.element("/maps", "name", "ring");
+    EXPECT_LE(recording.number(ring + "/peak_entries"), recording.samples() * (64 << 10));
+    EXPECT_EQ(recording.lost(), 0);
+}
+
 TEST_P(Unwinding, IsWholeInA32BitProcess) {
     REQUIRE(run("stacks32 spin 0").status == 0, "a kernel that runs 32-bit programs");
     EXPECT_TRUE(walk_either_way("-- stacks32 spin 300")

@@ -35,6 +35,7 @@ workload(stacks_static stacks.c frames.S FLAGS -static)
 workload(stacks32 stacks.c FLAGS -m32)
 workload(stacks32_bare stacks.c
          FLAGS -m32 -g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer)
+workload(oddities oddities.c)
 workload(recursion recursion.c)
 workload(shares shares.c)
 workload(shares_other shares.c FLAGS -DOTHER_BUILD)

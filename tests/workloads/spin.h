@@ -56,3 +56,21 @@ INLINED void check(int succeeded, const char* what) {
 INLINED int number_at(int argc, char** argv, int index) {
     return index < argc ? (int)strtol(argv[index], NULL, 10) : 0;
 }
+
+struct Mode {
+    const char* name;
+    void (*run)(void);
+};
+#define MODE(name) \
+    { #name, run_##name }
+
+// The function that the first argument names. `modes` ends with a row of zeros.
+INLINED void (*choose_mode(const struct Mode* modes, int argc, char** argv))(void) {
+    for (; argc > 2 && modes->name; modes++) {
+        if (strcmp(argv[1], modes->name) == 0) {
+            return modes->run;
+        }
+    }
+    fprintf(stderr, "usage: %s MODE NUMBER...\n", argv[0]);
+    exit(2);
+}

@@ -165,29 +165,28 @@ static FRAME void run_assembly(void) {
 }
 #endif
 
-#define MODE(name) \
-    { #name, run_##name }
-static const struct {
-    const char* name;
-    void (*run)(void);
-} kModes[] = {
-    MODE(spin),    MODE(memcpy),   MODE(qsort),          MODE(plt),     MODE(vdso),
-    MODE(syscall), MODE(alloca),   MODE(big_frame),      MODE(aligned), MODE(threads),
-    MODE(secret),  MODE(seccomp),  MODE(aligned_alloca),
+static const struct Mode kModes[] = {MODE(spin),
+                                     MODE(memcpy),
+                                     MODE(qsort),
+                                     MODE(plt),
+                                     MODE(vdso),
+                                     MODE(syscall),
+                                     MODE(alloca),
+                                     MODE(big_frame),
+                                     MODE(aligned),
+                                     MODE(threads),
+                                     MODE(secret),
+                                     MODE(seccomp),
+                                     MODE(aligned_alloca),
 #ifdef __x86_64__
-    MODE(signal),  MODE(assembly),
+                                     MODE(signal),
+                                     MODE(assembly),
 #endif
-};
+                                     {0}};
 
 int main(int argc, char** argv) {
     ms = number_at(argc, argv, 2);
     parameter = number_at(argc, argv, 3);
-    for (size_t i = 0; argc > 2 && i < sizeof kModes / sizeof *kModes; i++) {
-        if (strcmp(argv[1], kModes[i].name) == 0) {
-            kModes[i].run();
-            return 0;
-        }
-    }
-    fputs("usage: stacks MODE MS [N]\n", stderr);
-    return 2;
+    choose_mode(kModes, argc, argv)();
+    return 0;
 }
