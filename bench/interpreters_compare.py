@@ -39,7 +39,8 @@ def under_load(command):
         load = f"/usr/bin/python3 {PROGRAMS}/load.py {find_port()[1]}"
         subprocess.run([*load.split(), "3"], check=True)
         workers = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
-        with background(load):
+        # With a second client the server is never idle, so both profilers take as many samples.
+        with background(load), background(load):
             yield int(workers[0]) if workers else server.pid
 
 

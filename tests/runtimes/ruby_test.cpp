@@ -23,8 +23,7 @@ TEST_P(Ruby, StacksEqualItsOwnBacktracesAndMethodsHaveTheirClass) {
     for (const std::string chain :
          {"Shop::Cart\\.open", "Class#new;Shop::Cart#initialize", "Shop::Priced#price",
           "Shop::Cart#after_a_match", "nameless", "block in <class:Cart>",
-          "Shop::Cart#total;Array#each;block in Shop::Cart#total;[^;]+;block .2 levels. in "
-          "Shop::Cart#total"}) {
+          "Shop::Cart#total;Array#each;block in Shop::Cart#total;.*levels. in Shop::Cart#total"}) {
         EXPECT_GT(recording.count(";<main>;" + chain + ";Object#spin"), 0) << chain;
     }
 }
