@@ -35,6 +35,16 @@ std::string without_deleted_mark(std::string path) {
     return path;
 }
 
+// Readers tell JIT code apart by its path, so a pid's later owners need another.
+std::string anonymous_path(const Process& process) {
+    static std::vector<bool> has_had_jit;
+    has_had_jit.resize(std::max<size_t>(has_had_jit.size(), process.pid + size_t{1}));
+    const bool is_reused = has_had_jit[process.pid];
+    has_had_jit[process.pid] = true;
+    return is_reused ? fmt::format("[jit:{}.{}]", process.pid, process.serial)
+                     : fmt::format("[jit:{}]", process.pid);
+}
+
 bool has_no_file(const MappedRange& range) {
     return range.inode == 0 || range.path.starts_with("/dev/zero") ||
            range.path.starts_with("/SYSV") || range.path.starts_with("/anon_hugepage");
@@ -56,8 +66,7 @@ std::string own_vdso() {
 std::shared_ptr<Binary> anonymous_code(Process& process) {
     if (!process.anonymous) {
         process.anonymous = std::make_shared<Binary>(
-            ecap::Module{ecap::ModuleKind::kAnonymous, fmt::format("[jit:{}]", process.pid)},
-            nullptr);
+            ecap::Module{ecap::ModuleKind::kAnonymous, anonymous_path(process)}, nullptr);
     }
     return process.anonymous;
 }
