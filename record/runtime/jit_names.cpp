@@ -18,8 +18,16 @@ constexpr size_t kReadBytes = 64 << 10;
 constexpr uint64_t kBytesPerPeriod = 16 << 20;
 constexpr uint64_t kBytesAtLastChance = 256 << 20;
 constexpr size_t kCheckedBytes = 256;
-// File times are coarse, on some file systems to the second.
-constexpr uint64_t kClockSlackNs = kSecond;
+
+uint64_t to_wall_clock(uint64_t time_ns) {
+    return now_ns(CLOCK_REALTIME) - (now_ns() - time_ns);
+}
+
+// File times lag behind, by a tick or on some file systems by up to a second.
+uint64_t latest_write_ns(const FileVersion& file) {
+    const uint64_t modified_ns = file.modified_ns;
+    return modified_ns + (modified_ns % kSecond == 0 ? kSecond : 10 * kMillisecond);
+}
 
 std::vector<uint32_t> numbers_in(std::string_view fields) {
     std::vector<uint32_t> numbers;
@@ -63,7 +71,7 @@ void JitNames::identify(const Process& process) {
     } else if (pid_ == 0) {
         // Only a process that began and ended before our eyes is gone so soon.
         pid_ = process.pid;
-        start_ns_ = now_ns(CLOCK_REALTIME) - (now_ns() - process.began_ns);
+        start_ns_ = to_wall_clock(process.began_ns);
     }
 }
 
@@ -105,7 +113,7 @@ std::optional<std::string> JitNames::open(const Process& process) {
         return "is a link or a special file";
     }
     // Nothing removes a map, so that of an earlier process with the same pid may lie about.
-    if (static_cast<uint64_t>(version.modified_ns) + kClockSlackNs < start_ns_) {
+    if (latest_write_ns(version) < start_ns_) {
         return "is older than its process";
     }
     file_ = found.open();
@@ -183,7 +191,13 @@ std::optional<std::string> JitNames::update(const Process& process, SegmentBuild
     if (!file_) {
         return trouble;
     }
-    read_on(limits, process.ended_ns != kForever);
+    const bool has_ended = process.ended_ns != kForever;
+    read_on(limits, has_ended);
+    // The pid's next owner has written to it.
+    if (has_ended &&
+        static_cast<uint64_t>(version_.modified_ns) > to_wall_clock(process.ended_ns)) {
+        return trouble;
+    }
     // A later line may take an address over, so nothing is named until all have been read.
     if (indexed_bytes_ + PerfMapIndex::kLongestLine < static_cast<uint64_t>(version_.size)) {
         const bool is_full = index_.size() >= limits.entries;

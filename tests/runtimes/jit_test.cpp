@@ -75,6 +75,17 @@ TEST_F(Jit, EachRotatedFileCarriesItsNames) {
     EXPECT_GE(std::stoi(outcome.out), 2);
 }
 
+TEST_F(Jit, KeepsTwoOwnersOfAPidAndAnAddressApart) {
+    sandbox_.write("first", R"(#!/bin/bash
+        exec setarch -R ./tiny_jit $1 > >(read -r code; echo $code b ${0#./}_code >/tmp/perf-$$.map))");
+    const Recording recording = record("cc -O2 -I$SRC -o tiny_jit " + kPrograms + "tiny_jit.c\n" +
+                                       "chmod +x first; cp first other; cp $WORKLOADS/launch .\n"
+                                       "erecord -F 499 -- " +
+                                       kContained + "./launch same_pid 1300 ./first ./other");
+    EXPECT_NEAR(recording.count(";first_code"), 650, 200) << recording.show();
+    EXPECT_NEAR(recording.count(";other_code"), 650, 200) << recording.show();
+}
+
 TEST_F(Jit, RefusesAnotherUsersMap) {
     expect_refused("echo $code b planted >/tmp/new; chown nobody /tmp/new; mv /tmp/new $map",
                    "belongs to another user");
