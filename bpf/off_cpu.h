@@ -23,7 +23,7 @@ static __always_inline struct waiter* find_waiter(struct task_struct* task) {
 }
 
 static __always_inline struct waiter* add_waiter(struct task_struct* task) {
-    struct waiter fresh = {};
+    static const struct waiter fresh;
     __u32 key = task->pid;
     bpf_map_update_elem(&waiters, &key, &fresh, BPF_NOEXIST);
     return find_waiter(task);

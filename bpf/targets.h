@@ -63,8 +63,9 @@ static __always_inline void remove_entry(__u32 key) {
 }
 
 static __always_inline struct target* adopt(struct task_struct* task, __u32 pid) {
-    struct target fresh = {.start_time = task->group_leader->start_time};
-    return add_entry(pid, &fresh) ? bpf_map_lookup_elem(&pids, &pid) : NULL;
+    // Not on the stack, of which a whole chain of calls has 512 bytes.
+    static const struct target fresh;
+    return add_entry(pid, &fresh) ? find_target(task, pid) : NULL;
 }
 
 // Set once a child did not fit in `pids`; from then on strangers have their ancestry checked.

@@ -43,7 +43,7 @@ Backend Backend::open(const Options& options, const Targets& targets, const Cpus
         backend.fallback_warning = fmt::format(
             "{}, so using the perf backend: it costs more, misses brief and set-uid processes and "
             "interpreter "
-            "frames, and cuts stacks at 64 KiB. For BPF, {}",
+            "frames, and cuts stacks at 62 KiB. For BPF, {}",
             refusal.what(), refusal.hint());
         return backend;
     }

@@ -16,8 +16,8 @@
 namespace erecord {
 namespace {
 
-// A record's size is 16 bits, and the kernel trims the stack to what is left of that.
-constexpr uint32_t kStackBytes = 65528;
+// A record's size is 16 bits, and the other fields need their share.
+constexpr uint32_t kStackBytes = 62 << 10;
 constexpr size_t kSmallestBuffer = 256 << 10;
 constexpr size_t kLargestBuffer = 16 << 20;
 
@@ -42,6 +42,11 @@ size_t choose_buffer_bytes(const Options& options, size_t cpus) {
         bytes = std::min(bytes, std::bit_floor(std::max(limit.rlim_cur / cpus, kSmallestBuffer)));
     }
     return bytes;
+}
+
+// Whether a sample's cgroup id is one of cgroup v2, whose hierarchy has the number 0.
+bool has_cgroup_ids() {
+    return field_of(read_file("/proc/cgroups").value_or(""), "perf_event").starts_with("0\t");
 }
 
 class PerfSampler final : public Sampler {
@@ -164,8 +169,12 @@ private:
         if (targets_.cgroup) {
             tids_ = {targets_.cgroup.get()};
         }
+        const uint64_t fields = attributes_.sample_type;
         for (int attempt = 0;; ++attempt) {
-            attributes_.read_format = attempt % 2 == 0 ? PERF_FORMAT_LOST : 0;
+            const bool is_modern = attempt % 2 == 0;
+            attributes_.read_format = is_modern ? PERF_FORMAT_LOST : 0;
+            attributes_.sample_type =
+                fields | (is_modern && has_cgroup_ids() ? uint64_t{PERF_SAMPLE_CGROUP} : 0);
             attributes_.exclude_callchain_kernel = attributes_.exclude_kernel = attempt >= 2;
             try {
                 open_perf_event(attributes_, tids_.front(), cpu, open_flags());
@@ -208,17 +217,20 @@ private:
         RawSample sample{&header, kernel_frames_};
         stack_copy copy{.has_all_registers = 1, .pc_is_exact = 1};
         const auto abi = fields.take<uint64_t>();
-        if (abi != PERF_SAMPLE_REGS_ABI_NONE && !is_inside_exec_or_exit(kernel_frames_)) {
-            for (const auto& [number, dwarf_number] : kRegisters) {
-                copy.registers[dwarf_number] = fields.take<uint64_t>();
-            }
-            const std::span<const std::byte> room = fields.take_bytes(fields.take<uint64_t>());
+        const bool has_registers = abi != PERF_SAMPLE_REGS_ABI_NONE;
+        for (const auto& [number, dwarf_number] : kRegisters) {
+            copy.registers[dwarf_number] = has_registers ? fields.take<uint64_t>() : 0;
+        }
+        const std::span<const std::byte> room = fields.take_bytes(fields.take<uint64_t>());
+        const uint64_t used = room.empty() ? 0 : fields.take<uint64_t>();
+        header.cgroup_id = fields.take<uint64_t>();
+        if (has_registers && !is_inside_exec_or_exit(kernel_frames_)) {
             copy.address = copy.registers[DWARF_SP];
             sample.copy = &copy;
-            sample.stack = room.first(std::min<size_t>(fields.take<uint64_t>(), room.size()));
+            sample.stack = room.first(std::min<size_t>(used, room.size()));
             header.ending = WALK_COMPLETE;
             header.flags = abi == PERF_SAMPLE_REGS_ABI_32 ? SAMPLE_32_BIT : 0;
-        } else if (abi == PERF_SAMPLE_REGS_ABI_NONE && is_kernel_thread(kernel_frames_)) {
+        } else if (!has_registers && is_kernel_thread(kernel_frames_)) {
             header.flags = SAMPLE_KERNEL_THREAD;
         }
         header.type = sample.copy ? RECORD_COPY : RECORD_WALKED;

@@ -39,9 +39,7 @@ TEST_F(Recorded, AFunctionMadeAFifthSlowerTopsTheDiffAndARerunShowsNothing) {
 
 TEST_F(Recorded, GoInlinesAHotCallGivenOurPprof) {
     const std::filesystem::path go = recent_go();
-    if (!std::filesystem::exists(go)) {
-        GTEST_SKIP() << "SKIPPED: needs a recent Go: scripts/fetch-go-toolchains.sh 1.26";
-    }
+    REQUIRE(std::filesystem::exists(go), "a recent Go: scripts/fetch-go-toolchains.sh 1.26");
     must(R"(cp "$SRC/tests/report/hot_call.go" .)");
     const std::string build =
         "CGO_ENABLED=0 GOTOOLCHAIN=local GOPROXY=off GOCACHE=$BUILD/go-cache GOROOT=" +
