@@ -96,7 +96,7 @@ __noinline int walk_python_frame(void) {
         }
     }
     __u64 code_address = ADDRESS_OF(field_at(frame, layout->frame_code)) & ~PYTHON_TAG_BITS;
-    __u32 position = field_at(frame, layout->frame_position);
+    __u64 position = field_at(frame, layout->frame_position);
     position = layout->position_unit ? position * layout->position_unit
                                      : position - code_address - layout->code_instructions;
     const struct known_object* code = slot_for(sample, code_address);
