@@ -56,6 +56,10 @@ ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int c
                 : "run as root (sudo erecord ...), or with the capabilities that `erecord --check` "
                   "lists");
     }
+    if (error == ENOENT && (flags & PERF_FLAG_PID_CGROUP)) {
+        throw ecap::Error("perf events cannot follow this cgroup: it has no perf_event controller",
+                          "use the BPF backend, as root, or name the processes with -p");
+    }
     const char* hint = error == EMFILE ? "raise the limit on open files: ulimit -n"
                                        : "`erecord --check` tells what this kernel allows";
     throw ecap::system_error(fmt::format("cannot open a perf event on CPU {}", cpu), error, hint);

@@ -35,8 +35,8 @@ constexpr std::pair<perf_event_x86_regs, int> kRegisters[] = {
 size_t choose_buffer_bytes(const Options& options, size_t cpus) {
     size_t bytes = options.map_sizes.contains("ring")
                        ? options.map_sizes.at("ring") / cpus
-                       : size_t{options.frequency_hz} * kStackBytes / 6;
-    bytes = std::bit_ceil(std::clamp(bytes, kSmallestBuffer, kLargestBuffer));
+                       : std::min(size_t{options.frequency_hz} * kStackBytes / 6, kLargestBuffer);
+    bytes = std::bit_ceil(std::max(bytes, kSmallestBuffer));
     rlimit limit{};
     if (::geteuid() != 0 && ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
         bytes = std::min(bytes, std::bit_floor(std::max(limit.rlim_cur / cpus, kSmallestBuffer)));
@@ -69,6 +69,11 @@ public:
         attributes_.enable_on_exec = targets.is_command;
         attributes_.watermark = 1;
         settle_attributes(any_cpu);
+        // Reading the kernel's symbols takes long enough for the buffers to fill, so it comes
+        // first.
+        if (!attributes_.exclude_kernel) {
+            kallsyms_.find(0);
+        }
     }
 
     void sample_on(const std::vector<int>& cpus) override {
