@@ -8,7 +8,7 @@ from functools import partial
 from side_by_side import (QUICK, SOURCES, background, cpu_s_so_far, erecord_running, info,
                           interleave, main, redis_under_load, show, show_ratio)
 
-SECONDS = 1.5 if QUICK else 5
+SECONDS = 1.5 if QUICK else 3
 FOR_AN_HOUR_MS = 3600 * 1000
 ENDLESS_QUERY = ("SELECT count(*) FROM generate_series(1, 1e9) AS i WHERE (SELECT count(DISTINCT "
                  "hex(randomblob(4))) + i.value FROM generate_series(1, 20000))")

@@ -8,6 +8,9 @@ namespace erecord {
 namespace {
 
 constexpr std::string_view kBlanks = " \t";
+constexpr uint64_t kLargestSize = (uint64_t{1} << 28) - 1;
+constexpr uint64_t kLargestOffset = (uint64_t{1} << 36) - 1;
+constexpr size_t kLeastWorkToSettle = 1024;
 
 // Takes a number and the blanks after it off the front.
 std::optional<uint64_t> take_hex(std::string_view& text) {
@@ -38,12 +41,40 @@ std::optional<PerfMapLine> PerfMapLine::parse(std::string_view line) {
 
 void PerfMapIndex::add(const PerfMapLine& line, uint64_t offset) {
     // Code that was partly overwritten is gone as a whole.
-    auto first = ranges_.lower_bound(line.start);
-    if (first != ranges_.begin() && std::prev(first)->second.end > line.start) {
+    auto first = recent_.lower_bound(line.start);
+    if (first != recent_.begin() && std::prev(first)->second.contains(line.start)) {
         --first;
     }
-    const auto next = ranges_.erase(first, ranges_.lower_bound(line.end));
-    ranges_.emplace_hint(next, line.start, Range{line.end, offset});
+    const auto next = recent_.erase(first, recent_.lower_bound(line.end));
+    auto old = std::ranges::lower_bound(settled_, line.start, {}, &Range::start);
+    if (old != settled_.begin() && std::prev(old)->contains(line.start)) {
+        --old;
+    }
+    for (; old != settled_.end() && old->start < line.end; ++old) {
+        old->size = 0;
+        ++work_;
+    }
+    if (offset <= kLargestOffset) {
+        const uint64_t size = std::min(line.end - line.start, kLargestSize);
+        recent_.emplace_hint(next, line.start, Range{line.start, size, offset});
+    }
+    if (++work_ > kLeastWorkToSettle + settled_.size() / 64) {
+        settle();
+    }
+}
+
+void PerfMapIndex::settle() {
+    std::erase_if(settled_, [](const Range& range) { return range.size == 0; });
+    size_t kept = settled_.size();
+    size_t place = kept + recent_.size();
+    settled_.resize(place);
+    // From the back, so that it needs no second copy.
+    for (auto fresh = recent_.rbegin(); fresh != recent_.rend();) {
+        const bool is_old_higher = kept != 0 && settled_[kept - 1].start > fresh->first;
+        settled_[--place] = is_old_higher ? settled_[--kept] : (fresh++)->second;
+    }
+    recent_.clear();
+    work_ = 0;
 }
 
 size_t PerfMapIndex::add_lines(std::string_view text, uint64_t offset) {
@@ -65,11 +96,15 @@ size_t PerfMapIndex::add_lines(std::string_view text, uint64_t offset) {
 }
 
 std::optional<uint64_t> PerfMapIndex::find(uint64_t address) const {
-    const auto next = ranges_.upper_bound(address);
-    if (next == ranges_.begin() || std::prev(next)->second.end <= address) {
-        return std::nullopt;
+    const auto recent = recent_.upper_bound(address);
+    if (recent != recent_.begin() && std::prev(recent)->second.contains(address)) {
+        return uint64_t{std::prev(recent)->second.line_offset};
     }
-    return std::prev(next)->second.line_offset;
+    const auto settled = std::ranges::upper_bound(settled_, address, {}, &Range::start);
+    if (settled != settled_.begin() && std::prev(settled)->contains(address)) {
+        return uint64_t{std::prev(settled)->line_offset};
+    }
+    return std::nullopt;
 }
 
 }  // namespace erecord

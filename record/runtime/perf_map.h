@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -26,18 +27,27 @@ public:
     size_t add_lines(std::string_view text, uint64_t offset);
     // Where in the file the line starts.
     std::optional<uint64_t> find(uint64_t address) const;
-    size_t size() const { return ranges_.size(); }
+    size_t size() const { return recent_.size() + settled_.size(); }
 
 private:
+    // A JIT may never reuse an address, and then the index grows with its map. So it is small.
     struct Range {
-        uint64_t end;
-        uint64_t line_offset;
+        uint64_t start;
+        // 0 once a later line has taken it over.
+        uint64_t size : 28;
+        uint64_t line_offset : 36;
+
+        bool contains(uint64_t address) const { return address - start < size; }
     };
 
     void add(const PerfMapLine& line, uint64_t offset);
+    void settle();
 
-    // By start. None overlap.
-    std::map<uint64_t, Range> ranges_;
+    // Both by start. None overlap.
+    std::map<uint64_t, Range> recent_;
+    std::deque<Range> settled_;
+    // Lines added and ranges struck out since the two were last merged.
+    size_t work_ = 0;
     // The text so far ended inside a line that was too long to wait for.
     bool is_inside_line_ = false;
 };

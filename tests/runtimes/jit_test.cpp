@@ -1,4 +1,7 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
+
+#include <random>
 
 #include "record/runtime/perf_map.h"
 #include "tests/runtimes/support.h"
@@ -141,6 +144,31 @@ TEST(PerfMap, SkipsLinesThatMakeNoSense) {
         EXPECT_FALSE(erecord::PerfMapLine::parse(line)) << line;
     }
     EXPECT_EQ(erecord::PerfMapLine::parse("0xA0\t0x10  two words\r")->name, "two words");
+}
+
+TEST(PerfMap, ALargeMapNamesEachAddressByItsLastLine) {
+    constexpr uint64_t kAddresses = 400'000;
+    std::mt19937_64 draw(1);
+    erecord::PerfMapIndex index;
+    struct Line {
+        uint64_t start, end;
+    };
+    std::vector<Line> lines;
+    std::vector<std::optional<uint64_t>> owners(kAddresses + 64);
+    for (uint64_t number = 0; number < 30'000; ++number) {
+        const uint64_t start = draw() % kAddresses;
+        const Line line = lines.emplace_back(Line{start, start + 1 + draw() % 63});
+        index.add_lines(fmt::format("{:x} {:x} f\n", start, line.end - start), number);
+        for (uint64_t address = start; address < line.end; ++address) {
+            if (const auto old = owners[address]) {
+                std::fill(&owners[lines[*old].start], &owners[lines[*old].end], std::nullopt);
+            }
+            owners[address] = number;
+        }
+    }
+    for (uint64_t address = 0; address < owners.size(); ++address) {
+        ASSERT_EQ(index.find(address), owners[address]) << address;
+    }
 }
 
 }  // namespace

@@ -72,7 +72,9 @@ TEST_F(Pack, CarriesOnlyWhatWasSampled) {
     const std::string text = must("ereport pack | zstd -dc | strings");
     EXPECT_THAT(text, HasSubstr("gives_up"));
     EXPECT_THAT(text, Not(HasSubstr("calls_static")));
-    EXPECT_THAT(text, Not(HasSubstr("main")));
+    // The checkout's own path may have the word in it.
+    EXPECT_EQ(must("ereport pack | zstd -dc | strings | sed \"s|$SRC||g\"").find("main"),
+              std::string::npos);
 }
 
 TEST_F(Pack, LosesNothingWhenRepeatedWithoutSymbols) {
