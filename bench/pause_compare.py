@@ -2,6 +2,7 @@
 """The pause that a target feels at each sample: it spins on the cycle counter and notes the gaps."""
 
 import bisect
+import collections
 import os
 import statistics
 import sys
@@ -31,12 +32,19 @@ TARGETS = [
 
 
 def sample_pauses(gaps):
-    """The gaps that come one period after another gap. The rest are ticks and other interrupts."""
+    """For each period, the sum of its gaps that come one period after another gap.
+
+    The rest are ticks and other interrupts. A period can have two: on a virtual machine, the timer
+    of a neighbouring CPU is felt too.
+    """
     starts = [start for start, _ in gaps]
     period_ns, slack_ns = 1e9 / HZ, 4000
-    return [length for start, length in gaps
-            if bisect.bisect(starts, start - period_ns + slack_ns)
-            > bisect.bisect(starts, start - period_ns - slack_ns)]
+    pauses = collections.Counter()
+    for start, length in gaps:
+        if (bisect.bisect(starts, start - period_ns + slack_ns)
+                > bisect.bisect(starts, start - period_ns - slack_ns)):
+            pauses[start // period_ns] += length
+    return list(pauses.values())
 
 
 def median_pause_us(profiler, workload, frames):
