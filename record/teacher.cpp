@@ -19,6 +19,8 @@ constexpr uint64_t kLeafReachBytes = 1024;
 // repays its teaching where copies are large, or so many that one recorder could fall behind.
 constexpr uint64_t kRepayingBytesPerSecond = 2 << 20;
 constexpr uint32_t kRepayingCopiesPerSecond = 10'000;
+// Of a stack so large that a handful of copies cost more than the teaching.
+constexpr uint32_t kDeepCopies = 6;
 
 bool would_repay(Lessons& lessons, const RawSample& sample, Ending ending) {
     if (sample.header->time_ns - lessons.window_start_ns > kSecond) {
@@ -27,8 +29,9 @@ bool would_repay(Lessons& lessons, const RawSample& sample, Ending ending) {
         lessons.copied_bytes = 0;
     }
     lessons.copied_bytes += sample.stack.size() > SMALL_COPY_BYTES ? sample.stack.size() : 0;
+    const bool is_deep = sample.stack.size() > BLIND_COPY_BYTES && lessons.copies >= kDeepCopies;
     // Threads wait in few places, so those are soon learnt.
-    return (sample.header->flags & SAMPLE_WAIT) || ending == Ending::kStackNotCopied ||
+    return is_deep || (sample.header->flags & SAMPLE_WAIT) || ending == Ending::kStackNotCopied ||
            ++lessons.copies >= kRepayingCopiesPerSecond ||
            lessons.copied_bytes >= kRepayingBytesPerSecond;
 }
