@@ -13,6 +13,7 @@ namespace {
 // These bound the recorder's memory; the format's limits are far higher.
 constexpr size_t kLargeNodes = 200'000;
 constexpr size_t kLargeOtherRows = 10'000;
+constexpr size_t kLargeProcesses = 1'500;
 constexpr size_t kLargeRowBytes = 2 << 20;
 
 uint64_t next_serial() {
@@ -165,8 +166,8 @@ uint32_t SegmentBuilder::cut_before(uint32_t stack, std::span<const CodeModule* 
 }
 
 bool SegmentBuilder::is_large() const {
-    return nodes_.size() > kLargeNodes || row_bytes_ > kLargeRowBytes ||
-           threads_.size() + functions_.size() > kLargeOtherRows;
+    return nodes_.size() > kLargeNodes || processes_.size() > kLargeProcesses ||
+           row_bytes_ > kLargeRowBytes || threads_.size() + functions_.size() > kLargeOtherRows;
 }
 
 bool SegmentBuilder::is_full() const {
