@@ -74,6 +74,12 @@ std::string hash_pieces(const std::vector<LoadedPiece>& pieces) {
 
 }  // namespace
 
+ElfIdentity parse_notes(std::string_view notes) {
+    ElfIdentity identity;
+    read_notes(notes, 4, identity);
+    return identity;
+}
+
 ElfIdentity read_identity_notes(const ElfView& elf) {
     ElfIdentity identity;
     size_t budget = kMostNoteBytes;

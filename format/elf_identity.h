@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/module.h"
@@ -22,5 +23,8 @@ bool needs_content_hash(const ElfIdentity& notes);
 std::string hash_content(const ElfView& elf);
 // What hash_content would give once the file has lost its section headers.
 std::string hash_segments(const ElfView& elf);
+
+// From bare notes that are aligned to 4 bytes, as in /sys/kernel/notes.
+ElfIdentity parse_notes(std::string_view notes);
 
 }  // namespace ecap
