@@ -30,7 +30,7 @@ protected:
                 await has "$1"
             }
             serve_oddly() {
-                python3 "$SRC/tests/symbols/programs/odd_server.py" "$@" &
+                python3 "$P/odd_server.py" "$@" &
                 await test -e listening
             }
         )" + script);
@@ -74,7 +74,7 @@ TEST_F(Debuginfod, IsNotAskedWhenTheVariableIsEmptyOrTheFileIsAtHand) {
 TEST_F(Debuginfod, RefusesAnotherBuild) {
     prepare();
     const Outcome outcome = run_in_own_network(R"(
-        gcc -g -O2 -DEXIT_BASE=2 $SRC/tests/symbols/programs/chain.c -o other
+        gcc -g -O2 -DEXIT_BASE=2 $P/chain.c -o other
         serve_oddly other
         DEBUGINFOD_URLS=$url ereport folded)");
     EXPECT_THAT(outcome.out, HasSubstr("app;app+0x")) << outcome;

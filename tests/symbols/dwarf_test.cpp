@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/symbols/fixture.h"
 
 namespace test {
@@ -32,7 +34,7 @@ TEST_P(Toolchains, GiveTheInlineChainWithEachCallerAtItsCallSite) {
     EXPECT_EQ(names.source, SymbolSource::kDwarf);
     EXPECT_EQ(show(names.warnings) + names.fix, "");
     const std::vector<ereport::SourceFrame>& frames = names.addresses[0].frames;
-    EXPECT_EQ(frames[0].file, source_dir() / "tests/symbols/programs/inner.h");
+    EXPECT_EQ(frames[0].file, sandbox_.path("programs/inner.h"));
     EXPECT_EQ(frames[0].start_line, 5);
     EXPECT_EQ(frames[3].start_line, 10);
 }
@@ -79,11 +81,30 @@ TEST_F(Dwarf, ReadsArm64) {
     EXPECT_EQ(frames_at(sample("app", "mark_inner")), kChain);
 }
 
+// clang splits and numbers a unit's files by what their path shares with its working folder.
 TEST_F(Dwarf, ReadsGccAndClangUnitsOfOneBinary) {
-    must("gcc -g -O2 -c $P/chain.c && clang -g -O2 -c $P/second.c && gcc chain.o second.o -o app");
-    EXPECT_EQ(frames_at(sample("app", "mark_inner")), kChain);
-    EXPECT_EQ(frames_at(sample("app", "mark_second")),
-              "second_inner second.c:4; second second.c:8");
+    const std::pair<std::string, std::string> folder_and_sources[] = {
+        {"$P", "."}, {"$P", "$P"}, {".", "$P"}, {"build", "$P"}, {"build", "../programs"},
+        {"/", "$P"}};
+    for (const auto& [folder, sources] : folder_and_sources) {
+        for (const int version : {4, 5}) {
+            const std::string script = fmt::format(R"(top=$PWD && mkdir -p build && cd {0}
+                gcc -gdwarf-{2} -O2 -c {1}/chain.c -o $top/chain.o
+                clang -gdwarf-{2} -O2 -c {1}/second.c -o $top/second.o
+                cd $top && gcc chain.o second.o -o app)",
+                                                   folder, sources, version);
+            SCOPED_TRACE(script);
+            must(script);
+            const auto expect = [&](const char* mark, const std::string& frames, const char* file) {
+                const ereport::AddressNames names = resolve(sample("app", mark)).addresses[0];
+                ASSERT_EQ(show(names), frames);
+                EXPECT_EQ(std::filesystem::canonical(names.frames.back().file),
+                          std::filesystem::canonical(sandbox_.path("programs") / file));
+            };
+            expect("mark_inner", kChain, "chain.c");
+            expect("mark_second", "second_inner second.c:4; second second.c:8", "second.c");
+        }
+    }
 }
 
 TEST_F(Dwarf, IgnoresFunctionsThatTheLinkerDropped) {

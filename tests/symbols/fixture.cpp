@@ -12,7 +12,7 @@ namespace test {
 namespace {
 
 std::string with_prelude(const std::string& script) {
-    return "P=$SRC/tests/symbols/programs\nsource \"$SRC/tests/support/prelude.sh\"\n" + script;
+    return "export P=$PWD/programs\nsource \"$SRC/tests/support/prelude.sh\"\n" + script;
 }
 
 }  // namespace
@@ -37,6 +37,8 @@ std::string show(const std::vector<ereport::Warning>& warnings) {
 }
 
 void SymbolsTest::SetUp() {
+    // What a compiler writes depends on where the source lies, seen from its working folder.
+    std::filesystem::copy(source_dir() / "tests/symbols/programs", sandbox_.path("programs"));
     // The library then sees what the sandbox's scripts see.
     ::setenv("XDG_DATA_HOME", sandbox_.path(".data").c_str(), 1);
     ::setenv("DEBUGINFOD_URLS", "", 1);

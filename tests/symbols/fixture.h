@@ -25,7 +25,7 @@ struct Sampled {
     uint64_t offset = 0;
 };
 
-// Builds programs in a sandbox, and names their addresses. $P is the folder of their sources.
+// Builds programs in a sandbox, and names their addresses. $P holds a copy of their sources.
 class SymbolsTest : public ::testing::Test {
 protected:
     void SetUp() override;

@@ -72,8 +72,8 @@ TEST_F(Pack, CarriesOnlyWhatWasSampled) {
     const std::string text = must("ereport pack | zstd -dc | strings");
     EXPECT_THAT(text, HasSubstr("gives_up"));
     EXPECT_THAT(text, Not(HasSubstr("calls_static")));
-    // The checkout's own path may have the word in it.
-    EXPECT_EQ(must("ereport pack | zstd -dc | strings | sed \"s|$SRC||g\"").find("main"),
+    // The sandbox's own path may have the word in it.
+    EXPECT_EQ(must("ereport pack | zstd -dc | strings | sed \"s|$PWD||g\"").find("main"),
               std::string::npos);
 }
 
