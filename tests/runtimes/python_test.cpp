@@ -108,18 +108,24 @@ TEST_F(DebianPython, NamesCodeThatLives100Ms) {
     EXPECT_TRUE(recording.all(";spin" + kEnd, R"(;<module>;caller_\d+;brief_\d+;spin)", 70));
 }
 
+// The target runs only while the recorder is stopped. It is ended by a signal, in `spin`.
 TEST_F(DebianPython, MarksAsUnknownWhatExitedBeforeItWasRead) {
-    const Recording recording = record(python_ + R"(deep.py 3 500 & target=$!
-        await has_spun $target 100
-        kill -STOP $target
+    const Recording recording = record(python_ + R"(deep.py 3 60000 & target=$!
+        halt() { kill -STOP $1; await grep -q '^State:.T' /proc/$1/status; }
+        await has_spun $target 200
+        halt $target
         erecord -F 999 -p $target & recorder=$!
         await test -s profile.ecap
-        kill -STOP $recorder; kill -CONT $target
+        halt $recorder; kill -CONT $target
+        await has_spun $target $(($(cpu_ms $target) + 200))
+        kill -KILL $target
         await test ! -e /proc/$target/exe
         kill -CONT $recorder; wait -f $recorder)",
                                        kOnlyInterpreted);
     EXPECT_GT(recording.count(times(5, R"(;\[unknown Python code\])") + kEnd), 20);
-    EXPECT_EQ(recording.count("dive|spin"), 0);
+    // Whole names: a sample of the exit shows kernel frames, such as _raw_spin_lock.
+    const std::string named = ";(<module>|dive|spin)" + kEnd;
+    EXPECT_EQ(recording.count(named), 0) << recording.show(named);
 }
 
 TEST_F(DebianPython, SaysSoWhenItMayNotReadTheNames) {
