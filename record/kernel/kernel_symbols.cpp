@@ -1,12 +1,10 @@
 #include "record/kernel/kernel_symbols.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
 
-#include "record/kernel/perf_events.h"
+#include "format/elf_identity.h"
 #include "record/process/procfs.h"
 
 namespace erecord {
@@ -35,22 +33,7 @@ uint64_t read_text_address() {
 }
 
 std::string read_build_id() {
-    const std::string notes = read_file("/sys/kernel/notes").value_or("");
-    RecordReader reader(std::as_bytes(std::span(notes)));
-    while (!reader.rest().empty()) {
-        const auto note = reader.take<Elf64_Nhdr>();
-        const auto take_text = [&reader](size_t size) {
-            const auto bytes = reader.take_bytes((size + 3) / 4 * 4);
-            return std::string(reinterpret_cast<const char*>(bytes.data()),
-                               std::min(size, bytes.size()));
-        };
-        const std::string owner = take_text(note.n_namesz);
-        std::string value = take_text(note.n_descsz);
-        if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) {
-            return value;
-        }
-    }
-    return {};
+    return ecap::parse_notes(read_file("/sys/kernel/notes").value_or("")).build_id;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <cstring>
 #include <ctime>
 
 #include "bpf/shared.h"
@@ -92,7 +93,7 @@ void PerfBuffer::add(ecap::UniqueFd event) {
 }
 
 size_t PerfBuffer::drain(const Handler& handler) {
-    const auto* data = reinterpret_cast<const std::byte*>(page_) + PAGE_BYTES;
+    const auto* data = reinterpret_cast<const char*>(page_) + PAGE_BYTES;
     const uint64_t start = page_->data_tail;
     const uint64_t head = std::atomic_ref(page_->data_head).load(std::memory_order_acquire);
     if (head == start) {
@@ -105,13 +106,13 @@ size_t PerfBuffer::drain(const Handler& handler) {
         if (header.size < sizeof(header)) {
             break;
         }
-        std::span<const std::byte> record(data + offset, header.size);
+        std::string_view record(data + offset, header.size);
         if (offset + header.size > bytes_) {
             unwrapped_.assign(data + offset, data + bytes_);
-            unwrapped_.insert(unwrapped_.end(), data, data + (offset + header.size - bytes_));
+            unwrapped_.append(data, offset + header.size - bytes_);
             record = unwrapped_;
         }
-        handler(header, record.subspan(sizeof(header)));
+        handler(header, record.substr(sizeof(header)));
         tail += header.size;
     }
     std::atomic_ref(page_->data_tail).store(head);

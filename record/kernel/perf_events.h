@@ -4,11 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <functional>
-#include <map>
 #include <memory>
-#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/unique_fd.h"
@@ -29,33 +28,10 @@ perf_event_attr tick_event(uint64_t period_ns);
 ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu,
                                unsigned long flags = 0);
 
-// Reads the fields of a record in order. Past the end they are zero.
-class RecordReader {
-public:
-    explicit RecordReader(std::span<const std::byte> bytes) : rest_(bytes) {}
-
-    template <typename Field>
-    Field take() {
-        Field field{};
-        const std::span<const std::byte> bytes = take_bytes(sizeof(field));
-        std::memcpy(&field, bytes.data(), bytes.size());
-        return field;
-    }
-    std::span<const std::byte> take_bytes(size_t size) {
-        const std::span<const std::byte> taken = rest_.first(std::min(size, rest_.size()));
-        rest_ = rest_.subspan(taken.size());
-        return taken;
-    }
-    std::span<const std::byte> rest() const { return rest_; }
-
-private:
-    std::span<const std::byte> rest_;
-};
-
 // The events of one CPU, and the buffer that they share.
 class PerfBuffer {
 public:
-    using Handler = std::function<void(const perf_event_header&, std::span<const std::byte> body)>;
+    using Handler = std::function<void(const perf_event_header&, std::string_view body)>;
 
     // `bytes` is a power of two. Throws Error.
     PerfBuffer(ecap::UniqueFd first_event, size_t bytes);
@@ -76,7 +52,7 @@ private:
     std::vector<ecap::UniqueFd> events_;
     size_t bytes_;
     perf_event_mmap_page* page_;
-    std::vector<std::byte> unwrapped_;
+    std::string unwrapped_;
 };
 
 // Opens the event on one CPU for each task. Null where none could be.

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "format/byte_reader.h"
 #include "format/error.h"
 #include "record/kernel/kallsyms.h"
 #include "record/kernel/perf_events.h"
@@ -115,9 +116,9 @@ public:
         for (const auto& [cpu, buffer] : buffers_) {
             const size_t waiting = buffer->drain([&](const auto& header, auto body) {
                 if (header.type == PERF_RECORD_SAMPLE) {
-                    on_sample(RecordReader(body), sink);
+                    on_sample(ecap::ByteReader(body), sink);
                 } else if (header.type == PERF_RECORD_LOST) {
-                    lost_ += RecordReader(body.subspan(sizeof(uint64_t))).take<uint64_t>();
+                    lost_ += ecap::ByteReader(body, sizeof(uint64_t)).u64();
                 }
                 was_throttled_ |= header.type == PERF_RECORD_THROTTLE;
             });
@@ -203,36 +204,36 @@ private:
         });
     }
 
-    void on_sample(RecordReader fields, SampleSink& sink) {
+    void on_sample(ecap::ByteReader fields, SampleSink& sink) {
         sample_header header{.ending = WALK_NO_USER_STACK};
-        header.pid = fields.take<uint32_t>();
-        header.tid = fields.take<uint32_t>();
-        header.time_ns = fields.take<uint64_t>();
+        header.pid = fields.u32();
+        header.tid = fields.u32();
+        header.time_ns = fields.u64();
         ++seen_;
         if (header.pid == 0 || header.pid == UINT32_MAX) {
             ++invisible_;
             return;
         }
         kernel_frames_.clear();
-        for (auto count = fields.take<uint64_t>(); count != 0 && !fields.rest().empty(); --count) {
-            if (const auto address = fields.take<uint64_t>(); address < PERF_CONTEXT_MAX) {
+        for (auto count = fields.u64(); count != 0 && !fields.at_end(); --count) {
+            if (const auto address = fields.u64(); address < PERF_CONTEXT_MAX) {
                 kernel_frames_.push_back(address);
             }
         }
         RawSample sample{&header, kernel_frames_};
         stack_copy copy{.has_all_registers = 1, .pc_is_exact = 1};
-        const auto abi = fields.take<uint64_t>();
+        const auto abi = fields.u64();
         const bool has_registers = abi != PERF_SAMPLE_REGS_ABI_NONE;
         for (const auto& [number, dwarf_number] : kRegisters) {
-            copy.registers[dwarf_number] = has_registers ? fields.take<uint64_t>() : 0;
+            copy.registers[dwarf_number] = has_registers ? fields.u64() : 0;
         }
-        const std::span<const std::byte> room = fields.take_bytes(fields.take<uint64_t>());
-        const uint64_t used = room.empty() ? 0 : fields.take<uint64_t>();
-        header.cgroup_id = fields.take<uint64_t>();
+        const std::string_view room = fields.bytes(fields.u64());
+        const uint64_t used = room.empty() ? 0 : fields.u64();
+        header.cgroup_id = fields.u64();
         if (has_registers && !is_inside_exec_or_exit(kernel_frames_)) {
             copy.address = copy.registers[DWARF_SP];
             sample.copy = &copy;
-            sample.stack = room.first(std::min<size_t>(used, room.size()));
+            sample.stack = std::as_bytes(std::span(room.substr(0, used)));
             header.ending = WALK_COMPLETE;
             header.flags = abi == PERF_SAMPLE_REGS_ABI_32 ? SAMPLE_32_BIT : 0;
         } else if (!has_registers && is_kernel_thread(kernel_frames_)) {

@@ -6,6 +6,7 @@
 #include <climits>
 #include <optional>
 
+#include "format/byte_reader.h"
 #include "record/clock.h"
 
 namespace erecord {
@@ -16,52 +17,47 @@ using Kind = ProcessEvent::Kind;
 constexpr size_t kBufferBytes = 256 << 10;
 constexpr size_t kLargestRecord = PATH_MAX + 128;
 
-std::string text_at(const RecordReader& fields) {
-    const auto* text = reinterpret_cast<const char*>(fields.rest().data());
-    return {text, ::strnlen(text, fields.rest().size())};
-}
-
-MappedRange parse_mapping(RecordReader& fields) {
+MappedRange parse_mapping(ecap::ByteReader& fields) {
     MappedRange range;
-    range.start = fields.take<uint64_t>();
-    range.end = range.start + fields.take<uint64_t>();
-    range.file_offset = fields.take<uint64_t>();
-    const auto major = fields.take<uint32_t>();
-    range.device = makedev(major, fields.take<uint32_t>());
-    range.inode = fields.take<uint64_t>();
-    range.inode_generation = fields.take<uint64_t>();
-    fields.take<uint64_t>();  // protection and flags
-    range.path = text_at(fields);
+    range.start = fields.u64();
+    range.end = range.start + fields.u64();
+    range.file_offset = fields.u64();
+    const auto major = fields.u32();
+    range.device = makedev(major, fields.u32());
+    range.inode = fields.u64();
+    range.inode_generation = fields.u64();
+    fields.u64();  // protection and flags
+    range.path = fields.c_string();
     return range;
 }
 
 std::optional<ProcessEvent> parse(const perf_event_header& header,
-                                  std::span<const std::byte> body) {
+                                  std::string_view body) {
     if (body.size() < sizeof(uint64_t)) {
         return std::nullopt;
     }
-    RecordReader fields(body);
-    ProcessEvent event{.time_ns = RecordReader(body.last(sizeof(uint64_t))).take<uint64_t>()};
+    ecap::ByteReader fields(body);
+    ProcessEvent event{.time_ns = ecap::ByteReader(body, body.size() - sizeof(uint64_t)).u64()};
     if (header.type == PERF_RECORD_KSYMBOL) {
         event.kind = Kind::kKernelCode;
-        event.range.start = fields.take<uint64_t>();
-        event.range.end = event.range.start + fields.take<uint32_t>();
+        event.range.start = fields.u64();
+        event.range.end = event.range.start + fields.u32();
         return event;
     }
-    event.pid = fields.take<uint32_t>();
+    event.pid = fields.u32();
     if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) {
-        event.parent_pid = fields.take<uint32_t>();
-        event.tid = fields.take<uint32_t>();
-        event.parent_tid = fields.take<uint32_t>();
+        event.parent_pid = fields.u32();
+        event.tid = fields.u32();
+        event.parent_tid = fields.u32();
         event.kind = header.type == PERF_RECORD_EXIT ? Kind::kThreadEnd
                      : event.tid == event.pid        ? Kind::kFork
                                                      : Kind::kThreadStart;
         return event;
     }
-    event.tid = fields.take<uint32_t>();
+    event.tid = fields.u32();
     if (header.type == PERF_RECORD_COMM) {
         event.kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? Kind::kExec : Kind::kRename;
-        event.name = text_at(fields);
+        event.name = fields.c_string();
     } else if (header.type == PERF_RECORD_MMAP2) {
         event.kind = Kind::kMap;
         event.range = parse_mapping(fields);
