@@ -58,7 +58,8 @@ Boundary Recording::boundary_at(uint64_t now_ns) const {
     if (options_.rotate_ns && (now_ns >= file_start_ns_ + options_.rotate_ns || is_file_full())) {
         return Boundary::kFile;
     }
-    return processor_.wants_new_segment() || now_ns >= segment_start_ns_ + segment_ns(options_)
+    return processor_.wants_new_segment() || destination_->wants_new_segment() ||
+                   now_ns >= segment_start_ns_ + segment_ns(options_)
                ? Boundary::kSegment
                : Boundary::kChunk;
 }
@@ -100,6 +101,7 @@ Accounts Recording::settle_accounts(Boundary boundary) {
                       .maps = std::move(tally.maps),
                       .warnings = processor_.warnings()};
     accounts.warnings.insert(accounts.warnings.end(), tally.warnings.begin(), tally.warnings.end());
+    destination_->add_warnings(accounts.warnings);
     if (!backend_.fallback_warning.empty()) {
         accounts.warnings.insert(accounts.warnings.begin(), backend_.fallback_warning);
     }

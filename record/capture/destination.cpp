@@ -57,6 +57,7 @@ public:
     void commit() override {}
     void write(EncodedChunk chunk) override {
         bytes_ += chunk.bytes.size();
+        segment_bytes_ = (chunk.starts_segment ? 0 : segment_bytes_) + chunk.bytes.size();
         chunks_.push_back(std::move(chunk));
         drop_old_segments();
         EncodedChunk& newest = chunks_.back();
@@ -71,6 +72,15 @@ public:
         }
     }
     uint64_t open_bytes() const override { return 0; }
+    // Only whole segments can be dropped, so the limit must hold several.
+    bool wants_new_segment() const override { return segment_bytes_ > max_bytes_ / 8; }
+    void add_warnings(std::vector<std::string>& warnings) const override {
+        if (was_cut_short_) {
+            warnings.emplace_back(
+                "--max-size holds less than the --flight time, so the oldest samples are dropped "
+                "early; raise it, or lower -F");
+        }
+    }
 
 private:
     void drop_old_segments() {
@@ -78,10 +88,14 @@ private:
             const auto second =
                 std::find_if(chunks_.begin() + 1, chunks_.end(),
                              [](const auto& chunk) { return chunk.starts_segment; });
-            if (second == chunks_.end() ||
-                (chunks_.back().end_ns - second->start_ns < span_ns_ && bytes_ <= max_bytes_)) {
+            if (second == chunks_.end()) {
                 return;
             }
+            const bool is_needed = chunks_.back().end_ns - second->start_ns < span_ns_;
+            if (is_needed && bytes_ <= max_bytes_) {
+                return;
+            }
+            was_cut_short_ |= is_needed;
             std::for_each(chunks_.begin(), second,
                           [this](const EncodedChunk& chunk) { bytes_ -= chunk.bytes.size(); });
             chunks_.erase(chunks_.begin(), second);
@@ -93,6 +107,8 @@ private:
     uint64_t max_bytes_;
     std::deque<EncodedChunk> chunks_;
     uint64_t bytes_ = ecap::kFileHeaderBytes;
+    uint64_t segment_bytes_ = 0;
+    bool was_cut_short_ = false;
 };
 
 }  // namespace

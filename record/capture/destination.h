@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "record/options.h"
 
@@ -44,6 +45,8 @@ public:
     virtual void write(EncodedChunk chunk) = 0;
     // The size of the file in progress.
     virtual uint64_t open_bytes() const = 0;
+    virtual bool wants_new_segment() const { return false; }
+    virtual void add_warnings(std::vector<std::string>& /*warnings*/) const {}
     const Written& written() const { return written_; }
 
 protected:

@@ -53,6 +53,16 @@ TEST_F(Flight, ASignalWritesAFileAndSamplingGoesOn) {
     EXPECT_NEAR(dumps[1].samples(), samples_due(999), 0.1 * samples_due(999));
 }
 
+TEST_F(Flight, KeepsToMaxSizeAndSaysThatItHoldsLess) {
+    const std::string errors =
+        must(erecord_ + "--flight 1h --max-size 12K -- recursion tree 4000 2>&1");
+    EXPECT_THAT(errors, HasSubstr("--max-size holds less than the --flight time"));
+    const std::vector<Recording> dumps = files();
+    ASSERT_EQ(dumps.size(), 1);
+    EXPECT_LE(std::stoi(must("cat out/*.ecap | wc -c")), 12 << 10);
+    EXPECT_GT(dumps[0].samples(), 0);
+}
+
 class Rotation : public ManyFiles {};
 
 TEST_F(Rotation, EachFileStandsAloneAndNoSampleIsLostOrDoubled) {
