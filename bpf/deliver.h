@@ -1,6 +1,7 @@
 // The two ways for a sample to reach the recorder: counted under its stack ID, or copied.
 #pragma once
 
+#include "bpf/goroutine.h"
 #include "bpf/runtime/interpreters.h"
 #include "bpf/sample.h"
 #include "bpf/x86_64.h"
@@ -175,7 +176,7 @@ static __always_inline bool send_small_copy(struct sample* sample, struct cpu_st
 }
 
 static __always_inline bool hand_over(struct cpu_stats* cpu, struct sample* sample,
-                                      struct pt_regs* registers, bool has_jit) {
+                                      struct pt_regs* registers, const struct target* target) {
     struct stack_copy* copy = &sample->copy;
     struct walk* walk = &sample->walk;
     __u64 end = confirm_stack_end(registers->sp, walk->stack_end);
@@ -199,13 +200,18 @@ static __always_inline bool hand_over(struct cpu_stats* cpu, struct sample* samp
         end = confirm_stack_end(walk->sp, find_stack_end(bpf_get_current_task_btf(), walk->sp));
     }
     void* code = (void*)(copy->registers[DWARF_PC] - CODE_REACH_BYTES);
-    copy->code_bytes = has_jit && bpf_probe_read_user(copy->code, sizeof(copy->code), code) == 0
-                           ? sizeof(copy->code)
-                           : 0;
+    copy->code_bytes =
+        target && target->has_jit && bpf_probe_read_user(copy->code, sizeof(copy->code), code) == 0
+            ? sizeof(copy->code)
+            : 0;
     copy->address = copy->registers[DWARF_SP] - RED_ZONE_BYTES;
     copy->gap_address = sample->interpreter.gap_address;
     copy->gap_bytes = interpreter_gap_bytes(sample, copy->address, end);
     copy->bytes = end ? end - copy->address - copy->gap_bytes : BLIND_COPY_BYTES;
+    copy->goroutine_sp = 0;
+    if (target && target->go.thread_offset) {
+        add_goroutine_stack(target->go.thread_offset, target->go.running_offset);
+    }
     sample->header.type = RECORD_COPY;
     // Used once, by the wait that may begin here.
     sample->header.stack_id = mix(sample->header.tid, sample->header.time_ns);

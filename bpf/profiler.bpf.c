@@ -24,7 +24,7 @@ static __always_inline bool deliver(struct sample* sample, struct cpu_stats* cpu
         add_interpreter_frames(sample, task, &target->interpreter);
     }
     if (!add_user_frames(sample, task, registers)) {
-        return hand_over(cpu, sample, registers, target && target->has_jit);
+        return hand_over(cpu, sample, registers, target);
     }
     return count_sample(sample, cpu);
 }

@@ -37,6 +37,14 @@ struct settings {
 #define PERIOD_OF(control) ((__u32)(control))
 #define GENERATION_OF(control) ((__u32)((control) >> 32))
 
+// How a thread finds its goroutines. All zero for a process that is not Go.
+struct go_layout {
+    // From the thread pointer to the current `g`.
+    __s32 thread_offset;
+    // In the runtime's `m`, of the goroutine that it is running.
+    __u32 running_offset;
+};
+
 // A value of `pids`.
 struct target {
     // Of the thread group's leader; 0 until BPF has seen the process.
@@ -51,6 +59,7 @@ struct target {
     __u32 exited_pid;
     // It has code without a file, which is gone when the process is.
     __u64 has_jit;
+    struct go_layout go;
     struct interpreter interpreter;
 };
 
@@ -144,6 +153,8 @@ struct stack_copy {
     // Whole pages that are left out of the copy, and out of `bytes`.
     __u64 gap_address;
     __u64 gap_bytes;
+    // Where a goroutine left its own stack for the system stack, or 0.
+    __u64 goroutine_sp;
     __u32 bytes;
     __u8 has_all_registers;
     __u8 pc_is_exact;

@@ -135,6 +135,7 @@ int on_fork(__u64* arguments) {
     struct target inherited = {.start_time = child->start_time,
                                .exec_id = known->exec_id,
                                .has_jit = known->has_jit,
+                               .go = known->go,
                                .interpreter = known->interpreter};
     struct cpu_stats* cpu = this_cpu_stats();
     if (!add_entry(pid_of(child), &inherited) && cpu && config.mode == TARGET_PIDS) {

@@ -9,6 +9,7 @@ namespace {
 constexpr uint8_t kTopFrameFlag = 1;
 constexpr uint8_t kWritesStackPointerFlag = 2;
 constexpr size_t kLongestValueTable = size_t{4} << 20;
+constexpr uint64_t kMostRuntimeFunctions = 20'000;
 
 std::string_view text_at(std::string_view bytes, uint32_t offset) {
     return ByteReader(slice(bytes, offset, limits::kNameBytes)).c_string();
@@ -122,6 +123,16 @@ std::string_view GoTable::file_name(const Function& function, int32_t number) co
     ByteReader reader(oldest ? header_.files : header_.unit_files, row * 4);
     const uint32_t offset = reader.u32();
     return reader.ok() ? text_at(oldest ? header_.table : header_.files, offset) : "";
+}
+
+std::optional<ElfAddress> GoTable::runtime_function(std::string_view name) const {
+    for (uint64_t index = 0; index < std::min(header_.function_count, kMostRuntimeFunctions);
+         ++index) {
+        if (const auto function = function_number(index); function && function->name == name) {
+            return ElfAddress{function->entry};
+        }
+    }
+    return std::nullopt;
 }
 
 std::optional<GoFrameLayout> GoTable::frame_layout(ElfAddress address) const {

@@ -47,6 +47,8 @@ public:
     GoTable& operator=(const GoTable&) = delete;
 
     std::optional<GoFrameLayout> frame_layout(ElfAddress address) const;
+    // The entry of one of the runtime's functions, which the linker puts near the start.
+    std::optional<ElfAddress> runtime_function(std::string_view name) const;
     // Innermost first. Empty outside Go code, which includes the C parts of a cgo program.
     std::vector<GoFrame> frames(ElfAddress address) const;
 

@@ -45,6 +45,10 @@ std::span<const Frame> without_tracing(std::span<const Frame> frames) {
     return scheduler == frames.end() ? frames : std::span(scheduler, frames.end());
 }
 
+bool is_go(const Process& process) {
+    return process.executable && process.executable->go().thread_offset != 0;
+}
+
 bool was_replaced_by(const Process& process, uint64_t address, uint64_t time_ns) {
     return std::ranges::any_of(process.space.replaced(), [=](const Mapping& past) {
         return past.contains(address) && past.until_ns <= time_ns;
@@ -161,8 +165,12 @@ std::shared_ptr<Process> SampleProcessor::process_of(const sample_header& header
         processes_.take_snapshot(*process);
         apply_events();
     }
-    process->start_time = header.start_time;
+    const bool is_first_sample = std::exchange(process->start_time, header.start_time) == 0;
     process->exec_id = header.exec_id;
+    // The end of an exec wipes what was published during it.
+    if (is_first_sample && is_go(*process)) {
+        publish(sampler_, *process);
+    }
     return process;
 }
 
@@ -362,6 +370,9 @@ void SampleProcessor::on_mapping(Process& process, const Mapping& mapping) {
         attention_.on_new_code(events_.horizon_ns());
     } else if (!process.is_known_to_jit) {
         process.is_known_to_jit = publish(sampler_, process);
+    }
+    if (is_go(process)) {
+        publish(sampler_, process);
     }
     teacher_.on_new_code();
 }

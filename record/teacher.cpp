@@ -4,6 +4,7 @@
 
 #include "record/clock.h"
 #include "record/kernel/rule_cache.h"
+#include "record/process/binary.h"
 
 namespace erecord {
 namespace {
@@ -47,6 +48,7 @@ bool publish(Sampler& sampler, const Process& process) {
     state->exec_id = process.start_time ? process.exec_id : ANY_EXEC_ID;
     state->rules_key = process.lessons.rules_key;
     state->has_jit = process.anonymous != nullptr;
+    state->go = process.executable ? process.executable->go() : go_layout{};
     state->interpreter = process.interpreter_layout;
     sampler.write_target(process.pid, *state);
     return true;

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "record/capture/frame.h"
 #include "record/unwind/elf_image.h"
+#include "record/unwind/go_layout.h"
 #include "record/unwind/unwind_table.h"
 
 namespace erecord {
@@ -27,6 +29,12 @@ public:
         }
         return table_.get();
     }
+    go_layout go() {
+        if (!go_ && image_) {
+            go_ = find_go_layout(image_->elf());
+        }
+        return go_.value_or(go_layout{});
+    }
 
 private:
     friend class BinaryCache;
@@ -35,6 +43,7 @@ private:
     int64_t changed_ns_ = 0;
     std::unique_ptr<ElfImage> image_;
     std::unique_ptr<UnwindTable> table_;
+    std::optional<go_layout> go_;
     bool was_used_ = true;
     uint64_t last_used_ns_ = 0;
 };

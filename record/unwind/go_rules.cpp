@@ -27,6 +27,16 @@ bool is_entering_or_leaving(uint64_t distance, uint32_t stack_bytes, std::string
     return in_prologue || frees_frame || code.starts_with('\xc3');
 }
 
+// Whether `code` is the last byte of the call that runs on the system stack for a goroutine.
+bool calls_for_goroutine(std::string_view function, std::string_view code) {
+    // asmcgocall has a second call, for a caller that is on the system stack already. After the
+    // first it loads its goroutine with mov 0x30(%rsp),%rdi.
+    constexpr size_t kReachBytes = 16;
+    return (function == "runtime.systemstack" && code.starts_with('\xd7')) ||
+           (function == "runtime.asmcgocall" && code.starts_with('\xd0') &&
+            code.substr(0, kReachBytes).find("\x48\x8b\x7c\x24\x30") != code.npos);
+}
+
 }  // namespace
 
 Row go_row(const ecap::GoFrameLayout& layout, ecap::ElfAddress address, std::string_view code,
@@ -45,6 +55,11 @@ Row go_row(const ecap::GoFrameLayout& layout, ecap::ElfAddress address, std::str
         row.start = ecap::raw(address);
         row.end = row.start + 1;
         if (is_entering_or_leaving(row.start - ecap::raw(layout.entry), layout.stack_bytes, code)) {
+            return row;
+        }
+        // Before Go 1.21 these two have no frame.
+        if (layout.stack_bytes == 0 && calls_for_goroutine(layout.function, code)) {
+            row.rule.link = Rule::Link::kGoroutine;
             return row;
         }
         // These leave the frame pointer on the stack that they came from, if they have one.

@@ -60,7 +60,8 @@ uint32_t Rule::to_kernel_rule() const {
         constexpr int64_t kUcontextSp = 160;
         return as_load_from(cfa, DWARF_SP) == kUcontextSp ? RULE_SIGNAL : RULE_NONE;
     }
-    if (!pc || !pc->value.empty() || pc->cfa_offset != -kWord || find(DWARF_SP)) {
+    if (link == Link::kGoroutine || !pc || !pc->value.empty() || pc->cfa_offset != -kWord ||
+        find(DWARF_SP)) {
         return RULE_NONE;
     }
     if (!cfa.empty()) {

@@ -27,6 +27,7 @@ struct Rule {
         kSignal,       // this frame is the trampoline, and its caller was interrupted
         kInterrupt,    // the caller was interrupted
         kStackSwitch,  // the caller may be on another stack
+        kGoroutine,    // this frame lies where the goroutine left its own stack
     };
 
     // Set where the walk ends at this frame.

@@ -1,5 +1,7 @@
 #include "record/unwind/unwinder.h"
 
+#include <utility>
+
 #include "record/unwind/inferred_rules.h"
 
 namespace erecord {
@@ -54,6 +56,7 @@ Ending unwind(CodeView& code, const stack_copy& copy, std::span<const std::byte>
     const StackBytes stack{copy.address, bytes, abi.word_bytes, copy.gap_address, copy.gap_bytes};
     Registers registers = Registers::from_copy(copy, abi);
     bool pc_is_exact = copy.pc_is_exact;
+    uint64_t goroutine_sp = copy.goroutine_sp;
     if (copy.code_bytes != 0) {
         code.remember(copy.registers[DWARF_PC] - CODE_REACH_BYTES, {copy.code, sizeof(copy.code)});
     }
@@ -89,6 +92,13 @@ Ending unwind(CodeView& code, const stack_copy& copy, std::span<const std::byte>
         }
         if (frames.size() >= max_depth) {
             return Ending::kTruncated;
+        }
+        if (rule->link == Rule::Link::kGoroutine) {
+            // It tells of the innermost switch only, and callbacks from C nest them.
+            if (goroutine_sp == 0) {
+                return Ending::kStackSwitch;
+            }
+            registers.set(abi.sp, std::exchange(goroutine_sp, 0));
         }
         if (const std::optional<Ending> ending = step(*rule, stack, abi, registers)) {
             return *ending;

@@ -217,8 +217,34 @@ TEST_P(Unwinding, KeepsTheCallerOfAFramelessGoLeaf) {
 TEST_P(Unwinding, KeepsTheCallersOfGoAndCLeavesWithCgo) {
     const Recording recording = walk("-- leaf_cgo 600");
     EXPECT_TRUE(recording.all(";main.leaf$", kToGoMain + "main.caller;main.leaf", 50));
-    EXPECT_TRUE(recording.all(";c_leaf$", "_Cfunc_c_caller;c_caller;c_leaf", 10));
-    EXPECT_TRUE(recording.all(";c_leaf$", kToGoMain + R"(|^leaf_cgo;\[incomplete\])", 10));
+    const std::string into_c =
+        R"(main\._Cfunc_c_caller;runtime\.cgocall;runtime\.asmcgocall[^;]*;[^;]*;c_caller;)";
+    EXPECT_TRUE(recording.all(";c_leaf$", into_c + "c_leaf$", 20));
+    const std::string from_main = kToGoMain + R"(main\.init[^;]*;)" + into_c;
+    const double direct = recording.count(";c_leaf$") - recording.count(";goCallback;.*;c_leaf$");
+    // The first samples may come before BPF has been told that this is Go.
+    EXPECT_GE(recording.count(from_main + "c_leaf$"), std::max(0.9 * direct, 10.0))
+        << recording.show(";c_leaf$");
+    // Before Go 1.21, only the innermost switch of stacks can be followed.
+    EXPECT_TRUE(recording.all(";goCallback;.*;c_leaf$",
+                              "(" + from_main + R"(|\[incomplete\];[^;]*;[^;]*;c_caller;))" +
+                                  "goCallback;crosscall2;.*_goCallback;" + into_c + "c_leaf$",
+                              10));
+}
+
+TEST_P(Unwinding, FollowsGoFromItsSystemStackBackToTheGoroutine) {
+    const Recording recording = walk("-- leaf_go 1000 system");
+    const std::string in_collector = R"(;runtime\.gcBgMarkWorker\.func2;)";
+    const std::string in_clock = R"(;time\.now[^;]*;[^;]*(clock_gettime|vdso)[^;]*$)";
+    // A signal handler's stack is not followed, and the first samples may come before the layout.
+    EXPECT_GE(recording.count(R"(^leaf_go;runtime\.goexit[^;]*;runtime\.gcBgMarkWorker;)"
+                              R"(runtime\.systemstack[^;]*)" +
+                              in_collector),
+              std::max(0.9 * recording.count(in_collector), 20.0))
+        << recording.show(in_collector);
+    EXPECT_GE(recording.count(kToGoMain + R"(main\.useSystemStack;time\.Now)" + in_clock),
+              std::max(0.9 * recording.count(in_clock), 20.0))
+        << recording.show(in_clock);
 }
 
 TEST_P(Unwinding, FollowsAValidFramePointerWhereThereIsNoUnwindData) {

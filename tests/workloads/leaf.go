@@ -1,8 +1,10 @@
 // leaf MS: spins in a function that has no frame. Frame pointers would skip its caller.
+// leaf MS system: works on the system stack instead, in the collector and in the vDSO.
 package main
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -21,6 +23,18 @@ func caller() int {
 	return leaf(1000000) + 1
 }
 
+type node struct{ next *node }
+
+var list *node
+
+//go:noinline
+func useSystemStack() {
+	for i := 0; i < 100000; i++ {
+		time.Now()
+	}
+	runtime.GC()
+}
+
 func cpuTime() time.Duration {
 	var used syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
@@ -37,8 +51,16 @@ func main() {
 	if err != nil {
 		panic(err)
 	}
+	system := len(os.Args) > 2
+	for i := 0; system && i < 500000; i++ {
+		list = &node{list}
+	}
 	for cpuTime() < time.Duration(ms)*time.Millisecond {
-		caller()
+		if system {
+			useSystemStack()
+		} else {
+			caller()
+		}
 		alsoRun()
 	}
 }

@@ -1,18 +1,28 @@
 package main
 
 /*
-__attribute__((noipa)) void c_leaf(void) {
-    for (volatile int i = 0; i < 200000; i++) {
+void goCallback(void);
+
+static __attribute__((noipa)) void c_leaf(void) {
+    for (volatile int i = 0; i < 500000; i++) {
     }
 }
 
-__attribute__((noipa)) int c_caller(void) {
+static __attribute__((noipa)) int c_caller(int calls_back) {
     c_leaf();
+    if (calls_back) {
+        goCallback();
+    }
     return 1;
 }
 */
 import "C"
 
+//export goCallback
+func goCallback() {
+	C.c_caller(0)
+}
+
 func init() {
-	alsoRun = func() { C.c_caller() }
+	alsoRun = func() { C.c_caller(1) }
 }
