@@ -1,6 +1,7 @@
 #include "record/sample_processor.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cstring>
@@ -15,6 +16,7 @@ namespace {
 constexpr uint64_t kRingDelayNs = 50 * kMillisecond;
 constexpr uint64_t kSweepEveryNs = 30 * kSecond;
 constexpr size_t kMostDefinitions = 50'000;
+constexpr size_t kBurstOfProcesses = 200;
 
 count_key key_of(const sample_header& header) {
     count_key key{.stack_id = header.stack_id, .tid = header.tid};
@@ -131,9 +133,13 @@ void SampleProcessor::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {
     }
     if (ends_segment) {
         segment_ = std::make_unique<SegmentBuilder>(start_ns_);
-        definitions_ = {};
+        definitions_ = decltype(definitions_)();
     }
-    processes_.forget_before(period_start_ns_);
+    const size_t forgotten = processes_.forget_before(period_start_ns_);
+    // Or else the heap would stay as large as the worst burst has left it.
+    if (ends_segment || forgotten >= kBurstOfProcesses) {
+        ::malloc_trim(0);
+    }
     kernel_symbols_.end_period(period_start_ns_);
     period_start_ns_ = end_ns;
     if (end_ns - last_sweep_ns_ > kSweepEveryNs) {

@@ -58,7 +58,7 @@ public:
     // may have changed at any time in between, so it is unknown for that time.
     bool reconcile(const std::vector<Mapping>& snapshot, uint64_t gap_start_ns);
 
-    void release_live() { live_ = {}; }
+    void release_live() { live_ = std::vector<Mapping>(); }
     void forget_replaced_before(uint64_t time_ns);
 
 private:

@@ -295,9 +295,11 @@ void ProcessTable::release_mappings_before(uint64_t time_ns) {
         process.executable = nullptr;
         process.root = nullptr;
     }
+    forget_replaced_code(time_ns, false);
 }
 
-void ProcessTable::forget_before(uint64_t time_ns) {
+size_t ProcessTable::forget_before(uint64_t time_ns) {
+    const size_t known = released_.size();
     for (; !released_.empty() && released_.front()->ended_ns < time_ns; released_.pop_front()) {
         const auto lives = by_pid_.find(released_.front()->pid);
         std::erase(lives.value(), released_.front());
@@ -305,14 +307,20 @@ void ProcessTable::forget_before(uint64_t time_ns) {
             by_pid_.erase(lives);
         }
     }
-    std::erase_if(with_replaced_code_, [time_ns](const std::weak_ptr<Process>& entry) {
+    forget_replaced_code(time_ns, true);
+    std::erase_if(roots_, [](const auto& root) { return root.second.expired(); });
+    return known - released_.size();
+}
+
+void ProcessTable::forget_replaced_code(uint64_t time_ns, bool are_counts_drained) {
+    std::erase_if(with_replaced_code_, [=](const std::weak_ptr<Process>& entry) {
         const std::shared_ptr<Process> process = entry.lock();
-        if (process) {
+        // A count of stacks that were walked by stale rules is cut at the code that was replaced.
+        if (process && (are_counts_drained || process->lessons.last_stale_key == 0)) {
             process->space.forget_replaced_before(time_ns);
         }
         return !process || process->space.replaced().empty();
     });
-    std::erase_if(roots_, [](const auto& root) { return root.second.expired(); });
 }
 
 void ProcessTable::sweep(uint64_t now_ns) {

@@ -49,8 +49,8 @@ public:
 
     // Says that every sample up to this time has been unwound.
     void release_mappings_before(uint64_t time_ns);
-    // Says that nothing more will be asked about earlier times.
-    void forget_before(uint64_t time_ns);
+    // Says that nothing more will be asked about earlier times. Returns how many processes went.
+    size_t forget_before(uint64_t time_ns);
     // Ends the processes whose exit went unnoticed.
     void sweep(uint64_t now_ns);
     // Only those of which no event was missed, so each pid is surely still the target's.
@@ -65,6 +65,7 @@ private:
     void on_map(const ProcessEvent& event);
     Mapping to_mapping(Process& process, const MappedRange& range, uint64_t mapped_ns);
     void look_at(Process& process);
+    void forget_replaced_code(uint64_t time_ns, bool are_counts_drained);
 
     Settings settings_;
     BinaryCache& binaries_;
