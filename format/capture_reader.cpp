@@ -77,6 +77,7 @@ void check_heading(const pb::Chunk& chunk, Input& input) {
 void note_identifying_data(const pb::Chunk& chunk, CaptureSummary& summary) {
     const auto has_directory = [](const std::string& path) { return path.find('/') != path.npos; };
     for (const pb::Process& process : chunk.processes()) {
+        summary.has_process_names = true;
         summary.has_arguments |= process.arguments_size() > 0;
         summary.has_cgroups |= !process.cgroup().empty() || !process.container_id().empty();
     }

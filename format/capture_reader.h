@@ -62,6 +62,7 @@ struct CaptureSummary {
     // Each thing that is wrong with it, in words. An unclean end is not among them.
     std::vector<std::string> damage;
 
+    bool has_process_names = false;
     bool has_arguments = false;
     bool has_cgroups = false;
     bool has_directories = false;

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "format/framing.h"
+#include "format/text.h"
 #include "format/wire.h"
 
 namespace ecap {
@@ -38,8 +39,7 @@ bool is_text(std::string_view start) {
 }
 
 bool is_html(std::string_view start) {
-    std::string text(start.substr(0, 1024));
-    std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+    const std::string text = lower_case(start.substr(0, 1024));
     return std::ranges::any_of(
         std::initializer_list<const char*>{"<!doctype html", "<html", "<head", "<body"},
         [&](const char* tag) { return text.find(tag) != text.npos; });

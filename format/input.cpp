@@ -55,7 +55,8 @@ private:
 
 class Input::FileLayer : public Layer {
 public:
-    FileLayer(std::string name, UniqueFd fd) : name_(std::move(name)), fd_(std::move(fd)) {}
+    FileLayer(std::string name, UniqueFd fd, std::string* copy)
+        : name_(std::move(name)), fd_(std::move(fd)), copy_(copy) {}
 
 private:
     size_t fill(char* into, size_t room) override {
@@ -66,11 +67,15 @@ private:
                                error == EISDIR ? "name the captures in it: " + name_ + "/*.ecap"
                                                : "copy the file again");
         }
+        if (copy_) {
+            copy_->append(into, size);
+        }
         return size;
     }
 
     std::string name_;
     UniqueFd fd_;
+    std::string* copy_;
 };
 
 // Unpacks gzip members. What follows the last one passes through, as `cat a.gz b` needs.
@@ -131,7 +136,7 @@ Input::Input(Input&&) noexcept = default;
 Input& Input::operator=(Input&&) noexcept = default;
 Input::~Input() = default;
 
-Input Input::open(const std::string& path) {
+Input Input::open(const std::string& path, std::string* copy) {
     const bool is_stdin = path == "-";
     const std::string name = is_stdin ? "standard input" : path;
     if (is_stdin && ::isatty(STDIN_FILENO)) {
@@ -146,7 +151,7 @@ Input Input::open(const std::string& path) {
             error == EACCES ? "captures are private to who recorded them: sudo chown $USER " + name
                             : "name a capture, or record one: erecord -- COMMAND");
     }
-    return {name, std::make_unique<FileLayer>(name, std::move(fd))};
+    return {name, std::make_unique<FileLayer>(name, std::move(fd), copy)};
 }
 
 Input Input::from_bytes(std::string name, std::string bytes) {

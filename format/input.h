@@ -14,8 +14,8 @@ namespace ecap {
 // for. It also keeps count of what reading them has cost.
 class Input {
 public:
-    // "-" is standard input.
-    static Input open(const std::string& path);
+    // "-" is standard input. `copy` gets the bytes as they are read, for a pipe's second reading.
+    static Input open(const std::string& path, std::string* copy = nullptr);
     static Input from_bytes(std::string name, std::string bytes);
     Input(Input&&) noexcept;
     Input& operator=(Input&&) noexcept;

@@ -1,5 +1,7 @@
 #include "format/text.h"
 
+#include <algorithm>
+#include <cctype>
 #include <cstddef>
 #include <cstdint>
 
@@ -50,6 +52,12 @@ std::string printable(std::string_view bytes) {
         }
     }
     return text;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+    return lower;
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -9,6 +9,9 @@ namespace ecap {
 // override or of a broken sequence becomes `\xNN`.
 std::string printable(std::string_view bytes);
 
+// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
+
 // Lower-case hexadecimal, as build-ids are written.
 std::string to_hex(std::string_view bytes);
 

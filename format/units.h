@@ -7,7 +7,7 @@
 
 namespace ecap {
 
-// "500ms", "30s", "5m", "1h" or bare seconds, in any letter case. Throws Error, naming `option`.
+// "500ms", "30s", "5m", "1h30m" or bare seconds, in any letter case. Throws Error, naming `option`.
 std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option);
 
 // "64M", "64MB", "64MiB" (all powers of 1,024) or bare bytes, in any letter case. Throws likewise.

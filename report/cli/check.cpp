@@ -54,10 +54,9 @@ int run(CommandLine& line) {
             failed = true;
         }
         for (const ecap::CaptureSummary& capture : captures) {
-            output.write(verdict_on(capture));
+            write_output(output, [&] { output.write(verdict_on(capture)); });
             flawed |= !capture.intact();
         }
-        output.commit();
     }
     return failed ? kExitFailure : flawed ? kExitFlawed : kExitSuccess;
 }

@@ -68,26 +68,27 @@ std::string overall_help() {
     return help += kClosing;
 }
 
-// Without this, a mistyped or misplaced command would be reported as a missing capture.
-void reject_stray_command(const std::vector<std::string>& arguments) {
-    for (size_t i = 0; i < arguments.size(); ++i) {
-        const std::string& word = arguments[i];
-        if (word.starts_with('-') || word.find_first_of("./") != word.npos ||
-            ::access(word.c_str(), F_OK) == 0) {
-            continue;
-        }
-        if (i == 0) {
-            throw ecap::Error(fmt::format("'{}' is neither a command nor a file", word),
-                              "`ereport --help` lists the commands", kExitUsage);
-        }
-        if (find_command(word) && !arguments[i - 1].starts_with("--")) {
-            throw ecap::Error(fmt::format("the command '{}' must come first", word),
-                              fmt::format("ereport {} [OPTIONS] [CAPTURE...]", word), kExitUsage);
-        }
+bool is_file(const std::string& word) {
+    return ::access(word.c_str(), F_OK) == 0;
+}
+
+// Without this, a mistyped command would be reported as a missing capture.
+void reject_unknown_command(const std::string& word) {
+    if (!word.empty() && !word.starts_with('-') && word.find_first_of("./") == word.npos &&
+        !is_file(word)) {
+        throw ecap::Error(fmt::format("'{}' is neither a command nor a file", word),
+                          "`ereport --help` lists the commands", kExitUsage);
     }
 }
 
 }  // namespace
+
+void reject_misplaced_command(const std::string& word) {
+    if (find_command(word) && !is_file(word)) {
+        throw ecap::Error(fmt::format("the command '{}' must come first", word),
+                          fmt::format("ereport {} [OPTIONS] [CAPTURE...]", word), kExitUsage);
+    }
+}
 
 int run_command(std::vector<std::string> arguments) {
     if (arguments.size() == 2 && arguments[0] == "help") {
@@ -104,7 +105,7 @@ int run_command(std::vector<std::string> arguments) {
     if (command) {
         arguments.erase(arguments.begin());
     } else {
-        reject_stray_command(arguments);
+        reject_unknown_command(first);
         command = &kTop;
     }
     CommandLine line(*command, std::move(arguments));

@@ -30,6 +30,9 @@ extern const Command kPack;
 extern const Command kSymbols;
 extern const Command kSymbolize;
 
+// Throws a usage Error where what should name a capture is no file, but a command.
+void reject_misplaced_command(const std::string& word);
+
 // `arguments` are those after the program's name.
 int run_command(std::vector<std::string> arguments);
 

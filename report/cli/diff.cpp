@@ -1,41 +1,63 @@
 #include "report/output/diff.h"
 
-#include <algorithm>
-#include <cctype>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "format/text.h"
 #include "report/cli/commands.h"
 #include "report/cli/report_options.h"
 #include "report/output/page.h"
+#include "report/profile/overview.h"
 #include "report/profile/warnings.h"
 
 namespace ereport {
 namespace {
 
-bool names_a_page(std::string path) {
-    std::ranges::transform(path, path.begin(), [](unsigned char c) { return std::tolower(c); });
-    return path.ends_with(".html") || path.ends_with(".htm");
+bool names_a_page(const std::string& path) {
+    const std::string name = ecap::lower_case(path);
+    return name.ends_with(".html") || name.ends_with(".htm");
 }
 
 // A command's duration is its result, but a service's is only how long someone watched it.
-bool were_watched_unequally(const Profile& before, const Profile& after) {
-    const uint64_t shorter = std::min(before.duration_ns(), after.duration_ns());
-    const uint64_t longer = std::max(before.duration_ns(), after.duration_ns());
-    return longer - shorter > shorter / 10 &&
-           !after.captures.front().origin.target.starts_with("command");
+std::optional<std::string> how_sides_differ(const Profile& before, const Profile& after) {
+    if (after.first_capture().origin.target.starts_with("command")) {
+        // The files of one rotation are one run.
+        const auto runs = [](const Profile& side) {
+            std::set<uint64_t> ids;
+            for (const size_t id : side.coverage.captures) {
+                ids.insert(side.captures[id].recording_id);
+            }
+            return ids.size();
+        };
+        if (runs(before) == runs(after)) {
+            return std::nullopt;
+        }
+        return fmt::format("this compares {} with {}", count_of(runs(before), "run"), runs(after));
+    }
+    const auto [shorter, longer] =
+        std::minmax(before.coverage.duration_ns, after.coverage.duration_ns);
+    if (longer - shorter <= shorter / 10) {
+        return std::nullopt;
+    }
+    return "the two captures are of different lengths";
 }
 
 std::vector<Warning> warnings_about_both(const Profile& before, const Profile& after,
-                                         bool normalize) {
+                                         bool normalize,
+                                         std::vector<Warning> (*about)(const Profile&)) {
     std::vector<Warning> warnings;
     for (const Profile* side : {&before, &after}) {
-        for (const Warning& warning : warnings_about(*side)) {
+        for (const Warning& warning : about(*side)) {
             warnings.push_back(
                 {(side == &before ? "before: " : "after: ") + warning.message, warning.hint});
         }
     }
-    if (!normalize && were_watched_unequally(before, after)) {
-        warnings.push_back({"the two captures are of different lengths",
-                            "to compare shares of the CPU time instead, add --normalize"});
+    if (const auto difference = how_sides_differ(before, after); difference && !normalize) {
+        warnings.push_back(
+            {*difference, "to compare shares of the CPU time instead, add --normalize"});
     }
     return warnings;
 }
@@ -63,14 +85,18 @@ int run(CommandLine& line) {
     const Profile after = options.load({after_path}, {});
     const Comparison comparison =
         compare(before, after, table.grouping, table.sort_by_total.value_or(false), normalize);
-    const std::vector<Warning> warnings = warnings_about_both(before, after, normalize);
-    if (as_page) {
-        write_diff_page(before, after, comparison, output);
-    } else {
-        write_diff(before, after, comparison, table, lines_taken_by(warnings), output);
-    }
-    output.commit();
-    print_warnings(warnings);
+    const auto warnings = [&](auto about) {
+        return warnings_about_both(before, after, normalize, about);
+    };
+    const bool was_read = write_output(output, [&] {
+        if (as_page) {
+            write_diff_page(before, after, comparison, warnings(notices_about), output);
+        } else {
+            write_diff(before, after, comparison, table, lines_taken_by(warnings(warnings_about)),
+                       output);
+        }
+    });
+    print_warnings(warnings(was_read ? warnings_about : warnings_about_losses));
     const int status = options.exit_status(before);
     return status != 0 ? status : options.exit_status(after);
 }

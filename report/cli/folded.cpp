@@ -16,12 +16,13 @@ int run(CommandLine& line) {
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({.process_name = true});
-    write_folded(profile, options.table().grouping, output);
-    if (!profile.weighs_waits && profile.shortest_period_ns() != profile.longest_period_ns()) {
+    const Coverage& coverage = profile.coverage;
+    if (!profile.weighs_waits && coverage.shortest_period_ns != coverage.longest_period_ns) {
         print_warnings(
             {{"the captures have different rates, so counts are scaled to the highest"}});
     }
-    return options.finish(profile, output);
+    return options.report(profile, output,
+                          [&] { write_folded(profile, options.table().grouping, output); });
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include "report/cli/commands.h"
-#include "report/cli/progress.h"
 #include "report/cli/report_options.h"
 #include "report/output/page.h"
 
@@ -14,13 +13,9 @@ int run(CommandLine& line) {
     options.parse();
     OutputFile output = options.open_file_output("profile.html");
     Detail detail = Detail::everything();
-    detail.process_root = true;
+    detail.time_in_bins = detail.process_root = true;
     const Profile profile = options.load(detail);
-    {
-        const Progress progress("writing " + output.name());
-        write_page(profile, options.off_cpu(), output);
-    }
-    return options.finish(profile, output);
+    return options.report(profile, output, [&] { write_page(profile, options.off_cpu(), output); });
 }
 
 }  // namespace

@@ -16,10 +16,9 @@ int run(CommandLine& line) {
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({.process = true});
-    (as_json ? write_info_json : write_info)(profile, output);
-    output.commit();
+    write_output(output, [&] { (as_json ? write_info_json : write_info)(profile, output); });
     // The other warnings would repeat the report.
-    print_warnings(warnings_about_damage(profile));
+    print_warnings(warnings_about_input(profile));
     return options.exit_status(profile);
 }
 

@@ -1,7 +1,6 @@
 #include "report/output/pprof.h"
 
 #include "report/cli/commands.h"
-#include "report/cli/progress.h"
 #include "report/cli/report_options.h"
 
 namespace ereport {
@@ -14,13 +13,15 @@ int run(CommandLine& line) {
     options.take_off_cpu("Make time off the CPU the default sample type");
     options.keep_waits();
     options.parse();
+    const Grouping& grouping = options.table().grouping;
+    if (grouping.is_of_frames() && grouping.by != Grouping::By::kFunction) {
+        throw line.usage_error("--by: a pprof profile always has its lines and modules",
+                               "choose when you view it: go tool pprof -lines");
+    }
     OutputFile output = options.open_file_output("profile.pb.gz");
     const Profile profile = options.load({.source = true});
-    {
-        const Progress progress("writing " + output.name());
-        write_pprof(profile, options.off_cpu(), output);
-    }
-    return options.finish(profile, output);
+    return options.report(profile, output,
+                          [&] { write_pprof(profile, options.off_cpu(), output); });
 }
 
 }  // namespace

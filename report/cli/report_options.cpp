@@ -5,9 +5,14 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <fstream>
+#include <optional>
 #include <utility>
 
+#include "format/framing.h"
+#include "format/text.h"
 #include "format/units.h"
+#include "report/cli/commands.h"
 #include "report/cli/progress.h"
 #include "report/exit_status.h"
 #include "report/profile/warnings.h"
@@ -69,6 +74,15 @@ std::optional<uint64_t> parse_time(const std::string& text, std::string_view opt
     } catch (const ecap::Error& error) {
         throw ecap::Error(error.what(), error.hint(), kExitUsage);
     }
+}
+
+bool holds_capture(const std::string& path) {
+    std::error_code ignored;
+    std::string start(ecap::kFileMagic.size(), '\0');
+    if (std::filesystem::is_regular_file(path, ignored)) {
+        std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+    }
+    return start == ecap::kFileMagic;
 }
 
 }  // namespace
@@ -151,6 +165,7 @@ void ReportOptions::parse() {
         load_.clock = Clock::kOffCpu;
     }
     table_.grouping = by_.empty() ? Grouping() : Grouping::parse(by_);
+    sort_ = ecap::lower_case(sort_);
     table_.sort_by_total = sort_.empty() ? std::nullopt : std::optional(sort_ == "total");
     if (!sort_.empty() && sort_ != "self" && sort_ != "total") {
         throw line_.usage_error(fmt::format("--sort: cannot sort by '{}'", sort_),
@@ -171,11 +186,13 @@ void ReportOptions::set_captures(std::vector<std::string> paths) {
 
 OutputFile ReportOptions::open_output() const {
     std::error_code ignored;
-    for (const std::string& capture : captures_) {
-        if (std::filesystem::equivalent(capture, output_path_, ignored)) {
-            throw line_.usage_error(fmt::format("-o {} would overwrite the capture", output_path_),
-                                    "choose another name for the output");
-        }
+    const auto is_output = [&](const std::string& capture) {
+        return std::filesystem::equivalent(capture, output_path_, ignored);
+    };
+    // `-o *.ecap`, with the output's name forgotten, would cost the first of them.
+    if (std::ranges::any_of(captures_, is_output) || holds_capture(output_path_)) {
+        throw line_.usage_error(fmt::format("-o {} would overwrite the capture", output_path_),
+                                "choose another name for the output");
     }
     return OutputFile(output_path_);
 }
@@ -196,9 +213,8 @@ Profile ReportOptions::load(const std::vector<std::string>& paths, Detail detail
     options.on_progress = [&](std::string_view activity) { progress.set(activity); };
     Profile profile = load_profile(paths, options);
     if (off_cpu_ && !profile.has_off_cpu()) {
-        throw ecap::Error(
-            fmt::format("{} holds no time off the CPU", profile.captures.front().name),
-            "record with erecord --off-cpu");
+        throw ecap::Error(fmt::format("{} holds no time off the CPU", profile.first_capture().name),
+                          "record with erecord --off-cpu");
     }
     return profile;
 }
@@ -213,10 +229,26 @@ int ReportOptions::exit_status(const Profile& profile) const {
     return kExitFlawed;
 }
 
-int ReportOptions::finish(const Profile& profile, OutputFile& output) const {
-    output.commit();
-    print_warnings(warnings_about(profile));
+int ReportOptions::report(const Profile& profile, OutputFile& output,
+                          const std::function<void()>& write) const {
+    const bool was_read = write_output(output, write);
+    print_warnings(was_read ? warnings_about(profile) : warnings_about_losses(profile));
     return exit_status(profile);
+}
+
+bool write_output(OutputFile& output, const std::function<void()>& write) {
+    // Any other output may itself end up on the terminal.
+    std::optional<Progress> progress;
+    if (output.temporary()) {
+        progress.emplace("writing " + output.name());
+    }
+    try {
+        write();
+        output.commit();
+        return true;
+    } catch (const ClosedPipe&) {
+        return false;
+    }
 }
 
 void print_warnings(const std::vector<Warning>& warnings) {
@@ -238,6 +270,7 @@ size_t lines_taken_by(const std::vector<Warning>& warnings) {
 }
 
 std::vector<std::string> captures_or_default(std::vector<std::string> paths) {
+    std::ranges::for_each(paths, reject_misplaced_command);
     if (paths.empty()) {
         paths.emplace_back("profile.ecap");
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,7 @@ public:
     bool off_cpu() const { return off_cpu_; }
     const TableOptions& table() const { return table_; }
 
-    // Refuses to overwrite a capture.
+    // Refuses to overwrite a capture, be it an input or not.
     OutputFile open_output() const;
     // Also refuses a terminal. `example` is a file name to suggest.
     OutputFile open_file_output(const std::string& example) const;
@@ -40,8 +41,9 @@ public:
     Profile load(const std::vector<std::string>& paths, Detail detail) const;
     // What --strict makes of the profile, with a message where that is not success.
     int exit_status(const Profile& profile) const;
-    // Commits the output, prints the profile's warnings, and returns exit_status().
-    int finish(const Profile& profile, OutputFile& output) const;
+    // Calls write_output(), prints the profile's warnings, and returns exit_status().
+    int report(const Profile& profile, OutputFile& output,
+               const std::function<void()>& write) const;
 
 private:
     void declare_filters();
@@ -62,12 +64,16 @@ private:
     std::vector<std::string> pids_, tids_, comms_, hosts_, labels_, focus_, ignore_;
 };
 
+// Calls `write` and commits. False where the reader of a pipe left early, which must not hide a
+// loss or change the exit status.
+bool write_output(OutputFile& output, const std::function<void()>& write);
+
 void print_warnings(const std::vector<Warning>& warnings);
 
 // About how many lines of a terminal print_warnings() would fill.
 size_t lines_taken_by(const std::vector<Warning>& warnings);
 
-// profile.ecap where there are none.
+// profile.ecap where there are none. Throws a usage Error for a misplaced command among them.
 std::vector<std::string> captures_or_default(std::vector<std::string> paths);
 
 }  // namespace ereport

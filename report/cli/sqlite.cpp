@@ -1,7 +1,6 @@
 #include "report/output/sqlite.h"
 
 #include "report/cli/commands.h"
-#include "report/cli/progress.h"
 #include "report/cli/report_options.h"
 
 namespace ereport {
@@ -14,11 +13,7 @@ int run(CommandLine& line) {
     options.parse();
     OutputFile output = options.open_file_output("profile.db");
     const Profile profile = options.load(Detail::everything());
-    {
-        const Progress progress("writing " + output.name());
-        write_sqlite(profile, output);
-    }
-    return options.finish(profile, output);
+    return options.report(profile, output, [&] { write_sqlite(profile, output); });
 }
 
 }  // namespace

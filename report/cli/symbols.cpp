@@ -78,11 +78,12 @@ int list(CommandLine& line) {
 int missing(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
+    options.keep_waits();
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({});
     TextTable table({{"self", true}, {"total", true}, {"symbols"}, {"build-id"}, {"module"}});
-    std::vector<Warning> notes = warnings_about_damage(profile);
+    std::vector<Warning> notes = warnings_about_input(profile);
     size_t count = 0;
     for (const auto& [module, totals] : sampled_modules(profile)) {
         notes.insert(notes.end(), module->warnings.begin(), module->warnings.end());
@@ -100,11 +101,14 @@ int missing(CommandLine& line) {
         ++count;
     }
     if (count > 0) {
-        table.write(output, Screen::of(output.fd()));
+        // With no width, since a shortened build-id is of no use.
+        write_output(output, [&] {
+            table.write(output, {.has_colour = Screen::of(output.fd()).has_colour});
+        });
     } else {
+        output.commit();
         notes.push_back({"every sampled module has symbols"});
     }
-    output.commit();
     print_warnings(notes);
     return options.exit_status(profile);
 }

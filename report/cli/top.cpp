@@ -15,9 +15,9 @@ int run(CommandLine& line) {
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({});
-
-    write_top(profile, options.table(), lines_taken_by(warnings_about(profile)), output);
-    return options.finish(profile, output);
+    return options.report(profile, output, [&] {
+        write_top(profile, options.table(), lines_taken_by(warnings_about(profile)), output);
+    });
 }
 
 }  // namespace

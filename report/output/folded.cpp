@@ -79,7 +79,7 @@ void write_folded(const Profile& profile, const Grouping& grouping, OutputFile& 
         line = {prefix, node, line.ns + sample.weight.ns};
     }
 
-    const uint64_t period = profile.weighs_waits ? 1000 : profile.shortest_period_ns();
+    const uint64_t period = profile.weighs_waits ? 1000 : profile.coverage.shortest_period_ns;
     std::vector<TextId> path;
     for (const auto& [rank, line] : lines) {
         for (uint32_t node = line.node; node != 0; node = tree.nodes[node].parent) {

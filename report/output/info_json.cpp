@@ -148,9 +148,10 @@ void write_info_json(const Profile& profile, OutputFile& output) {
     json["format_version"] = ecap::kFormatVersion;
     json["clean_end"] = std::ranges::all_of(profile.captures, &ecap::CaptureSummary::clean_end);
     json["intact"] = !has_damage(profile);
-    json["duration_s"] = seconds(profile.duration_ns());
+    json["duration_s"] = seconds(profile.coverage.duration_ns);
     uint32_t frequency_hz = 0;
-    for (const ecap::CaptureSummary& capture : profile.captures) {
+    for (const size_t id : profile.coverage.captures) {
+        const ecap::CaptureSummary& capture = profile.captures[id];
         frequency_hz = std::max(frequency_hz, capture.chunks > 0 ? capture.origin.frequency_hz : 0);
     }
     json["frequency_hz"] = frequency_hz;

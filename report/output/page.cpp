@@ -54,22 +54,24 @@ void write_document(OutputFile& output, const std::function<void(JsonWriter&)>& 
     output.write(rest);
 }
 
-void write_notices(const Profile& profile, const std::string& prefix, JsonWriter& json) {
-    for (const Warning& warning : warnings_about(profile)) {
-        json.object({}, [&] {
-            json.put("message", prefix + ecap::printable(warning.message));
-            json.put("hint", ecap::printable(warning.hint));
-        });
-    }
+void write_notices(const std::vector<Warning>& warnings, JsonWriter& json) {
+    json.array("notices", [&] {
+        for (const Warning& warning : warnings) {
+            json.object({}, [&] {
+                json.put("message", ecap::printable(warning.message));
+                json.put("hint", ecap::printable(warning.hint));
+            });
+        }
+    });
 }
 
 std::vector<std::string> facts_about(const Profile& profile) {
-    const ecap::Origin& origin = profile.captures.front().origin;
+    const ecap::Origin& origin = profile.first_capture().origin;
     std::vector<std::string> facts;
     if (origin.known) {
-        facts.push_back(format_utc(profile.start_unix_ns));
+        facts.push_back(format_utc(profile.coverage.start_unix_ns));
     }
-    if (profile.captures.size() == 1) {
+    if (profile.coverage.captures.size() == 1) {
         if (!origin.kernel_release.empty()) {
             facts.push_back(ecap::printable(
                 fmt::format("Linux {}, {}", origin.kernel_release, origin.cpu_model)));
@@ -79,8 +81,9 @@ std::vector<std::string> facts_about(const Profile& profile) {
         }
     }
     facts.push_back("samples: " + describe_books(profile));
-    facts.push_back(format_share(count_stacks(profile).complete, profile.total.samples) +
-                    " of stacks complete");
+    if (!profile.samples.empty()) {
+        facts.push_back(describe_stacks(profile));
+    }
     if (profile.has_off_cpu()) {
         facts.push_back(describe_waits(sum_waits(profile.waits)));
     }
@@ -94,7 +97,7 @@ void write_page(const Profile& profile, bool opens_on_waits, OutputFile& output)
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_origin(profile));
         json.column("facts", facts_about(profile), std::identity());
-        json.array("notices", [&] { write_notices(profile, "", json); });
+        write_notices(notices_about(profile), json);
         json.put("opensOnWaits", opens_on_waits);
         stacks.write(json);
         write_samples(profile, stacks, json);
@@ -102,21 +105,18 @@ void write_page(const Profile& profile, bool opens_on_waits, OutputFile& output)
 }
 
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
-                     OutputFile& output) {
+                     const std::vector<Warning>& warnings, OutputFile& output) {
     const PageStacks stacks(before, &after);
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_comparison(before, after, comparison));
         json.array("facts", [&] {
             for (const Profile* side : {&before, &after}) {
                 json.put({}, fmt::format("{} ({}): {}: {}", side == &before ? "before" : "after",
-                                         ecap::printable(side->captures.front().name),
+                                         ecap::printable(side->first_capture().name),
                                          describe_origin(*side), describe_total(*side)));
             }
         });
-        json.array("notices", [&] {
-            write_notices(before, "before: ", json);
-            write_notices(after, "after: ", json);
-        });
+        write_notices(warnings, json);
         json.object("diff", [&] {
             json.put("scale", comparison.scale);
             json.put("beforeUs", comparison.noise.before_ns / 1e3);

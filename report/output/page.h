@@ -12,6 +12,6 @@ void write_page(const Profile& profile, bool opens_on_waits, OutputFile& output)
 
 // `comparison` must be by function.
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
-                     OutputFile& output);
+                     const std::vector<Warning>& warnings, OutputFile& output);
 
 }  // namespace ereport

@@ -33,35 +33,6 @@ void write_rows(std::string_view key, std::vector<Row> rows, JsonWriter& json) {
     });
 }
 
-// A second, unless the captures know finer times or span too many of them.
-uint64_t choose_bin_ns(const Profile& profile, uint64_t span_ns) {
-    constexpr uint64_t kSecond = 1'000'000'000;
-    constexpr uint64_t kMostFineBins = 500;
-    constexpr uint64_t kMostBins = 4000;
-    const bool is_exact = std::ranges::all_of(
-        profile.captures,
-        [](const ecap::CaptureSummary& capture) { return capture.origin.has_timeline; });
-    uint64_t bin_ns = is_exact ? kSecond / 100 : kSecond;
-    while (span_ns / bin_ns > (bin_ns < kSecond ? kMostFineBins : kMostBins)) {
-        bin_ns *= 10;
-    }
-    return bin_ns;
-}
-
-uint64_t span_of(const Profile& profile) {
-    uint64_t span_ns = 0;
-    for (const ecap::CaptureSummary& capture : profile.captures) {
-        const uint64_t end = capture.origin.start_unix_ns + capture.end_ns;
-        span_ns = std::max(span_ns, end - std::min(end, profile.start_unix_ns));
-    }
-    for (const std::vector<Sample>* rows : {&profile.samples, &profile.waits}) {
-        for (const Sample& row : *rows) {
-            span_ns = std::max(span_ns, row.time_ns + 1);
-        }
-    }
-    return span_ns;
-}
-
 void write_tasks(const Profile& profile, JsonWriter& json) {
     const Texts& texts = profile.texts;
     json.column("sources", profile.sources, [&](const Source& source) {
@@ -109,7 +80,7 @@ std::vector<uint32_t> PageStacks::add_functions(const Profile& profile, const Gr
             other ? function_by_name_.try_emplace(names[group], fresh).first->second : fresh;
         functions_.resize(std::max(fresh, id + 1));
         functions_[id] = {texts_.intern(other ? names[group].shown : groups.name(group)),
-                          texts_.intern(groups.place(group))};
+                          texts_.intern(other ? names[group].place : groups.place(group))};
     }
     return ids;
 }
@@ -153,18 +124,22 @@ void PageStacks::write(JsonWriter& json) const {
 
 void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json) {
     write_tasks(profile, json);
-    const uint64_t span_ns = span_of(profile);
-    const uint64_t bin_ns = choose_bin_ns(profile, span_ns);
+    const Coverage& coverage = profile.coverage;
+    const uint64_t bin_ns = coverage.bin_ns();
+    const uint64_t first_bin = coverage.from_ns / bin_ns;
+    const uint64_t end_bin = std::max((coverage.to_ns + bin_ns - 1) / bin_ns, first_bin + 1);
     json.object("timeline", [&] {
         json.put("binUs", bin_ns / 1000);
-        json.put("bins", std::max<uint64_t>((span_ns + bin_ns - 1) / bin_ns, 1));
+        json.put("firstBin", first_bin);
+        json.put("bins", end_bin - first_bin);
     });
     const auto rows_of = [&](const std::vector<Sample>& samples) {
         std::vector<Row> rows;
         rows.reserve(samples.size());
         for (const Sample& sample : samples) {
-            rows.push_back({stacks.node(0, sample.stack), sample.thread, sample.time_ns / bin_ns,
-                            sample.weight});
+            const uint64_t bin = std::clamp(sample.time_ns / bin_ns, first_bin, end_bin - 1);
+            rows.push_back(
+                {stacks.node(0, sample.stack), sample.thread, bin - first_bin, sample.weight});
         }
         return rows;
     };

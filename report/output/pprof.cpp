@@ -61,9 +61,9 @@ private:
         }
         set_measure(*heading.mutable_period_type(), "cpu", "nanoseconds");
         heading.set_default_sample_type(strings_.intern(opens_on_waits ? "off_cpu" : "cpu"));
-        heading.set_period(profile_.shortest_period_ns());
-        heading.set_start_unix_ns(profile_.start_unix_ns);
-        heading.set_duration_ns(profile_.duration_ns());
+        heading.set_period(profile_.coverage.shortest_period_ns);
+        heading.set_start_unix_ns(profile_.coverage.start_unix_ns + profile_.coverage.from_ns);
+        heading.set_duration_ns(profile_.coverage.duration_ns);
         gzip_.write(heading.SerializeAsString());
     }
 

@@ -80,12 +80,9 @@ void write_rows_left_out(size_t count, OutputFile& output, const Screen& screen)
 void write_top(const Profile& profile, const TableOptions& options, size_t reserved_lines,
                OutputFile& output) {
     const Screen screen = Screen::of(output.fd());
-    const std::string totals_line =
-        fmt::format("{}, {} of stacks complete", describe_total(profile),
-                    format_share(count_stacks(profile).complete, profile.total.samples));
-    output.write(fmt::format(
-        "{}\n{}\n\n", fitted(describe_origin(profile), screen.columns),
-        fitted(profile.samples.empty() ? describe_total(profile) : totals_line, screen.columns)));
+    const std::string stacks = profile.samples.empty() ? "" : ", " + describe_stacks(profile);
+    output.write(fmt::format("{}\n{}\n\n", fitted(describe_origin(profile), screen.columns),
+                             fitted(describe_total(profile) + stacks, screen.columns)));
 
     const Groups groups(profile, options.grouping);
     const std::vector<Totals> totals = sum_by_group(profile, groups);

@@ -101,8 +101,8 @@ class Stacks {
   }
 
   /**
-   * By function. Text that is no regular expression, such as `operator[`, is looked for as it is.
-   * Only a capital letter makes case matter.
+   * By function. Text that is no regular expression, such as `operator[`, is looked for as it is,
+   * and so is a whole name, such as `[truncated]`. Only a capital letter makes case matter.
    * @param {string} text
    */
   search(text) {
@@ -111,6 +111,10 @@ class Stacks {
     try {
       pattern = new RegExp(text, flags);
     } catch (error) {
+      pattern = undefined;
+    }
+    const isName = this.data.functions.name.some(name => this.data.texts[name] === text);
+    if (isName || !pattern) {
       pattern = new RegExp(text.replace(/\W/g, '\\$&'), flags);
     }
     const matches = new Uint8Array(this.functionCount);

@@ -5,7 +5,7 @@ const AXIS_HEIGHT = 16;
 // One bar for each bin of time. Dragging or the arrow keys select a span of them.
 class Timeline {
   /**
-   * @param {{binUs: number, bins: number}} scale
+   * @param {TimeScale} scale
    * @param {() => void} onSelect
    */
   constructor(scale, onSelect) {
@@ -57,8 +57,9 @@ class Timeline {
 
   /** @param {number} bin */
   timeOf(bin) {
-    const seconds = bin * this.scale.binUs / 1e6;
-    if (this.scale.bins * this.scale.binUs < 300e6) {
+    const {binUs, firstBin, bins} = this.scale;
+    const seconds = (firstBin + bin) * binUs / 1e6;
+    if ((firstBin + bins) * binUs < 300e6 || binUs < 1e6) {
       return `${seconds} s`;
     }
     const sixtieths = [Math.floor(seconds / 60) % 60, seconds % 60].map(n => `${n}`.padStart(2, '0'));

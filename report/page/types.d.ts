@@ -17,12 +17,19 @@ interface PageData {
   sources?: string[];
   processes?: { name: string[]; pid: number[]; source: number[] };
   threads?: { name: string[]; tid: number[]; process: number[] };
-  timeline?: { binUs: number; bins: number };
+  timeline?: TimeScale;
   waits?: Rows;
   opensOnWaits?: boolean;
 
   // Only in a diff, where a row's thread is 0 for BEFORE and 1 for AFTER.
   diff?: Noise;
+}
+
+// A row's bin counts from `firstBin`, which --from moves.
+interface TimeScale {
+  binUs: number;
+  firstBin: number;
+  bins: number;
 }
 
 interface Rows {

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "report/profile/overview.h"
 #include "report/profile/totals.h"
 
 namespace ereport {
@@ -40,7 +41,7 @@ void add_side(const Profile& profile, const Profile& other, const Grouping& grou
             keys.try_emplace(names[id], keys.size()).first->second;
         changes.resize(keys.size());
         changes[key].name = names[id].shown;
-        changes[key].place = is_of_tasks(groups) ? "" : groups.place(id);
+        changes[key].place = names[id].place;
     }
     std::vector<uint32_t> members = groups.members();
     std::ranges::transform(members, members.begin(), [&](uint32_t id) { return key_of_group[id]; });
@@ -73,16 +74,28 @@ std::vector<LastingName> lasting_names(const Profile& profile, const Groups& gro
         }
     }
     std::vector<LastingName> names(groups.size());
+    std::map<LastingName, std::set<std::string>> places;
     for (uint32_t id = 0; id < groups.size(); ++id) {
         const Group& group = groups[id];
         const Module& module = profile.modules[group.module];
-        const std::string unnamed = profile.texts[module.name] + "+0x";
-        names[id] = {is_of_tasks(groups) ? profile.texts[group.name] : groups.name(id),
-                     std::string(base_name(profile.texts[group.file]))};
-        if (names[id].shown.starts_with(unnamed) &&
-            !shared_builds.contains(module.recorded.identity)) {
-            names[id].shown = unnamed + "?";
+        const std::string& module_name = profile.texts[module.name];
+        // JIT code is named for its pid.
+        const bool is_jit = module_name.starts_with("[jit:");
+        const std::string lasting_module = is_jit ? "[jit]" : module_name;
+        LastingName& name =
+            names[id] = {is_of_tasks(groups) ? profile.texts[group.name] : groups.name(id),
+                         std::string(base_name(profile.texts[group.file]))};
+        if (groups.grouping().by == By::kModule && group.module != 0) {
+            name.shown = lasting_module;
+        } else if (name.shown.starts_with(module_name + "+0x") &&
+                   !shared_builds.contains(module.recorded.identity)) {
+            name.shown = lasting_module + "+0x?";
         }
+        places[name].insert(is_of_tasks(groups) ? "" : is_jit ? lasting_module : groups.place(id));
+    }
+    for (LastingName& name : names) {
+        const std::set<std::string>& all = places[name];
+        name.place = all.size() == 1 ? *all.begin() : count_of(all.size(), "module");
     }
     return names;
 }
@@ -102,8 +115,8 @@ Comparison compare(const Profile& before, const Profile& after, const Grouping& 
             static_cast<double>(after.total.ns) / static_cast<double>(before.total.ns);
     }
     comparison.noise = {
-        .before_ns = comparison.scale * static_cast<double>(before.longest_period_ns()),
-        .after_ns = static_cast<double>(after.longest_period_ns()),
+        .before_ns = comparison.scale * static_cast<double>(before.coverage.longest_period_ns),
+        .after_ns = static_cast<double>(after.coverage.longest_period_ns),
         .sigmas = sigmas_for(changes.size())};
     for (Change& change : changes) {
         change.before_ns *= comparison.scale;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "report/profile/grouping.h"
@@ -41,8 +42,12 @@ struct Comparison {
 struct LastingName {
     std::string shown;
     std::string file;
+    // To show beside it; no part of the identity.
+    std::string place;
 
-    auto operator<=>(const LastingName&) const = default;
+    bool operator<(const LastingName& other) const {
+        return std::tie(shown, file) < std::tie(other.shown, other.file);
+    }
 };
 
 // By group. An address means nothing in another build, so all the unnamed code of a build that

@@ -25,22 +25,37 @@ bool is_comm(std::string_view wanted, const std::string& name) {
            wanted == ecap::printable(name);
 }
 
+// As expressions, `[truncated]` would match nearly every name, and `operator()` every operator.
+bool is_plain_name(std::string_view text) {
+    constexpr std::string_view kOwnNames[] = {
+        "[truncated]", "[incomplete]", "[no stack]", "[unknown", "[kernel]", "[vdso]", "[jit:"};
+    return text.find_first_of("|\\") == text.npos &&
+           (text.ends_with("operator()") ||
+            std::ranges::any_of(kOwnNames, [&](auto name) { return text.starts_with(name); }));
+}
+
 // By stack: whether any of its functions matches any of the patterns.
-std::vector<bool> matching_stacks(const Profile& profile, const std::vector<Pattern>& patterns) {
-    std::vector<std::optional<bool>> name_matches(profile.texts.size());
+std::vector<bool> matching_stacks(Profile& profile, const std::vector<Pattern>& patterns) {
     std::vector<bool> matches(profile.nodes.size());
-    for (uint32_t id = 1; id < profile.nodes.size() && !patterns.empty(); ++id) {
-        if (profile.frames[profile.nodes[id].frame].kind == FrameKind::kProcess) {
-            continue;
+    for (const Pattern& pattern : patterns) {
+        std::vector<std::optional<bool>> name_matches(profile.texts.size());
+        bool has_match = false;
+        for (uint32_t id = 1; id < profile.nodes.size(); ++id) {
+            const Node& node = profile.nodes[id];
+            if (profile.frames[node.frame].kind == FrameKind::kProcess) {
+                continue;
+            }
+            const TextId name = profile.function_of(node.frame).name;
+            std::optional<bool>& verdict = name_matches[name];
+            if (!verdict) {
+                verdict = pattern.matches(profile.texts[name]);
+            }
+            has_match |= *verdict;
+            matches[id] = matches[id] || *verdict || matches[node.parent];
         }
-        const TextId name = profile.function_of(profile.nodes[id].frame).name;
-        std::optional<bool>& verdict = name_matches[name];
-        if (!verdict) {
-            verdict = passes(patterns, [&](const Pattern& pattern) {
-                return pattern.matches(profile.texts[name]);
-            });
+        if (!has_match && profile.nodes.size() > 1) {
+            profile.filter_warnings.push_back(pattern.warning_about_no_match());
         }
-        matches[id] = *verdict || matches[profile.nodes[id].parent];
     }
     return matches;
 }
@@ -48,7 +63,15 @@ std::vector<bool> matching_stacks(const Profile& profile, const std::vector<Patt
 }  // namespace
 
 Pattern::Pattern(const std::string& expression, std::string_view option)
-    : compiled_(std::make_shared<re2::RE2>(expression, re2::RE2::Quiet)) {
+    : text_(expression),
+      option_(option),
+      compiled_(std::make_shared<re2::RE2>(
+          is_plain_name(expression) ? re2::RE2::QuoteMeta(expression) : expression,
+          re2::RE2::Quiet)) {
+    if (expression.empty()) {
+        throw ecap::Error(option_ + ": the value is empty", "name a function, or leave it out",
+                          kExitUsage);
+    }
     if (!compiled_->ok()) {
         throw ecap::Error(fmt::format("{}: '{}' is not a regular expression: {}", option,
                                       expression, compiled_->error()),
@@ -58,7 +81,12 @@ Pattern::Pattern(const std::string& expression, std::string_view option)
 }
 
 bool Pattern::matches(const std::string& name) const {
-    return re2::RE2::PartialMatch(name, *compiled_);
+    return name == text_ || re2::RE2::PartialMatch(name, *compiled_);
+}
+
+Warning Pattern::warning_about_no_match() const {
+    return {fmt::format("{} '{}' matches no function", option_, text_),
+            "it is a regular expression, in which case matters; `ereport top -n 0` has the names"};
 }
 
 bool Filter::keeps_origin(const ecap::Origin& origin) const {
@@ -93,6 +121,17 @@ void filter_by_function(const Filter& filter, Profile& profile) {
     };
     std::erase_if(profile.samples, is_unwanted);
     std::erase_if(profile.waits, is_unwanted);
+}
+
+void check_time_filter(const Filter& filter, Profile& profile) {
+    constexpr uint64_t kSecond = 1'000'000'000;
+    const bool is_fine =
+        filter.from_ns.value_or(0) % kSecond != 0 || filter.to_ns.value_or(0) % kSecond != 0;
+    if (is_fine && !profile.coverage.has_exact_times) {
+        profile.filter_warnings.push_back(
+            {"times are known only to the second, so --from and --to keep or drop whole seconds",
+             "for exact times, record with erecord --timeline"});
+    }
 }
 
 }  // namespace ereport

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "format/segment.h"
+#include "report/symbols/symbolizer.h"
 
 namespace re2 {
 class RE2;
@@ -15,14 +16,18 @@ class RE2;
 
 namespace ereport {
 
-// A regular expression that may match anywhere in a function's name.
+// A regular expression that may match anywhere in a function's name. A name that was copied from a
+// report matches itself, whatever it would mean as an expression.
 class Pattern {
 public:
     // Throws a usage Error that names `option`.
     Pattern(const std::string& expression, std::string_view option);
     bool matches(const std::string& name) const;
+    Warning warning_about_no_match() const;
 
 private:
+    std::string text_;
+    std::string option_;
     std::shared_ptr<const re2::RE2> compiled_;
 };
 
@@ -49,5 +54,8 @@ struct Profile;
 
 // Applies --focus and --ignore, which need the frames' names.
 void filter_by_function(const Filter& filter, Profile& profile);
+
+// Warns where --from or --to is finer than the captures' times.
+void check_time_filter(const Filter& filter, Profile& profile);
 
 }  // namespace ereport

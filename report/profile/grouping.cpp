@@ -1,13 +1,13 @@
 #include "report/profile/grouping.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <cctype>
 #include <utility>
 
 #include "format/error.h"
+#include "format/text.h"
 #include "report/exit_status.h"
 #include "report/profile/raw_profile.h"
 
@@ -20,10 +20,6 @@ using By = Grouping::By;
 constexpr std::string_view kWords[] = {"function", "line",   "module", "process",
                                        "thread",   "cgroup", "host",   "label"};
 
-bool is_word(std::string_view text, std::string_view word) {
-    return text.size() == word.size() && ::strncasecmp(text.data(), word.data(), word.size()) == 0;
-}
-
 }  // namespace
 
 Grouping Grouping::parse(std::string_view text) {
@@ -31,7 +27,8 @@ Grouping Grouping::parse(std::string_view text) {
     const std::string_view key = colon == text.npos ? "" : text.substr(colon + 1);
     for (size_t index = 0; index < std::size(kWords); ++index) {
         const By by = static_cast<By>(index);
-        if (is_word(text.substr(0, colon), kWords[index]) && key.empty() == (by != By::kLabel)) {
+        if (ecap::lower_case(text.substr(0, colon)) == kWords[index] &&
+            key.empty() == (by != By::kLabel)) {
             return {by, std::string(key)};
         }
     }

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -24,10 +27,33 @@ void merge_equal_samples(std::vector<Sample>& samples) {
     });
 }
 
+// What can be read only once, by its place among the paths.
+using Pipes = std::map<size_t, ecap::Input>;
+
+Coverage survey(const std::vector<std::string>& paths, const LoadOptions& options, Pipes& pipes) {
+    std::vector<ecap::CaptureSummary> captures;
+    for (size_t index = 0; index < paths.size(); ++index) {
+        options.on_progress(fmt::format("finding the times of capture {}", index + 1));
+        std::error_code ignored;
+        const std::string& path = paths[index];
+        const bool is_pipe = path == "-" || !std::filesystem::is_regular_file(path, ignored);
+        std::string bytes;
+        ecap::Input input = ecap::Input::open(path, is_pipe ? &bytes : nullptr);
+        std::ranges::move(ecap::read_capture(input, [](const ecap::Segment&) {}),
+                          std::back_inserter(captures));
+        if (is_pipe) {
+            pipes.emplace(index, ecap::Input::from_bytes(input.name(), std::move(bytes)));
+        }
+    }
+    return coverage_of(captures, options.filter);
+}
+
 }  // namespace
 
-ProfileLoader::ProfileLoader(const LoadOptions& options)
-    : options_(options), merger_(std::make_unique<Merger>(options, profile_, raw_)) {}
+ProfileLoader::ProfileLoader(const LoadOptions& options, Coverage coverage)
+    : options_(options),
+      profile_{.coverage = std::move(coverage)},
+      merger_(std::make_unique<Merger>(options, profile_, raw_)) {}
 
 ProfileLoader::~ProfileLoader() = default;
 
@@ -49,8 +75,7 @@ void ProfileLoader::add(ecap::Input input) {
 
 Profile ProfileLoader::finish() && {
     merger_.reset();
-    find_start();
-    apply_time_filter();
+    profile_.coverage = coverage_of(profile_.captures, options_.filter);
     options_.on_progress(
         fmt::format("naming {} addresses", ecap::format_count(raw_.frames.size() - 1)));
     std::vector<uint32_t> frames =
@@ -59,6 +84,7 @@ Profile ProfileLoader::finish() && {
     add_samples(std::move(frames));
     raw_ = {};
     filter_by_function(options_.filter, profile_);
+    check_time_filter(options_.filter, profile_);
     merge_equal_samples(profile_.samples);
     merge_equal_samples(profile_.waits);
     if (options_.clock == Clock::kOffCpu) {
@@ -71,36 +97,13 @@ Profile ProfileLoader::finish() && {
     return std::move(profile_);
 }
 
-void ProfileLoader::find_start() {
-    // A capture that lost its origin has no date, so it counts only when all are like that.
-    const auto start = [](const ecap::CaptureSummary& capture) {
-        return std::pair(!capture.origin.known, capture.origin.start_unix_ns + capture.start_ns);
-    };
-    if (!profile_.captures.empty()) {
-        profile_.start_unix_ns =
-            start(*std::ranges::min_element(profile_.captures, {}, start)).second;
-    }
-}
-
-uint64_t ProfileLoader::time_of(const RawSample& sample) const {
-    return sample.unix_ns - std::min(sample.unix_ns, profile_.start_unix_ns);
-}
-
-void ProfileLoader::apply_time_filter() {
-    for (uint32_t id = 0; id < raw_.samples.size(); ++id) {
-        if (!options_.filter.keeps_time(time_of(raw_.samples[id]))) {
-            raw_.weight_of_sample[id] = {};
-        }
-    }
-}
-
 void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
     StackBuilder stacks(raw_, std::move(frames), profile_);
     for (uint32_t id = 0; id < raw_.samples.size(); ++id) {
         const RawSample& sample = raw_.samples[id];
         if (const RawWeight& weight = raw_.weight_of_sample[id]; !weight.empty()) {
             std::vector<Sample>& rows = sample.is_wait != 0 ? profile_.waits : profile_.samples;
-            rows.push_back({.time_ns = options_.detail.time ? time_of(sample) : 0,
+            rows.push_back({.time_ns = sample.time_ns,
                             .thread = sample.thread,
                             .stack = stacks.build(sample, options_.detail.process_root),
                             .ending = worse_ending(sample),
@@ -111,9 +114,14 @@ void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
 }
 
 Profile load_profile(const std::vector<std::string>& paths, const LoadOptions& options) {
-    ProfileLoader loader(options);
-    for (const std::string& path : paths) {
-        loader.add(ecap::Input::open(path));
+    // Time counts from the earliest capture. Finding it first lets the merge drop what it does not
+    // need of each sample's time.
+    Pipes pipes;
+    const bool needs_times = options.detail.time || options.filter.looks_at_time();
+    ProfileLoader loader(options, needs_times ? survey(paths, options, pipes) : Coverage());
+    for (size_t index = 0; index < paths.size(); ++index) {
+        auto pipe = pipes.extract(index);
+        loader.add(pipe ? std::move(pipe.mapped()) : ecap::Input::open(paths[index]));
     }
     return std::move(loader).finish();
 }

@@ -16,17 +16,15 @@ class Merger;
 // Merges captures as they are read, and then looks up each distinct address once.
 class ProfileLoader {
 public:
-    explicit ProfileLoader(const LoadOptions& options);
+    // Times count from the start of `coverage`, which takes an earlier reading of the captures.
+    explicit ProfileLoader(const LoadOptions& options, Coverage coverage = {});
     ~ProfileLoader();
 
     void add(ecap::Input input);
     Profile finish() &&;
 
 private:
-    void find_start();
-    void apply_time_filter();
     void add_samples(std::vector<uint32_t> frames);
-    uint64_t time_of(const RawSample& sample) const;
 
     const LoadOptions& options_;
     Profile profile_;

@@ -47,12 +47,14 @@ void check_table_size(uint64_t rows, uint64_t input_bytes) {
 }
 
 Merger::Merger(const LoadOptions& options, Profile& profile, RawProfile& raw)
-    : options_(options), detail_(options.detail), profile_(profile), raw_(raw) {
+    : options_(options),
+      detail_(options.detail),
+      profile_(profile),
+      raw_(raw),
+      bin_ns_(detail_.time_in_bins ? profile.coverage.bin_ns() : 1) {
     detail_.process |= detail_.thread;
     detail_.process_name |= detail_.process;
     detail_.cgroup |= detail_.process;
-    // Time counts from the earliest capture, which is known only after the last.
-    detail_.time |= options.filter.looks_at_time();
     profile_.modules.emplace_back();
     raw_.other_paths.emplace_back();
     profile_.sources.emplace_back();
@@ -179,6 +181,22 @@ uint32_t Merger::add_chain(const ecap::Segment::Frame& frame) {
     return chain;
 }
 
+uint32_t Merger::add_frame(const RawFrame& frame, uint32_t chain) {
+    const uint32_t id = raw_.frames.intern(frame);
+    check_table_size(raw_.frames.size(), profile_.input_bytes);
+    raw_.name_of_frame.resize(raw_.frames.size());
+    // Captures of one build may have been packed with different symbols.
+    const auto worth = [&](uint32_t candidate) {
+        const CarriedName& name = raw_.names[candidate];
+        const bool is_offset = profile_.texts[name.name].find("+0x") != std::string::npos;
+        return std::tuple(candidate != 0, !is_offset, name.line != 0);
+    };
+    if (worth(chain) >= worth(raw_.name_of_frame[id])) {
+        raw_.name_of_frame[id] = chain;
+    }
+    return id;
+}
+
 uint32_t Merger::frame_id(uint32_t row) {
     uint32_t& id = ids_.frames[row];
     if (id != 0) {
@@ -196,11 +214,12 @@ uint32_t Merger::frame_id(uint32_t row) {
         const bool is_offset = module.kind == ModuleKind::kElf || module.kind == ModuleKind::kVdso;
         kept.address = is_offset ? frame.address : 0;
     }
-    id = raw_.frames.intern(kept);
-    check_table_size(raw_.frames.size(), profile_.input_bytes);
-    raw_.name_of_frame.resize(raw_.frames.size());
-    if (chain != 0) {
-        raw_.name_of_frame[id] = chain;
+    id = add_frame(kept, chain);
+    if (chain != 0 && module.kind == ModuleKind::kAnonymous) {
+        // A JIT reuses its addresses. So this name stays with this segment's samples, and the frame
+        // above only lends it to segments that have none.
+        kept.known_by = chain;
+        id = add_frame(kept, chain);
     }
     return id;
 }
@@ -227,7 +246,7 @@ void Merger::add_samples() {
             options_.filter.keeps_thread(segment.processes[thread.process], thread));
     }
     for (const ecap::Segment::Sample& sample : segment.samples) {
-        if (!keeps_thread[sample.thread]) {
+        if (!keeps_thread[sample.thread] || !options_.filter.keeps_time(time_of(sample))) {
             continue;
         }
         const uint32_t main = segment.processes[segment.threads[sample.thread].process].executable;
@@ -237,19 +256,57 @@ void Merger::add_samples() {
                 segment.origin.period_ns > ecap::limits::kQuantity / sample.count;
             const uint64_t cpu_ns =
                 overflows ? UINT64_MAX : sample.count * segment.origin.period_ns;
-            add_row(sample, source, {{sample.count, cpu_ns}}, false);
+            add_row(sample, source, time_of(sample), {{sample.count, cpu_ns}}, false);
         }
     }
     for (const ecap::Segment::Wait& wait : segment.waits) {
         if (options_.clock != Clock::kCpu && keeps_thread[wait.thread]) {
-            add_row(wait, source,
-                    {{wait.count, wait.blocked_ns + wait.runnable_ns}, wait.runnable_ns}, true);
+            add_wait(wait, source);
         }
     }
 }
 
-void Merger::add_row(const ecap::Segment::Sample& row, uint32_t source, const RawWeight& weight,
-                     bool is_wait) {
+// With a timeline, a wait's time is that of its end. It is cut at --from, at --to and between bins,
+// and counts in the piece where it began.
+void Merger::add_wait(const ecap::Segment::Wait& wait, uint32_t source) {
+    const Filter& filter = options_.filter;
+    const uint64_t whole_ns = wait.blocked_ns + wait.runnable_ns;
+    const uint64_t end = time_of(wait);
+    // A row that stands for several is one wait, scaled up.
+    const uint64_t length =
+        segment_->origin.has_timeline ? std::min(end, whole_ns / std::max(wait.count, 1U)) : 0;
+    if (length == 0) {
+        if (filter.keeps_time(end)) {
+            add_row(wait, source, end, {{wait.count, whole_ns}, wait.runnable_ns}, true);
+        }
+        return;
+    }
+    const uint64_t start = end - length;
+    const auto waited_by = [&](uint64_t time) -> uint64_t {
+        return __uint128_t{whole_ns} * (time - start) / length;
+    };
+    const auto runnable_by = [&](uint64_t time) {
+        return std::max(waited_by(time), wait.blocked_ns) - wait.blocked_ns;
+    };
+    const uint64_t stop = std::min(end, filter.to_ns.value_or(end));
+    for (uint64_t from = std::max(start, filter.from_ns.value_or(0)); from < stop;) {
+        const uint64_t to =
+            detail_.time_in_bins ? std::min(stop, (from / bin_ns_ + 1) * bin_ns_) : stop;
+        add_row(wait, source, from,
+                {{from == start ? wait.count : 0, waited_by(to) - waited_by(from)},
+                 runnable_by(to) - runnable_by(from)},
+                true);
+        check_table_size(++wait_pieces_, profile_.input_bytes);
+        from = to;
+    }
+}
+
+uint64_t Merger::time_of(const ecap::Segment::Sample& row) const {
+    return profile_.coverage.since_start(segment_->origin.start_unix_ns + row.time_ns);
+}
+
+void Merger::add_row(const ecap::Segment::Sample& row, uint32_t source, uint64_t time_ns,
+                     const RawWeight& weight, bool is_wait) {
     if (weight.ns > ecap::limits::kQuantity - total_ns_) {
         throw ecap::Error("refusing to go on: the total time is past the limit of 146 years",
                           "merge fewer captures, or ask for the capture as it was recorded");
@@ -258,7 +315,7 @@ void Merger::add_row(const ecap::Segment::Sample& row, uint32_t source, const Ra
     const auto narrow = [](uint32_t ending) -> uint16_t {
         return std::min<uint32_t>(ending, UINT16_MAX);
     };
-    RawSample sample{.unix_ns = detail_.time ? segment_->origin.start_unix_ns + row.time_ns : 0,
+    RawSample sample{.time_ns = detail_.time ? time_ns / bin_ns_ * bin_ns_ : 0,
                      .thread = thread_id(row.thread, source),
                      .interpreter_stack = stack_id(row.interpreter_stack),
                      .interpreter_ending = narrow(row.interpreter_ending),

@@ -35,11 +35,14 @@ private:
     uint32_t add_process(const ecap::Segment::Process& process, uint32_t source);
     uint32_t thread_id(uint32_t row, uint32_t source);
     uint32_t add_chain(const ecap::Segment::Frame& frame);
+    uint32_t add_frame(const RawFrame& frame, uint32_t chain);
     uint32_t frame_id(uint32_t row);
     uint32_t stack_id(uint32_t row);
     void add_samples();
-    void add_row(const ecap::Segment::Sample& row, uint32_t source, const RawWeight& weight,
-                 bool is_wait);
+    void add_wait(const ecap::Segment::Wait& wait, uint32_t source);
+    void add_row(const ecap::Segment::Sample& row, uint32_t source, uint64_t time_ns,
+                 const RawWeight& weight, bool is_wait);
+    uint64_t time_of(const ecap::Segment::Sample& row) const;
 
     const LoadOptions& options_;
     Detail detail_;
@@ -47,7 +50,9 @@ private:
     RawProfile& raw_;
     std::map<ModuleKey, uint32_t> module_ids_;
     std::map<Source, uint32_t> source_ids_;
+    uint64_t bin_ns_;
     uint64_t total_ns_ = 0;
+    uint64_t wait_pieces_ = 0;
 
     const ecap::Segment* segment_ = nullptr;
     Ids ids_;

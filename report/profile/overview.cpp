@@ -17,9 +17,9 @@ namespace {
 template <typename Get>
 std::string common(const Profile& profile, std::string_view noun, Get get) {
     std::set<std::string> values;
-    for (const ecap::CaptureSummary& capture : profile.captures) {
-        if (capture.origin.known) {
-            values.insert(get(capture.origin));
+    for (const size_t id : profile.coverage.captures) {
+        if (const ecap::Origin& origin = profile.captures[id].origin; origin.known) {
+            values.insert(get(origin));
         }
     }
     if (values.size() > 1) {
@@ -44,6 +44,17 @@ StackCounts count_stacks(const Profile& profile) {
         }
     }
     return counts;
+}
+
+std::string describe_stacks(const Profile& profile) {
+    Weight complete;
+    for (const Sample& sample : profile.samples) {
+        if (describe_ending(sample.ending).completeness == Completeness::kComplete) {
+            complete += sample.weight;
+        }
+    }
+    const auto measure = profile.weighs_waits ? &Weight::ns : &Weight::samples;
+    return format_share(complete.*measure, profile.total.*measure) + " of stacks complete";
 }
 
 std::vector<SampledModule> sampled_modules(const Profile& profile) {
@@ -108,7 +119,7 @@ std::vector<std::string_view> identifying_data(const Profile& profile) {
          }},
         {"start_time", [](const Capture& c) { return c.origin.start_unix_ns != 0; }},
         {"labels", [](const Capture& c) { return !c.origin.labels.empty(); }},
-        {"process_names", [](const Capture& c) { return c.accounts.samples > 0; }},
+        {"process_names", [](const Capture& c) { return c.has_process_names; }},
         {"arguments", [](const Capture& c) { return c.has_arguments; }},
         {"cgroups", [](const Capture& c) { return c.has_cgroups; }},
         {"directories", [](const Capture& c) { return c.has_directories; }},
@@ -130,11 +141,15 @@ std::string describe_origin(const Profile& profile) {
     const std::string host = common(profile, "host", [](const Origin& o) { return o.host_name; });
     const std::string rate = common(
         profile, "rate", [](const Origin& o) { return fmt::format("{} Hz", o.frequency_hz); });
-    const size_t captures = profile.captures.size();
-    return fmt::format("{}{}{}, {}{}", captures > 1 ? count_of(captures, "capture") + " of " : "",
-                       target.empty() ? "an unknown target" : target,
-                       host.empty() ? "" : " on " + host, format_duration(profile.duration_ns()),
-                       rate.empty() ? "" : " at " + rate);
+    const Coverage& coverage = profile.coverage;
+    const size_t captures = coverage.captures.size();
+    const std::string part = coverage.duration_ns < coverage.recorded_ns
+                                 ? format_duration(coverage.duration_ns) + " of "
+                                 : "";
+    return fmt::format(
+        "{}{}{}, {}{}", captures > 1 ? count_of(captures, "capture") + " of " : "",
+        target.empty() ? "an unknown target" : target, host.empty() ? "" : " on " + host,
+        part + format_duration(coverage.recorded_ns), rate.empty() ? "" : " at " + rate);
 }
 
 std::string describe_total(const Profile& profile) {

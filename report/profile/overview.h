@@ -21,6 +21,8 @@ struct StackCounts {
 };
 
 StackCounts count_stacks(const Profile& profile);
+// "99.8% of stacks complete". Waits weigh by their time, as a piece of one has no count.
+std::string describe_stacks(const Profile& profile);
 
 struct WaitTotals {
     uint64_t count = 0;

@@ -27,33 +27,8 @@ constexpr auto kEndings = std::to_array<EndingFacts>({
 
 bool Profile::has_off_cpu() const {
     return !waits.empty() || (weighs_waits && !samples.empty()) ||
-           std::ranges::any_of(captures, [](const ecap::CaptureSummary& capture) {
-               return capture.origin.has_off_cpu;
-           });
-}
-
-uint64_t Profile::duration_ns() const {
-    uint64_t duration = 0;
-    for (const ecap::CaptureSummary& capture : captures) {
-        duration += capture.end_ns - capture.start_ns;
-    }
-    return duration;
-}
-
-uint64_t Profile::shortest_period_ns() const {
-    uint64_t period = longest_period_ns();
-    for (const ecap::CaptureSummary& capture : captures) {
-        period = capture.chunks > 0 ? std::min(period, capture.origin.period_ns) : period;
-    }
-    return period;
-}
-
-uint64_t Profile::longest_period_ns() const {
-    uint64_t period = 0;
-    for (const ecap::CaptureSummary& capture : captures) {
-        period = capture.chunks > 0 ? std::max(period, capture.origin.period_ns) : period;
-    }
-    return period > 0 ? period : ecap::Origin().period_ns;
+           std::ranges::any_of(coverage.captures,
+                               [&](size_t id) { return captures[id].origin.has_off_cpu; });
 }
 
 std::string_view to_string(FrameKind kind) {

@@ -7,6 +7,7 @@
 
 #include "format/capture_reader.h"
 #include "format/module.h"
+#include "report/profile/coverage.h"
 #include "report/profile/table.h"
 #include "report/symbols/symbolizer.h"
 
@@ -118,7 +119,7 @@ struct Thread {
 };
 
 struct Sample {
-    uint64_t time_ns = 0;  // since Profile.start_unix_ns
+    uint64_t time_ns = 0;  // since Coverage.start_unix_ns
     uint32_t thread = 0;
     uint32_t stack = 0;   // never 0
     uint32_t ending = 0;  // an Ending of capture.proto
@@ -136,6 +137,8 @@ struct Detail {
     bool process = false;  // everything about it
     bool thread = false;
     bool time = false;
+    // Times are rounded down to Coverage.bin_ns().
+    bool time_in_bins = false;
     // Each stack starts with a frame that has its process's name.
     bool process_root = false;
 
@@ -147,8 +150,9 @@ struct Profile {
     // Of all captures, before the filters.
     ecap::Accounts accounts;
     uint64_t input_bytes = 0;
-    // The start of the earliest capture.
-    uint64_t start_unix_ns = 0;
+    Coverage coverage;
+    // Where a filter did not do what its user probably meant.
+    std::vector<Warning> filter_warnings;
 
     Texts texts;
     std::vector<Module> modules;
@@ -172,10 +176,7 @@ struct Profile {
     const Function& function_of(uint32_t frame) const { return functions[frames[frame].function]; }
     // Whether any capture was recorded with --off-cpu.
     bool has_off_cpu() const;
-    // The captures' durations, added up.
-    uint64_t duration_ns() const;
-    uint64_t shortest_period_ns() const;
-    uint64_t longest_period_ns() const;
+    const ecap::CaptureSummary& first_capture() const { return captures[coverage.captures[0]]; }
 };
 
 // "native", "kernel", "inlined", "interpreted", "marker" or "process".

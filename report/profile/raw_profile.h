@@ -33,7 +33,7 @@ struct RawFrame {
 };
 
 struct RawSample {
-    uint64_t unix_ns = 0;
+    uint64_t time_ns = 0;
     uint32_t thread = 0;
     uint32_t user_stack = 0;
     uint32_t kernel_stack = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "format/units.h"
@@ -68,8 +69,20 @@ std::vector<Warning> about_losses(const Profile& profile) {
     return warnings;
 }
 
+std::vector<Warning> about_recording(const Profile& profile) {
+    std::vector<Warning> warnings;
+    std::set<std::string_view> seen;
+    for (const size_t id : profile.coverage.captures) {
+        for (const std::string& warning : profile.captures[id].recorder_warnings) {
+            if (seen.insert(warning).second) {
+                warnings.push_back({"erecord: " + warning});
+            }
+        }
+    }
+    return warnings;
+}
+
 std::vector<Warning> about_symbols(const Profile& profile) {
-    const std::string_view unit = profile.weighs_waits ? "wait" : "sample";
     std::vector<Warning> warnings;
     std::vector<Warning> minor;
     std::vector<std::string_view> minor_names;
@@ -84,7 +97,9 @@ std::vector<Warning> about_symbols(const Profile& profile) {
             continue;
         }
         const auto amount = [&](const Weight& weight) {
-            return fmt::format("{} ({})", count_of(weight.samples, unit),
+            return fmt::format("{} ({})",
+                               profile.weighs_waits ? format_duration(weight.ns) + " of waits"
+                                                    : count_of(weight.samples, "sample"),
                                format_share(weight.ns, profile.total.ns));
         };
         const std::string held = "holds " + amount(totals.self);
@@ -132,15 +147,21 @@ Warning describe_damage(const ecap::CaptureSummary& capture) {
                         capture.name == "standard input" ? "-" : capture.name)};
 }
 
-std::vector<Warning> warnings_about_damage(const Profile& profile) {
+std::vector<Warning> warnings_about_input(const Profile& profile) {
     std::vector<Warning> warnings = about_overlap(profile);
     append_some(warnings, about_damage(profile), "damaged captures", "check");
+    warnings.insert(warnings.end(), profile.filter_warnings.begin(), profile.filter_warnings.end());
+    return warnings;
+}
+
+std::vector<Warning> warnings_about_losses(const Profile& profile) {
+    std::vector<Warning> warnings = warnings_about_input(profile);
+    append_some(warnings, about_losses(profile), "lost samples", "info");
     return warnings;
 }
 
 std::vector<Warning> warnings_about(const Profile& profile) {
-    std::vector<Warning> warnings = warnings_about_damage(profile);
-    append_some(warnings, about_losses(profile), "lost samples", "info");
+    std::vector<Warning> warnings = warnings_about_losses(profile);
     append_some(warnings, about_symbols(profile), "symbols", "info");
     if (!profile.samples.empty() || !profile.waits.empty()) {
         return warnings;
@@ -156,6 +177,12 @@ std::vector<Warning> warnings_about(const Profile& profile) {
                             "`ereport info` and `ereport top --by thread` show what there is"});
     }
     return warnings;
+}
+
+std::vector<Warning> notices_about(const Profile& profile) {
+    std::vector<Warning> notices = warnings_about(profile);
+    append_some(notices, about_recording(profile), "the recording", "info --json");
+    return notices;
 }
 
 bool has_damage(const Profile& profile) {

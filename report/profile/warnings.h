@@ -12,8 +12,12 @@ Warning describe_damage(const ecap::CaptureSummary& capture);
 // What the reader of any report should know: damage, losses and missing symbols.
 // Long lists are cut short.
 std::vector<Warning> warnings_about(const Profile& profile);
-// Only the first kind.
-std::vector<Warning> warnings_about_damage(const Profile& profile);
+// Without symbols.
+std::vector<Warning> warnings_about_losses(const Profile& profile);
+// Only damage, and what is amiss with the filters.
+std::vector<Warning> warnings_about_input(const Profile& profile);
+// For a page, whose reader never saw the recording: with what erecord warned about.
+std::vector<Warning> notices_about(const Profile& profile);
 
 // What --strict objects to.
 bool has_damage(const Profile& profile);

@@ -28,6 +28,7 @@ TEST_F(CommandLine, WrongUsageExitsTwoWithTheFix) {
     const std::pair<const char*, const char*> cases[] = {
         {"fodled", "neither a command nor a file"},
         {"-s . folded", "must come first"},
+        {"--no-inline folded", "must come first"},
         {"--frobnicate", "--frobnicate"},
         {"--by colour", "cannot group by 'colour'"},
         {"--by label", "label:KEY"},
@@ -37,6 +38,12 @@ TEST_F(CommandLine, WrongUsageExitsTwoWithTheFix) {
         {"--pid ' '", "list is empty"},
         {"--pid 99999999999", "not a whole number"},
         {"--from soon", "not a duration"},
+        {"--from 1m30", "not a duration"},
+        {"--from 30s1m", "not a duration"},
+        {"--from '1 000'", "not a duration"},
+        {"--from 1,5", "not a duration"},
+        {"--ignore ''", "empty"},
+        {"pprof --by line", "go tool pprof -lines"},
         {"--from 2 --to 1", "not after"},
         {"--focus 'a('", "not a regular expression"},
         {"--label env", "KEY=VALUE"},
@@ -92,6 +99,8 @@ TEST_F(CommandLine, InfoListsWhatCouldIdentifyAMachine) {
     bare.program.path = "app";
     save(bare.add("0x10"));
     EXPECT_EQ(info(".identifying_data"), R"(["start_time","process_names"])");
+    save(SyntheticCapture().wait("0x10", 1, 1000, 0));
+    EXPECT_THAT(info(".identifying_data"), HasSubstr("process_names"));
 }
 
 TEST_F(CommandLine, DamageIsAWarningExceptToCheckAndStrict) {
@@ -180,6 +189,13 @@ TEST_F(Output, AFailureLeavesTheOldFileAndNothingElse) {
     EXPECT_TRUE(fails("ereport folded >/dev/full", 1, "No space left"));
 }
 
+TEST_F(Output, AForgottenNameCostsNoCapture) {
+    must("cp profile.ecap a.ecap");
+    EXPECT_TRUE(fails("ereport html -o *.ecap", 2, "-o a.ecap would overwrite the capture"));
+    EXPECT_TRUE(fails("ereport - -o a.ecap < a.ecap", 2, "would overwrite the capture"));
+    must("cmp a.ecap profile.ecap");
+}
+
 TEST_F(Output, ASignalLeavesTheOldFileAndNothingElse) {
     EXPECT_EQ(must(R"(mkdir out; echo old > out/x; mkfifo slow
         ereport pprof slow -o out/x &
@@ -222,7 +238,7 @@ protected:
     // What a terminal of 60 columns and 20 rows receives.
     std::string on_terminal(const std::string& command) const {
         write("inside.sh", "stty cols 60 rows 20; unset NO_COLOR; export TERM=xterm\n" + command);
-        return must("script -qec 'bash inside.sh' /dev/null | tr -d '\\r' | tee screen");
+        return must("script -qfec 'bash inside.sh' typescript | tr -d '\\r' | tee screen");
     }
 };
 
@@ -245,15 +261,30 @@ TEST_F(Terminal, GetsNoBinaryOutput) {
 }
 
 TEST_F(Terminal, LongWorkShowsProgressThereAndNowhereElse) {
-    const std::string slowly = "(sleep 1.5; cat profile.ecap) | ereport folded - >/dev/null";
-    EXPECT_THAT(on_terminal(slowly), HasSubstr("ereport: reading"));
-    EXPECT_EQ(run(slowly).err, "");
+    EXPECT_THAT(on_terminal(R"(
+        { for _ in {1..600}; do grep -qs reading typescript && break; sleep 0.1; done
+          cat profile.ecap; } | ereport folded - >/dev/null)"),
+                HasSubstr("ereport: reading"));
+    EXPECT_EQ(run("(sleep 1.5; cat profile.ecap) | ereport folded - >/dev/null").err, "");
 }
 
 TEST_F(Terminal, AClosedPipeEndsQuietly) {
     const Outcome outcome = run("set -o pipefail; ereport | head -1 && ereport folded | head -c 1");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.err, "");
+}
+
+TEST_F(Terminal, AClosedPipeHidesNeitherDamageNorTheExitStatus) {
+    save(SyntheticCapture().add("a"), "whole.ecap");
+    must("head -c -5 whole.ecap > cut.ecap; mkfifo closed");
+    // Descriptor 4 is a pipe whose reader has left.
+    const std::string ereport = "exec 3<>closed 4>closed 3<&-; ereport >&4 ";
+    for (const std::string command : {"top", "folded", "info", "html", "pprof", "sqlite", "diff"}) {
+        const Outcome outcome = run(ereport + command + " --strict profile.ecap cut.ecap");
+        EXPECT_EQ(outcome.status, 3) << command;
+        EXPECT_THAT(outcome.err, HasSubstr("cut.ecap is damaged")) << command;
+    }
+    EXPECT_EQ(run(ereport + "check profile.ecap cut.ecap").status, 3);
 }
 
 }  // namespace

@@ -50,6 +50,30 @@ TEST_F(Diff, AddressesCompareOnlyWithinOneBuild) {
               "app+0x? app\n");
 }
 
+TEST_F(Diff, JitCodeComparesWhateverItsPid) {
+    const auto run_as = [](const std::string& module) {
+        SyntheticCapture capture;
+        capture.program = {ecap::ModuleKind::kAnonymous, module};
+        return capture.add("0x5000", 500);
+    };
+    for (const std::string options : {"", "--by module"}) {
+        EXPECT_THAT(rows(run_as("[jit:7]"), run_as("[jit:8.2]"), options),
+                    ::testing::ContainsRegex("no change.*5.00 s 5.00 s noise \\[jit\\]"));
+    }
+}
+
+TEST_F(Diff, ANameInSeveralModulesIsPutDownToNoneOfThem) {
+    const SyntheticCapture capture = SyntheticCapture().add("read", 500).add("k:read", 1);
+    EXPECT_THAT(rows(capture, capture), HasSubstr("5.01 s noise read 2 modules\n"));
+}
+
+TEST_F(Diff, UnequalNumbersOfRunsArePointedOut) {
+    save(SyntheticCapture(100, 1).add("a", 500), "1");
+    save(SyntheticCapture(100, 2).add("a", 500), "2");
+    EXPECT_EQ(run("ereport diff 1 2").err, "");
+    EXPECT_THAT(run("ereport diff 1 <(cat 1 2)").err, HasSubstr("compares 1 run with 2"));
+}
+
 TEST_F(Diff, TotalsAndProcessesCompareToo) {
     SyntheticCapture before;
     before.as({1, "web"}).add("main;walk;walk;a", 100).add("main;walk;b", 100);
@@ -69,6 +93,8 @@ TEST_F(Diff, WatchingAServiceForLongerIsPointedOutAndScalesAway) {
     EXPECT_THAT(rows(before, after, "--normalize"),
                 StartsWith("CPU time +200.0%, scaled away; no change"));
     EXPECT_THAT(run("ereport diff a.ecap b.ecap").err, HasSubstr("--normalize"));
+    must("ereport diff a.ecap b.ecap -o x.html; grep -q 'different lengths' x.html");
+    EXPECT_EQ(run("ereport diff a.ecap b.ecap --to 1s").err, "");
 }
 
 TEST_F(Diff, AThousandFunctionsThatOnlyChanceMovedShowNoChange) {

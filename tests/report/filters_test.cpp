@@ -45,6 +45,9 @@ TEST_F(Filters, EachKeepsWhatItSays) {
         {"--to 1", 40},
         {"--from 1s --to 2000MS", 45},
         {"--from 2s", 315},
+        {"--from '0 min 1 s' --to 1s1000ms", 45},
+        {"--to '2 Seconds'", 85},
+        {"--host spare --to 1s", 300},
         {"--focus parse", 55},
         {"--focus '^pe' --focus '[w]alk'", 35},
         {"--focus '[wx]'", 45},
@@ -75,6 +78,50 @@ TEST_F(Filters, OnesThatLeaveNothingGetAWarning) {
     const Outcome outcome = run("ereport folded --pid 99");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.err, HasSubstr("the filters leave no samples"));
+}
+
+TEST_F(Filters, ANameCopiedFromAReportMatchesItself) {
+    SyntheticCapture capture;
+    capture.add("main;0x1a0", 1).add("main;Set[int].add", 2).add("main;less::operator()", 4);
+    save(capture.add("main;less::operator==", 8).add("deep", 16, ecap::pb::TRUNCATED));
+    const std::pair<const char*, const char*> cases[] = {
+        {"--focus app+0x1a0", "1"},        {"--focus 'Set[int].add'", "2"},
+        {"--focus 'operator()'", "4"},     {"--ignore '[truncated]'", "15"},
+        {"--ignore '[incomplete]'", "31"}, {"--focus '\\[truncated\\]|int'", "18"},
+    };
+    for (const auto& [filter, samples] : cases) {
+        EXPECT_EQ(info(".samples", filter), samples) << filter;
+    }
+}
+
+TEST_F(Filters, OnesThatCannotDoWhatWasMeantGetAWarning) {
+    for (const std::string command : {"folded", "info"}) {
+        EXPECT_THAT(
+            run("ereport " + command + " --ignore parse --ignore Walk").err,
+            ::testing::MatchesRegex("ereport: --ignore 'Walk' matches no function\n[^\n]*\n"));
+        EXPECT_THAT(run("ereport " + command + " --to 600ms").err, HasSubstr("--timeline"));
+        EXPECT_EQ(run("ereport " + command + " --to 1s").err, "");
+    }
+}
+
+TEST_F(Filters, WhatTheyLeaveOutSetsNeitherRateNorDuration) {
+    SyntheticCapture fast(1000, 3);
+    fast.origin.set_host_name("fast");
+    save(fast.add("main", 50), "fast.ecap");
+    EXPECT_EQ(must("ereport folded fast.ecap profile.ecap --host box --pid 20 2>&1"),
+              "client;main;parse 15\n");
+    EXPECT_EQ(must("ereport *.ecap --host box --from 1 | sed -n 1p"),
+              "command app on box, 2.00 s of 3.00 s at 100 Hz\n");
+    EXPECT_EQ(info("[.duration_s, .frequency_hz]", "*.ecap --host box --from 1"), "[2,100]");
+    EXPECT_THAT(must("ereport pprof *.ecap --from 2 -o x.pb.gz; go tool pprof -top x.pb.gz"),
+                HasSubstr("Duration: 2s,"));
+}
+
+TEST_F(Filters, TimeCountsFromTheEarliestCaptureInAPipeToo) {
+    EXPECT_EQ(must(R"(ereport folded other.ecap profile.ecap --from 2 | tee expected
+        cat other.ecap profile.ecap | gzip | ereport folded - --from 2 | cmp - expected
+        ereport folded <(cat other.ecap) - --from 2 < profile.ecap | cmp - expected)"),
+              "a-very-long-nam;main;idle 300\nclient;main;parse 15\n");
 }
 
 TEST_F(Filters, ATimelineGivesExactTimes) {

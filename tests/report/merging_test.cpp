@@ -1,3 +1,4 @@
+#include "report/profile/load.h"
 #include "report/profile/table.h"
 #include "tests/report/report_test.h"
 
@@ -65,17 +66,55 @@ TEST_F(Merging, AWalkThatEndedEarlyIsMarkedAtTheRoot) {
     EXPECT_THAT(must("ereport info"), HasSubstr("2 no_unwind_data: code with neither"));
 }
 
-TEST_F(Merging, TheLaterNameOfJitCodeWinsWithinItsRecordingOnly) {
+TEST_F(Merging, JitCodeKeepsItsSegmentsNameAndBorrowsOnlyWithinItsRecording) {
     const ecap::Module jit{ModuleKind::kAnonymous, "[jit:100]"};
     SyntheticCapture capture;
     capture.sample(capture.node(0, capture.frame(capture.module(jit), 0x5000)), 0, 3);
+    capture.next_second().name_frame(1, {{"stale"}});
     capture.next_second().name_frame(1, {{"early"}});
-    capture.next_segment().frame(capture.module(jit), 0x5000, {{"late"}});
+    capture.next_segment();
+    capture.sample(capture.node(0, capture.frame(capture.module(jit), 0x5000)), 0, 4);
+    capture.next_segment();
+    capture.sample(capture.node(0, capture.frame(capture.module(jit), 0x5000, {{"late"}})), 0, 8);
     save(capture, "a.ecap");
     SyntheticCapture other(100, 2);
     other.sample(other.node(0, other.frame(other.module(jit), 0x5000)));
     save(other, "b.ecap");
-    EXPECT_EQ(must("ereport folded a.ecap b.ecap"), "app;[jit:100]+0x5000 1\napp;late 3\n");
+    EXPECT_EQ(must("ereport folded a.ecap b.ecap"),
+              "app;[jit:100]+0x5000 1\napp;early 3\napp;late 12\n");
+}
+
+TEST_F(Merging, TheBestCarriedNameWinsInAnyOrder) {
+    const std::vector<SyntheticCapture::Name> names[] = {
+        {{"app+0x8"}}, {{"outer"}}, {{"inner", "a.c", 3}, {"outer", "a.c", 8}}};
+    for (uint32_t id = 0; id < std::size(names); ++id) {
+        SyntheticCapture capture(100, id + 1);
+        capture.sample(
+            capture.node(0, capture.frame(capture.module(capture.program), 0x10, names[id])));
+        save(capture, std::to_string(id));
+    }
+    EXPECT_EQ(must("ereport folded 0 1; ereport folded 1 0"), "app;outer 2\napp;outer 2\n");
+    EXPECT_EQ(must("ereport folded 1 2; ereport folded 2 1"),
+              "app;outer;inner 2\napp;outer;inner 2\n");
+}
+
+TEST_F(Merging, TheTimeOfManyCapturesTakesNoMoreRowsThanItsOutputShows) {
+    // 5,000 seconds of one stack, in five files.
+    std::vector<std::string> paths;
+    for (uint64_t file = 0; file < 5; ++file) {
+        SyntheticCapture capture;
+        capture.origin.set_start_unix_ns(capture.origin.start_unix_ns() + file * 1'000'000'000'000);
+        capture.add("a");
+        for (int second = 1; second < 1000; ++second) {
+            capture.next_second().add("a");
+        }
+        save(capture, std::to_string(file));
+        paths.push_back(path(std::to_string(file)));
+    }
+    const ereport::Profile page =
+        ereport::load_profile(paths, {.detail = {.time = true, .time_in_bins = true}});
+    EXPECT_EQ(page.samples.size(), 500);
+    EXPECT_EQ(page.total.samples, 5000);
 }
 
 TEST_F(Merging, OpaqueFramesAreKnownByTheirNames) {

@@ -105,6 +105,31 @@ page.show("#matched")
               "0.0% matched (0 ms)\n");
 }
 
+TEST_F(Page, TheTimelineShowsOnlyTheChosenTimeAndSpreadsAWaitOverIt) {
+    SyntheticCapture capture;
+    capture.origin.set_has_timeline(true);
+    capture.chunk().add_warnings("Python frames need BPF");
+    capture.wait("nap", 1, 800'000'000, 0).chunk().mutable_waits()->add_time_ns_delta(900'000'000);
+    save(capture);
+    EXPECT_EQ(browse(R"py(
+page.show("#notices li, #selection")
+page.drag("#timeline", 0.01, 0.49)
+page.show("#selection")
+)py",
+                     "html --off-cpu --from 50ms --to 250ms"),
+              "erecord: Python frames need BPF | 1 wait · 150 ms off the CPU\n"
+              "0.05 s to 0.15 s · 1 wait · 50 ms off the CPU\n");
+}
+
+TEST_F(Page, AWholeNameIsNoExpression) {
+    save(shop().add("deep", 25, ecap::pb::TRUNCATED));
+    EXPECT_EQ(browse(R"py(
+page.press("/", *"[truncated]")
+page.show("#matched")
+)py"),
+              "20.0% matched (250 ms)\n");
+}
+
 TEST_F(Page, TheKeyboardReachesEverything) {
     save(shop());
     EXPECT_EQ(browse(R"py(

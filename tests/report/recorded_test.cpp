@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cstdlib>
@@ -41,9 +42,10 @@ TEST_F(Recorded, GoInlinesAHotCallGivenOurPprof) {
     const std::filesystem::path go = recent_go();
     REQUIRE(std::filesystem::exists(go), "a recent Go: scripts/fetch-go-toolchains.sh 1.26");
     must(R"(cp "$SRC/tests/report/hot_call.go" .)");
-    const std::string build =
-        "CGO_ENABLED=0 GOTOOLCHAIN=local GOPROXY=off GOCACHE=$BUILD/go-cache GOROOT=" +
-        go.string() + " " + go.string() + "/bin/go build -gcflags=-m 2>&1 ";
+    const std::string build = fmt::format(
+        "CGO_ENABLED=0 GOTOOLCHAIN=local GOPROXY=off GOCACHE=\"$BUILD/go-cache\" GOROOT='{0}' "
+        "'{0}/bin/go' build -gcflags=-m 2>&1 ",
+        go.string());
     EXPECT_THAT(must(build + "hot_call.go"),
                 ::testing::AllOf(HasSubstr("inlining call to step"),
                                  ::testing::Not(HasSubstr("inlining call to mix"))));

@@ -31,6 +31,29 @@ TEST_F(Waits, TheFiltersApply) {
     EXPECT_EQ(info(".waits", "--pid 7"), R"({"count":5,"blocked_s":0,"runnable_s":0.25})");
 }
 
+TEST_F(Waits, WithATimelineTheyAreCutWhereTheFiltersSay) {
+    SyntheticCapture capture;
+    capture.origin.set_has_timeline(true);
+    // Blocked from 100 ms to 700 ms and runnable until 900 ms; then one wait of 4 ms, scaled by 8.
+    capture.wait("nap", 1, 600'000'000, 200'000'000).wait("blink", 8, 32'000'000, 0);
+    capture.chunk().mutable_waits()->add_time_ns_delta(900'000'000);
+    capture.chunk().mutable_waits()->add_time_ns_delta(50'000'000);
+    save(capture);
+    const auto waits = [&](const std::string& filter) { return info("[.waits[]]", filter); };
+    EXPECT_EQ(waits(""), "[9,0.632,0.2]");
+    EXPECT_EQ(waits("--to 300ms"), "[1,0.2,0]");
+    EXPECT_EQ(waits("--from 300ms --to 750ms"), "[0,0.4,0.05]");
+    EXPECT_EQ(waits("--from 750ms --to 947ms"), "[8,0.008,0.15]");
+    EXPECT_THAT(must("ereport --off-cpu --from 300ms --to 750ms"),
+                HasSubstr("100.0% of stacks complete"));
+}
+
+TEST_F(Waits, TheirModulesCountAsMissing) {
+    save(SyntheticCapture().wait("0x10", 1, 5'000'000, 0));
+    EXPECT_THAT(must("ereport symbols missing"), HasSubstr("/nonexistent/app"));
+    EXPECT_THAT(run("ereport --off-cpu").err, HasSubstr("holds 5.0 ms of waits (100.0%)"));
+}
+
 TEST_F(Waits, PprofHasSampleTypesForThem) {
     must("ereport pprof -o cpu.pb.gz; ereport pprof --off-cpu -o off.pb.gz");
     EXPECT_THAT(must("go tool pprof -top -unit=ms cpu.pb.gz"), HasSubstr("of 100ms total"));
