@@ -9,6 +9,9 @@ namespace ecap {
 // override or of a broken sequence becomes `\xNN`.
 std::string printable(std::string_view bytes);
 
+// Without blanks and line ends around it.
+std::string_view trimmed(std::string_view text);
+
 // Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 

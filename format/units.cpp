@@ -32,12 +32,6 @@ constexpr Unit kSizeUnits[] = {{"", 1},      {"b", 1},    {"k", kKi},  {"kb", kK
                                {"kib", kKi}, {"m", kMi},  {"mb", kMi}, {"mib", kMi},
                                {"g", kGi},   {"gb", kGi}, {"gib", kGi}};
 
-std::string_view trimmed(std::string_view text) {
-    constexpr std::string_view kBlanks = " \t\r\n";
-    text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-    return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
 // One number, or several with ever smaller units, as in "1h30m".
 std::optional<uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
     constexpr double kLargest = 4e18;

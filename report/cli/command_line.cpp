@@ -11,6 +11,14 @@
 #include "report/output/output_file.h"
 
 namespace ereport {
+namespace {
+
+// As an unset variable in a script gives.
+std::string reject_empty(const std::string& text) {
+    return text.empty() ? "the value is empty" : "";
+}
+
+}  // namespace
 
 CommandLine::CommandLine(const Command& command, std::vector<std::string> arguments)
     : name_("ereport " + std::string(command.name)), arguments_(std::move(arguments)) {
@@ -31,9 +39,6 @@ void CommandLine::flag(const std::string& names, bool& value, const std::string&
 
 void CommandLine::option(const std::string& names, const std::string& value_name,
                          std::string& value, const std::string& help) {
-    const auto reject_empty = [](const std::string& text) {
-        return std::string(text.empty() ? "the value is empty" : "");
-    };
     app_->add_option(names, value, help)
         ->option_text(value_name)
         ->check(reject_empty)
@@ -48,7 +53,11 @@ void CommandLine::option(const std::string& names, const std::string& value_name
         values = results;
         return true;
     };
-    app_->add_option(names, append, help)->option_text(value_name)->take_all()->group(heading_);
+    app_->add_option(names, append, help)
+        ->option_text(value_name)
+        ->check(reject_empty)
+        ->take_all()
+        ->group(heading_);
 }
 
 void CommandLine::positional(const std::string& name, std::string& value, const std::string& help) {

@@ -22,22 +22,22 @@ namespace {
 
 // The pieces between separators, without blanks around them.
 std::vector<std::string> split(const std::vector<std::string>& lists, std::string_view separators) {
-    constexpr std::string_view kBlanks = " \t\r\n";
     std::vector<std::string> pieces;
     for (std::string_view rest : lists) {
         while (!rest.empty()) {
             std::string_view piece = rest.substr(0, rest.find_first_of(separators));
             rest.remove_prefix(std::min(piece.size() + 1, rest.size()));
-            piece.remove_prefix(std::min(piece.find_first_not_of(kBlanks), piece.size()));
+            piece = ecap::trimmed(piece);
             if (!piece.empty()) {
-                pieces.emplace_back(piece.substr(0, piece.find_last_not_of(kBlanks) + 1));
+                pieces.emplace_back(piece);
             }
         }
     }
     return pieces;
 }
 
-uint32_t parse_number(const std::string& text, std::string_view option) {
+uint32_t parse_number(std::string_view text, std::string_view option) {
+    text = ecap::trimmed(text);
     uint32_t number = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error != std::errc() || end != text.data() + text.size()) {
@@ -62,7 +62,7 @@ std::vector<uint32_t> parse_ids(const std::vector<std::string>& lists, std::stri
 
 // A name may itself hold a comma, so the whole counts as well as its pieces.
 std::vector<std::string> parse_names(std::vector<std::string> lists) {
-    const std::vector<std::string> pieces = split(lists, ",");
+    const std::vector<std::string> pieces = split(lists, ",\n");
     lists.insert(lists.end(), pieces.begin(), pieces.end());
     return lists;
 }
@@ -126,13 +126,14 @@ void ReportOptions::parse_filters() {
     filter.tids = parse_ids(tids_, "--tid");
     filter.comms = parse_names(comms_);
     filter.hosts = parse_names(hosts_);
-    for (const std::string& label : labels_) {
+    for (const std::string_view label : labels_) {
         const size_t equals = label.find('=');
         if (equals == label.npos) {
             throw line_.usage_error(fmt::format("--label: '{}' has no value", label),
                                     "write --label KEY=VALUE");
         }
-        filter.labels.emplace_back(label.substr(0, equals), label.substr(equals + 1));
+        filter.labels.emplace_back(ecap::trimmed(label.substr(0, equals)),
+                                   ecap::trimmed(label.substr(equals + 1)));
     }
     filter.from_ns = parse_time(from_, "--from");
     filter.to_ns = parse_time(to_, "--to");
@@ -164,8 +165,8 @@ void ReportOptions::parse() {
     if (off_cpu_ && load_.clock == Clock::kCpu) {
         load_.clock = Clock::kOffCpu;
     }
-    table_.grouping = by_.empty() ? Grouping() : Grouping::parse(by_);
-    sort_ = ecap::lower_case(sort_);
+    table_.grouping = by_.empty() ? Grouping() : Grouping::parse(ecap::trimmed(by_));
+    sort_ = ecap::lower_case(ecap::trimmed(sort_));
     table_.sort_by_total = sort_.empty() ? std::nullopt : std::optional(sort_ == "total");
     if (!sort_.empty() && sort_ != "self" && sort_ != "total") {
         throw line_.usage_error(fmt::format("--sort: cannot sort by '{}'", sort_),

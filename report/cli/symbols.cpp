@@ -85,9 +85,10 @@ int missing(CommandLine& line) {
     TextTable table({{"self", true}, {"total", true}, {"symbols"}, {"build-id"}, {"module"}});
     std::vector<Warning> notes = warnings_about_input(profile);
     size_t count = 0;
-    for (const auto& [module, totals] : sampled_modules(profile)) {
+    for (const SampledModule& sampled : sampled_modules(profile)) {
+        const auto& [module, totals, unnamed] = sampled;
         notes.insert(notes.end(), module->warnings.begin(), module->warnings.end());
-        if (module->has_names()) {
+        if (module->has_names() && !sampled.lacks_many_names(profile)) {
             continue;
         }
         const ecap::ElfIdentity& identity = module->recorded.identity;
@@ -97,7 +98,9 @@ int missing(CommandLine& line) {
                    {to_string(module->symbols)},
                    {identity.empty() ? "-" : store_key(identity)},
                    {path}});
-        notes.push_back({"no symbols for " + path, module->fix});
+        notes.push_back(
+            {(module->has_names() ? "only some symbols for " : "no symbols for ") + path,
+             module->fix});
         ++count;
     }
     if (count > 0) {

@@ -173,7 +173,7 @@ private:
             {{"SAMPLES", true}, {"ON STACK", true}, {"SYMBOLS"}, {"BUILD-ID"}, {"MODULE"}});
         std::string advice;
         for (const SampledModule& sampled : modules) {
-            const auto& [module, totals] = sampled;
+            const auto& [module, totals, unnamed] = sampled;
             const std::string& build_id = module->recorded.identity.build_id;
             const std::string& path = profile_.texts[module->path];
             table.add(

@@ -215,7 +215,7 @@ private:
         if (has_damage(profile_)) {
             comment("a capture is damaged or did not end cleanly");
         }
-        for (const auto& [module, totals] : sampled_modules(profile_)) {
+        for (const auto& [module, totals, unnamed] : sampled_modules(profile_)) {
             if (!module->has_names()) {
                 comment(fmt::format("no symbols for {}, which holds {}",
                                     profile_.texts[module->path],

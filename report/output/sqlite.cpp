@@ -104,7 +104,7 @@ private:
 
     void write_modules() {
         auto modules = database_.insert_into("modules", 7);
-        for (const auto& [module, totals] : sampled_modules(profile_)) {
+        for (const auto& [module, totals, unnamed] : sampled_modules(profile_)) {
             modules({static_cast<uint32_t>(module - profile_.modules.data()), texts_[module->name],
                      texts_[module->path], ecap::to_hex(module->recorded.identity.build_id),
                      to_string(module->symbols), totals.self.samples, totals.total.samples});

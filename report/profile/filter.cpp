@@ -68,10 +68,6 @@ Pattern::Pattern(const std::string& expression, std::string_view option)
       compiled_(std::make_shared<re2::RE2>(
           is_plain_name(expression) ? re2::RE2::QuoteMeta(expression) : expression,
           re2::RE2::Quiet)) {
-    if (expression.empty()) {
-        throw ecap::Error(option_ + ": the value is empty", "name a function, or leave it out",
-                          kExitUsage);
-    }
     if (!compiled_->ok()) {
         throw ecap::Error(fmt::format("{}: '{}' is not a regular expression: {}", option,
                                       expression, compiled_->error()),
@@ -91,10 +87,15 @@ Warning Pattern::warning_about_no_match() const {
 
 bool Filter::keeps_origin(const ecap::Origin& origin) const {
     // Values of one key are alternatives; different keys must all be there.
-    const auto has_key_of = [&](const auto& label) {
-        return passes(labels, [&](const auto& wanted) {
-            return wanted.first == label.first && std::ranges::count(origin.labels, wanted) > 0;
+    const auto has = [&](const auto& wanted) {
+        return std::ranges::any_of(origin.labels, [&](const auto& label) {
+            return ecap::trimmed(label.first) == wanted.first &&
+                   ecap::trimmed(label.second) == wanted.second;
         });
+    };
+    const auto has_key_of = [&](const auto& label) {
+        return passes(
+            labels, [&](const auto& wanted) { return wanted.first == label.first && has(wanted); });
     };
     return passes(hosts, [&](const std::string& host) { return host == origin.host_name; }) &&
            std::ranges::all_of(labels, has_key_of);

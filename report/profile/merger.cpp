@@ -189,7 +189,7 @@ uint32_t Merger::add_frame(const RawFrame& frame, uint32_t chain) {
     const auto worth = [&](uint32_t candidate) {
         const CarriedName& name = raw_.names[candidate];
         const bool is_offset = profile_.texts[name.name].find("+0x") != std::string::npos;
-        return std::tuple(candidate != 0, !is_offset, name.line != 0);
+        return std::tuple(candidate != 0, !is_offset, name.file != 0);
     };
     if (worth(chain) >= worth(raw_.name_of_frame[id])) {
         raw_.name_of_frame[id] = chain;

@@ -122,6 +122,7 @@ public:
         Module& module = profile_.modules[id];
         module.symbols = work.found.source;
         bool used_carried_names = false;
+        bool has_unnamed = false;
         for (const uint32_t frame : work.frames) {
             const uint64_t address = raw_.frames[frame].address;
             const size_t index =
@@ -129,9 +130,16 @@ public:
             const AddressNames unnamed = without_names(module.recorded, address);
             used_carried_names |= name_frame(
                 frame, work.found.addresses.empty() ? unnamed : work.found.addresses[index]);
+            has_unnamed |= !profile_.function_of(frames_[frame]).has_name();
         }
         if (used_carried_names && !has_debug_file(module)) {
+            // Another build at a program's path is to be expected of a capture that travels.
+            const bool is_elf = module.recorded.kind == ModuleKind::kElf;
+            if (!is_elf || module.symbols != SymbolSource::kMismatch) {
+                module.warnings = std::move(work.found.warnings);
+            }
             module.symbols = SymbolSource::kEmbedded;
+            module.fix = is_elf && has_unnamed ? std::move(work.found.fix) : "";
             return;
         }
         module.symbol_file = std::move(work.found.symbol_file);
@@ -165,7 +173,8 @@ private:
         }
         // The running kernel's own symbols are as good as those of its file.
         const bool as_good = module.recorded.kind == ModuleKind::kKernel && !has_debug_file(module);
-        return found.frames.front().line == 0 && (raw_.names[chain].line != 0 || as_good);
+        // By file and not by line, as clang gives line 0 to some of its code.
+        return found.frames.front().file.empty() && (raw_.names[chain].file != 0 || as_good);
     }
 
     // Returns whether a name that the capture carries was used.

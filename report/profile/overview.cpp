@@ -58,18 +58,31 @@ std::string describe_stacks(const Profile& profile) {
 }
 
 std::vector<SampledModule> sampled_modules(const Profile& profile) {
-    const std::vector<Totals> totals = sum_by_module(profile);
+    std::vector<uint32_t> module_of_frame(profile.frames.size());
+    std::vector<uint32_t> module_of_unnamed(profile.frames.size());
+    for (uint32_t frame = 1; frame < profile.frames.size(); ++frame) {
+        const Function& function = profile.function_of(frame);
+        module_of_frame[frame] = function.module;
+        module_of_unnamed[frame] = function.has_name() ? 0 : function.module;
+    }
+    const std::vector<Totals> totals =
+        sum_by_frame(profile, module_of_frame, profile.modules.size());
+    // Mostly all is named, and the sum takes a walk over every node.
+    const std::vector<Totals> unnamed =
+        std::ranges::max(module_of_unnamed) == 0
+            ? std::vector<Totals>(totals.size())
+            : sum_by_frame(profile, module_of_unnamed, totals.size());
     const std::vector<bool> used = used_nodes(profile);
     std::vector<bool> is_on_a_stack(totals.size());
     for (uint32_t node = 1; node < used.size(); ++node) {
         if (used[node]) {
-            is_on_a_stack[profile.function_of(profile.nodes[node].frame).module] = true;
+            is_on_a_stack[module_of_frame[profile.nodes[node].frame]] = true;
         }
     }
     std::vector<SampledModule> modules;
     for (size_t id = 1; id < totals.size(); ++id) {
         if (is_on_a_stack[id]) {
-            modules.push_back({&profile.modules[id], totals[id]});
+            modules.push_back({&profile.modules[id], totals[id], unnamed[id]});
         }
     }
     std::ranges::stable_sort(modules, std::greater(), [](const SampledModule& module) {

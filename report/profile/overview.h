@@ -35,7 +35,14 @@ WaitTotals sum_waits(const std::vector<Sample>& waits);
 struct SampledModule {
     const Module* module = nullptr;
     Totals totals;
+    // Of its code that has no name.
+    Totals unnamed;
 
+    // As for a stripped library, of which only the exports are known.
+    bool lacks_many_names(const Profile& profile) const {
+        return module->recorded.kind == ecap::ModuleKind::kElf && !module->fix.empty() &&
+               unnamed.total.ns > profile.total.ns / 100;
+    }
     // Whether it is in so few stacks that its symbols would hardly change a report.
     bool is_minor(const Profile& profile) const { return totals.total.ns < profile.total.ns / 100; }
 };

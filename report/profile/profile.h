@@ -53,6 +53,8 @@ struct Function {
     uint32_t start_line = 0;
     uint32_t module = 0;
 
+    // False for `libfoo.so+0x1a2b0`.
+    bool has_name() const { return mangled != 0; }
     bool operator==(const Function&) const = default;
 };
 

@@ -109,14 +109,6 @@ std::vector<Totals> sum_by_group(const Profile& profile, const Groups& groups) {
     return sum(profile, groups.members(), groups.size());
 }
 
-std::vector<Totals> sum_by_module(const Profile& profile) {
-    std::vector<uint32_t> modules(profile.frames.size());
-    for (uint32_t frame = 1; frame < modules.size(); ++frame) {
-        modules[frame] = profile.function_of(frame).module;
-    }
-    return sum_by_frame(profile, modules, profile.modules.size());
-}
-
 void KeyTree::add(const Profile& profile, const std::vector<uint32_t>& key_of_frame,
                   bool join_runs) {
     const std::vector<bool> used = used_nodes(profile);

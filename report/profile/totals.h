@@ -24,7 +24,6 @@ std::vector<Totals> sum_by_frame(const Profile& profile, const std::vector<uint3
 std::vector<Totals> sum_by_thread(const Profile& profile,
                                   const std::vector<uint32_t>& key_of_thread, uint32_t key_count);
 std::vector<Totals> sum_by_group(const Profile& profile, const Groups& groups);
-std::vector<Totals> sum_by_module(const Profile& profile);
 
 // By node: whether it is part of the stack of a sample or a wait.
 std::vector<bool> used_nodes(const Profile& profile);

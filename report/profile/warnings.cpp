@@ -82,35 +82,45 @@ std::vector<Warning> about_recording(const Profile& profile) {
     return warnings;
 }
 
+std::string describe_extent(const Profile& profile, const Totals& totals) {
+    if (totals.total.empty()) {
+        return "is only in the stacks of waits";
+    }
+    const auto amount = [&](const Weight& weight) {
+        return fmt::format("{} ({})",
+                           profile.weighs_waits ? format_duration(weight.ns) + " of waits"
+                                                : count_of(weight.samples, "sample"),
+                           format_share(weight.ns, profile.total.ns));
+    };
+    const std::string held = "holds " + amount(totals.self);
+    const std::string passed = "is in the stacks of " + amount(totals.total);
+    return totals.self.empty()                 ? passed
+           : totals.self.ns == totals.total.ns ? held
+                                               : fmt::format("{} and {}", held, passed);
+}
+
 std::vector<Warning> about_symbols(const Profile& profile) {
     std::vector<Warning> warnings;
     std::vector<Warning> minor;
     std::vector<std::string_view> minor_names;
     for (const SampledModule& sampled : sampled_modules(profile)) {
-        const auto& [module, totals] = sampled;
+        const auto& [module, totals, unnamed] = sampled;
         for (const Warning& warning : module->warnings) {
             // One hint is enough where the next message has the same.
             const bool repeats = !module->has_names() && warning.hint == module->fix;
             warnings.push_back({warning.message, repeats ? "" : warning.hint});
         }
+        const std::string& path = profile.texts[module->path];
         if (module->has_names()) {
+            if (sampled.lacks_many_names(profile)) {
+                warnings.push_back({fmt::format("only some symbols for {}, whose unnamed code {}",
+                                                path, describe_extent(profile, unnamed)),
+                                    module->fix});
+            }
             continue;
         }
-        const auto amount = [&](const Weight& weight) {
-            return fmt::format("{} ({})",
-                               profile.weighs_waits ? format_duration(weight.ns) + " of waits"
-                                                    : count_of(weight.samples, "sample"),
-                               format_share(weight.ns, profile.total.ns));
-        };
-        const std::string held = "holds " + amount(totals.self);
-        const std::string passed = "is in the stacks of " + amount(totals.total);
-        const std::string extent = totals.total.empty()  ? "is only in the stacks of waits"
-                                   : totals.self.empty() ? passed
-                                   : totals.self.ns == totals.total.ns
-                                       ? held
-                                       : fmt::format("{} and {}", held, passed);
         const Warning warning{
-            fmt::format("no symbols for {}, which {}", profile.texts[module->path], extent),
+            fmt::format("no symbols for {}, which {}", path, describe_extent(profile, totals)),
             module->fix};
         if (sampled.is_minor(profile)) {
             minor.push_back(warning);

@@ -43,6 +43,7 @@ TEST_F(CommandLine, WrongUsageExitsTwoWithTheFix) {
         {"--from '1 000'", "not a duration"},
         {"--from 1,5", "not a duration"},
         {"--ignore ''", "empty"},
+        {"--comm ''", "empty"},
         {"pprof --by line", "go tool pprof -lines"},
         {"--from 2 --to 1", "not after"},
         {"--focus 'a('", "not a regular expression"},

@@ -42,6 +42,8 @@ TEST_F(Filters, EachKeepsWhatItSays) {
         {"--label env=prod", 100},
         {"--label env=prod --label env=test", 400},
         {"--label env=prod --label zone=a", 0},
+        {"--label $'env = prod\\r'", 100},
+        {"--comm $'worker\\r\\nclient'", 40},
         {"--to 1", 40},
         {"--from 1s --to 2000MS", 45},
         {"--from 2s", 315},
@@ -149,7 +151,7 @@ TEST_F(Groupings, TopCountsARecursiveFunctionOncePerSample) {
               "10.0% 10.0% 10 peek app\n"
               "0.0% 75.0% 0 main app\n"
               "(3 more; -n 0 shows all)\n");
-    EXPECT_THAT(rows("--sort total"),
+    EXPECT_THAT(rows("--sort 'Total ' -n ' 9'"),
                 ::testing::StartsWith("0.0% 75.0% 0 main app\n0.0% 60.0% 0 serve app\n"));
 }
 

@@ -98,6 +98,17 @@ TEST_F(Merging, TheBestCarriedNameWinsInAnyOrder) {
               "app;outer;inner 2\napp;outer;inner 2\n");
 }
 
+TEST_F(Merging, AModuleThatIsOnlyPartlyNamedComesWithItsFix) {
+    save(SyntheticCapture().add("exported", 900).add("exported;0x10", 100));
+    EXPECT_THAT(
+        run("ereport").err,
+        ::testing::ContainsRegex("only some symbols for /nonexistent/app, whose unnamed code "
+                                 "holds 100 samples \\(10.0%\\)\n  hint: ereport symbols add"));
+    EXPECT_THAT(must("ereport symbols missing --strict"), HasSubstr("/nonexistent/app"));
+    save(SyntheticCapture().add("exported", 999).add("0x10"));
+    EXPECT_EQ(run("ereport").err, "");
+}
+
 TEST_F(Merging, TheTimeOfManyCapturesTakesNoMoreRowsThanItsOutputShows) {
     // 5,000 seconds of one stack, in five files.
     std::vector<std::string> paths;
@@ -223,6 +234,8 @@ TEST_F(Symbols, DebugFilesBeatCarriedNamesWhichBeatASymbolTableOnlyWithLines) {
     must("strip -g -N inside prog");
     EXPECT_EQ(result("lines.ecap"), "app;ns::carried 5\nembedded");
     EXPECT_EQ(result("bare.ecap"), "app;outer 5\nsymtab");
+    save(capture_of(program_, {{"inlined", "a.h", 0}, {"carried", "a.cc", 7}}), "line0.ecap");
+    EXPECT_EQ(result("line0.ecap"), "app;carried;inlined 5\nembedded");
     compile("inlined", "other");
     must("mv other prog");
     EXPECT_EQ(result("bare.ecap"), "app;carried 5\nembedded");
