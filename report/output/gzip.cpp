@@ -12,9 +12,11 @@ namespace ereport {
 GzipWriter::GzipWriter(std::function<void(std::string_view)> sink)
     : sink_(std::move(sink)), stream_(std::make_unique<z_stream>()) {
     constexpr int kGzipWrapper = 16;
+    // The default level takes three times as long, for a file that is a seventh smaller.
+    constexpr int kLevel = 3;
     constexpr int kMemoryLevel = 8;
-    if (deflateInit2(stream_.get(), Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + kGzipWrapper,
-                     kMemoryLevel, Z_DEFAULT_STRATEGY) != Z_OK) {
+    if (deflateInit2(stream_.get(), kLevel, Z_DEFLATED, MAX_WBITS + kGzipWrapper, kMemoryLevel,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
         throw std::bad_alloc();
     }
 }

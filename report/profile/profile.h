@@ -8,6 +8,7 @@
 #include "format/capture_reader.h"
 #include "format/module.h"
 #include "report/profile/coverage.h"
+#include "report/profile/node_table.h"
 #include "report/profile/table.h"
 #include "report/symbols/symbolizer.h"
 
@@ -72,14 +73,6 @@ struct Frame {
     FrameKind kind = FrameKind::kNative;
 
     bool operator==(const Frame&) const = default;
-};
-
-// A prefix tree of stacks. A stack is the id of its leaf, and a parent's id is below its child's.
-struct Node {
-    uint32_t parent = 0;
-    uint32_t frame = 0;
-
-    bool operator==(const Node&) const = default;
 };
 
 // Where samples came from.
@@ -164,7 +157,7 @@ struct Profile {
     Table<Function> functions;
     Table<Frame> frames;
     // It may hold stacks that the filters left without a sample.
-    Table<Node> nodes;
+    NodeTable nodes;
     std::vector<Sample> samples;
     Weight total;
     // Time off the CPU, for the outputs that show both kinds.

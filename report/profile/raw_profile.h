@@ -53,7 +53,7 @@ struct RawProfile {
     Table<CarriedName> names;
     Table<RawFrame> frames;
     std::vector<uint32_t> name_of_frame = {0};
-    Table<Node> nodes;
+    NodeTable nodes;
     Table<RawSample> samples;
     std::vector<RawWeight> weight_of_sample = std::vector<RawWeight>(1);
     // By module: where else the same build was seen.

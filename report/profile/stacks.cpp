@@ -13,7 +13,7 @@ uint32_t worse_ending(const RawSample& sample) {
 }
 
 StackBuilder::StackBuilder(const RawProfile& raw, std::vector<uint32_t> frames, Profile& profile)
-    : raw_(raw), frames_(std::move(frames)), profile_(profile) {}
+    : raw_(raw), frames_(std::move(frames)), profile_(profile), first_appended_(raw.nodes.size()) {}
 
 uint32_t StackBuilder::build(const RawSample& sample, bool with_process_root) {
     const Process& process = profile_.processes[profile_.threads[sample.thread].process];
@@ -39,18 +39,18 @@ uint32_t StackBuilder::append_label(uint32_t stack, std::string_view name, Frame
 }
 
 uint32_t StackBuilder::append_stack(uint32_t base, uint32_t raw_stack) {
-    const auto key = [base](uint32_t raw_node) { return uint64_t{base} << 32 | raw_node; };
-    uint32_t stack = base;
-    for (; raw_stack != 0; raw_stack = raw_.nodes[raw_stack].parent) {
-        if (const auto found = appended_.find(key(raw_stack)); found != appended_.end()) {
-            stack = found->second;
-            break;
-        }
+    const auto result_of = [&](uint32_t raw_node) -> uint32_t& {
+        Appended& first = first_appended_[raw_node];
+        first.base = first.stack == 0 ? base : first.base;
+        return first.base == base ? first.stack : appended_[uint64_t{base} << 32 | raw_node];
+    };
+    for (; raw_stack != 0 && result_of(raw_stack) == 0; raw_stack = raw_.nodes[raw_stack].parent) {
         path_.push_back(raw_stack);
     }
+    uint32_t stack = raw_stack != 0 ? result_of(raw_stack) : base;
     for (; !path_.empty(); path_.pop_back()) {
         stack = append_frame(stack, {raw_.nodes[path_.back()].frame});
-        appended_.emplace(key(path_.back()), stack);
+        result_of(path_.back()) = stack;
     }
     check_table_size(appended_.size(), profile_.input_bytes);
     return stack;

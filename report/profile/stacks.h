@@ -30,7 +30,13 @@ private:
     const RawProfile& raw_;
     std::vector<uint32_t> frames_;
     Profile& profile_;
-    // The results of append_stack by its two arguments, so that shared callers are walked once.
+    // The results of append_stack, so that shared callers are walked once. Most raw nodes meet one
+    // base only, so the first is kept by the node, and the others by both arguments.
+    struct Appended {
+        uint32_t base = 0;
+        uint32_t stack = 0;
+    };
+    std::vector<Appended> first_appended_;
     tsl::robin_map<uint64_t, uint32_t, BytesHash> appended_;
     std::vector<uint32_t> path_;
     std::vector<uint32_t> chain_;

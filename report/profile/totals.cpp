@@ -14,7 +14,7 @@ namespace {
 
 // Visits nodes depth first without recursion. `siblings_reversed` lists every node but 0.
 template <typename Enter, typename Leave>
-void walk(const Table<Node>& nodes, const std::vector<uint32_t>& siblings_reversed, Enter enter,
+void walk(const NodeTable& nodes, const std::vector<uint32_t>& siblings_reversed, Enter enter,
           Leave leave) {
     std::vector<uint32_t> first_child(nodes.size());
     std::vector<uint32_t> next_sibling(nodes.size());

@@ -30,7 +30,7 @@ std::vector<bool> used_nodes(const Profile& profile);
 
 // The profile's sampled stacks with each frame replaced by a key, and merged again.
 struct KeyTree {
-    Table<Node> nodes;  // `frame` is the key
+    NodeTable nodes;  // `frame` is the key
     std::vector<uint32_t> of_stack;
 
     // Adds a profile, and makes `of_stack` its. With `join_runs`, equal neighbours become one.
