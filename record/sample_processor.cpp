@@ -42,7 +42,7 @@ ProcessTable::Settings table_settings(const Options& options, const Targets& tar
 // A wait's stack is taken from inside a tracepoint, which is no part of it.
 std::span<const Frame> without_tracing(std::span<const Frame> frames) {
     const auto scheduler = std::ranges::find_if(frames, [](const Frame& frame) {
-        return frame.name && frame.name->function == "__schedule";
+        return frame.name && frame.name->mangled == "__schedule";
     });
     return scheduler == frames.end() ? frames : std::span(scheduler, frames.end());
 }

@@ -94,7 +94,8 @@ const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
         // Elsewhere the address is opaque, and the same for the same name on any machine.
         .frame_address = has_offset ? found->start - text_address_
                                     : std::hash<std::string>()(found->name) >> 24 << 20,
-        .name = {found->name},
+        // The reader drops suffixes such as .isra.0, and demangles Rust.
+        .name = {.mangled = found->name},
         .is_permanent = found->module.empty(),
         .is_interrupt_entry = found->name.starts_with("asm_"),
     };
