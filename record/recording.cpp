@@ -9,11 +9,18 @@
 namespace erecord {
 namespace {
 
-// A flight recorder drops whole segments, so it holds up to a tenth more than was asked for.
+// A flight recorder drops whole segments, so it holds up to a tenth more than was asked for. They
+// divide into seconds, or the other way round, so that no second of a report gets more than its
+// due.
 uint64_t segment_ns(const Options& options) {
     constexpr uint64_t kLongest = 60 * kSecond;
-    return options.flight_ns ? std::clamp(options.flight_ns / 10, 50 * kMillisecond, kLongest)
-                             : kLongest;
+    const uint64_t tenth =
+        options.flight_ns ? std::min(options.flight_ns / 10, kLongest) : kLongest;
+    if (tenth >= kSecond) {
+        return tenth / kSecond * kSecond;
+    }
+    const uint64_t at_least = std::max(tenth, 50 * kMillisecond);
+    return kSecond / ((kSecond + at_least - 1) / at_least);
 }
 
 }  // namespace
