@@ -226,8 +226,8 @@ Stacks SampleProcessor::build_stacks(const std::shared_ptr<Process>& process, ui
              options_.embeds_symbols ? embedded_names_.find(binary, offset) : nullptr});
     }
     interpreter_frames_.clear();
-    stacks.interpreter_ending =
-        runtimes_.add_frames(process, sample, user_frames_, frames_, interpreter_frames_);
+    stacks.interpreter_ending = runtimes_.add_frames(process, sample, user_frames_, frames_,
+                                                     stacks.ending, interpreter_frames_);
     stacks.user = segment_->stack_id(frames_);
     stacks.interpreter = segment_->stack_id(interpreter_frames_);
 

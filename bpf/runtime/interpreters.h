@@ -37,7 +37,9 @@ static __always_inline void add_interpreter_frames(struct sample* sample, struct
     if (interpreter->language != LANGUAGE_NONE) {
         sample->interpreter.layout = *interpreter;
         sample->interpreter.thread_pointer = task->thread.fsbase;
-        walk_interpreter(user_registers(task)->sp);
+        struct pt_regs* registers = user_registers(task);
+        sample->interpreter.bp = registers->bp;
+        walk_interpreter(registers->sp);
     }
 }
 

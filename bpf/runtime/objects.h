@@ -71,10 +71,19 @@ enum ruby_memo_type { RUBY_SPECIAL_VARIABLES = 2, RUBY_METHOD_ENTRY = 6 };
 #define RUBY_STORAGE_FLAG 0x2000
 
 // Indexes of words.
-enum ruby_body { BODY_INSTRUCTIONS = 1, BODY_PATH = 8, BODY_BASE_LABEL, BODY_LABEL, BODY_LINE };
+enum ruby_body {
+    BODY_INSTRUCTIONS = 1,
+    BODY_COUNTS = 3,
+    BODY_STARTS = 6,
+    BODY_PATH = 8,
+    BODY_BASE_LABEL,
+    BODY_LABEL,
+    BODY_LINE
+};
 enum ruby_method { METHOD_DEFINITION = 2, METHOD_CALLED_ID, METHOD_OWNER, METHOD_WORDS };
 #define RUBY_BODY_BYTES 152
 #define RUBY_BODY_WORDS_OF_CODE(body) ((body)[0] >> 32)
+#define RUBY_BODY_OPTIONAL_ARGUMENTS(body) ((body)[BODY_COUNTS] >> 32)
 
 SHARED_FUNCTION struct text_place ruby_text(const struct ruby_layout* layout, __u64 address,
                                             const __u64* header) {

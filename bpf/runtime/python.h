@@ -6,6 +6,7 @@
 enum { OWNED_BY_GENERATOR = 1, FIRST_SHIM_OWNER = 3 };
 // A frame's reference to its code may be tagged.
 #define PYTHON_TAG_BITS 3ULL
+#define MOST_LOOP_FRAME_BYTES 65536
 
 // 0 where it cannot be read.
 __noinline __u64 read_python_text_print(__u64 address) {
@@ -85,7 +86,10 @@ __noinline int walk_python_frame(void) {
     }
     walk->frame = field_at(frame, layout->frame_previous);
     __u64 flags = FRAME_IS_ENTRY;
-    if (layout->frame_owner != NO_FIELD) {
+    if (layout->frame_owner == NO_FIELD) {
+        // The frame of a loop that is beginning or ending holds a reference to its caller.
+        flags |= walk->frames == 0 && frame[0] != 1 ? FRAME_MAY_HAVE_IDLE_LOOP : 0;
+    } else {
         __u8 owner = field_at(frame, layout->frame_owner);
         if (owner >= FIRST_SHIM_OWNER) {
             return pass_shim(sample, address);
@@ -157,6 +161,7 @@ static __always_inline void add_python_frames(struct sample* sample, __u64 sp) {
     }
     if (walk->frames) {
         __u64 distance = walk->stack_anchor - sp;
-        push_word(sample, distance >> 32 ? 0 : distance);
+        bool is_under_bp = walk->bp - walk->stack_anchor < MOST_LOOP_FRAME_BYTES;
+        push_word(sample, distance >> 32 ? 0 : distance | (is_under_bp ? MARK_IS_UNDER_BP : 0));
     }
 }

@@ -188,6 +188,7 @@ __noinline int walk_ruby_frame(__u64 index) {
         print = code->print;
         position = (frame[FRAME_PC] - code->instructions) / sizeof(__u64);
     }
+    word |= walk->frames == 0 && walk->may_have_idle_loop ? FRAME_MAY_HAVE_IDLE_LOOP : 0;
     if (!push_frame(sample, word, print, position < NO_POSITION ? position : NO_POSITION)) {
         return end_walk(sample, WALK_TRUNCATED);
     }
@@ -197,6 +198,12 @@ __noinline int walk_ruby_frame(__u64 index) {
 
 static long ruby_step(__u64 index, void* unused) {
     return walk_ruby_frame((__u32)index) == STEP_ON ? STEP_ON : STEP_DONE;
+}
+
+// A loop returns after its entry frame was popped, which until then lies unharmed past the leaf.
+__noinline int was_entry_frame(__u64 frame) {
+    __u64 environment = read_word(frame + FRAME_ENVIRONMENT * sizeof(__u64));
+    return may_be_object(environment) && read_word(environment) & RUBY_FLAG_FINISH;
 }
 
 static __always_inline void add_ruby_frames(struct sample* sample) {
@@ -211,6 +218,7 @@ static __always_inline void add_ruby_frames(struct sample* sample) {
                 walk->layout.ruby.frame_bytes;
     walk->gap_address = (context[CONTEXT_STACK] | (PAGE_BYTES - 1)) + 1;
     walk->gap_end = walk->end / PAGE_BYTES * PAGE_BYTES;
+    walk->may_have_idle_loop = was_entry_frame(walk->frame - walk->layout.ruby.frame_bytes);
     sample->header.interpreter_ending = WALK_TRUNCATED;
     // Blocks written in C have frames that no backtrace shows.
     bpf_loop(4 * config.max_depth + 1, ruby_step, NULL, 0);

@@ -71,6 +71,10 @@ struct interpreter {
 #define FRAME_TEXT_UNREAD (1ULL << 49)
 #define FRAME_IS_GENERATOR (1ULL << 50)
 #define FRAME_IS_RESCUE (1ULL << 51)
+// Of the leaf: it may have called a loop that runs no frame yet, or runs none any more.
+#define FRAME_MAY_HAVE_IDLE_LOOP (1ULL << 52)
+// In the word that ends a Python stack: the mark lies in the frame that the frame pointer ends.
+#define MARK_IS_UNDER_BP (1ULL << 32)
 #define NO_POSITION 0xffffffffU
 
 // BAD_FRAME in capture.proto.
@@ -97,6 +101,7 @@ struct known_object {
 struct interpreter_walk {
     struct interpreter layout;
     __u64 thread_pointer;
+    __u64 bp;
     __u64 frame;
     __u64 end;
     __u64 stack_anchor;
@@ -107,7 +112,8 @@ struct interpreter_walk {
     __u64 gap_end;
     __u32 frames;
     // The last frame has not met the entry of its loop yet.
-    __u16 in_group;
+    __u8 in_group;
+    __u8 may_have_idle_loop;
     __u16 has_new_code;
     __u64 object[OBJECT_WORDS];
     __u64 table[TABLE_WORDS];

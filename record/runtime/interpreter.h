@@ -21,22 +21,26 @@ struct InterpretedFrame {
 struct InterpretedStack {
     // Leaf first.
     std::vector<InterpretedFrame> frames;
+    // The walk reached the root.
+    bool is_whole = false;
     // How far above the stack pointer the innermost running loop has a local variable, or 0.
-    uint64_t loop_distance = 0;
-    // Otherwise that variable is linked a few instructions before the loop's frame is.
-    bool mark_leads_to_frames = false;
-    // The leaf has not run an instruction yet.
-    bool leaf_is_new = false;
-    // The leaf is a method written in C.
-    bool leaf_is_native = false;
+    uint64_t mark_distance = 0;
+    // That variable lies in the native frame that the frame pointer ends, if it ends any.
+    bool mark_is_under_bp = false;
+    // A loop is called before its first frame is linked, and returns after its last is gone.
+    bool may_have_idle_loop = false;
+    // Ruby pushes an entry frame first, and calls the loop then.
+    bool leaf_may_await_loop = false;
 };
 
 // Names the frames that BPF walked. A process shares its interpreter with those that it forks.
 class Interpreter {
 public:
     virtual ~Interpreter() = default;
-    // `stack` comes in empty. What cannot be read for certain is named as unknown.
-    virtual void name_frames(std::span<const __u64> words, InterpretedStack& stack) = 0;
+    // `stack` comes in without frames. What cannot be read for certain is named as unknown.
+    // `is_in_jit_code`: JIT code runs or calls the leaf.
+    virtual void name_frames(std::span<const __u64> words, bool is_in_jit_code,
+                             InterpretedStack& stack) = 0;
 };
 
 // The references must outlive the interpreter.

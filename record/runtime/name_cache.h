@@ -24,6 +24,8 @@ struct Code {
     LineTable lines;
     // Python: frames before this position are in no traceback.
     int32_t first_shown = INT32_MIN;
+    // Ruby: a call starts at this position if it gives all optional arguments, else before it.
+    uint32_t last_start = 0;
     // Ruby: where in `name` the class belongs, or npos.
     size_t class_place = std::string::npos;
 };

@@ -52,15 +52,19 @@ public:
           memory_(context.memory),
           names_(context.names) {}
 
-    void name_frames(std::span<const __u64> words, InterpretedStack& stack) override {
+    void name_frames(std::span<const __u64> words, bool /*is_in_jit_code*/,
+                     InterpretedStack& stack) override {
+        stack.may_have_idle_loop = layout_.frame_owner != NO_FIELD ||
+                                   (!words.empty() && (words[0] & FRAME_MAY_HAVE_IDLE_LOOP));
         for (; words.size() > WORDS_PER_PYTHON_FRAME;
              words = words.subspan(WORDS_PER_PYTHON_FRAME)) {
             const FrameWords frame{words[0], words[1]};
             stack.frames.push_back(
                 {frame.address() ? name(frame) : nullptr, frame.has(FRAME_IS_ENTRY)});
         }
-        stack.loop_distance = words.empty() ? 0 : words.back();
-        stack.mark_leads_to_frames = layout_.frame_owner != NO_FIELD;
+        const uint64_t mark = words.empty() ? 0 : words.back();
+        stack.mark_distance = static_cast<uint32_t>(mark);
+        stack.mark_is_under_bp = mark & MARK_IS_UNDER_BP;
     }
 
 private:

@@ -22,34 +22,47 @@ public:
           objects_(context) {}
 
     // From the root, since a frame may take its place in the source from its caller.
-    void name_frames(std::span<const __u64> words, InterpretedStack& stack) override {
+    void name_frames(std::span<const __u64> words, bool is_in_jit_code,
+                     InterpretedStack& stack) override {
         const size_t count = words.size() / WORDS_PER_RUBY_FRAME;
         stack.frames.resize(count);
         const NamedFrame* caller = nullptr;
         for (size_t depth = count; depth-- > 0;) {
             const auto own = words.subspan(depth * WORDS_PER_RUBY_FRAME);
-            const FrameWords frame{own[0], own[1]};
+            FrameWords frame{own[0], own[1]};
             const bool is_native = frame.address() == 0;
+            if (depth == 0) {
+                stack.may_have_idle_loop = frame.has(FRAME_MAY_HAVE_IDLE_LOOP);
+                stack.leaf_may_await_loop = frame.has(FRAME_IS_ENTRY) && may_be_new(frame);
+                // YJIT stores the position only before some calls. It may be an earlier frame's.
+                frame.place |= is_in_jit_code ? NO_POSITION : 0;
+            }
             const NamedFrame* named = is_native ? name_native(own[2], caller) : name(frame, own[2]);
             if (named && caller && version_.folds_rescue && frame.has(FRAME_IS_RESCUE)) {
                 named = with_line_of(*named, *caller);
                 stack.frames[depth + 1].name = nullptr;
             }
             caller = named ? named : names_.intern({.function = "[unknown Ruby code]"});
-            stack.leaf_is_native = is_native;
-            stack.leaf_is_new = !is_native && frame.position() == 0;
             // An extension is set up under a frame that never starts, and that no loop runs.
-            stack.frames[depth] = {caller,
-                                   frame.has(FRAME_IS_ENTRY) && (depth == 0 || !stack.leaf_is_new)};
+            stack.frames[depth] = {
+                caller, frame.has(FRAME_IS_ENTRY) && (depth == 0 || frame.position() != 0)};
         }
     }
 
 private:
+    const Code* find_code(const FrameWords& frame) {
+        return names_.code(frame.code_key(serial_), [&] { return read_code(frame); });
+    }
+
+    bool may_be_new(const FrameWords& frame) {
+        const Code* code = find_code(frame);
+        return !code || frame.position() <= code->last_start;
+    }
+
     const NamedFrame* name(const FrameWords& frame, uint64_t method_word) {
         return names_.frame(
             {serial_, frame.code, frame.place, method_word}, [&]() -> const NamedFrame* {
-                const Code* code =
-                    names_.code(frame.code_key(serial_), [&] { return read_code(frame); });
+                const Code* code = find_code(frame);
                 if (!code) {
                     return nullptr;
                 }
@@ -133,6 +146,9 @@ private:
             static_cast<int32_t>((*body)[BODY_LINE]) >> (version_.first_line_is_tagged ? 1 : 0);
         Code code{std::move(*label), std::move(*path),
                   static_cast<uint32_t>(std::max(first_line, 0)), read_lines(*body)};
+        if (const uint64_t optional = RUBY_BODY_OPTIONAL_ARGUMENTS(*body)) {
+            code.last_start = memory_.word((*body)[BODY_STARTS] + optional * kWord);
+        }
         // As in "block in total", whose base label is "total".
         const auto base = (*body)[BODY_BASE_LABEL] == (*body)[BODY_LABEL]
                               ? code.name

@@ -65,12 +65,8 @@ std::optional<uint64_t> load_bias_of(const Mapping& mapping) {
     return std::nullopt;
 }
 
-bool reaches_root(const RawSample& sample, std::span<const UserFrame> frames) {
-    if (!sample.copy) {
-        return sample.header->ending == WALK_COMPLETE && frames.size() == sample.user_frames.size();
-    }
-    return !frames.empty() && frames.back().span.rule &&
-           frames.back().span.rule->ending == Ending::kComplete;
+bool is_jit_code(const UserFrame& frame) {
+    return frame.mapping->binary->is_anonymous();
 }
 
 }  // namespace
@@ -185,55 +181,60 @@ void Runtimes::name_jit_frames(Process& process, SegmentBuilder& segment, bool i
 }
 
 void Runtimes::measure_first_loop(const Process& process, std::span<const UserFrame> frames) {
-    const auto frame_bytes = [&](size_t index) -> std::optional<uint64_t> {
-        const UserFrame& frame = frames[index];
+    const size_t first = loops_.frames[0];
+    uint64_t end = 0;
+    for (const UserFrame& frame : frames.first(first + 1)) {
         UnwindTable* table = binaries_.unwind_table(process, *frame.mapping);
         const Rule* rule =
             table ? table->find(frame.mapping->to_file_offset(frame.address)).rule : nullptr;
-        if (!rule || rule->ending || !rule->cfa.empty() || rule->cfa_register != DWARF_SP) {
-            return std::nullopt;
-        }
-        return rule->cfa_offset;
-    };
-    const size_t first = loops_.frames[0];
-    if (first > kMostFramesUnderIdleLoop) {
-        loops_.first_end = UINT64_MAX;
-        return;
-    }
-    uint64_t end = 0;
-    for (size_t index = 0; index <= first; ++index) {
-        const std::optional<uint64_t> bytes = frame_bytes(index);
-        if (!bytes) {
+        if (!rule || rule->ending || !rule->cfa.empty()) {
             return;
         }
-        end += *bytes;
+        if (rule->cfa_register != DWARF_SP) {
+            loops_.first_ends_at_bp = first == 0 && rule->cfa_register == DWARF_BP;
+            return;
+        }
+        end += rule->cfa_offset;
     }
     loops_.first_end = end;
-    loops_.first_is_partial =
-        first == 0 && loops_.frames.size() > 1 && end < frame_bytes(loops_.frames[1]).value_or(0);
 }
 
-void Runtimes::find_loops(const Process& process, const RawSample& sample,
-                          std::span<const UserFrame> frames) {
+void Runtimes::find_loops(const Process& process, std::span<const UserFrame> frames) {
     const LoadedInterpreter& interpreter = *interpreter_of(process);
     const InterpreterBinary& binary = *interpreter.description;
-    loops_ = {.frames = std::move(loops_.frames), .is_whole = reaches_root(sample, frames)};
+    loops_ = {.frames = std::move(loops_.frames),
+              .is_in_jit_leaf = !frames.empty() && is_jit_code(frames[0])};
     loops_.frames.clear();
     for (size_t index = 0; index < frames.size(); ++index) {
         if (interpreter.runs(binary.loop, frames[index])) {
             const bool has_inner =
                 index > 0 && interpreter.runs(binary.inner_loop, frames[index - 1]);
             loops_.frames.push_back(has_inner ? index - 1 : index);
+        } else if (index > 0 && !loops_.doubtful_jit && is_jit_code(frames[index - 1]) &&
+                   !interpreter.runs(binary.inner_loop, frames[index])) {
+            loops_.doubtful_jit = index - 1;
         }
     }
-    if (binary.python && !loops_.frames.empty()) {
+    if (loops_.frames.empty()) {
+        return;
+    }
+    const size_t first = loops_.frames[0];
+    // An outer loop is busy, and so is one that is in the same call.
+    const auto is_in_same_call = [&](size_t outer) {
+        return frames[outer].address == frames[first].address;
+    };
+    loops_.first_is_busy =
+        first > kMostFramesUnderIdleLoop ||
+        (first != 0 && !loops_.is_in_jit_leaf &&
+         std::ranges::any_of(std::span(loops_.frames).subspan(1), is_in_same_call));
+    if (binary.python && !loops_.first_is_busy) {
         measure_first_loop(process, frames);
     }
 }
 
 Ending Runtimes::add_frames(const std::shared_ptr<Process>& process, const RawSample& sample,
-                            std::span<const UserFrame> user_frames, std::span<Frame> native,
-                            std::vector<Frame>& interpreted) {
+                            std::span<const UserFrame> user_frames, std::vector<Frame>& native,
+                            Ending& native_ending, std::vector<Frame>& interpreted) {
     const sample_header& header = *sample.header;
     if (process->anonymous) {
         note_jit_frames(process, native);
@@ -249,7 +250,7 @@ Ending Runtimes::add_frames(const std::shared_ptr<Process>& process, const RawSa
     if (!interpreter) {
         return Ending::kComplete;
     }
-    find_loops(*process, sample, user_frames);
+    find_loops(*process, user_frames);
     if (sample.interpreter_words.empty() && header.interpreter_ending == WALK_COMPLETE) {
         // One loop may be just beginning or ending.
         return loops_.frames.size() > (was_walked ? 1 : 0) ? Ending::kNoUnwindData
@@ -257,12 +258,15 @@ Ending Runtimes::add_frames(const std::shared_ptr<Process>& process, const RawSa
     }
     names_.trim();
     memory_.turn_to(header.pid, header.tid);
-    stack_ = {.frames = std::move(stack_.frames)};
-    stack_.frames.clear();
-    interpreter->reader->name_frames(sample.interpreter_words, stack_);
     const auto ending = static_cast<Ending>(header.interpreter_ending);
-    pair_frames(loops_, stack_, ending == Ending::kComplete,
-                interpreter->description->python ? python_ : ruby_, native, interpreted);
+    stack_ = {.frames = std::move(stack_.frames), .is_whole = ending == Ending::kComplete};
+    stack_.frames.clear();
+    const auto under_loops =
+        loops_.frames.empty() ? user_frames : user_frames.first(loops_.frames[0]);
+    interpreter->reader->name_frames(sample.interpreter_words,
+                                     std::ranges::any_of(under_loops, is_jit_code), stack_);
+    pair_frames(loops_, stack_, interpreter->description->python ? python_ : ruby_, native,
+                native_ending, interpreted);
     return ending;
 }
 

@@ -27,11 +27,11 @@ public:
     void on_mapping(Process& process, const Mapping& mapping);
     void on_end(Process& process, SegmentBuilder& segment);
 
-    // Adds the sample's interpreter frames, leaf first, and may flag or name its native ones.
+    // Adds the sample's interpreter frames, leaf first, and may flag or cut its native ones.
     // `native` has one frame for each of `user_frames`. The names last until the next call.
     Ending add_frames(const std::shared_ptr<Process>& process, const RawSample& sample,
-                      std::span<const UserFrame> user_frames, std::span<Frame> native,
-                      std::vector<Frame>& interpreted);
+                      std::span<const UserFrame> user_frames, std::vector<Frame>& native,
+                      Ending& native_ending, std::vector<Frame>& interpreted);
     // When to look at the ring again: for a while after BPF woke us for new code, it will not.
     uint64_t next_look_ns(uint64_t now_ns) const;
     // The last chance to name frames in this chunk.
@@ -46,8 +46,7 @@ private:
 
     std::shared_ptr<const InterpreterBinary> examine(const std::shared_ptr<Binary>& binary);
     void adopt_interpreter(Process& process, const Mapping& mapping);
-    void find_loops(const Process& process, const RawSample& sample,
-                    std::span<const UserFrame> frames);
+    void find_loops(const Process& process, std::span<const UserFrame> frames);
     void measure_first_loop(const Process& process, std::span<const UserFrame> frames);
     void note_jit_frames(const std::shared_ptr<Process>& process, std::span<const Frame> native);
     void name_jit_frames(Process& process, SegmentBuilder& segment, bool is_last_chance);

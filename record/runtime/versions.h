@@ -26,7 +26,7 @@ inline constexpr std::array<PythonVersion, 7> kPythonVersions{{
 //       thread              frame                             code                          text
     {8,  {176, 24,  kNo, kNo, 112, 32, 24, 104, kNo, kNo, 1,  kNo, 40, 104, 112, 120, kNo,  48, 72}, kNo, PythonLineFormat::kIncrements},
     {9,  {176, 24,  kNo, kNo, 112, 32, 24, 104, kNo, kNo, 1,  kNo, 40, 104, 112, 120, kNo,  48, 72}, kNo, PythonLineFormat::kIncrements},
-    {10, {176, 24,  48,  kNo, 104, 32, 24, 96,  kNo, kNo, 2,  kNo, 40, 104, 112, 120, kNo,  48, 72}, kNo, PythonLineFormat::kRanges},
+    {10, {176, 24,  kNo, kNo, 104, 32, 24, 96,  kNo, kNo, 2,  kNo, 40, 104, 112, 120, kNo,  48, 72}, kNo, PythonLineFormat::kRanges},
     {11, {152, kNo, 56,  8,   72,  32, 48, 56,  69,  68,  0,  184, 72, 112, 128, 136, kNo,  48, 72}, 168, PythonLineFormat::kLocations},
     {12, {136, kNo, 56,  0,   72,  0,  8,  56,  70,  kNo, 0,  192, 68, 112, 128, 136, 92,   40, 56}, 176, PythonLineFormat::kLocations},
     {13, {152, 72,  kNo, kNo, 72,  0,  8,  56,  70,  kNo, 0,  200, 68, 112, 128, 136, 92,   40, 56}, 184, PythonLineFormat::kLocations},

@@ -33,6 +33,15 @@ TEST_P(Python, WeavesEachFrameUnderItsOwnLoop) {
     EXPECT_TRUE(recording.all(";work" + kEnd, kLoop + "<module>;(.*;)?work" + kEnd, 1000));
 }
 
+TEST_P(Python, KeepsTheCallOrderUnderACutNativeStack) {
+    const Recording recording = record("erecord -F 3999 --max-depth 14 " + running("callbacks.py"));
+    const std::string sort = ";(list_sort|builtin_sorted)[^;]*";
+    const std::string shifted = sort + ";(.*;)?work" + kEnd + "|;key(;.*)?" + sort;
+    EXPECT_EQ(recording.count(shifted), 0) << recording.show(shifted);
+    EXPECT_GT(recording.count(R"(;\[truncated\];.*;work;.+;)" + kLoop + "key" + kEnd), 50);
+    EXPECT_TRUE(recording.all(";work" + kEnd, ";<module>;(.*;)?work" + kEnd, 1000));
+}
+
 TEST_P(Python, NeverGivesCodeTheNameOfWhatHadItsAddress) {
     const Recording recording =
         record("erecord -F 999 --unwind kernel " + running("reuse.py 200 2"), kOnlyInterpreted);

@@ -5,10 +5,16 @@ namespace {
 
 class Ruby : public InstallationTest {
 protected:
+    // A shift by one would put the script under its block's loop, or the block under the script's.
+    static void expect_call_order(const Recording& recording) {
+        const std::string shifted =
+            ";(rb_ary_each|rb_yield\\w*);.*<main>;Object#work|block in Object#work;.*rb_ary_each";
+        EXPECT_EQ(recording.count(shifted), 0) << recording.show(shifted);
+    }
+
     void expect_woven(const Recording& recording) const {
         EXPECT_GT(recording.count(";Object#work;Array#each;.+;block in Object#work" + kEnd), 100);
-        // A shift by one would put the script under the loop of its block, or under none.
-        EXPECT_EQ(recording.count(";(rb_ary_each|rb_yield\\w*);.*<main>;Object#work"), 0);
+        expect_call_order(recording);
         EXPECT_TRUE(
             recording.all(";Object#work" + kEnd, ";ruby_run_node;.*;<main>;Object#work", 1000));
         EXPECT_TRUE(recording.all(";rb_ary_each;.*;block in Object#work",
@@ -40,6 +46,34 @@ TEST_P(Ruby, HoldsEveryFrameOfAChainOf1200ThroughCIterators) {
 
 TEST_P(Ruby, WeavesEachFrameUnderItsOwnLoop) {
     expect_woven(record("erecord -F 3999 " + running("callbacks.rb")));
+}
+
+TEST_P(Ruby, KeepsTheCallOrderUnderACutNativeStack) {
+    const Recording recording = record("erecord -F 3999 --max-depth 10 " + running("callbacks.rb"));
+    expect_call_order(recording);
+    EXPECT_GT(recording.count(R"(;\[truncated\];.*;Array#each;.*rb_ary_each;.*;block in )"), 100);
+    EXPECT_TRUE(recording.all(";Object#work", ";<main>;Object#work", 1000));
+}
+
+// Compiled code keeps no frame pointer, and stores its position only now and then.
+TEST_P(Ruby, HasNoFalseCallerOrLineUnderYjit) {
+    if (run(GetParam().program + " --yjit -e 'exit RubyVM::YJIT.enabled?'").status != 0) {
+        GTEST_SKIP() << "SKIPPED: this build has no YJIT";
+    }
+    const Recording recording =
+        record("erecord -F 999 -- " + GetParam().program + " --yjit " + kPrograms + "compiled.rb");
+    const std::string compiled = R"(;Object#count;(.*;)?\[jit:)";
+    EXPECT_TRUE(recording.all(
+        compiled,
+        R"(^[^;]+;\[incomplete\];<main>;Object#work;Hash#each_pair;block in Object#work;)"
+        R"(\w+#step;block .2 levels. in Object#work;Object#count;(String#\*;)?\[jit:)",
+        100));
+    // The line after the loop takes next to no time.
+    double after_the_loop = 0;
+    for (const auto& [backtrace, count] : backtraces()) {
+        after_the_loop += backtrace.ends_with("compiled.rb|5") ? count : 0;
+    }
+    EXPECT_LT(after_the_loop, 0.25 * recording.count(";Object#count"));
 }
 
 TEST_P(Ruby, IsWalkedAndWovenWhenStripped) {
