@@ -33,7 +33,7 @@ struct InterpretedStack {
     bool leaf_may_await_loop = false;
 };
 
-// Names the frames that BPF walked. A process shares its interpreter with those that it forks.
+// Names the frames that BPF walked.
 class Interpreter {
 public:
     virtual ~Interpreter() = default;
@@ -47,6 +47,9 @@ public:
 struct InterpreterContext {
     // Tells its entries in `names` from those of others.
     uint64_t serial;
+    // The same for a process and those that it forks. They put different things at one address, so
+    // they share only code whose fingerprint covers its name and file.
+    uint64_t family;
     const InterpreterBinary& binary;
     // Added to a link-time address, it gives the run-time one.
     uint64_t load_bias;
@@ -66,7 +69,7 @@ struct FrameWords {
     bool has(uint64_t flag) const { return (code & flag) != 0; }
     uint32_t print() const { return place >> 32; }
     uint32_t position() const { return place; }
-    NameCache::Key code_key(uint64_t serial) const { return {serial, address(), print()}; }
+    NameCache::Key code_key(uint64_t owner) const { return {owner, address(), print()}; }
 
     // Whether this is the code that BPF saw. The texts are as they lie in memory.
     bool matches(uint64_t fields_print, std::string_view name, std::string_view file) const {

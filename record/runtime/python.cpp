@@ -47,6 +47,7 @@ class Python final : public Interpreter {
 public:
     explicit Python(const InterpreterContext& context)
         : serial_(context.serial),
+          family_(context.family),
           version_(*context.binary.python),
           layout_(version_.layout),
           memory_(context.memory),
@@ -69,11 +70,13 @@ public:
 
 private:
     const NamedFrame* name(const FrameWords& frame) {
+        const bool has_texts = layout_.code_version == NO_FIELD && !frame.has(FRAME_TEXT_UNREAD);
+        const uint64_t owner = has_texts ? family_ : serial_;
         bool is_hidden = false;
         const NamedFrame* named =
-            names_.frame({serial_, frame.code, frame.place}, [&]() -> const NamedFrame* {
+            names_.frame({owner, frame.code, frame.place}, [&]() -> const NamedFrame* {
                 const Code* code =
-                    names_.code(frame.code_key(serial_), [&] { return read_code(frame); });
+                    names_.code(frame.code_key(owner), [&] { return read_code(frame); });
                 const auto position = static_cast<int32_t>(frame.position());
                 is_hidden = code && position < code->first_shown && !frame.has(FRAME_IS_GENERATOR);
                 if (!code || is_hidden) {
@@ -154,6 +157,7 @@ private:
     }
 
     uint64_t serial_;
+    uint64_t family_;
     const PythonVersion& version_;
     const python_layout& layout_;
     TargetMemory& memory_;

@@ -16,6 +16,7 @@ class Ruby final : public Interpreter {
 public:
     explicit Ruby(const InterpreterContext& context)
         : serial_(context.serial),
+          family_(context.family),
           version_(*context.binary.ruby),
           memory_(context.memory),
           names_(context.names),
@@ -51,7 +52,8 @@ public:
 
 private:
     const Code* find_code(const FrameWords& frame) {
-        return names_.code(frame.code_key(serial_), [&] { return read_code(frame); });
+        return names_.code(frame.code_key(frame.has(FRAME_TEXT_UNREAD) ? serial_ : family_),
+                           [&] { return read_code(frame); });
     }
 
     bool may_be_new(const FrameWords& frame) {
@@ -179,6 +181,7 @@ private:
     }
 
     uint64_t serial_;
+    uint64_t family_;
     const RubyVersion& version_;
     TargetMemory& memory_;
     NameCache& names_;

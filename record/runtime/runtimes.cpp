@@ -15,6 +15,7 @@ struct LoadedInterpreter {
     std::shared_ptr<Binary> binary;
     std::shared_ptr<const InterpreterBinary> description;
     uint64_t load_bias = 0;
+    uint64_t family = 0;
     std::unique_ptr<Interpreter> reader;
 
     bool runs(const std::vector<AddressRange>& function, const UserFrame& frame) const {
@@ -26,7 +27,7 @@ struct LoadedInterpreter {
 };
 
 struct ProcessRuntime {
-    std::shared_ptr<LoadedInterpreter> interpreter;
+    std::optional<LoadedInterpreter> interpreter;
     std::optional<JitNames> jit;
 };
 
@@ -46,7 +47,8 @@ ProcessRuntime& runtime_of(Process& process) {
 }
 
 const LoadedInterpreter* interpreter_of(const Process& process) {
-    return process.runtime ? process.runtime->interpreter.get() : nullptr;
+    return process.runtime && process.runtime->interpreter ? &*process.runtime->interpreter
+                                                           : nullptr;
 }
 
 JitNames& jit_of(Process& process) {
@@ -112,17 +114,22 @@ void Runtimes::adopt_interpreter(Process& process, const Mapping& mapping) {
     if (!sampler_.rule_cache()) {
         return warn("Python and Ruby frames need BPF, so these stacks have only native frames");
     }
-    const InterpreterContext context{++last_serial_, *found, *load_bias, memory_, names_};
-    runtime_of(process).interpreter = std::make_shared<LoadedInterpreter>(
-        LoadedInterpreter{mapping.binary, found, *load_bias,
-                          found->python ? make_python(context) : make_ruby(context)});
-    process.interpreter_layout = found->layout;
+    give_interpreter(process, {mapping.binary, found, *load_bias, ++last_serial_});
+}
+
+void Runtimes::give_interpreter(Process& process, LoadedInterpreter interpreter) {
+    const InterpreterBinary& binary = *interpreter.description;
+    const InterpreterContext context{
+        ++last_serial_, interpreter.family, binary, interpreter.load_bias, memory_, names_};
+    interpreter.reader = binary.python ? make_python(context) : make_ruby(context);
+    process.interpreter_layout = binary.layout;
+    runtime_of(process).interpreter = std::move(interpreter);
 }
 
 void Runtimes::on_fork(const Process& parent, Process& child) {
-    if (interpreter_of(parent)) {
-        runtime_of(child).interpreter = parent.runtime->interpreter;
-        child.interpreter_layout = parent.interpreter_layout;
+    if (const LoadedInterpreter* inherited = interpreter_of(parent)) {
+        give_interpreter(child, {inherited->binary, inherited->description, inherited->load_bias,
+                                 inherited->family});
     }
 }
 

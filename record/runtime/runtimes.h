@@ -17,6 +17,8 @@
 
 namespace erecord {
 
+struct LoadedInterpreter;
+
 // Names that only the running process knows: its interpreter's frames and its JIT code.
 class Runtimes {
 public:
@@ -46,6 +48,7 @@ private:
 
     std::shared_ptr<const InterpreterBinary> examine(const std::shared_ptr<Binary>& binary);
     void adopt_interpreter(Process& process, const Mapping& mapping);
+    void give_interpreter(Process& process, LoadedInterpreter interpreter);
     void find_loops(const Process& process, std::span<const UserFrame> frames);
     void measure_first_loop(const Process& process, std::span<const UserFrame> frames);
     void note_jit_frames(const std::shared_ptr<Process>& process, std::span<const Frame> native);

@@ -53,6 +53,12 @@ TEST_P(Python, NeverGivesCodeTheNameOfWhatHadItsAddress) {
     EXPECT_GT(recording.count(R"(;caller_\d+;(brief_\d+|\[unknown Python code\]);spin)"), 200);
 }
 
+TEST_P(Python, NeverGivesCodeTheNameOfWhatASiblingHasAtItsAddress) {
+    const Recording recording =
+        record("erecord -F 999 " + running("siblings.py"), kOnlyInterpreted);
+    EXPECT_TRUE(recording.all(R"(;caller_\d;job_)", "_0;job_0|_1;job_1|_2;job_2|_3;job_3", 150));
+}
+
 class DebianPython : public RuntimeTest {
 protected:
     void SetUp() override {

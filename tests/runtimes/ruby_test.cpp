@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/runtimes/support.h"
 
 namespace test {
@@ -51,7 +53,7 @@ TEST_P(Ruby, WeavesEachFrameUnderItsOwnLoop) {
 TEST_P(Ruby, KeepsTheCallOrderUnderACutNativeStack) {
     const Recording recording = record("erecord -F 3999 --max-depth 10 " + running("callbacks.rb"));
     expect_call_order(recording);
-    EXPECT_GT(recording.count(R"(;\[truncated\];.*;Array#each;.*rb_ary_each;.*;block in )"), 100);
+    EXPECT_GT(recording.count(R"(;\[truncated\];.*;Array#each;.*rb_ary_each;)"), 400);
     EXPECT_TRUE(recording.all(";Object#work", ";<main>;Object#work", 1000));
 }
 
@@ -103,6 +105,16 @@ TEST_P(Ruby, NeverGivesCodeTheNameOfWhatHadItsAddress) {
                   recording.count(caller + "brief_" + std::to_string(n)));
     }
     EXPECT_GT(recording.count(R"((brief_\d+|\[unknown Ruby code\]);Object#spin)"), 150);
+}
+
+TEST_P(Ruby, NeverGivesAMethodTheClassThatASiblingHasAtItsAddress) {
+    const Recording recording =
+        record("erecord -F 999 " + running("siblings.rb"), kOnlyInterpreted);
+    std::string own = "_0;Job0#";
+    for (int n = 1; n < 8; ++n) {
+        own += fmt::format("|_{0};Job{0}#", n);
+    }
+    EXPECT_TRUE(recording.all(R"(caller_\d;Job)", own, 150));
 }
 
 TEST_P(Ruby, NamesCodeThatLives100Ms) {
