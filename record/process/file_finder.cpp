@@ -18,16 +18,17 @@
 namespace erecord {
 namespace {
 
-std::optional<FoundFile> if_regular(int path_fd) {
-    FoundFile file{ecap::UniqueFd(path_fd)};
-    if (path_fd < 0 || ::fstat(path_fd, &file.status) != 0 || !S_ISREG(file.status.st_mode)) {
+std::optional<FoundFile> if_regular(ecap::UniqueFd path_fd) {
+    FoundFile file{std::move(path_fd)};
+    if (!file.path_fd || ::fstat(file.path_fd.get(), &file.status) != 0 ||
+        !S_ISREG(file.status.st_mode)) {
         return std::nullopt;
     }
     return file;
 }
 
 std::optional<FoundFile> find(const std::string& path) {
-    return if_regular(::open(path.c_str(), O_PATH | O_CLOEXEC));
+    return if_regular(ecap::UniqueFd(::open(path.c_str(), O_PATH | O_CLOEXEC)));
 }
 
 // On these, stat and a mapping name different devices for one file.
@@ -92,9 +93,9 @@ ecap::UniqueFd FoundFile::open() const {
                                  O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
-std::optional<FoundFile> find_in_root(const Process& process, const std::string& path) {
+ecap::UniqueFd open_in_root(const Process& process, const std::string& path) {
     if (!process.root) {
-        return std::nullopt;
+        return {};
     }
     const int root = process.root->get();
     open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
@@ -102,7 +103,7 @@ std::optional<FoundFile> find_in_root(const Process& process, const std::string&
     if (fd < 0 && errno == ENOSYS && path.starts_with('/')) {
         fd = ::openat(root, path.c_str() + 1, O_PATH | O_CLOEXEC | O_NOFOLLOW);
     }
-    return if_regular(fd);
+    return ecap::UniqueFd(fd);
 }
 
 std::optional<FoundFile> find_mapped_file(const Process& process, const MappedRange& range,
@@ -110,7 +111,7 @@ std::optional<FoundFile> find_mapped_file(const Process& process, const MappedRa
     const auto accept = [&](const std::optional<FoundFile>& file, bool is_in_own_view) {
         return file && is_what_was_mapped(*file, range, mapped_ns, is_in_own_view);
     };
-    if (auto file = find_in_root(process, range.path); accept(file, true)) {
+    if (auto file = if_regular(open_in_root(process, range.path)); accept(file, true)) {
         return file;
     }
     const std::string link = fmt::format("map_files/{:x}-{:x}", range.start, range.end);

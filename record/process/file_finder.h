@@ -22,7 +22,7 @@ struct FoundFile {
 std::optional<FoundFile> find_mapped_file(const Process& process, const MappedRange& range,
                                           uint64_t mapped_ns);
 
-// A regular file by its path in the process's root, which symbolic links cannot lead out of.
-std::optional<FoundFile> find_in_root(const Process& process, const std::string& path);
+// An O_PATH descriptor for a path in the process's root, which symbolic links cannot lead out of.
+ecap::UniqueFd open_in_root(const Process& process, const std::string& path);
 
 }  // namespace erecord

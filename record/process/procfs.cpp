@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <climits>
 #include <memory>
@@ -113,13 +114,33 @@ std::vector<uint32_t> list_numbers(const std::string& directory) {
     return numbers;
 }
 
-std::string read_process_memory(uint32_t tid, uint64_t address, size_t bytes) {
-    // Not process_vm_readv, which a target could stall for good with userfaultfd.
-    const ecap::UniqueFd memory(::open(proc_path(tid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
+ProcessMemory::ProcessMemory(uint32_t pid, uint32_t tid) {
+    int error = 0;
+    for (const std::string& name : {fmt::format("task/{}/mem", tid), std::string("mem")}) {
+        const int fd = ::open(proc_path(pid, name).c_str(), O_RDONLY | O_CLOEXEC);
+        if (fd >= 0) {
+            file_ = ecap::UniqueFd(fd);
+            return;
+        }
+        error = errno;
+    }
+    // The files of a process that is exiting belong to root.
+    was_refused_ = error == EACCES &&
+                   !field_of(read_file(proc_path(pid, "status")).value_or(""), "VmSize:").empty();
+}
+
+size_t ProcessMemory::read(uint64_t address, void* to, size_t bytes) const {
+    return std::max<ssize_t>(::pread(file_.get(), to, bytes, static_cast<off_t>(address)), 0);
+}
+
+std::string ProcessMemory::read(uint64_t address, size_t bytes) const {
     std::string contents(bytes, '\0');
-    const ssize_t got = ::pread(memory.get(), contents.data(), bytes, static_cast<off_t>(address));
-    contents.resize(std::max<ssize_t>(got, 0));
+    contents.resize(read(address, contents.data(), bytes));
     return contents;
+}
+
+std::string read_process_memory(uint32_t tid, uint64_t address, size_t bytes) {
+    return ProcessMemory(tid, tid).read(address, bytes);
 }
 
 std::string link_target(const std::string& path) {

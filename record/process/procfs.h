@@ -27,7 +27,26 @@ uint64_t to_number(std::string_view text);
 // The entries of a directory that are numbers, such as the pids in /proc.
 std::vector<uint32_t> list_numbers(const std::string& directory);
 
-// As much of it as can be read, from the start.
+// A process's memory, held open. Unlike process_vm_readv, it does not wait for a target that
+// handles its own page faults.
+class ProcessMemory {
+public:
+    // Through the thread `tid`, or else the first one: either may have ended.
+    ProcessMemory(uint32_t pid, uint32_t tid);
+
+    bool is_open() const { return static_cast<bool>(file_); }
+    // For want of a privilege.
+    bool was_refused() const { return was_refused_; }
+    // Both give as much as can be read, from the start.
+    size_t read(uint64_t address, void* to, size_t bytes) const;
+    std::string read(uint64_t address, size_t bytes) const;
+
+private:
+    ecap::UniqueFd file_;
+    bool was_refused_ = false;
+};
+
+// For a single read.
 std::string read_process_memory(uint32_t tid, uint64_t address, size_t bytes);
 
 std::string link_target(const std::string& path);

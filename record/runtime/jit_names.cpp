@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -56,9 +54,9 @@ uint64_t read_start_ns(uint32_t pid) {
 
 }  // namespace
 
-JitNames::JitNames(const Process& process) {
+// A container's mounts go with its last process, just when a JVM has written its map.
+JitNames::JitNames(const Process& process) : folder_(open_in_root(process, "/tmp")) {
     identify(process);
-    hold_folder(process);
 }
 
 void JitNames::identify(const Process& process) {
@@ -77,18 +75,6 @@ void JitNames::identify(const Process& process) {
 
 bool JitNames::is_owner(uint32_t uid) const {
     return uid == 0 || std::ranges::count(uids_, uid) != 0;
-}
-
-// A container's mounts go with its last process, just when a JVM has written its map.
-void JitNames::hold_folder(const Process& process) {
-    if (!process.root) {
-        return;
-    }
-    open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    const int root = process.root->get();
-    const auto fd = static_cast<int>(::syscall(SYS_openat2, root, "/tmp", &how, sizeof(how)));
-    folder_ = ecap::UniqueFd(
-        fd >= 0 ? fd : ::openat(root, "tmp", static_cast<int>(how.flags) | O_NOFOLLOW));
 }
 
 // Anyone may write to /tmp. A map that was removed stays open.

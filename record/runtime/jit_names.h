@@ -40,7 +40,6 @@ private:
     static constexpr uint64_t kUnnamed = UINT64_MAX;
 
     void identify(const Process& process);
-    void hold_folder(const Process& process);
     bool is_owner(uint32_t uid) const;
     std::optional<std::string> open(const Process& process);
     std::string read(uint64_t offset, size_t bytes) const;

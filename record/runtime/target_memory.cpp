@@ -1,12 +1,7 @@
 #include "record/runtime/target_memory.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
-
-#include "record/process/procfs.h"
 
 namespace erecord {
 namespace {
@@ -19,7 +14,7 @@ constexpr int64_t kBytesPerCall = 1024;
 void TargetMemory::turn_to(uint32_t pid, uint32_t tid) {
     pid_ = pid;
     tid_ = tid;
-    file_.reset();
+    process_.reset();
     last_place_ = {};
 }
 
@@ -27,30 +22,18 @@ void TargetMemory::renew_allowance() {
     allowance_bytes_ = kAllowanceBytes;
 }
 
-// Unlike process_vm_readv, this file does not wait for a target that handles its own page faults.
 size_t TargetMemory::read(uint64_t address, void* to, size_t bytes) {
-    if (!file_) {
-        // The thread may have ended, or the process's first thread, which takes its memory along.
-        for (const std::string& name :
-             {"task/" + std::to_string(tid_) + "/mem", std::string("mem")}) {
-            file_.emplace(::open(proc_path(pid_, name).c_str(), O_RDONLY | O_CLOEXEC));
-            if (*file_) {
-                break;
-            }
-        }
-        // The files of a process that is exiting belong to root.
-        was_refused_ |=
-            !*file_ && errno == EACCES &&
-            !field_of(read_file(proc_path(pid_, "status")).value_or(""), "VmSize:").empty();
+    if (!process_) {
+        was_refused_ |= process_.emplace(pid_, tid_).was_refused();
     }
-    if (!*file_ || address > INT64_MAX) {
+    if (!process_->is_open() || address > INT64_MAX) {
         return 0;
     }
     if ((allowance_bytes_ -= kBytesPerCall + static_cast<int64_t>(bytes)) < 0) {
         ran_out_ = true;
         return 0;
     }
-    return std::max<ssize_t>(::pread(file_->get(), to, bytes, static_cast<off_t>(address)), 0);
+    return process_->read(address, to, bytes);
 }
 
 bool TargetMemory::read_or_recall(uint64_t address, void* to, size_t bytes) {

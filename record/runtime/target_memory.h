@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "bpf/runtime/objects.h"
-#include "format/unique_fd.h"
+#include "record/process/procfs.h"
 
 namespace erecord {
 
@@ -42,7 +42,7 @@ private:
 
     uint32_t pid_ = 0;
     uint32_t tid_ = 0;
-    std::optional<ecap::UniqueFd> file_;
+    std::optional<ProcessMemory> process_;
     Object last_object_{};
     text_place last_place_{};
     int64_t allowance_bytes_ = kAllowanceBytes;
