@@ -123,6 +123,27 @@ void SegmentBuilder::name(const Frame& frame) {
              *frame.name);
 }
 
+void SegmentBuilder::rename(const Frame& frame) {
+    frame_ids_.erase({frame.address, module_id(*frame.module), frame.flags});
+    name(frame);
+    renamed_nodes_.assign(1, 0);
+}
+
+// Stacks that the kernel counts keep their ids, so a rename is applied to the rows.
+uint32_t SegmentBuilder::with_newest_frames(uint32_t stack) {
+    renamed_nodes_.resize(nodes_.size() + 1);
+    std::vector<uint32_t> path;
+    for (; stack != 0 && renamed_nodes_[stack] == 0; stack = nodes_[stack - 1].parent) {
+        path.push_back(stack);
+    }
+    uint32_t newest = renamed_nodes_[stack];
+    for (; !path.empty(); path.pop_back()) {
+        const FrameKey& key = frames_[nodes_[path.back() - 1].frame - 1];
+        newest = renamed_nodes_[path.back()] = node_id(newest, frame_ids_.at(key));
+    }
+    return newest;
+}
+
 uint32_t SegmentBuilder::node_id(uint32_t parent, uint32_t frame) {
     const auto [known, is_new] =
         node_ids_.try_emplace(uint64_t{parent} << 32 | frame, nodes_.size() + 1);
@@ -218,6 +239,13 @@ void SegmentBuilder::flush_stacks(ecap::pb::Chunk& chunk) {
 }
 
 void SegmentBuilder::flush(ecap::pb::Chunk& chunk) {
+    if (!renamed_nodes_.empty()) {
+        for (std::vector<SampleRow>* rows : {&samples_, &waits_}) {
+            for (SampleRow& row : *rows) {
+                row.stacks.user = with_newest_frames(row.stacks.user);
+            }
+        }
+    }
     chunk.Swap(rows_.get());
     rows_->Clear();
     ecap::pb::FirstIds& first = *chunk.mutable_first_ids();

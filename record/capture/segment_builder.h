@@ -62,8 +62,10 @@ public:
     uint32_t stack_id(std::span<const Frame> frames);
     // The part of a stack that is nearer the leaf than its first frame in one of `modules`.
     uint32_t cut_before(uint32_t stack, std::span<const CodeModule* const> modules);
-    // Names a frame after the fact, or renames it.
+    // Names a frame after the fact, in all of the segment's samples.
     void name(const Frame& frame);
+    // Other code has taken the frame's address. The samples that were flushed keep the old name.
+    void rename(const Frame& frame);
     void add(const SampleRow& row) { samples_.push_back(row); }
     void add_wait(const SampleRow& row) { waits_.push_back(row); }
 
@@ -105,6 +107,7 @@ private:
     uint32_t node_id(uint32_t parent, uint32_t frame);
     void add_name(uint32_t frame, const FrameName& name);
     void add_mapping(uint32_t process, const Mapping& mapping);
+    uint32_t with_newest_frames(uint32_t stack);
     void flush_stacks(ecap::pb::Chunk& chunk);
     Counts counts() const;
 
@@ -126,6 +129,8 @@ private:
     std::vector<Node> nodes_;
     // For each node, the child that was last asked for: stacks mostly repeat their outer frames.
     std::vector<uint32_t> last_child_{0};
+    // For each node, the same stack after the renames so far, or 0. Empty before the first rename.
+    std::vector<uint32_t> renamed_nodes_;
     std::vector<NameRow> names_;
     std::vector<SampleRow> samples_;
     std::vector<SampleRow> waits_;

@@ -120,7 +120,7 @@ void JitNames::restart() {
     indexed_bytes_ = 0;
     last_bytes_.clear();
     for (auto entry = sampled_.begin(); entry != sampled_.end(); ++entry) {
-        entry.value() = kUnnamed;
+        entry.value().line_offset = kNoLine;
     }
 }
 
@@ -157,17 +157,33 @@ void JitNames::read_on(const Limits& limits, bool is_finished) {
 void JitNames::name_sampled(const Process& process, SegmentBuilder& segment) {
     for (auto entry = sampled_.begin(); entry != sampled_.end(); ++entry) {
         const uint64_t address = entry->first;
+        Naming& naming = entry.value();
         const std::optional<uint64_t> offset = index_.find(address);
-        if (!offset || *offset == entry->second) {
+        if (!offset) {
+            // A reader would lend a frame without a name that of the code before.
+            if (std::exchange(naming, {}).name_hash) {
+                const FrameName unknown{.function = "[unknown JIT code]"};
+                segment.rename({process.anonymous.get(), address, &unknown});
+            }
+            continue;
+        }
+        if (*offset == naming.line_offset) {
             continue;
         }
         const std::string text = read(*offset, PerfMapIndex::kLongestLine);
         const auto line = PerfMapLine::parse(std::string_view(text).substr(0, text.find('\n')));
-        if (line && line->start <= address && address < line->end) {
-            const FrameName name{.function = std::string(line->name)};
-            segment.name({process.anonymous.get(), address, &name});
-            entry.value() = *offset;
+        if (!line || address < line->start || line->end <= address) {
+            continue;
         }
+        const FrameName name{.function = std::string(line->name)};
+        const Frame frame{process.anonymous.get(), address, &name};
+        const size_t hash = std::hash<std::string>{}(name.function);
+        if (!naming.name_hash) {
+            segment.name(frame);
+        } else if (naming.name_hash != hash) {
+            segment.rename(frame);
+        }
+        naming = {*offset, hash};
     }
 }
 

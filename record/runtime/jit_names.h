@@ -20,7 +20,7 @@ public:
     // Notes who the process is, while it is there to ask.
     explicit JitNames(const Process& process);
 
-    void note(uint64_t address) { has_news_ |= sampled_.try_emplace(address, kUnnamed).second; }
+    void note(uint64_t address) { has_news_ |= sampled_.try_emplace(address).second; }
     bool has_samples() const { return !sampled_.empty(); }
     size_t entries() const { return index_.size(); }
 
@@ -37,7 +37,13 @@ public:
     void end_segment() { sampled_ = decltype(sampled_)(); }
 
 private:
-    static constexpr uint64_t kUnnamed = UINT64_MAX;
+    static constexpr uint64_t kNoLine = UINT64_MAX;
+
+    struct Naming {
+        uint64_t line_offset = kNoLine;
+        // Empty while it has no name.
+        std::optional<size_t> name_hash;
+    };
 
     void identify(const Process& process);
     bool is_owner(uint32_t uid) const;
@@ -59,8 +65,8 @@ private:
     uint64_t indexed_bytes_ = 0;
     // What came last in those. Where that changes, the file was written anew.
     std::string last_bytes_;
-    // The offset of the line that each address of this segment was named from.
-    tsl::robin_map<uint64_t, uint64_t> sampled_;
+    // By address, in this segment.
+    tsl::robin_map<uint64_t, Naming> sampled_;
     bool has_news_ = false;
 };
 

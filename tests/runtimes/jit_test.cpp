@@ -13,18 +13,29 @@ using ::testing::HasSubstr;
 
 class Jit : public RuntimeTest {
 protected:
-    // Runs tiny_jit as pid 2 of a container with a /tmp of its own. `script` runs beside it there,
-    // with the code's address in $code and the map's path in $map.
-    Recording in_container(const std::string& script, const std::string& options = "",
-                           int cpu_ms = 400) const {
-        sandbox_.write("inside.sh", "./tiny_jit " + std::to_string(cpu_ms) + R"( >address &
-            map=/tmp/perf-$!.map
-            until read -r code <address; do sleep 0.01; done 2>/dev/null
-            )" + script + "\nwait");
+    // Runs tiny_jit as pid 1 of a container whose /tmp is the working folder, until `script` has
+    // ended. That has the code's address in $code and the map's path in $map. A line to descriptor
+    // 3 starts another round of 400 ms, and `has_round NAME` tells that most of one is in the
+    // capture.
+    Recording in_container(const std::string& script, const std::string& options = "") const {
         return record("cc -O2 -fno-omit-frame-pointer -I$SRC -o tiny_jit " + kPrograms +
-                          "tiny_jit.c\nerecord -F 999 " + options + " 2>errors -- " + kContained +
-                          "bash inside.sh",
+                          "tiny_jit.c\nmkfifo input; erecord -F 999 " + options + " 2>errors -- " +
+                          kContained +
+                          R"sh(./tiny_jit 400 <input >address &
+            exec 3>input
+            has_round() { ereport folded | awk "/;$1/ { sum += \$NF } END { exit sum < 250 }"; }
+            await test -s address; read -r code <address; map=perf-1.map
+            )sh" + script +
+                          "\nexec 3>&-; wait $!",
                       "--no-inline -s tiny_jit");
+    }
+
+    void expect_a_round_each(const std::string& script, const std::string& later,
+                             const std::string& options) const {
+        const Recording recording = in_container(
+            "echo $code b first >$map; await has_round first\n" + script + "; echo >&3", options);
+        EXPECT_GE(recording.count(";main;first"), 250) << recording.show();
+        EXPECT_GT(recording.count(";main;" + later), 200) << recording.show();
     }
 
     void expect_refused(const std::string& script, const std::string& reason) const {
@@ -53,13 +64,19 @@ TEST_F(Jit, TakesTheLaterOfTwoEntriesInsideAContainer) {
     const Recording recording =
         in_container(R"sh(printf '%s b earlier\n0x%s 0xb later (a, b)\n' $code $code >$map)sh");
     EXPECT_GT(recording.count(kToMain + R"(later \(a, b\)$)"), 200) << recording.show();
-    EXPECT_EQ(recording.count("earlier"), 0);
+    EXPECT_EQ(recording.count(";earlier"), 0);
+}
+
+TEST_F(Jit, ALaterEntryLeavesEarlierSamplesTheirName) {
+    expect_a_round_each("echo $code b other >>$map", "other", "--unwind recorder");
 }
 
 TEST_F(Jit, FollowsAMapThatIsWrittenAnew) {
-    const Recording recording = in_container(
-        "echo $code b first >$map; sleep 1.3; echo $code b other >$map", "--unwind kernel", 1600);
-    EXPECT_TRUE(recording.all(";main;(first|other|.jit)", ";main;other", 1000));
+    expect_a_round_each("echo $code b other >$map", "other", "--unwind kernel");
+}
+
+TEST_F(Jit, CodeThatWasPartlyOverwrittenLosesItsName) {
+    expect_a_round_each("echo $code 1 other >>$map", R"(\[unknown JIT code\])", "");
 }
 
 TEST_F(Jit, IsNamedUnderThePerfBackend) {
@@ -80,7 +97,7 @@ TEST_F(Jit, EachRotatedFileCarriesItsNames) {
 
 TEST_F(Jit, KeepsTwoOwnersOfAPidAndAnAddressApart) {
     sandbox_.write("first", R"(#!/bin/bash
-        exec setarch -R ./tiny_jit $1 > >(read -r code; echo $code b ${0#./}_code >/tmp/perf-$$.map))");
+        exec setarch -R ./tiny_jit $1 </dev/null > >(read -r code; echo $code b ${0#./}_code >/tmp/perf-$$.map))");
     const Recording recording = record("cc -O2 -I$SRC -o tiny_jit " + kPrograms + "tiny_jit.c\n" +
                                        "chmod +x first; cp first other; cp $WORKLOADS/launch .\n"
                                        "erecord -F 499 -- " +
@@ -90,16 +107,16 @@ TEST_F(Jit, KeepsTwoOwnersOfAPidAndAnAddressApart) {
 }
 
 TEST_F(Jit, RefusesAnotherUsersMap) {
-    expect_refused("echo $code b planted >/tmp/new; chown nobody /tmp/new; mv /tmp/new $map",
+    expect_refused("echo $code b planted >new; chown nobody new; mv new $map",
                    "belongs to another user");
 }
 
 TEST_F(Jit, RefusesALink) {
-    expect_refused("echo $code b planted >/tmp/other; ln -s other $map", "is a link");
+    expect_refused("echo $code b planted >other; ln -s other $map", "is a link");
 }
 
 TEST_F(Jit, IgnoresTheMapOfAnEarlierProcess) {
-    expect_refused("echo $code b planted >/tmp/old; touch -d yesterday /tmp/old; mv /tmp/old $map",
+    expect_refused("echo $code b planted >old; touch -d yesterday old; mv old $map",
                    "is older than its process");
 }
 

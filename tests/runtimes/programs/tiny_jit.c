@@ -1,4 +1,5 @@
-// tiny_jit MS prints the address of code that it made, and then runs it for that much CPU time.
+// tiny_jit MS prints the address of code that it made, and then runs it for that much CPU time,
+// and as long again for each line of its input. It ends with its input.
 #include <sys/mman.h>
 
 #include "tests/workloads/spin.h"
@@ -15,8 +16,11 @@ int main(int argc, char** argv) {
     memcpy(code, kCode, sizeof(kCode));
     printf("%lx\n", (unsigned long)code);
     fflush(stdout);
-    FOR_CPU_MS(atoi(argv[1])) {
-        ((void (*)(long))code)(1000000);
-    }
+    char line[16];
+    do {
+        FOR_CPU_MS(atoi(argv[1])) {
+            ((void (*)(long))code)(1000000);
+        }
+    } while (fgets(line, sizeof(line), stdin));
     return 0;
 }
