@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "format/byte_reader.h"
+#include "format/text.h"
 
 namespace ecap {
 namespace {
@@ -57,6 +58,14 @@ Ranges first_not_empty(const std::vector<const ElfView*>& files, Ranges (*read)(
 }
 
 }  // namespace
+
+std::string system_debug_path(std::string_view build_id) {
+    if (build_id.empty()) {
+        return {};
+    }
+    return std::string(kSystemDebugDirectory) + "/.build-id/" + to_hex(build_id).insert(2, "/") +
+           ".debug";
+}
 
 SymbolTable::SymbolTable(std::vector<const ElfView*> files) : files_(std::move(files)) {
     // One table of each kind is enough, as the files are of one build. The fullest is taken.

@@ -14,6 +14,11 @@
 
 namespace ecap {
 
+inline constexpr std::string_view kSystemDebugDirectory = "/usr/lib/debug";
+
+// Where a distribution's debug package puts the file of a build. Empty without an id.
+std::string system_debug_path(std::string_view build_id);
+
 struct FunctionSymbol {
     std::string_view name;
     // False for an assembler's label, which is taken to run until something else starts.

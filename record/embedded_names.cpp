@@ -1,10 +1,12 @@
 #include "record/embedded_names.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "format/elf_identity.h"
 #include "format/go_table.h"
 #include "format/limits.h"
 #include "format/symbol_table.h"
@@ -23,21 +25,42 @@ std::string within_limit(std::string_view text) {
     return std::string(text.substr(0, ecap::limits::kNameBytes));
 }
 
+// A distribution's libraries keep their local names in a debug package.
+std::unique_ptr<ElfImage> map_system_debug_file(const std::string& build_id) {
+    ecap::UniqueFd file(
+        ::open(ecap::system_debug_path(build_id).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    struct stat status {};
+    if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
+        return nullptr;
+    }
+    auto image = ElfImage::map(std::move(file), FileVersion::of(status));
+    const bool matches =
+        image && ecap::read_identity_notes(ecap::ElfView(image->elf())).build_id == build_id;
+    return matches ? std::move(image) : nullptr;
+}
+
 }  // namespace
 
 // They point into the file's mapping, but not into the image or its Elf handle.
 class EmbeddedNames::Tables {
 public:
-    explicit Tables(const ElfImage& image)
-        : view_(image.elf()), go_(ecap::GoTable::open(image.elf())), symbols_({&view_}) {
-        for (const ecap::ElfSection& section : view_.sections()) {
-            if (section.type == SHT_SYMTAB || section.type == SHT_DYNSYM ||
-                section.name == ".eh_frame") {
-                bytes_ += section.bytes.size() * kIndexBytesPerByte;
+    Tables(const ElfImage& image, const std::string& build_id)
+        : view_(image.elf()),
+          debug_image_(view_.section(".symtab") ? nullptr : map_system_debug_file(build_id)),
+          debug_view_(debug_image_ ? debug_image_->elf() : nullptr),
+          go_(ecap::GoTable::open(image.elf())),
+          symbols_({&view_, &debug_view_}) {
+        for (const ecap::ElfView* view : {&view_, &debug_view_}) {
+            for (const ecap::ElfSection& section : view->sections()) {
+                if (section.type == SHT_SYMTAB || section.type == SHT_DYNSYM ||
+                    section.name == ".eh_frame") {
+                    bytes_ += section.bytes.size() * kIndexBytesPerByte;
+                }
             }
         }
     }
 
+    bool is_intact() const { return !debug_image_ || debug_image_->is_intact(); }
     size_t bytes() const { return bytes_; }
     // False once the file was closed, and opened again elsewhere in memory.
     bool point_into(const ElfImage& image) const {
@@ -66,6 +89,8 @@ public:
 
 private:
     ecap::ElfView view_;
+    std::unique_ptr<ElfImage> debug_image_;
+    ecap::ElfView debug_view_;
     std::unique_ptr<ecap::GoTable> go_;
     ecap::SymbolTable symbols_;
     size_t bytes_ = size_t{16} << 10;
@@ -96,13 +121,14 @@ const FrameName* EmbeddedNames::find(const std::shared_ptr<Binary>& binary,
         }
         if (!known.tables || !known.tables->point_into(*image)) {
             make_room_for_tables();
-            known.tables = std::make_unique<Tables>(*image);
+            known.tables = std::make_unique<Tables>(*image, module.identity.build_id);
             image->release_pages();
         }
         known.last_miss = ++misses_;
         FrameName name = known.tables->find(*address, module.path);
         // What was read while the file changed may be another build's.
-        if (!image->is_intact()) {
+        if (!image->is_intact() || !known.tables->is_intact()) {
+            known.tables.reset();
             return nullptr;
         }
         name_bytes_ += kEntryBytes + name.function.size() + name.mangled.size() + name.file.size();

@@ -6,14 +6,13 @@
 #include <filesystem>
 
 #include "format/elf_identity.h"
-#include "format/text.h"
+#include "format/symbol_table.h"
 
 namespace ereport {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kSystemDebugDirectory = "/usr/lib/debug";
 // A tree of artifacts can hold any number of copies of one build.
 constexpr size_t kMostFilesOfOneKind = 3;
 
@@ -68,10 +67,7 @@ void FileFinder::find_local(const ecap::Module& module, ElfFiles& files) const {
     const std::vector<std::string> stored = store_.use(module.identity);
     std::vector<std::string> paths = tree_.candidates(module.identity, module.segments);
     append(paths, stored);
-    if (const std::string id = ecap::to_hex(module.identity.build_id); !id.empty()) {
-        paths.push_back(fmt::format("{}/.build-id/{}/{}.debug", kSystemDebugDirectory,
-                                    id.substr(0, 2), id.substr(2)));
-    }
+    paths.push_back(ecap::system_debug_path(module.identity.build_id));
     append(paths, recorded_paths(module));
     for (const std::string& path : paths) {
         auto file = ElfFile::open(path);
@@ -96,7 +92,7 @@ std::unique_ptr<ElfFile> FileFinder::follow_debug_link(
     const fs::path folder = folder_of(binary);
     const fs::path name = fs::path(link->path).filename();
     std::vector<std::string> paths{folder / name, folder / ".debug" / name,
-                                   kSystemDebugDirectory / folder.relative_path() / name};
+                                   ecap::kSystemDebugDirectory / folder.relative_path() / name};
     const bool by_checksum = ecap::needs_content_hash(binary.notes());
     if (by_checksum) {
         append(paths, stored);
@@ -143,7 +139,7 @@ std::unique_ptr<ElfFile> FileFinder::find_supplement(const ElfFile& owner,
 }
 
 std::optional<Warning> FileFinder::find_mismatch(const ecap::Module& module) const {
-    std::vector<std::string> paths = tree_.namesakes(module.path);
+    std::vector<std::string> paths = tree_.namesakes(module);
     append(paths, recorded_paths(module));
     for (const std::string& path : paths) {
         const auto file = ElfFile::open(path);

@@ -88,13 +88,15 @@ std::vector<std::string> FileTree::candidates(
     return found;
 }
 
-std::vector<std::string> FileTree::namesakes(const std::string& path) const {
+std::vector<std::string> FileTree::namesakes(const ecap::Module& module) const {
     const auto name_of = [](std::string_view whole) { return whole.substr(whole.rfind('/') + 1); };
-    const std::string_view wanted = name_of(path);
+    const std::string_view wanted = name_of(module.path);
     std::vector<std::string> found;
     for (const std::string& known : paths_) {
         const std::string_view name = name_of(known);
-        if (name == wanted || name.substr(0, name.rfind('.')) == wanted) {
+        if (module.kind == ecap::ModuleKind::kKernel
+                ? name.starts_with("vmlinux")
+                : name == wanted || name.substr(0, name.rfind('.')) == wanted) {
             found.push_back(known);
         }
     }

@@ -27,8 +27,8 @@ public:
                                         const std::vector<ecap::LoadSegment>& segments) const;
     // Debug-only files without an id, which only a debug link's checksum can tell apart.
     const std::vector<std::string>& nameless_debug_files() const { return nameless_debug_files_; }
-    // Files that are called like `path`, with or without an ending such as ".debug".
-    std::vector<std::string> namesakes(const std::string& path) const;
+    // Files that are called like the module, with or without an ending such as ".debug".
+    std::vector<std::string> namesakes(const ecap::Module& module) const;
 
 private:
     bool add(const std::string& path);

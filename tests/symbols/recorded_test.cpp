@@ -39,6 +39,11 @@ TEST_F(CarriedNames, EmbeddedNamesOutliveTheBinaryAndYieldToItsDebugFile) {
     EXPECT_THAT(must("ereport top --by line"), Not(HasSubstr("stacks.c:")));
 }
 
+TEST_F(CarriedNames, EmbedsTheLocalNamesOfAnInstalledDebugPackage) {
+    must("erecord -F 999 --embed-symbols -- stacks qsort 100");
+    EXPECT_THAT(must("zstd -dc profile.ecap | strings"), HasSubstr("__libc_start_call_main"));
+}
+
 TEST_F(CarriedNames, EmbedsGosNamesAndOnlyThoseThatWereSampled) {
     const Recording recording = record(R"(
         strip $WORKLOADS/leaf_go -o app && erecord -F 999 --embed-symbols -- ./app 300 && rm app)");
