@@ -109,7 +109,8 @@ private:
             carries_names = carries_names || has_name;
             outcome_.named_addresses += has_name || !address.frames.empty() ? 1 : 0;
             if (!address.frames.empty()) {
-                if (!has_name || is_better(address.frames.front(), *carried, module)) {
+                if (!has_name || is_better(address.frames.front(),
+                                           segment.functions[carried->function], module)) {
                     names[frames[i]] = std::move(address.frames);
                 }
             } else if (!carried && address.function_start != address.address) {
@@ -121,21 +122,25 @@ private:
         outcome_.sampled_addresses += frames.size();
         const bool missing =
             found.source == SymbolSource::kMissing || found.source == SymbolSource::kMismatch;
-        if (missing && carries_names) {
+        // Whoever packs a packed capture again is likely to have other builds of its libraries.
+        if (carries_names && found.source == SymbolSource::kMismatch &&
+            module.kind == ecap::ModuleKind::kElf) {
             return;
         }
         std::ranges::for_each(found.warnings, [&](const Warning& warning) { warn(warning); });
-        if (missing) {
+        if (missing && !carries_names) {
             outcome_.lacks_symbols = true;
             warn({fmt::format("no symbols for {}, so the packed capture has none", module.path),
                   found.fix});
         }
     }
 
+    // The file tells of debug data, since a line may be 0 there too.
     // The running kernel's own symbols are as good as those of its file.
-    static bool is_better(const SourceFrame& found, const Segment::Name& carried,
+    static bool is_better(const SourceFrame& found, const Segment::Function& carried,
                           const ecap::Module& module) {
-        return found.line != 0 || (carried.line == 0 && module.kind != ecap::ModuleKind::kKernel);
+        return !found.file.empty() ||
+               (carried.file.empty() && module.kind != ecap::ModuleKind::kKernel);
     }
 
     // Reports call a build by the first path that it was seen at.

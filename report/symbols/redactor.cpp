@@ -1,5 +1,6 @@
 #include "report/symbols/redactor.h"
 
+#include <cctype>
 #include <utility>
 
 #include "format/capture.pb.h"
@@ -31,6 +32,24 @@ void keep_fields_up_to(uint64_t last_field, Message& message) {
     message.ParseFromString(kept);
 }
 
+template <typename Message>
+void keep_fields_up_to(uint64_t last_field, google::protobuf::RepeatedPtrField<Message>& rows) {
+    for (Message& row : rows) {
+        keep_fields_up_to(last_field, row);
+    }
+}
+
+bool is_letter_or_digit(unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter >= 0x80;
+}
+
+// As "app.js:3" does.
+bool starts_with_source_place(std::string_view text) {
+    const size_t colon = text.find(':');
+    return colon != std::string_view::npos && text.find('.') < colon &&
+           text.find_first_of("0123456789", colon) == colon + 1;
+}
+
 bool has_run_time_addresses(const ecap::Module& module) {
     if (module.kind == ModuleKind::kKernel) {
         return module.identity.build_id.empty();
@@ -51,13 +70,34 @@ void redact_origin(pb::Origin& origin) {
     } else if (slash != std::string::npos) {
         target = target.substr(0, space < slash ? space + 1 : 0) + base_name(target);
     }
+    keep_fields_up_to(pb::Label::kValueFieldNumber, *origin.mutable_labels());
     keep_fields_up_to(pb::Origin::kRedactedFieldNumber, origin);
+}
+
+void redact_books(pb::Books& books) {
+    keep_fields_up_to(pb::Loss::kCureFieldNumber, *books.mutable_lost());
+    keep_fields_up_to(pb::Books::kUnwoundInRecorderFieldNumber, books);
+}
+
+void redact_accounts(pb::Chunk& chunk) {
+    if (chunk.has_books_before()) {
+        redact_books(*chunk.mutable_books_before());
+    }
+    if (chunk.has_books()) {
+        redact_books(*chunk.mutable_books());
+    }
+    if (chunk.has_health()) {
+        keep_fields_up_to(pb::MapUse::kMemoryBytesFieldNumber,
+                          *chunk.mutable_health()->mutable_maps());
+        keep_fields_up_to(pb::Health::kMapsFieldNumber, *chunk.mutable_health());
+    }
 }
 
 void redact_rows(pb::Chunk& chunk) {
     for (pb::Module& module : *chunk.mutable_modules()) {
         const bool is_label = module.path().starts_with('[');
         module.set_path(is_label ? without_directories(module.path()) : base_name(module.path()));
+        keep_fields_up_to(pb::LoadSegment::kSizeFieldNumber, *module.mutable_segments());
         keep_fields_up_to(pb::Module::kImageFieldNumber, module);
     }
     for (pb::Process& process : *chunk.mutable_processes()) {
@@ -66,9 +106,7 @@ void redact_rows(pb::Chunk& chunk) {
         process.clear_container_id();
         keep_fields_up_to(pb::Process::kKernelThreadFieldNumber, process);
     }
-    for (pb::Thread& thread : *chunk.mutable_threads()) {
-        keep_fields_up_to(pb::Thread::kNameFieldNumber, thread);
-    }
+    keep_fields_up_to(pb::Thread::kNameFieldNumber, *chunk.mutable_threads());
     for (pb::Function& function : *chunk.mutable_functions()) {
         function.set_name(without_directories(function.name()));
         function.set_mangled(without_directories(function.mangled()));
@@ -80,14 +118,24 @@ void redact_rows(pb::Chunk& chunk) {
 }  // namespace
 
 std::string without_directories(std::string_view text) {
-    // A directory may hold blanks, so all from the start of a path to the last slash goes.
-    constexpr std::string_view kBeforePath = " \t\"'(<[=:*~^_";
-    for (size_t at = text.find('/'); at != std::string_view::npos; at = text.find('/', at + 1)) {
-        if (at == 0 || kBeforePath.find(text[at - 1]) != std::string_view::npos) {
-            return std::string(text.substr(0, at)) + base_name(text);
-        }
+    // A slash after a word may be part of a package's name or of an operator. That is a relative
+    // path only where a file and a line follow.
+    const std::string rest = base_name(text);
+    const bool has_place = starts_with_source_place(rest);
+    size_t at = text.find('/');
+    while (at != std::string_view::npos && at > 0 && !has_place &&
+           (is_letter_or_digit(text[at - 1]) || text[at - 1] == ')')) {
+        at = text.find('/', at + 1);
     }
-    return std::string(text);
+    if (at == std::string_view::npos) {
+        return std::string(text);
+    }
+    while (at > 0 && (is_letter_or_digit(text[at - 1]) ||
+                      std::string_view("._-/").find(text[at - 1]) != std::string_view::npos)) {
+        --at;
+    }
+    // A directory may hold blanks, so all from the start of a path to the last slash goes.
+    return std::string(text.substr(0, at)) + rest;
 }
 
 void Redactor::renumber_addresses(pb::Chunk& chunk, const ecap::Segment& segment) {
@@ -110,12 +158,14 @@ void Redactor::redact(pb::Chunk& chunk, const ecap::Segment& segment) {
         redact_origin(*chunk.mutable_origin());
     }
     redact_rows(chunk);
+    redact_accounts(chunk);
     renumber_addresses(chunk, segment);
     chunk.clear_mappings();
     // They are free text, which may name paths and addresses.
     for (std::string& warning : *chunk.mutable_warnings()) {
         warning = "the recorder gave warnings, whose text was redacted";
     }
+    keep_fields_up_to(pb::FirstIds::kNodeFieldNumber, *chunk.mutable_first_ids());
     keep_fields_up_to(pb::Frames::kFlagsFieldNumber, *chunk.mutable_frames());
     keep_fields_up_to(pb::Nodes::kFrameDeltaFieldNumber, *chunk.mutable_nodes());
     keep_fields_up_to(pb::Samples::kRunnableNsFieldNumber, *chunk.mutable_samples());

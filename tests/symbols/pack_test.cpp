@@ -84,6 +84,19 @@ TEST_F(Pack, LosesNothingWhenRepeatedWithoutSymbols) {
     EXPECT_EQ(folded("twice.ecap"), folded("once.ecap"));
 }
 
+TEST_F(Pack, KeepsAnInlineChainThatHasNoLineWhenRepeatedWithASymbolTable) {
+    must(R"(clang -g -O2 -S $P/chain.c && sed -Ei 's/^(\s*\.loc\s+[0-9]+) 6 /\1 0 /' chain.s
+            clang chain.s -o full)");
+    MadeCapture capture;
+    capture.add(sample("full", "mark_inner"), 1);
+    sandbox_.write("profile.ecap", capture.bytes());
+    ASSERT_THAT(frames_at(sample("full", "mark_inner")), HasSubstr("inner inner.h:0; middle"));
+    must(
+        "ereport pack -o once.ecap && strip -g full && ereport pack once.ecap -o twice.ecap && rm "
+        "full");
+    EXPECT_EQ(folded("twice.ecap"), "app;physical;outer;middle;inner 1\n");
+}
+
 TEST_F(Pack, PrefersDebugFilesToEmbeddedNames) {
     must("gcc -g -O2 $P/chain.c -o full");
     MadeCapture capture;
@@ -145,8 +158,19 @@ TEST_F(Pack, RedactsHostDirectoriesArgumentsAndLoadAddresses) {
     chunk.mutable_processes(0)->set_container_id("secret");
     chunk.add_warnings("cannot read /opt/secret/app");
     chunk.add_mappings()->set_start(kJitAddress);
-    // Field 99, of a later release.
-    ASSERT_TRUE(chunk.mutable_threads(0)->MergeFromString("\x9a\x06\x06secret"));
+    chunk.mutable_origin()->add_labels()->set_key("kept");
+    // Field 99, of a later release, in every kind of message.
+    for (google::protobuf::MessageLite* message : std::vector<google::protobuf::MessageLite*>{
+             &chunk, chunk.mutable_origin(), chunk.mutable_origin()->mutable_labels(0),
+             chunk.mutable_first_ids(), chunk.mutable_modules(0),
+             chunk.mutable_modules(0)->mutable_segments(0), chunk.mutable_processes(0),
+             chunk.mutable_threads(0), chunk.add_functions(), chunk.mutable_frames(),
+             chunk.mutable_nodes(), chunk.mutable_names(), chunk.mutable_samples(),
+             chunk.mutable_waits(), chunk.mutable_books(), chunk.mutable_books_before(),
+             chunk.mutable_books()->add_lost(), chunk.mutable_health(),
+             chunk.mutable_health()->add_maps()}) {
+        ASSERT_TRUE(message->MergeFromString("\x9a\x06\x06secret"));
+    }
     sandbox_.write("profile.ecap", capture_.bytes());
 
     const std::string text =
@@ -171,11 +195,23 @@ TEST_F(Pack, RedactsHostDirectoriesArgumentsAndLoadAddresses) {
 
 TEST(Redaction, KeepsSlashesThatAreNoDirectories) {
     for (const char* name : {"net/http.(*conn).serve", "Vector::operator/",
-                             "ns::operator/=", "a/b.F[go.shape.struct { X c/d.T }]"}) {
+                             "ns::operator/=", "a/b.F[go.shape.struct { X c/d.T }]",
+                             "Ljava/util/Map;::get", "half<(4)/(2)>"}) {
         EXPECT_EQ(ereport::without_directories(name), name);
     }
-    EXPECT_EQ(ereport::without_directories("JS:*f file:///srv/a b/c.mjs:1:2"),
-              "JS:*f file:c.mjs:1:2");
+}
+
+TEST(Redaction, FindsAPathHoweverItIsWritten) {
+    for (const auto& [name, expected] : std::map<std::string, std::string>{
+             {"JS:*f file:///srv/a b/c.mjs:1:2", "JS:*f file:c.mjs:1:2"},
+             {"TRACE-1$/srv/shop/a.php$3", "TRACE-1$a.php$3"},
+             {"f@/srv/shop/a.lua", "f@a.lua"},
+             {"py::f:../shop/a.py", "py::f:a.py"},
+             {"TRACE_1::my-shop/lib/a.lua:3", "TRACE_1::a.lua:3"},
+             {"each<(lambda at shop/a.cpp:3:4)>", "each<(lambda at a.cpp:3:4)>"},
+             {"_/srv/shop.F", "shop.F"}}) {
+        EXPECT_EQ(ereport::without_directories(name), expected);
+    }
 }
 
 TEST(NameWriter, PutsOffNamesThatWouldOverfillAChunk) {
