@@ -28,8 +28,7 @@ std::optional<PlainBytes> decompress(uint32_t method, uint64_t size, ecap::ByteR
         return std::nullopt;
     }
     PlainBytes plain;
-    // One more, so that a last string that lacks its end still has one.
-    plain.owner.reset(static_cast<char*>(std::calloc(size + 1, 1)));
+    plain.owner.reset(static_cast<char*>(std::malloc(size + 1)));  // never of size 0
     char* const bytes = plain.owner.get();
     const bool done =
         bytes &&

@@ -74,10 +74,22 @@ DwarfHandle::DwarfHandle(const ElfFile& file) : dwarf_(nullptr, dwarf_end) {
             hide_from_libdw(elf_getscn(file.elf(), index));
         }
     }
+    // The small ones are read here while threads read the large ones.
+    for (auto& [index, reading] : needed) {
+        if (reading.wait_for(std::chrono::seconds(0)) == std::future_status::deferred) {
+            reading.wait();
+        }
+    }
     for (auto& [index, reading] : needed) {
         std::optional<PlainBytes> plain = reading.get();
         if (!plain) {
             problem_ = "its section " + std::string(sections[index].name) + " does not decompress";
+            return;
+        }
+        // libdw would read the last string on into whatever follows it.
+        if (sections[index].name.ends_with("_str") && !plain->bytes.empty() &&
+            plain->bytes.back() != '\0') {
+            problem_ = "its section " + std::string(sections[index].name) + " ends inside a name";
             return;
         }
         if (plain->owner) {

@@ -107,7 +107,8 @@ DwarfIndex::UnitContents& DwarfIndex::contents_of(Unit& unit) {
                                    number_attribute(unit.entry, DW_AT_stmt_list, UINT64_MAX),
                                    or_empty(text_attribute(unit.entry, DW_AT_comp_dir)), code_);
     }
-    if (const std::optional<Dwarf_Die> entry = entry_with_scopes(unit.entry)) {
+    const std::optional<Dwarf_Die> entry = entry_with_scopes(unit.entry);
+    if (entry) {
         contents.scopes = DwarfScopes(*entry, code_);
     }
     if (contents.lines.is_damaged() || contents.scopes.is_damaged()) {
@@ -115,8 +116,9 @@ DwarfIndex::UnitContents& DwarfIndex::contents_of(Unit& unit) {
                                 contents.lines.is_damaged() ? "lines" : "functions",
                                 dwarf_dieoffset(&unit.entry)));
     }
-    if (contents.scopes.is_damaged()) {
-        contents.scopes = {};
+    // Without its scopes, a line of an inlined function would be shown as one of its caller.
+    if (!entry || contents.scopes.is_damaged()) {
+        contents = {};
     }
     return contents;
 }
@@ -146,6 +148,10 @@ bool DwarfIndex::find(ecap::ElfAddress address, std::vector<FrameView>& frames) 
                 frames.erase(frames.begin() + static_cast<ptrdiff_t>(first), frames.end() - 1);
             }
             return function.is_go;
+        }
+        // An absent supplement takes names with it too, and has a warning of its own.
+        if (function.lost_its_name && (has_supplement() || !file_.supplement_link())) {
+            note_damage("the name of an inlined function cannot be read");
         }
         all_named = all_named && !function.shown.empty();
         place.file = number_attribute(entry, DW_AT_call_file, UINT32_MAX);

@@ -84,6 +84,7 @@ DwarfFunction DwarfNames::describe(Dwarf_Die entry, int depth) {
             linkage_name = linkage_name ? linkage_name : text_attribute(entry, attribute);
         }
         name = name ? name : text_attribute(entry, DW_AT_name);
+        function.lost_its_name |= (!name || *name == '\0') && dwarf_hasattr(&entry, DW_AT_name);
         if (function.start_line == 0) {
             function.start_line = number_attribute(entry, DW_AT_decl_line);
         }

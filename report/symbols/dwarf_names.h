@@ -17,6 +17,7 @@ struct DwarfFunction {
     std::string_view mangled;
     uint32_t start_line = 0;
     bool is_go = false;
+    bool lost_its_name = false;  // it has one, which cannot be read
 };
 
 // Names the function of a subprogram or an inlined call, each function once.

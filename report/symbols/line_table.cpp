@@ -25,6 +25,9 @@ FieldValue read_field(ByteReader& reader, uint64_t form, const LineSections& sec
         case DW_FORM_line_strp: {
             const auto strings = form == DW_FORM_strp ? sections.strings : sections.line_strings;
             const uint64_t offset = reader.sized(offset_size);
+            if (offset >= strings.size()) {
+                reader.fail();
+            }
             return {ByteReader(ecap::slice(strings, offset, ecap::limits::kNameBytes)).c_string()};
         }
         case DW_FORM_udata:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "report/symbols/decompress.h"
 #include "report/symbols/demangle.h"
@@ -17,6 +18,12 @@ Warning damage_warning(const ElfFile& file, std::string_view what) {
         "get a whole copy of it, and give that with --symbols"};
 }
 
+Warning go_table_warning(std::string_view path, std::string_view part) {
+    return {fmt::format("the Go {} of {} cannot be read, so frames or lines may be missing", part,
+                        path),
+            "the file is damaged, or is from a Go release that is newer than this ereport"};
+}
+
 }  // namespace
 
 ModuleSymbols::ModuleSymbols(ElfFiles files, FileFinder& finder, bool may_download)
@@ -27,6 +34,9 @@ ModuleSymbols::ModuleSymbols(ElfFiles files, FileFinder& finder, bool may_downlo
         }
         if (!go_ && (go_ = ecap::GoTable::open(file->elf()))) {
             go_file_ = file->path();
+        }
+        if (!go_ && file->view().section(".gopclntab")) {
+            warnings_.push_back(go_table_warning(file->path(), "function table"));
         }
     }
     // Go's table is all that most Go programs need, so their DWARF waits for an address in C code.
@@ -52,6 +62,20 @@ bool ModuleSymbols::add_download() {
     return true;
 }
 
+// Each name from DWARF is held against the symbol table, so the two are read side by side.
+std::unique_ptr<DwarfIndex> ModuleSymbols::index_dwarf(const ElfFile& file,
+                                                       const ElfFile* supplement) {
+    std::future<void> reading;
+    if (file.has_symtab()) {
+        reading = std::async(std::launch::async | std::launch::deferred, [this] { symbols(); });
+    }
+    auto index = std::make_unique<DwarfIndex>(file, supplement);
+    if (reading.valid()) {
+        reading.get();
+    }
+    return index;
+}
+
 bool ModuleSymbols::open_next_dwarf() {
     while (files_tried_for_dwarf_ < files_.size() || add_download()) {
         const ElfFile& file = *files_[files_tried_for_dwarf_++];
@@ -63,7 +87,7 @@ bool ModuleSymbols::open_next_dwarf() {
         if (link && !supplement) {
             supplement = finder_.download({.build_id = link->build_id}, link->path, warnings_);
         }
-        auto index = std::make_unique<DwarfIndex>(file, supplement.get());
+        auto index = index_dwarf(file, supplement.get());
         if (index->is_usable() && link && !index->has_supplement()) {
             warnings_.push_back(
                 {fmt::format(
@@ -132,8 +156,12 @@ std::string_view ModuleSymbols::shown_name(std::string_view symbol) {
     const auto [found, is_new] = shown_names_.try_emplace(symbol.data());
     if (is_new) {
         // A part is named after the compiler's name for its function, which may be a private one.
+        // Only a cold part is sure to have its function beside it. For another clone, a function of
+        // that name may be another file's, unless the name is one of a library's reserved ones.
         const std::string_view whole = without_clone_suffixes(symbol);
-        const bool may_be_private = whole != symbol && !whole.starts_with("_Z");
+        const std::string_view suffix = symbol.substr(whole.size());
+        const bool may_be_private = !suffix.empty() && !whole.starts_with("_Z") &&
+                                    (suffix == ".cold" || whole.starts_with('_'));
         found->second =
             display_name(std::string(may_be_private ? symbols().public_name(whole) : whole));
     }
@@ -167,6 +195,7 @@ const std::vector<FrameView>& ModuleSymbols::frames_at(ecap::ElfAddress address)
         }
     }
     names_are_final_ = !frames_.empty();
+    lost_go_frames_ = lost_go_frames_ || (names_are_final_ && frames_.back().file.empty());
     if (!names_are_final_) {
         add_dwarf_frames(address);
     }
@@ -223,6 +252,9 @@ std::string ModuleSymbols::symbol_file() {
 
 std::vector<Warning> ModuleSymbols::warnings() const {
     std::vector<Warning> all = warnings_;
+    if (lost_go_frames_) {
+        all.push_back(go_table_warning(go_file_, "line or inlining data"));
+    }
     for (const auto& index : dwarf_) {
         if (!index->damage().empty()) {
             all.push_back(damage_warning(index->file(), index->damage()));

@@ -41,6 +41,7 @@ public:
 private:
     const ecap::SymbolTable& symbols();
     DwarfIndex* dwarf(size_t rank);
+    std::unique_ptr<DwarfIndex> index_dwarf(const ElfFile& file, const ElfFile* supplement);
     bool open_next_dwarf();
     bool add_download();
     void add_dwarf_frames(ecap::ElfAddress address);
@@ -63,6 +64,7 @@ private:
     bool named_by_dwarf_ = false;
     bool named_by_symbol_ = false;
     bool names_are_final_ = false;
+    bool lost_go_frames_ = false;
 };
 
 }  // namespace ereport

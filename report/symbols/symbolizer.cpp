@@ -150,6 +150,9 @@ void Symbolizer::OpenModule::open(std::span<const ModuleRequest* const> requests
     if (symbols && module.kind == ModuleKind::kKernel) {
         kernel_text = symbols->address_of("_text");
         if (!kernel_text) {
+            warnings = symbols->warnings();
+            warnings.push_back({"the kernel's file has no symbol _text, and so is not used",
+                                "give a whole, unstripped vmlinux with --symbols"});
             symbols.reset();
         }
     }
@@ -180,7 +183,7 @@ void Symbolizer::OpenModule::describe_source(const ecap::Module& asked, const Fi
         names.symbol_file = symbols->symbol_file();
     }
     const bool has_all = names.source == SymbolSource::kDwarf || names.source == SymbolSource::kGo;
-    if (asked.kind == ModuleKind::kElf && !has_all) {
+    if (asked.kind != ModuleKind::kVdso && !has_all) {
         if (std::optional<Warning> mismatch = finder.find_mismatch(asked)) {
             if (names.source == SymbolSource::kMissing) {
                 names.source = SymbolSource::kMismatch;

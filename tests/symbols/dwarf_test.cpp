@@ -162,13 +162,18 @@ std::string spoil(const std::string& section, int offset) {
            std::to_string(offset) + "))";
 }
 
+std::string rewrite_strings(const std::string& filter) {
+    return "objcopy --dump-section .debug_str=old app && " + filter +
+           " <old >new && objcopy --update-section .debug_str=new app";
+}
+
 class LostDwarf : public SymbolsTest, public ::testing::WithParamInterface<Loss> {};
 
 TEST_P(LostDwarf, GivesTheSymbolTablesNameAndAWarning) {
     must("build() { gcc -g -O2 \"$@\" $P/chain.c -o app; }\n" + GetParam().script);
     const ereport::ModuleNames names = resolve(sample("app", "mark_inner"));
-    ASSERT_EQ(names.addresses[0].frames.size(), 1) << show(names.addresses[0]);
-    EXPECT_EQ(names.addresses[0].frames[0].function, "physical");
+    // Never with the line of a function that is inlined into it.
+    EXPECT_THAT(show(names.addresses[0]), ::testing::AnyOf("physical", "physical chain.c:11"));
     EXPECT_EQ(names.source, SymbolSource::kSymtab);
     EXPECT_THAT(show(names.warnings), HasSubstr(GetParam().warning));
     EXPECT_NE(names.fix, "");
@@ -188,9 +193,20 @@ INSTANTIATE_TEST_SUITE_P(
          "app-chain.dwo"},
         {"BrokenCompression", "build -gz\n" + spoil(".debug_info", 40), "does not decompress"},
         {"BrokenUnitHeader", "build\n" + spoil(".debug_info", 0), "is damaged"},
+        {"AbsentStrings", "build && objcopy -R .debug_str app", "name of an inlined function"},
+        {"ZeroedStrings", "build\n" + rewrite_strings("tr -c '\\0' '\\0'"),
+         "name of an inlined function"},
+        {"EndlessStrings", "build\n" + rewrite_strings("tr '\\0' x"), "ends inside a name"},
         {"BrokenAbbreviations", "build\n" + spoil(".debug_abbrev", 0), "is damaged"},
     }),
     [](const auto& loss) { return loss.param.name; });
+
+TEST_F(Dwarf, SaysWhenItsFileNamesAreGone) {
+    must("gcc -gdwarf-5 -O2 $P/chain.c -o app && objcopy -R .debug_line_str app");
+    const ereport::ModuleNames names = resolve(sample("app", "mark_inner"));
+    EXPECT_EQ(show(names.addresses[0]), "inner; middle; outer; physical");
+    EXPECT_THAT(show(names.warnings), HasSubstr("the lines of its unit"));
+}
 
 TEST_F(Dwarf, PassesOverADamagedCopyForAWholeOne) {
     must("gcc -g -O2 $P/chain.c -o app && cp app whole && head -c 9000 app >cut");

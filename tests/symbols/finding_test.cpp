@@ -142,10 +142,14 @@ TEST_F(Finding, AddsLinesToKernelFramesOnlyFromTheSameVmlinux) {
                     address_of("vmlinux", "mark_inner") - 0xffffffff81000000};
     EXPECT_EQ(frames_at(sampled, {"vmlinux"}), kChain);
 
+    must("strip vmlinux -o stripped && mv vmlinux vmlinux-6.1.0");
+    EXPECT_THAT(show(resolve(sampled, {"stripped"}).warnings), HasSubstr("no symbol _text"));
+
     sampled.module.identity.build_id[0] ^= 1;
-    const ereport::ModuleNames names = resolve(sampled, {"vmlinux"});
-    EXPECT_EQ(names.source, SymbolSource::kMissing);
-    EXPECT_EQ(show(names.addresses[0]) + show(names.warnings), "");
+    const ereport::ModuleNames names = resolve(sampled, {"vmlinux-6.1.0"});
+    EXPECT_EQ(show(names.addresses[0]), "");
+    EXPECT_THAT(show(names.warnings), HasSubstr("vmlinux-6.1.0 is not the build"));
+    EXPECT_EQ(show(resolve(sampled).warnings), "");
 }
 
 TEST_F(Finding, ServesOneBuildFromAnyOfItsPaths) {

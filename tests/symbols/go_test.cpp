@@ -56,6 +56,7 @@ protected:
             const ereport::ModuleNames names = resolve({module, offset});
             EXPECT_EQ(as_go_prints(names.addresses[0]), expected);
             EXPECT_EQ(names.source, ereport::SymbolSource::kGo);
+            EXPECT_EQ(show(names.warnings), "");
             all += expected;
         }
         EXPECT_THAT(all, HasSubstr(" main.cold "));
@@ -140,6 +141,27 @@ TEST_F(Go, NamesCPartsFromDwarfOrTheSymbolTable) {
     EXPECT_EQ(frames_at(sample("app", "c_part", 1)), "c_part");
     EXPECT_THAT(frames_at(sample("app", "main.checkout")),
                 ::testing::StartsWith("main.checkout frames.go"));
+}
+
+TEST_F(Go, SaysWhenItsTableCannotBeRead) {
+    build("-o whole -ldflags=-w frames.go");
+    const auto with_spoiled = [&](const std::string& symbol) {
+        must("cp whole app");
+        const uint64_t address = address_of("app", symbol);
+        const auto file = ereport::ElfFile::open(sandbox_.path("app"));
+        must(fmt::format("dd if=/dev/zero of=app bs=1 count=8 conv=notrunc status=none seek={}",
+                         file->view().loaded_at(address).data() - file->view().file().data()));
+        const ecap::Module module = module_of("app");
+        ereport::ModuleRequest request{&module};
+        const ecap::LoadSegment code = module.segments.at(0);
+        for (uint64_t at = 0; at < code.size; at += 61) {
+            request.addresses.push_back(raw(code.offset) + at);
+        }
+        return show(ereport::symbolize({&request, 1}, {}).at(0).warnings);
+    };
+    EXPECT_EQ(with_spoiled("main.checkout"), "");
+    EXPECT_THAT(with_spoiled("runtime.pclntab"), HasSubstr("Go function table"));
+    EXPECT_THAT(with_spoiled("runtime.firstmoduledata"), HasSubstr("inlining data"));
 }
 
 TEST_F(Go, IsFoundAgainByItsGoBuildIdAlone) {

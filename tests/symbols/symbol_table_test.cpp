@@ -71,6 +71,14 @@ TEST_F(SymbolTable, GivesAColdPartToItsFunction) {
     }
 }
 
+TEST_F(SymbolTable, NeverNamesACloneAfterANamesakeInAnotherFile) {
+    must(R"(echo 'static __attribute__((noinline)) int step(int a, int b) { return a * b + 1; }
+                  int run(int a) { return step(a, 7) + step(a + 1, 7); }' >one.c
+            echo 'static void step(void) {} void other(void) __attribute__((alias("step")));' >two.c
+            gcc -O3 -shared -fPIC one.c two.c -o lib.so)");
+    EXPECT_EQ(frames_at(sample("lib.so", "step.constprop.0")), "step");
+}
+
 TEST_F(SymbolTable, ReadsMiniDebugInfo) {
     build("-g");
     const Sampled hidden = sample("lib.so", "mark_static");
