@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "tests/support/go_toolchains.h"
 #include "tests/support/recording.h"
 
 namespace test {
@@ -21,6 +22,13 @@ protected:
                       recording.samples() - recording.count(";(_start|runtime.goexit);"));
         }
         return recording;
+    }
+
+    // BPF knows from the first sample what kind of program this is.
+    Recording attach(const std::string& program) const {
+        return record(program +
+                      " 60000 & await has_spun $! 20; record_for_cpu_ms 600 $! -F 999 --unwind " +
+                      GetParam());
     }
 
     // For frames that the kernel's walk may leave to the recorder.
@@ -214,37 +222,55 @@ TEST_P(Unwinding, KeepsTheCallerOfAFramelessGoLeaf) {
                     .all(";main.leaf$", kToGoMain + "main.caller;main.leaf", kMostSamples));
 }
 
+const std::string kIntoC =
+    R"(main\._Cfunc_c_caller;runtime\.cgocall;runtime\.asmcgocall[^;]*;[^;]*;c_caller;)";
+const std::string kFromMainIntoC = kToGoMain + R"(main\.init[^;]*;)" + kIntoC;
+const std::string kBackIntoC = "goCallback;crosscall2;.*goCallback;" + kIntoC;
+
 TEST_P(Unwinding, KeepsTheCallersOfGoAndCLeavesWithCgo) {
-    const Recording recording = walk("-- leaf_cgo 600");
+    const Recording recording = attach("leaf_cgo");
     EXPECT_TRUE(recording.all(";main.leaf$", kToGoMain + "main.caller;main.leaf", 50));
-    const std::string into_c =
-        R"(main\._Cfunc_c_caller;runtime\.cgocall;runtime\.asmcgocall[^;]*;[^;]*;c_caller;)";
-    EXPECT_TRUE(recording.all(";c_leaf$", into_c + "c_leaf$", 20));
-    const std::string from_main = kToGoMain + R"(main\.init[^;]*;)" + into_c;
-    const double direct = recording.count(";c_leaf$") - recording.count(";goCallback;.*;c_leaf$");
-    // The first samples may come before BPF has been told that this is Go.
-    EXPECT_GE(recording.count(from_main + "c_leaf$"), std::max(0.9 * direct, 10.0))
-        << recording.show(";c_leaf$");
+    EXPECT_GE(recording.count(kFromMainIntoC + "c_leaf$"), 10) << recording.show();
     // Before Go 1.21, only the innermost switch of stacks can be followed.
-    EXPECT_TRUE(recording.all(";goCallback;.*;c_leaf$",
-                              "(" + from_main + R"(|\[incomplete\];[^;]*;[^;]*;c_caller;))" +
-                                  "goCallback;crosscall2;.*_goCallback;" + into_c + "c_leaf$",
-                              10));
+    const std::string cut = R"(\[incomplete\];[^;]*;[^;]*;c_caller;)";
+    EXPECT_TRUE(recording.all(
+        ";c_leaf$", fmt::format("({0}({1})?|{2}{1})c_leaf$", kFromMainIntoC, kBackIntoC, cut), 20));
+    EXPECT_GE(recording.count(kBackIntoC + "c_leaf$"), 10) << recording.show();
 }
 
-TEST_P(Unwinding, FollowsGoFromItsSystemStackBackToTheGoroutine) {
-    const Recording recording = walk("-- leaf_go 1000 system");
+void expect_goroutines_under_the_system_stack(const Recording& recording) {
     const std::string in_collector = R"(;runtime\.gcBgMarkWorker\.func2;)";
     const std::string in_clock = R"(;time\.now[^;]*;[^;]*(clock_gettime|vdso)[^;]*$)";
     // A signal handler's stack is not followed, and the first samples may come before the layout.
-    EXPECT_GE(recording.count(R"(^leaf_go;runtime\.goexit[^;]*;runtime\.gcBgMarkWorker;)"
-                              R"(runtime\.systemstack[^;]*)" +
-                              in_collector),
-              std::max(0.9 * recording.count(in_collector), 20.0))
+    EXPECT_GE(
+        recording.count(R"(^leaf_go;runtime\.goexit[^;]*;([^;]*gowrap1;)?runtime\.gcBgMarkWorker;)"
+                        R"(runtime\.systemstack[^;]*)" +
+                        in_collector),
+        std::max(0.9 * recording.count(in_collector), 20.0))
         << recording.show(in_collector);
-    EXPECT_GE(recording.count(kToGoMain + R"(main\.useSystemStack;time\.Now)" + in_clock),
+    EXPECT_GE(recording.count(kToGoMain + R"(main\.useSystemStack;time\.Now(;time\.runtimeNow)?)" +
+                              in_clock),
               std::max(0.9 * recording.count(in_clock), 20.0))
         << recording.show(in_clock);
+}
+
+TEST_P(Unwinding, FollowsGoFromItsSystemStackBackToTheGoroutine) {
+    expect_goroutines_under_the_system_stack(walk("-- leaf_go 1000 system"));
+}
+
+TEST_P(Unwinding, FollowsARecentGoFromItsSystemStackToo) {
+    REQUIRE_RECENT_GO();
+    must("CGO_ENABLED=0 " + go_build(recent_go()) + "-o leaf_go $SRC/tests/workloads/leaf.go");
+    expect_goroutines_under_the_system_stack(walk("-- ./leaf_go 1000 system"));
+}
+
+TEST_P(Unwinding, FollowsARecentGoThroughEveryCallOfC) {
+    REQUIRE_RECENT_GO();
+    must("CGO_ENABLED=1 " + go_build(recent_go()) +
+         "-o leaf_cgo $SRC/tests/workloads/leaf{,_cgo}.go");
+    const Recording recording = attach("./leaf_cgo");
+    EXPECT_TRUE(recording.all(";c_leaf$", kFromMainIntoC + "(" + kBackIntoC + ")?c_leaf$", 20));
+    EXPECT_GE(recording.count(kBackIntoC + "c_leaf$"), 10) << recording.show();
 }
 
 TEST_P(Unwinding, FollowsAValidFramePointerWhereThereIsNoUnwindData) {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <sstream>
 
 #include "format/go_table.h"
 #include "report/symbols/elf_file.h"
+#include "tests/support/go_toolchains.h"
 #include "tests/symbols/fixture.h"
 
 namespace test {
@@ -16,11 +16,8 @@ using ::testing::HasSubstr;
 // Debian's, and those that scripts/fetch-go-toolchains.sh has brought.
 std::vector<std::string> go_roots() {
     std::vector<std::string> roots{"/usr/lib/go"};
-    const char* cache = std::getenv("XDG_CACHE_HOME");
-    const char* home = std::getenv("HOME");
-    const fs::path folder = cache ? fs::path(cache) : fs::path(home ? home : "") / ".cache";
     std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(folder / "erecord-dev/go", absent)) {
+    for (const auto& entry : fs::directory_iterator(fetched_go_folder(), absent)) {
         if (fs::exists(entry.path() / "go/bin/go")) {
             roots.push_back(entry.path() / "go");
         }
@@ -34,12 +31,6 @@ std::string as_go_prints(const ereport::AddressNames& names) {
         text += fmt::format(" {} {}:{};", frame.function, frame.file, frame.line);
     }
     return text;
-}
-
-// Keeps Go's build cache from one test to the next.
-std::string go_build(const std::string& root) {
-    return fmt::format("GOROOT={0} GOCACHE=$BUILD/go-cache GOFLAGS= CC=gcc {0}/bin/go build ",
-                       root);
 }
 
 class GoToolchains : public SymbolsTest, public ::testing::WithParamInterface<std::string> {
