@@ -152,7 +152,9 @@ Warning describe_damage(const ecap::CaptureSummary& capture) {
         return {fmt::format("{} ends early, without its closing chunk; {}", capture.name, rest),
                 "the recorder is still running or was killed, or the file was cut short"};
     }
-    return {fmt::format("{} is damaged: {}; {}", capture.name, capture.damage.front(), rest),
+    const bool lacks_rate = capture.chunks > 0 && !capture.origin.known;
+    return {fmt::format("{} is damaged: {}; {}{}", capture.name, capture.damage.front(), rest,
+                        lacks_rate ? ", whose CPU time is a guess, as their rate is lost" : ""),
             fmt::format("`ereport check {}` has details",
                         capture.name == "standard input" ? "-" : capture.name)};
 }
@@ -179,9 +181,11 @@ std::vector<Warning> warnings_about(const Profile& profile) {
     if (profile.weighs_waits) {
         warnings.push_back({"there are no waits, or the filters leave none"});
     } else if (profile.accounts.samples == 0) {
+        const bool is_explained = has_damage(profile) || profile.accounts.taken > 0;
         warnings.push_back({"there are no samples",
-                            "only a program that is using the CPU gets "
-                            "any; record for longer, or raise the rate with -F"});
+                            is_explained ? ""
+                                         : "only a program that is using the CPU gets any; record "
+                                           "for longer, or raise the rate with -F"});
     } else {
         warnings.push_back({"the filters leave no samples",
                             "`ereport info` and `ereport top --by thread` show what there is"});

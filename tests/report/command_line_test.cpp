@@ -122,6 +122,15 @@ TEST_F(CommandLine, DamageIsAWarningExceptToCheckAndStrict) {
     EXPECT_EQ(run("ereport check nothing.ecap profile.ecap").status, 1);
 }
 
+TEST_F(CommandLine, ALostRateIsSaidAndDamageIsNotBlamedOnAnIdleProgram) {
+    Chunks chunks = SyntheticCapture().next_second().add("a").chunks();
+    chunks.erase(chunks.begin());
+    write("profile.ecap", encode(chunks));
+    EXPECT_THAT(run("ereport").err, HasSubstr("CPU time is a guess"));
+    EXPECT_THAT(run("head -c 30 profile.ecap | ereport -").err,
+                ::testing::EndsWith("there are no samples\n"));
+}
+
 using AsSent = CommandLine;
 
 TEST_F(AsSent, RenamedPipedOrGzippedItReadsTheSame) {
