@@ -31,8 +31,7 @@ MappedRange parse_mapping(ecap::ByteReader& fields) {
     return range;
 }
 
-std::optional<ProcessEvent> parse(const perf_event_header& header,
-                                  std::string_view body) {
+std::optional<ProcessEvent> parse(const perf_event_header& header, std::string_view body) {
     if (body.size() < sizeof(uint64_t)) {
         return std::nullopt;
     }
