@@ -57,12 +57,17 @@ struct css_set {
     struct cgroup* dfl_cgrp;
 };
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
 struct task_struct {
     unsigned int __state;  // NOLINT(bugprone-reserved-identifier): the kernel's name
     unsigned int flags;
     unsigned int in_execve : 1;
     int pid;
     int tgid;
+    struct sched_entity se;
     struct mm_struct* mm;
     struct task_struct* real_parent;
     struct task_struct* group_leader;

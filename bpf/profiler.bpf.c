@@ -100,6 +100,11 @@ static __always_inline void on_leaving_cpu(__u64* context, struct sample* sample
         return;
     }
     __u64 now_ns = bpf_ktime_get_ns();
+    // The kernel now and then skips this program on a switch.
+    if (waiter->wait.weight) {
+        end_wait(waiter, sample, cpu, unseen_return_ns(waiter, now_ns, task->se.sum_exec_runtime));
+    }
+    waiter->cpu_ns = task->se.sum_exec_runtime;
     __u32 weight = draw_weight(waiter, cpu, now_ns);
     bool was_preempted = (bool)context[0] || !(__u32)context[3];
     if (!weight) {

@@ -244,6 +244,8 @@ struct waiter {
     struct rate rate;
     // The time in brief waits that were passed over, and is not yet booked.
     __u64 passed_ns;
+    // The thread's CPU time when it last left its CPU; 0 if that was before the recording.
+    __u64 cpu_ns;
 };
 
 // How to get from a frame to its caller. The return address lies just below the CFA.
@@ -313,6 +315,15 @@ static inline __attribute__((always_inline)) struct count measure_wait(const str
         waited.runnable_ns = length + wait->carried_ns - waited.blocked_ns;
     }
     return waited;
+}
+
+// The end of a wait whose thread is seen to leave its CPU again, with `cpu_ns` of CPU time.
+static inline __attribute__((always_inline)) __u64 unseen_return_ns(const struct waiter* waiter,
+                                                                    __u64 now_ns, __u64 cpu_ns) {
+    const struct wait* wait = &waiter->wait;
+    __u64 earliest = wait->woken_ns > wait->since_ns ? wait->woken_ns : wait->since_ns;
+    __u64 ran = cpu_ns - waiter->cpu_ns;
+    return waiter->cpu_ns != 0 && earliest + ran < now_ns ? now_ns - ran : earliest;
 }
 
 #define KERNEL_NAME_BYTES 640

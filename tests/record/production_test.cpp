@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "bpf/shared.h"
 #include "tests/support/recording.h"
 
 namespace test {
@@ -183,6 +184,16 @@ TEST_P(OffCpu, ThreadsThatWereAsleepBeforeTheStartCount) {
 }
 
 FOR_EACH(OffCpu, "recorder", "kernel", "auto");
+
+TEST(UnseenReturn, LiesAsFarBackAsTheThreadHasRunButNotBeforeItWasWoken) {
+    waiter thread{.wait = {.since_ns = 1000, .woken_ns = 1300}, .cpu_ns = 50};
+    EXPECT_EQ(unseen_return_ns(&thread, 2000, 250), 1800);
+    EXPECT_EQ(unseen_return_ns(&thread, 2000, 950), 1300);
+    thread.cpu_ns = 0;
+    EXPECT_EQ(unseen_return_ns(&thread, 2000, 250), 1300);
+    thread.wait.woken_ns = 0;
+    EXPECT_EQ(unseen_return_ns(&thread, 2000, 250), 1000);
+}
 
 class LongWaits : public ManyFiles {};
 
