@@ -269,8 +269,13 @@ TEST_P(Unwinding, FollowsARecentGoThroughEveryCallOfC) {
     must("CGO_ENABLED=1 " + go_build(recent_go()) +
          "-o leaf_cgo $SRC/tests/workloads/leaf{,_cgo}.go");
     const Recording recording = attach("./leaf_cgo");
-    EXPECT_TRUE(recording.all(";c_leaf$", kFromMainIntoC + "(" + kBackIntoC + ")?c_leaf$", 20));
-    EXPECT_GE(recording.count(kBackIntoC + "c_leaf$"), 10) << recording.show();
+    const std::string nested = kFromMainIntoC + kBackIntoC + "c_leaf$";
+    // Until the kernel has been taught the way from Go back into C, it copies one stack only.
+    const std::string untaught = R"(\[incomplete\];runtime\.cgocallback;.*c_leaf$)";
+    EXPECT_TRUE(
+        recording.all(";c_leaf$", kFromMainIntoC + "c_leaf$|" + nested + "|" + untaught, 20));
+    EXPECT_GE(recording.count(nested), 20) << recording.show();
+    EXPECT_LE(recording.count(untaught), GetParam() == "kernel" ? recording.count(nested) : 0);
 }
 
 TEST_P(Unwinding, FollowsAValidFramePointerWhereThereIsNoUnwindData) {

@@ -9,7 +9,7 @@ def key(value):
 
 def work():
     values = list(range(1000))
-    end = time.process_time() + 0.5
+    end = time.process_time() + 1
     while time.process_time() < end:
         sorted(values, key=key)
 
