@@ -94,9 +94,10 @@ make_test_root() {
 }
 
 # boot GUEST KERNEL_FOLDER INITRAMFS QEMU_OPTION... leaves GUEST.console and GUEST.log.
+# With a thread for each CPU, QEMU now and then runs code that the kernel is patching, which panics.
 boot() {
-    timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu Nehalem -m 1G -nodefaults \
-        -display none -no-reboot -serial "file:$1.console" -serial "file:$1.log" \
+    timeout --foreground 900 qemu-system-x86_64 -accel tcg,thread=single -cpu Nehalem -m 1G \
+        -nodefaults -display none -no-reboot -serial "file:$1.console" -serial "file:$1.log" \
         -kernel "$2"/boot/vmlinuz-* -initrd "$3" \
         -append "console=ttyS0 quiet panic=-1 cryptomgr.notests erecord_guest=1" "${@:4}" || true
 }
