@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <charconv>
 #include <set>
+#include <utility>
 
 #include "format/error.h"
 
@@ -13,6 +15,25 @@ namespace erecord {
 namespace {
 
 constexpr const char* kOnlinePath = "/sys/devices/system/cpu/online";
+constexpr const char* kDeviceEventsPath = "/sys/kernel/uevent_seqnum";
+
+// Whether the file's line differs from `last`, which then holds it.
+bool has_new_line(const ecap::UniqueFd& file, std::string& last) {
+    char line[4096];
+    const ssize_t size = ::pread(file.get(), line, sizeof(line), 0);
+    if (size < 2 || std::string_view(line, size - 1) == last) {
+        return false;
+    }
+    last.assign(line, size - 1);
+    return true;
+}
+
+// The kernel makes this folder anew whenever the CPU comes online.
+uint64_t life_of(int cpu) {
+    struct stat status {};
+    ::stat(fmt::format("/sys/devices/system/cpu/cpu{}/topology", cpu).c_str(), &status);
+    return status.st_ino;
+}
 constexpr unsigned kMostCpus = 65536;
 
 bool take_cpu(std::string_view& text, unsigned& cpu) {
@@ -52,7 +73,9 @@ std::vector<int> parse_cpu_list(std::string_view text) {
 }
 
 Cpus::Cpus(std::vector<int> wanted)
-    : wanted_(std::move(wanted)), file_(::open(kOnlinePath, O_RDONLY | O_CLOEXEC)) {
+    : wanted_(std::move(wanted)),
+      file_(::open(kOnlinePath, O_RDONLY | O_CLOEXEC)),
+      device_events_file_(::open(kDeviceEventsPath, O_RDONLY | O_CLOEXEC)) {
     if (!file_ || !refresh()) {
         throw ecap::system_error(fmt::format("cannot read {}", kOnlinePath), errno,
                                  "mount sysfs: mount -t sysfs sysfs /sys");
@@ -74,14 +97,23 @@ std::vector<int> Cpus::sampled() const {
 }
 
 bool Cpus::refresh() {
-    char line[4096];
-    const ssize_t size = ::pread(file_.get(), line, sizeof(line), 0);
-    if (size < 2 || std::string_view(line, size - 1) == text_) {
+    const bool had_device_event = has_new_line(device_events_file_, device_events_);
+    if (!has_new_line(file_, text_) && !had_device_event) {
         return false;
     }
-    text_.assign(line, size - 1);
-    online_ = parse_cpu_list(text_);
-    return true;
+    std::vector<int> cpus = parse_cpu_list(text_);
+    drop_returned(cpus);
+    return std::exchange(online_, cpus) != cpus;
+}
+
+void Cpus::drop_returned(std::vector<int>& cpus) {
+    const auto has_returned = [this](int cpu) {
+        const uint64_t life = life_of(cpu);
+        return std::exchange(lives_[cpu], life) != life && std::ranges::binary_search(online_, cpu);
+    };
+    if (std::erase_if(cpus, has_returned) != 0) {
+        text_.clear();
+    }
 }
 
 }  // namespace erecord

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,13 +21,20 @@ public:
 
     const std::vector<int>& online() const { return online_; }
     std::vector<int> sampled() const;
-    // Whether a CPU has come or gone since the last call.
+    // Whether a CPU has come or gone since the last call. One that has gone and come back has lost
+    // its events, so it counts as offline until the next call.
     bool refresh();
 
 private:
+    void drop_returned(std::vector<int>& cpus);
+
     std::vector<int> wanted_;
     ecap::UniqueFd file_;
     std::string text_;
+    ecap::UniqueFd device_events_file_;
+    std::string device_events_;
+    // By CPU, a number that is new each time that it comes online.
+    std::map<int, uint64_t> lives_;
     std::vector<int> online_;
 };
 

@@ -85,9 +85,10 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus) {
     attributes.wakeup_watermark = 1;
 
     const bool is_first = sources_.empty();
-    std::erase_if(sources_, [&](const auto& source) {
-        return is_per_cpu && !std::ranges::binary_search(online_cpus, source.first);
-    });
+    for (auto& [cpu, source] : sources_) {
+        source.has_ended = is_per_cpu && !std::ranges::binary_search(online_cpus, cpu);
+    }
+    const size_t watched = sources_.size();
     for (const int cpu : online_cpus) {
         if (sources_.contains(cpu)) {
             continue;
@@ -98,7 +99,8 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus) {
             sources_[cpu] = {std::move(buffer), now_ns()};
         }
     }
-    if (!is_first) {
+    // A CPU that has come online ran unwatched until now. One that went has hidden nothing.
+    if (!is_first && sources_.size() > watched) {
         note_gap(horizon_ns_);
     }
 }
@@ -133,6 +135,7 @@ std::vector<ProcessEvent> ProcessEvents::take() {
             gap_start_ns = std::min(gap_start_ns, source.last_event_ns);
         }
     }
+    std::erase_if(sources_, [](const auto& entry) { return entry.second.has_ended; });
     if (gap_start_ns != kForever) {
         note_gap(gap_start_ns);
     }

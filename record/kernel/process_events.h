@@ -36,6 +36,8 @@ private:
     struct Source {
         std::unique_ptr<PerfBuffer> buffer;
         uint64_t last_event_ns = 0;
+        // Its CPU is offline, so it is read only once more.
+        bool has_ended = false;
     };
 
     void note_gap(uint64_t since_ns);

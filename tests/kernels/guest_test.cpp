@@ -194,12 +194,22 @@ TEST_F(Cpus, TheOnlineOnesAreSampledAroundAHole) {
 }
 
 TEST_F(Cpus, OneThatGoesOfflineDoesNotEndTheRecording) {
-    const Recording recording = record(R"(erecord -- sh -ec '
+    const Recording recording = record(R"(erecord 2>messages -- sh -ec '
         taskset -c 1 alpha 700
         echo 0 >/sys/devices/system/cpu/cpu1/online
-        taskset -c 2 beta 700')");
-    EXPECT_GE(recording.count("alpha_work"), 5);
-    EXPECT_GE(recording.count("beta_work"), 5);
+        taskset -c 2 beta 1500')");
+    EXPECT_GE(recording.count("alpha_work"), 5) << recording.show();
+    EXPECT_GE(recording.count("beta_work"), 5) << recording.show();
+    EXPECT_THAT(sandbox_.read("messages"), Not(HasSubstr("events were missed")));
+}
+
+TEST_F(Cpus, OneThatIsOfflineOnlyBetweenTwoLooksIsSampledAgain) {
+    const Recording recording = record(R"(set +m; erecord -- sh -ec '
+        kill -STOP $PPID
+        for state in 0 1; do echo $state >/sys/devices/system/cpu/cpu1/online; done
+        kill -CONT $PPID
+        taskset -c 1 alpha 4000')");
+    EXPECT_GE(recording.count("alpha_work"), 5) << recording.show();
 }
 
 TEST_F(Cpus, OneThatComesOnlineIsSampled) {
