@@ -38,7 +38,7 @@ def measure():
         with start() as target:
             for hz in (99, 999):
                 modes = ("auto", "recorder", "kernel")
-                costs = interleave({m: partial(us_per_sample, target, hz, m) for m in modes}, 3)
+                costs = interleave({m: partial(us_per_sample, target, hz, m) for m in modes}, 6)
                 print(f"Recorder and BPF CPU per sample, {name} at {hz} Hz")
                 for mode, values in costs.items():
                     show(f"  --unwind {mode}", values, "us")
