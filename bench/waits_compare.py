@@ -24,7 +24,7 @@ def measure():
     rounds = rounds_for_the_rate()
     prefixes = {"alone": "", "erecord": "erecord -q --", "--off-cpu": "erecord -q --off-cpu --"}
     times = interleave({name: partial(us_per_switch, rounds, prefix)
-                        for name, prefix in prefixes.items()}, repeats=7)
+                        for name, prefix in prefixes.items()}, repeats=21)
     print("Time per switch of a pipe ping-pong")
     for name, values in times.items():
         show(f"  {name}", values, "us")
