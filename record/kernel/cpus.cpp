@@ -16,6 +16,7 @@ namespace {
 
 constexpr const char* kOnlinePath = "/sys/devices/system/cpu/online";
 constexpr const char* kDeviceEventsPath = "/sys/kernel/uevent_seqnum";
+constexpr unsigned kMostCpus = 65536;
 
 // Whether the file's line differs from `last`, which then holds it.
 bool has_new_line(const ecap::UniqueFd& file, std::string& last) {
@@ -34,7 +35,6 @@ uint64_t life_of(int cpu) {
     ::stat(fmt::format("/sys/devices/system/cpu/cpu{}/topology", cpu).c_str(), &status);
     return status.st_ino;
 }
-constexpr unsigned kMostCpus = 65536;
 
 bool take_cpu(std::string_view& text, unsigned& cpu) {
     text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
