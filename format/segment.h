@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "format/module.h"
+#include "format/time_units.h"
 
 // A capture as its reader hands it over. capture.proto explains the fields.
 namespace ecap {
@@ -18,7 +19,7 @@ struct Origin {
     std::string recorder_version;
     uint64_t start_unix_ns = 0;
     uint32_t frequency_hz = 99;
-    uint64_t period_ns = 1'000'000'000 / 99;
+    uint64_t period_ns = kSecond / 99;
     std::string host_name;
     std::string kernel_release;
     std::string architecture;

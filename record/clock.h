@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <ctime>
 
+#include "format/time_units.h"
+
 namespace erecord {
 
-inline constexpr uint64_t kMillisecond = 1'000'000;
-inline constexpr uint64_t kSecond = 1000 * kMillisecond;
+using ecap::kMillisecond;
+using ecap::kSecond;
 
 // The default is the clock of samples and of process events.
 uint64_t now_ns(clockid_t clock = CLOCK_MONOTONIC);

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "format/time_units.h"
+
 namespace erecord {
 
 inline constexpr int kExitFailure = 125;
@@ -47,7 +49,7 @@ struct Options {
     bool quiet = false;
     bool verbose = false;
 
-    uint64_t period_ns() const { return 1'000'000'000 / frequency_hz; }
+    uint64_t period_ns() const { return ecap::kSecond / frequency_hz; }
     bool records_command() const { return pids.empty() && cgroup.empty() && !whole_machine; }
 };
 

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <map>
 
+#include "format/time_units.h"
+
 namespace erecord {
 namespace {
 
@@ -49,7 +51,7 @@ void guard_against_truncation() {
 }
 
 int64_t to_ns(const timespec& time) {
-    return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+    return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * ecap::kSecond + time.tv_nsec);
 }
 
 }  // namespace

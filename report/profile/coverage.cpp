@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "format/time_units.h"
 #include "report/profile/filter.h"
 
 namespace ereport {
@@ -21,7 +22,7 @@ std::vector<size_t> choose(const std::vector<ecap::CaptureSummary>& captures,
 }  // namespace
 
 uint64_t Coverage::bin_ns() const {
-    constexpr uint64_t kSecond = 1'000'000'000;
+    using ecap::kSecond;
     constexpr uint64_t kMostFineBins = 500;
     constexpr uint64_t kMostBins = 4000;
     uint64_t bin_ns = has_exact_times ? kSecond / 100 : kSecond;

@@ -7,6 +7,7 @@
 
 #include "format/error.h"
 #include "format/text.h"
+#include "format/time_units.h"
 #include "report/exit_status.h"
 #include "report/profile/profile.h"
 
@@ -125,7 +126,7 @@ void filter_by_function(const Filter& filter, Profile& profile) {
 }
 
 void check_time_filter(const Filter& filter, Profile& profile) {
-    constexpr uint64_t kSecond = 1'000'000'000;
+    using ecap::kSecond;
     const bool is_fine =
         filter.from_ns.value_or(0) % kSecond != 0 || filter.to_ns.value_or(0) % kSecond != 0;
     if (is_fine && !profile.coverage.has_exact_times) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "format/text.h"
+#include "format/time_units.h"
 #include "format/units.h"
 
 namespace ereport {
@@ -208,7 +209,7 @@ std::string describe_books(const Profile& profile) {
 
 std::string format_duration(uint64_t nanoseconds) {
     const double seconds = static_cast<double>(nanoseconds) / 1e9;
-    const uint64_t whole = nanoseconds / 1'000'000'000;
+    const uint64_t whole = nanoseconds / ecap::kSecond;
     if (seconds < 0.9995) {
         return seconds > 0 && seconds < 0.00995 ? fmt::format("{:.1f} ms", seconds * 1e3)
                                                 : fmt::format("{:.0f} ms", seconds * 1e3);
@@ -230,7 +231,7 @@ std::string count_of(uint64_t count, std::string_view noun) {
 }
 
 std::string format_utc(uint64_t unix_ns) {
-    const auto seconds = static_cast<time_t>(unix_ns / 1'000'000'000);
+    const auto seconds = static_cast<time_t>(unix_ns / ecap::kSecond);
     tm parts{};
     ::gmtime_r(&seconds, &parts);
     std::string text(32, '\0');

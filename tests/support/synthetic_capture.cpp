@@ -4,13 +4,14 @@
 #include <functional>
 
 #include "format/framing.h"
+#include "format/time_units.h"
 
 namespace test {
 namespace {
 
 namespace pb = ecap::pb;
 
-constexpr uint64_t kSecond = 1'000'000'000;
+using ecap::kSecond;
 
 std::vector<std::string> split(std::string_view text, char separator) {
     std::vector<std::string> pieces;

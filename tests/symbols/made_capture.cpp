@@ -6,6 +6,7 @@
 
 #include "format/framing.h"
 #include "format/text.h"
+#include "format/time_units.h"
 
 namespace test {
 
@@ -16,7 +17,7 @@ MadeCapture::MadeCapture() {
 }
 
 void MadeCapture::start_chunk() {
-    constexpr uint64_t kSecond = 1'000'000'000;
+    using ecap::kSecond;
     pb::Chunk added;
     added.set_recording_id(7);
     added.set_sequence(chunks_.size());
