@@ -31,7 +31,9 @@ TEST_F(Killed, NothingStaysInTheKernelAndTheCommandRunsOn) {
         await test -s pid -a -s profile.ecap
         target=$(<pid)
         trap 'kill $target' EXIT
-        objects=$(sed -n 's/^\(prog\|map\)_id:\s*/\1 show id /p' /proc/$recorder/fdinfo/* | sort -u)
+        # A descriptor that is open only for a moment may be gone by the time it is read.
+        cat /proc/$recorder/fdinfo/* >descriptors || true
+        objects=$(sed -n 's/^\(prog\|map\)_id:\s*/\1 show id /p' descriptors | sort -u)
         grep -q prog <<<"$objects"
         kill -KILL $recorder
         is_gone() { ! bpftool "$@"; }

@@ -12,7 +12,7 @@ protected:
                                   const std::string& view) const {
         const Recording recording = record(server + R"( >log 2>&1 & server=$!
             await grep -Eq '127.0.0.1:[1-9]' log
-            port=$(grep -Eo '127.0.0.1:[1-9][0-9]*' log | head -1 | cut -d: -f2)
+            port=$(grep -Eo '127.0.0.1:[1-9][0-9]*' log | sed -n '1s/.*://p')
             load="/usr/bin/python3 $SRC/tests/runtimes/programs/load.py $port"
             $load 3
             $load & $load &

@@ -88,7 +88,7 @@ TEST_F(DebianPython, IsFoundInTheSharedLibraryOfACHost) {
     const Recording recording = record(
         "cc -o host " + kPrograms +
         "embeds_python.c $(/usr/bin/python3-config --ldflags --embed)\n"
-        "ldd host | grep -q libpython\n"
+        "[[ $(ldd host) == *libpython* ]]\n"
         "PYTHONHOME=/usr erecord -F 999 -- ./host \"import sys; sys.argv = [0, 3, 200]\n$(<" +
         kPrograms + "deep.py)\"");
     EXPECT_TRUE(recording.all(";spin" + kEnd, ";main;.*_PyEval_EvalFrameDefault" + shallow_, 100));

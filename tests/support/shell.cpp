@@ -1,6 +1,7 @@
 #include "tests/support/shell.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -9,6 +10,21 @@
 #include <stdexcept>
 
 namespace test {
+namespace {
+
+// Under pipefail, whether the writer finishes or dies of SIGPIPE would decide the test.
+void refuse_early_readers(const std::string& script) {
+    static const RE2 early_reader(
+        R"([^|]\|&?\s*(head\b|grep\s+(?:-\S+\s+)*(?:-\w*[qm]|--quiet|--max-count)))");
+    std::string reader;
+    if (RE2::PartialMatch(script, early_reader, &reader)) {
+        throw std::invalid_argument(fmt::format(
+            "'{}' may close its pipe on the writer: read a file or $(...) instead, in:\n{}", reader,
+            script));
+    }
+}
+
+}  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
     return stream << "status " << outcome.status << "\nstdout:\n"
@@ -42,10 +58,15 @@ Outcome Sandbox::run(const std::string& script) const {
 }
 
 std::string Sandbox::must(const std::string& script) const {
-    Outcome outcome = run("set -eo pipefail\n" + script);
+    refuse_early_readers(script);
+    write(".failed", "");
+    Outcome outcome = run(fmt::format(R"(set -Eeo pipefail
+        trap 'echo "status ${{PIPESTATUS[*]}}: $BASH_COMMAND" >>"{}"' ERR
+        {})",
+                                      path(".failed").string(), script));
     if (outcome.status != 0) {
         std::ostringstream message;
-        message << script << '\n' << outcome;
+        message << script << "\nfailed commands:\n" << read(".failed") << outcome;
         throw std::runtime_error(message.str());
     }
     return std::move(outcome.out);

@@ -26,7 +26,8 @@ public:
 
     // Runs a bash script. $SRC is the checkout and $BUILD the build folder.
     Outcome run(const std::string& script) const;
-    // Returns standard output, and throws unless the script succeeds.
+    // Returns standard output, and throws unless every command succeeds, also those of a pipeline.
+    // It refuses a pipe into `head` or `grep -q`, which would fail now and then.
     std::string must(const std::string& script) const;
 
     std::filesystem::path path(std::string_view name = {}) const { return root_ / name; }

@@ -1,0 +1,1 @@
+erecord_tests(sandbox_tests)
