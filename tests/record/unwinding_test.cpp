@@ -100,7 +100,9 @@ TEST_P(Unwinding, LeavesTheVdso) {
     const Recording recording = walk("-- stacks vdso 300");
     EXPECT_GE(recording.count(kToMain + "run_vdso;_*clock_gettime;[^;]*(vdso|clock_gettime)"), 30)
         << recording.show();
-    EXPECT_TRUE(recording.all("clock_gettime|vdso", kToMain + "run_vdso", kMostSamples));
+    // A bare "vdso" would also select the kernel's map_vdso, which exec runs before main.
+    EXPECT_TRUE(recording.all(R"(clock_gettime|;(run_vdso|\[vdso\]|__vdso_))", kToMain + "run_vdso",
+                              kMostSamples));
 }
 
 TEST_P(Unwinding, JoinsKernelAndUserFramesInASystemCall) {
