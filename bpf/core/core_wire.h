@@ -131,8 +131,8 @@ enum walk_ending {
     WALK_STACK_SWITCH = 9,
 };
 
-// Opens every ring record. 64-bit words follow: kernel frames, interpreter words, user frames, each
-// leaf first.
+// Opens every ring record. 64-bit words follow: kernel frames, interpreter words, pieces of the
+// interpreter's memory, and user frames. Frames are leaf first.
 struct sample_header {
     __u64 time_ns;
     __u64 stack_id;
@@ -151,6 +151,7 @@ struct sample_header {
     __u8 kernel_frames;
     __u16 interpreter_words;
     __u32 user_frames;
+    __u32 memory_words;
     char process_name[COMM_BYTES];
     char thread_name[COMM_BYTES];
 };
@@ -198,7 +199,10 @@ struct walk {
 };
 
 #define MOST_WORDS_PER_INTERPRETER_FRAME 3
-#define INTERPRETER_ROOM_WORDS 576
+#define MOST_MEMORY_WORDS 1024
+#define MOST_PIECE_BYTES 4096
+#define INTERPRETER_ROOM_WORDS 640
+#define LASTING_BUCKETS(rule_buckets) (2 * (rule_buckets))
 // Each walker wakes the recorder for new code at most this often. What comes in between waits for
 // its next look.
 #define NEW_CODE_PAUSE_NS 10000000ULL

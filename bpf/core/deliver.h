@@ -25,11 +25,15 @@ static __always_inline bool send(struct sample* sample, struct cpu_stats* cpu, _
 
 #define WORDS_PER_CALL 8
 
-// The kernel's and the interpreter's. The walk has hashed its own.
+// The walk has hashed its own.
+static __always_inline __u32 hashed_words(const struct sample_header* header) {
+    return header->kernel_frames + header->interpreter_words;
+}
+
 static long hash_words(__u64 call, struct sample** context) {
     struct sample* sample = *context;
     __u64 first = (__u64)(__u32)call * WORDS_PER_CALL;
-    __u64 count = sample->word_count - sample->header.user_frames;
+    __u64 count = hashed_words(&sample->header);
     __u64 id = sample->header.stack_id;
     barrier_var(first);
     if (first >= config.word_capacity) {
@@ -52,8 +56,7 @@ static __always_inline void compute_stack_id(struct sample* sample) {
     id = mix(id, ((__u64*)header->process_name)[0]);
     id = mix(id, ((__u64*)header->process_name)[1]);
     header->stack_id = mix(id, sample->walk.frames_hash);
-    __u32 words = sample->word_count - header->user_frames;
-    bpf_loop((words + WORDS_PER_CALL - 1) / WORDS_PER_CALL, hash_words, &sample, 0);
+    bpf_loop((hashed_words(header) + WORDS_PER_CALL - 1) / WORDS_PER_CALL, hash_words, &sample, 0);
 }
 
 static __always_inline bool is_defined(struct sample* sample) {

@@ -5,16 +5,20 @@
 #include "record/stack/runtime/frame_words.h"
 
 #define KNOWN_OBJECTS 64
-#define OWN_WORDS 128
+#define OWN_WORDS 264
+#define MOST_NEW_CODES 16
 
-// What one sample has learnt of an object: a stack names the same code and files many times over.
+// What has been learnt of an object: a stack names the same code and files many times over.
 struct known_object {
-    __u64 address;
-    __u64 sample_ns;
+    __u64 key;
     __u64 word;
     __u64 print;
     __u64 instructions;
 };
+
+// The recorder has to read something while it lives, for a frame to have a name; or to have more
+// of one.
+enum { NEEDS_RECORDER = 1, WANTS_RECORDER = 2 };
 
 // A walk of interpreter frames in progress.
 struct interpreter_walk {
@@ -22,12 +26,17 @@ struct interpreter_walk {
     __u64 end;
     // What lay before the thread's state in the table where it was found.
     __u64 before_state;
+    __u64 window_address;
+    __u64 window_end;
     __u32 frames;
-    __u32 has_new_code;
+    __u16 new_codes;
+    __u16 needs;
+    __u64 new_code[MOST_NEW_CODES];
     // For each interpreter to use as it likes.
     __u64 own[OWN_WORDS];
     __u64 object[OBJECT_WORDS];
     __u64 table[TABLE_WORDS];
+    // Of this sample alone.
     struct known_object known[KNOWN_OBJECTS];
 };
 _Static_assert(sizeof(struct interpreter_walk) <= INTERPRETER_ROOM_WORDS * sizeof(__u64), "");
@@ -53,32 +62,18 @@ static __always_inline struct known_object* slot_for(struct sample* sample, __u6
     return &walk_of(sample)->known[(address * 0x9e3779b97f4a7c15ULL >> 32) % KNOWN_OBJECTS];
 }
 
+static __always_inline __u64 key_in_sample(const struct sample* sample, __u64 address) {
+    return address ^ sample->header.time_ns * 0xd6e8feb86659fd93ULL;
+}
+
 static __always_inline bool holds(const struct known_object* slot, const struct sample* sample,
                                   __u64 address) {
-    return slot->address == address && slot->sample_ns == sample->header.time_ns;
+    return slot->key == key_in_sample(sample, address);
 }
 
 static __always_inline void claim(struct known_object* slot, const struct sample* sample,
                                   __u64 address) {
-    slot->address = address;
-    slot->sample_ns = sample->header.time_ns;
-}
-
-// Tags of the code that samples have shown. A clash costs only a needless wake-up.
-#define SHOWN_CODE_BUCKETS 8192
-__u64 shown_code[SHOWN_CODE_BUCKETS];
-
-static __always_inline void note_code(struct sample* sample, __u64 word, __u64 print) {
-    __u64 hash = mix(word ^ sample->header.start_time, print);
-    __u64* bucket = &shown_code[hash % SHOWN_CODE_BUCKETS];
-    __u64 tags = *bucket;
-    __u64 tag = hash >> 48 | 1;
-    // The usual test for a zero among four lanes.
-    __u64 lanes = tags ^ tag * 0x0001000100010001ULL;
-    if (!((lanes - 0x0001000100010001ULL) & ~lanes & 0x8000800080008000ULL)) {
-        *bucket = tags << 16 | tag;
-        walk_of(sample)->has_new_code = true;
-    }
+    slot->key = key_in_sample(sample, address);
 }
 
 static __always_inline void add_texts(struct known_object* code, __u64 name_print,
@@ -107,7 +102,13 @@ static __always_inline bool push_frame(struct sample* sample, __u64 word, __u64 
     if (walk_of(sample)->frames++ >= most_interpreter_frames()) {
         return false;
     }
-    push_word(sample, word);
-    push_word(sample, print << 32 | position);
+    // The capacity allows for so many frames; the test is for the verifier.
+    __u64 index = sample->word_count;
+    barrier_var(index);
+    if (index < config.word_capacity) {
+        words_of(sample)[index] = word;
+        words_of(sample)[index + 1] = print << 32 | position;
+        sample->word_count = index + 2;
+    }
     return true;
 }

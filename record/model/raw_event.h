@@ -28,7 +28,10 @@ struct RawStack {
     // Only that runtime's folder can read them.
     std::span<const uint64_t> interpreter_words;
     Ending interpreter_ending = Ending::kComplete;
-    // They woke the recorder for new code, and no more will until this time. Otherwise 0.
+    // Pieces of the process's memory as it was then, which name code that is new. Each is a word,
+    // with its size in bytes over 48 bits of address, and then its bytes in whole words.
+    std::span<const uint64_t> memory_words;
+    // It woke the recorder for new code, and no more will until this time. Otherwise 0.
     uint64_t quiet_until_ns = 0;
 };
 

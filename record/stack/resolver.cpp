@@ -59,7 +59,7 @@ std::optional<ResolvedEvent> Resolver::carry_over(uint64_t stack_id) {
 
 ResolvedEvent Resolver::find_frames(const PlacedEvent& event) {
     names_.trim();
-    memory_.turn_to(event.pid, event.measured.tid);
+    memory_.turn_to(event);
     // The end of an exec wipes what was published during it.
     if (event.is_first && !state_of(*event.process).runtimes.empty()) {
         publish(kernel_, *event.process);
@@ -162,6 +162,9 @@ Ending Resolver::add_interpreter_frames(const PlacedEvent& event) {
         return Ending::kComplete;
     }
     const Ending ending = weaver_.weave(event, *interpreter, user_frames_, stack_);
+    if (interpreter->instance->interpreter()->take_news()) {
+        publish(kernel_, *event.process);
+    }
     if (memory_.had_shortage()) {
         has_stacks_to_name_again_ |= event.stack_id.has_value();
         return Ending::kFileUnreadable;
@@ -182,9 +185,15 @@ std::span<const Frame> Resolver::name_kernel_frames(const PlacedEvent& event) {
     return {leaf == kernel_frames_.end() ? kernel_frames_.begin() : leaf, kernel_frames_.end()};
 }
 
+void Resolver::end_drain() {
+    memory_.close();
+    perf_maps_.catch_up();
+}
+
 void Resolver::end_period(uint64_t period_start_ns, bool ends_segment) {
     perf_maps_.end_period(ends_segment);
     runtimes_.forget_closed_files();
+    memory_.close();
     memory_.renew_allowance();
     has_stacks_to_name_again_ &= !ends_segment;
     can_name_again_ = has_stacks_to_name_again_ && can_open_files();

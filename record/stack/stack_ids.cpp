@@ -34,6 +34,7 @@ void StackIds::keep(const PlacedEvent& event, std::span<const UserFrame> user_fr
     settled.interpreter_words =
         all.subspan(stack.kernel_frames.size(), stack.interpreter_words.size());
     settled.user_frames = all.last(user_frames.size());
+    settled.memory_words = {};
     settled.ending = ending;
     settled.copy = nullptr;
     // No rule of its frames can go stale any more.

@@ -15,7 +15,8 @@ TapedEvent TapedEvent::of(const RawEvent& event) {
                      .thread_name = std::string(event.measured.thread_name),
                      .kernel_frames = own(stack.kernel_frames),
                      .user_frames = own(stack.user_frames),
-                     .interpreter_words = own(stack.interpreter_words)};
+                     .interpreter_words = own(stack.interpreter_words),
+ .memory_words = own(stack.memory_words)};
     if (const StackCopy* copy = stack.copy) {
         taped.copy = *copy;
         taped.registers = own(copy->registers);
@@ -44,6 +45,7 @@ void TapedEvent::play(EventSink& sink) const {
     raw.stack.kernel_frames = kernel_frames;
     raw.stack.user_frames = user_frames;
     raw.stack.interpreter_words = interpreter_words;
+    raw.stack.memory_words = memory_words;
     StackCopy whole = copy.value_or(StackCopy{});
     whole.registers = registers;
     whole.bytes = std::as_bytes(std::span(stack_bytes));

@@ -22,7 +22,7 @@ struct TapedEvent {
 
     size_t series = 0;
     std::string process_name, thread_name;
-    std::vector<uint64_t> kernel_frames, user_frames, interpreter_words, registers;
+    std::vector<uint64_t> kernel_frames, user_frames, interpreter_words, memory_words, registers;
     std::string stack_bytes, code;
 };
 

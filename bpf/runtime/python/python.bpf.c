@@ -1,43 +1,31 @@
 // Walking CPython's frames.
 
+#include "bpf/runtime/frame_window.h"
+#include "bpf/runtime/python/python_code.h"
 #include "bpf/runtime/python/subinterpreters.h"
-#include "bpf/runtime/walker.h"
 
 enum { OWNED_BY_GENERATOR = 1, FIRST_SHIM_OWNER = 3 };
 // A frame's reference to its code may be tagged.
 #define PYTHON_TAG_BITS 3ULL
 #define MOST_LOOP_FRAME_BYTES 65536
+#define MOST_USUAL_FRAME_BYTES 2048
 
-// 0 where it cannot be read.
-__noinline __u64 read_python_text_print(__u64 address) {
-    struct sample* sample = this_cpu_sample();
-    __u64 header[TEXT_HEADER_WORDS];
-    if (!sample || !read_user(header, sizeof(header), address) || !PYTHON_TEXT_IS_COMPACT(header)) {
-        return 0;
-    }
-    struct text_place place = python_text(layout_of(sample), address, header);
-    return read_text_print(place.address, place.bytes);
-}
-
-// Fills the code object's slot.
-__noinline int learn_python_code(__u64 address) {
-    struct sample* sample = this_cpu_sample();
-    if (!sample || !read_user(walk_of(sample)->object, PYTHON_CODE_BYTES, address)) {
-        return false;
-    }
+// From 3.11 on most frames lie one below another, in chunks. Those of
+// generators and shims do not. Null where it cannot be read.
+static __always_inline const __u64* read_python_frame(struct sample* sample, __u64 address) {
+    struct interpreter_walk* walk = walk_of(sample);
     const struct python_layout* layout = layout_of(sample);
-    const __u64* object = walk_of(sample)->object;
-    struct known_object* code = slot_for(sample, address);
-    claim(code, sample, address);
-    code->word = address;
-    code->print = print_of_python_code(layout, object);
-    if (layout->code_version == NO_FIELD ||
-        python_of(sample)->search.marks & MARK_REPEATS_VERSIONS) {
-        __u64 name_print = read_python_text_print(field_at(object, layout->code_name));
-        add_texts(code, name_print, read_python_text_print(field_at(object, layout->code_file)));
+    __u64 bytes = layout->frame_bytes;
+    const __u64* frame = find_in_window(sample, address, bytes);
+    if (frame) {
+        return frame;
     }
-    note_code(sample, code->word, code->print);
-    return true;
+    if (layout->frame_owner != NO_FIELD &&
+        python_of(sample)->last_in_chunk - address < MOST_USUAL_FRAME_BYTES) {
+        move_frame_window(address & -PAGE_BYTES, address + bytes);
+        return find_in_window(sample, address, bytes);
+    }
+    return read_user(walk->table, bytes, address) ? walk->table : NULL;
 }
 
 // A loop that has begun links its _PyCFrame before it has filled it in. One that is filled in leads
@@ -77,7 +65,6 @@ __noinline int walk_python_frame(void) {
     }
     struct interpreter_walk* walk = walk_of(sample);
     const struct python_layout* layout = layout_of(sample);
-    const __u64* frame = walk->object;
     __u64 address = walk->frame;
     if (!address) {
         if (python_of(sample)->search.marks & MARK_IS_JOINED && take_next_state()) {
@@ -86,7 +73,8 @@ __noinline int walk_python_frame(void) {
         }
         return end_walk(sample, WALK_COMPLETE);
     }
-    if (!read_user(walk->object, layout->frame_bytes, address)) {
+    const __u64* frame = read_python_frame(sample, address);
+    if (!frame) {
         return end_walk(sample, WALK_BAD_FRAME);
     }
     walk->frame = field_at(frame, layout->frame_previous);
@@ -100,6 +88,7 @@ __noinline int walk_python_frame(void) {
             return pass_shim(sample, address);
         }
         flags = owner == OWNED_BY_GENERATOR ? FRAME_IS_GENERATOR : 0;
+        python_of(sample)->last_in_chunk = flags ? python_of(sample)->last_in_chunk : address;
         if (layout->frame_is_entry != NO_FIELD && (__u8)field_at(frame, layout->frame_is_entry)) {
             flags |= FRAME_IS_ENTRY;
         }

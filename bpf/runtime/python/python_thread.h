@@ -43,6 +43,7 @@ struct python_walk {
     __u64 outer_cframe;
     // The last frame has not met the entry of its loop yet.
     __u64 in_group;
+    __u64 last_in_chunk;
     struct state_search search;
     __u64 key_blocks[LATER_KEY_BLOCKS];
 };

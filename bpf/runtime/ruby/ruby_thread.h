@@ -9,6 +9,25 @@
 // Words of an execution context.
 enum { CONTEXT_STACK, CONTEXT_STACK_WORDS, CONTEXT_FRAME, CONTEXT_THREAD = 6, CONTEXT_WORDS };
 
+#define CONTROL_FRAME_WORDS 256
+
+struct ruby_walk {
+    __u64 era;
+    // The stack of values lies below the control frames, and grows towards them.
+    __u64 values_address;
+    __u64 values_end;
+    __u32 may_have_idle_loop;
+    // Of `control_frames`, in words.
+    __u16 next;
+    __u16 filled;
+    __u64 control_frames[CONTROL_FRAME_WORDS];
+};
+_Static_assert(sizeof(struct ruby_walk) <= OWN_WORDS * sizeof(__u64), "");
+
+static __always_inline struct ruby_walk* ruby_of(struct sample* sample) {
+    return (void*)walk_of(sample)->own;
+}
+
 static __always_inline const struct ruby_layout* layout_of(const struct sample* sample) {
     return (const void*)&sample->second_stack.layout;
 }

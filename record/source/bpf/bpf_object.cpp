@@ -63,6 +63,8 @@ BpfObject::BpfObject(std::string_view name, const bpf_object& parent, const sett
         const bpf_map* other = bpf_object__find_map_by_name(&parent, map_name.c_str());
         if (map_name == ".rodata.config") {
             check("set up", bpf_map__set_initial_value(own, &config, sizeof(config)));
+        } else if (map_name == "lasting") {
+            bpf_map__set_max_entries(own, LASTING_BUCKETS(config.rule_bucket_mask + 1));
         } else if (std::ranges::count(own_maps, map_name) != 0) {
             bpf_map__set_max_entries(own, bpf_map__max_entries(other));
             bpf_map__set_value_size(own, bpf_map__value_size(other));

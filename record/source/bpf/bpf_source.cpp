@@ -40,7 +40,7 @@ settings choose_settings(const SamplingSettings& sampling, const Scope& scope,
         .pid_namespace = own_pid_namespace(),
         .max_depth = sampling.max_depth,
         .word_capacity =
-            MAX_KERNEL_FRAMES + sampling.max_depth * (1 + MOST_WORDS_PER_INTERPRETER_FRAME),
+            MAX_KERNEL_FRAMES + MOST_MEMORY_WORDS + sampling.max_depth * (1 + MOST_WORDS_PER_INTERPRETER_FRAME),
         .rule_bucket_mask = static_cast<uint32_t>(sizes.rules / SLOTS_PER_BUCKET - 1),
         .copy_limit_bytes =
             static_cast<uint32_t>(std::min<uint64_t>(MAX_COPY_PAGES * PAGE_BYTES, sizes.ring / 4)),

@@ -87,6 +87,7 @@ void pass_on_record(const sample_header& header, EventSink& sink) {
     };
     event.stack.kernel_frames = take(header.kernel_frames);
     event.stack.interpreter_words = take(header.interpreter_words);
+    event.stack.memory_words = take(header.memory_words);
     event.stack.user_frames = take(header.user_frames);
     if (header.type != RECORD_COPY) {
         return sink.on_event(event);

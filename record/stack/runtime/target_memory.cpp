@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
+#include "record/process/process.h"
 #include "record/system/shortage_watch.h"
 
 namespace erecord {
@@ -16,10 +18,15 @@ constexpr size_t kPageBytes = 4096;
 
 }  // namespace
 
-void TargetMemory::turn_to(uint32_t pid, uint32_t tid) {
-    pid_ = pid;
-    tid_ = tid;
-    process_.reset();
+void TargetMemory::turn_to(const PlacedEvent& event) {
+    if (std::exchange(serial_, event.process->serial) != event.process->serial ||
+        (process_ && !process_->is_open())) {
+        close();
+    }
+    pid_ = event.pid;
+    tid_ = event.measured.tid;
+    event_ns_ = event.measured.time_ns;
+    pieces_ = event.stack.memory_words;
     last_place_ = {};
     had_shortage_ = false;
 }
@@ -39,6 +46,23 @@ void TargetMemory::add_warnings(std::vector<std::string>& warnings) const {
             "an interpreter showed new code faster than it could be read, so some of its frames "
             "are [unknown]");
     }
+}
+
+bool TargetMemory::read_from_event(uint64_t address, void* to, size_t bytes) const {
+    for (auto rest = pieces_; !rest.empty();) {
+        const uint64_t size = rest[0] >> ADDRESS_BITS;
+        const uint64_t offset = address - ADDRESS_OF(rest[0]);
+        const size_t words = 1 + (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+        if (words > rest.size()) {
+            break;
+        }
+        if (offset < size && bytes <= size - offset) {
+            std::memcpy(to, reinterpret_cast<const char*>(rest.data() + 1) + offset, bytes);
+            return true;
+        }
+        rest = rest.subspan(words);
+    }
+    return false;
 }
 
 size_t TargetMemory::read(uint64_t address, void* to, size_t bytes) {
@@ -61,6 +85,9 @@ size_t TargetMemory::read(uint64_t address, void* to, size_t bytes) {
 }
 
 bool TargetMemory::read_or_recall(uint64_t address, void* to, size_t bytes) {
+    if (read_from_event(address, to, bytes)) {
+        return true;
+    }
     const uint64_t offset = address - last_place_.address;
     if (offset >= last_place_.bytes || bytes > last_place_.bytes - offset) {
         return read(address, to, bytes) == bytes;
@@ -70,6 +97,9 @@ bool TargetMemory::read_or_recall(uint64_t address, void* to, size_t bytes) {
 }
 
 std::optional<Object> TargetMemory::object(uint64_t address, size_t bytes) {
+    if (Object brought{}; read_from_event(address, brought.data(), bytes)) {
+        return brought;
+    }
     // Each page costs a lookup, so none is touched only to read ahead.
     const size_t wanted =
         std::min(std::max<size_t>(bytes, kPageBytes - address % kPageBytes), sizeof(Object));

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "record/model/placed_event.h"
 #include "record/process/host.h"
 #include "record/stack/runtime/frame_words.h"
 
@@ -25,8 +27,12 @@ public:
 
     explicit TargetMemory(Host& host) : host_(host) {}
 
-    // Opens nothing until something is read.
-    void turn_to(uint32_t pid, uint32_t tid);
+    // Opens nothing until something is read that the event has not brought along.
+    void turn_to(const PlacedEvent& event);
+    // Lets go of the process, which stays open from one of its events to the next.
+    void close() { process_.reset(); }
+    uint64_t event_ns() const { return event_ns_; }
+    uint64_t now_ns() const { return host_.now_ns(); }
     // A target could keep us reading for ever, so each period has an allowance.
     void renew_allowance();
     void add_warnings(std::vector<std::string>& warnings) const;
@@ -35,7 +41,8 @@ public:
     // A read fails now whatever the target holds, so its failure is nothing to remember.
     bool is_cut_off() const { return had_shortage_ || allowance_bytes_ < 0; }
 
-    // Always reads afresh. The other two take what they can from the bytes after the last object.
+    // What the event has not brought along is read afresh. The other two take what they can from
+    // the bytes after the last object.
     std::optional<Object> object(uint64_t address, size_t bytes);
     // 0 where it cannot be read.
     uint64_t word(uint64_t address);
@@ -44,10 +51,14 @@ public:
 private:
     static constexpr int64_t kAllowanceBytes = 256 << 20;
 
+    bool read_from_event(uint64_t address, void* to, size_t bytes) const;
     size_t read(uint64_t address, void* to, size_t bytes);
     bool read_or_recall(uint64_t address, void* to, size_t bytes);
 
     Host& host_;
+    uint64_t serial_ = 0;
+    uint64_t event_ns_ = 0;
+    std::span<const uint64_t> pieces_;
     uint32_t pid_ = 0;
     uint32_t tid_ = 0;
     std::unique_ptr<ProcessMemory> process_;

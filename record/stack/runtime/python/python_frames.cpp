@@ -15,9 +15,6 @@
 namespace erecord {
 namespace {
 
-// Indexes of words in any object, in a type, and in a bytes object.
-enum { kReferences, kType, kSize, kTypeName = 3, kBytesData = 4 };
-
 struct Text {
     std::string raw;
     size_t character_bytes = 1;
@@ -48,8 +45,8 @@ std::string to_utf8(const Text& text) {
 
 // The allocator links a freed object into a list through its count of references.
 bool is_alive(const Object& object) {
-    return static_cast<uint32_t>(object[kReferences]) != 0 &&
-           ADDRESS_OF(object[kReferences]) >> 32 == 0;
+    return static_cast<uint32_t>(object[PYTHON_REFERENCES]) != 0 &&
+           ADDRESS_OF(object[PYTHON_REFERENCES]) >> 32 == 0;
 }
 
 class Python final : public Interpreter {
@@ -78,6 +75,10 @@ public:
         stack.has_subinterpreters = mark & MARK_HAS_SUBINTERPRETERS;
         stack.is_joined = mark & MARK_IS_JOINED;
         prints_cover_texts_ = layout_.code_version == NO_FIELD || (mark & MARK_REPEATS_VERSIONS);
+        // While the process is there to ask, for which BPF has woken us.
+        if (!code_type_ && !words.empty() && ADDRESS_OF(words[0]) != 0) {
+            is_code_type(memory_.word(ADDRESS_OF(words[0]) + PYTHON_TYPE * sizeof(__u64)));
+        }
         for (; words.size() > WORDS_PER_PYTHON_FRAME;
              words = words.subspan(WORDS_PER_PYTHON_FRAME)) {
             const FrameWords frame{words[0], words[1]};
@@ -111,9 +112,8 @@ private:
 
     std::optional<Code> read_code(const FrameWords& frame) {
         const bool hides_prologue = version_.code_first_traceable != NO_FIELD;
-        const auto object = memory_.object(
-            frame.address(), hides_prologue ? layout_.code_instructions : PYTHON_CODE_BYTES);
-        if (!object || !is_alive(*object) || !is_code_type((*object)[kType])) {
+        const auto object = memory_.object(frame.address(), python_code_bytes(&layout_));
+        if (!object || !is_alive(*object) || !is_code_type((*object)[PYTHON_TYPE])) {
             return std::nullopt;
         }
         const auto field = [&](uint8_t offset) { return field_at(object->data(), offset); };
@@ -144,7 +144,7 @@ private:
     bool is_code_type(uint64_t type) {
         constexpr std::string_view kName("code", sizeof("code"));
         if (type != code_type_ &&
-            memory_.bytes({memory_.word(type + kTypeName * sizeof(__u64)), kName.size()},
+            memory_.bytes({memory_.word(type + PYTHON_TYPE_NAME * sizeof(__u64)), kName.size()},
                           kName.size()) == kName) {
             code_type_ = type;
         }
@@ -170,7 +170,7 @@ private:
 
     std::optional<std::string> read_bytes(uint64_t address) {
         return memory_.bytes(
-            {address + kBytesData * sizeof(__u64), memory_.word(address + kSize * sizeof(__u64))},
+            {address + PYTHON_BYTES_DATA * sizeof(__u64), memory_.word(address + PYTHON_SIZE * sizeof(__u64))},
             TargetMemory::kMostTableBytes);
     }
 

@@ -48,6 +48,10 @@ struct python_layout {
 // Other code may have had the same version numbers, so the fingerprints cover the texts too.
 #define MARK_REPEATS_VERSIONS (1ULL << 35)
 
+// Indexes of words in any object, in a type, and in a bytes object.
+enum { PYTHON_REFERENCES, PYTHON_TYPE, PYTHON_SIZE, PYTHON_TYPE_NAME, PYTHON_BYTES_DATA };
+
+// All that the fingerprint covers.
 #define PYTHON_CODE_BYTES 144
 #define PYTHON_TEXT_KIND(header) ((header)[4] >> 2 & 7)
 #define PYTHON_TEXT_IS_COMPACT(header) ((header)[4] >> 5 & 1)
@@ -61,6 +65,11 @@ SHARED_FUNCTION struct text_place python_text(const struct python_layout* layout
                                                             : layout->text_header_bytes);
     place.bytes = header[2] * PYTHON_TEXT_KIND(header);
     return place;
+}
+
+// All that the recorder reads.
+SHARED_FUNCTION __u64 python_code_bytes(const struct python_layout* layout) {
+    return layout->code_instructions != NO_FIELD ? layout->code_instructions : PYTHON_CODE_BYTES;
 }
 
 // A version number is unique to its code object. Without one, the texts have to be added.

@@ -1,3 +1,5 @@
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 
 #include "record/model/frame.h"
@@ -19,9 +21,9 @@ namespace {
 
 constexpr size_t kWord = sizeof(uint64_t);
 constexpr uint64_t kDefinitionOriginalId = 32;
-// From ruby_layout.body_lines.
-constexpr uint8_t kLineCountOffset = 16;
-constexpr uint8_t kLineIndexOffset = 24;
+// A process that is sampled less is not worth the search for its collector.
+constexpr uint64_t kFramesBeforeSearch = 500;
+constexpr size_t kMostQualifiers = 1024;
 
 class Ruby final : public Interpreter {
 public:
@@ -30,18 +32,30 @@ public:
           serial_(context.serial),
           family_(context.family),
           version_(build.version),
+          layout_(build.layout),
           memory_(context.memory),
           names_(context.names),
           objects_(build, context) {}
 
-    void describe(WalkPlan& plan) const override { plan.interpreter_layout.assign(build_.layout); }
+    void describe(WalkPlan& plan) const override { plan.interpreter_layout.assign(layout_); }
     const LoopCode& loop_code() const override { return build_.loops; }
+
+    // A process that has not collected yet cannot be told by its counts, so the search is repeated.
+    bool take_news() override {
+        if (layout_.collector_counts != 0 || frames_named_ < next_search_) {
+            return false;
+        }
+        next_search_ = 2 * frames_named_;
+        layout_.collector_counts = objects_.find_collector_counts();
+        return layout_.collector_counts != 0;
+    }
 
     // From the root, since a frame may take its place in the source from its caller.
     void name_frames(std::span<const uint64_t> words, bool is_in_jit_code,
                      InterpretedStack& stack) override {
         const size_t count = words.size() / WORDS_PER_RUBY_FRAME;
         stack.frames.resize(count);
+        frames_named_ += count;
         const NamedFrame* caller = nullptr;
         for (size_t depth = count; depth-- > 0;) {
             const auto own = words.subspan(depth * WORDS_PER_RUBY_FRAME);
@@ -66,6 +80,12 @@ public:
     }
 
 private:
+    struct Qualifier {
+        // When its reading began.
+        uint64_t from_ns = 0;
+        std::string text;
+    };
+
     const Code* find_code(const FrameWords& frame) {
         return names_.code(frame.code_key(frame.has(FRAME_TEXT_UNREAD) ? serial_ : family_),
                            [&] { return read_code(frame); });
@@ -140,7 +160,15 @@ private:
         if (!entry) {
             return std::nullopt;
         }
-        const std::string qualifier = objects_.qualifier((*entry)[METHOD_OWNER]);
+        const uint64_t owner = (*entry)[METHOD_OWNER];
+        const auto known = qualifiers_.find(owner);
+        // The entry has kept its owner alive from the event until now, so what was read at that
+        // address in between was of the same class.
+        const bool is_known = known != qualifiers_.end() && known->second.from_ns >= memory_.event_ns();
+        if (is_known && !with_name) {
+            return Code{.name = known->second.text};
+        }
+        Qualifier qualifier{memory_.now_ns(), objects_.qualifier(owner)};
         const auto name = with_name ? objects_.name_of_id(memory_.word((*entry)[METHOD_DEFINITION] +
                                                                        kDefinitionOriginalId))
                                     : "";
@@ -148,7 +176,13 @@ private:
         if (!name || !read_method_entry(word)) {
             return std::nullopt;
         }
-        return Code{.name = qualifier + *name};
+        if (qualifiers_.size() >= kMostQualifiers) {
+            qualifiers_.clear();
+        }
+        if (!memory_.is_cut_off()) {
+            qualifiers_[owner] = qualifier;
+        }
+        return Code{.name = qualifier.text + *name};
     }
 
     std::optional<Code> read_code(const FrameWords& frame) {
@@ -166,8 +200,8 @@ private:
             static_cast<int32_t>((*body)[BODY_LINE]) >> (version_.first_line_is_tagged ? 1 : 0);
         Code code{std::move(*label), std::move(*path),
                   static_cast<uint32_t>(std::max(first_line, 0)), read_lines(*body)};
-        if (const uint64_t optional = RUBY_BODY_OPTIONAL_ARGUMENTS(*body)) {
-            code.last_start = memory_.word((*body)[BODY_STARTS] + optional * kWord);
+        if (RUBY_BODY_OPTIONAL_ARGUMENTS(*body) != 0) {
+            code.last_start = memory_.word(ruby_last_start(body->data()));
         }
         // As in "block in total", whose base label is "total".
         const auto base = (*body)[BODY_BASE_LABEL] == (*body)[BODY_LABEL]
@@ -184,27 +218,27 @@ private:
     }
 
     CodeLines read_lines(const Object& body) {
-        const auto field = [&](uint8_t offset) {
-            return field_at(body.data(), version_.layout.body_lines + offset);
-        };
-        const uint64_t count = static_cast<uint32_t>(field(kLineCountOffset));
-        const uint32_t words = RUBY_BODY_WORDS_OF_CODE(body);
         const auto entries =
-            memory_.bytes({field(0), count * kRubyEntryBytes}, TargetMemory::kMostTableBytes);
+            memory_.bytes(ruby_line_entries(&layout_, body.data()), TargetMemory::kMostTableBytes);
         // Each byte of the index takes eight steps to decode.
         const auto index =
-            memory_.bytes({field(kLineIndexOffset), count > 1 ? ruby_index_bytes(words) : 0},
-                          TargetMemory::kMostTableBytes / 8);
-        return entries && index ? read_ruby_lines(*entries, *index, words) : CodeLines{};
+            memory_.bytes(ruby_line_index(&layout_, body.data()), TargetMemory::kMostTableBytes / 8);
+        return entries && index ? read_ruby_lines(*entries, *index, RUBY_BODY_WORDS_OF_CODE(body))
+                                : CodeLines{};
     }
 
     const RubyBuild& build_;
     uint64_t serial_;
     uint64_t family_;
     const RubyVersion& version_;
+    ruby_layout layout_;
     TargetMemory& memory_;
     NameCache& names_;
     RubyObjects objects_;
+    // By the address of their class.
+    tsl::robin_map<uint64_t, Qualifier> qualifiers_;
+    uint64_t frames_named_ = 0;
+    uint64_t next_search_ = kFramesBeforeSearch;
 };
 
 }  // namespace

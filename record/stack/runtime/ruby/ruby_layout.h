@@ -15,6 +15,8 @@ struct ruby_layout {
     // The words of the interpreter's thread-local block that may hold the execution context.
     __u16 context_offset;
     __u16 context_words;
+    // Where this process's garbage collector counts its runs, or 0.
+    __u64 collector_counts;
 };
 
 // The usual two, for the body of its instruction sequence, and then its method entry under a
@@ -49,6 +51,57 @@ enum ruby_method { METHOD_DEFINITION = 2, METHOD_CALLED_ID, METHOD_OWNER, METHOD
 #define RUBY_BODY_BYTES 152
 #define RUBY_BODY_WORDS_OF_CODE(body) ((body)[0] >> 32)
 #define RUBY_BODY_OPTIONAL_ARGUMENTS(body) ((body)[BODY_COUNTS] >> 32)
+
+enum ruby_collector {
+    COLLECTOR_REASON,
+    COLLECTOR_START_TIME = 5,
+    COLLECTOR_MINOR,
+    COLLECTOR_MAJOR,
+    COLLECTOR_RUNS = 13,
+    COLLECTOR_WORDS
+};
+#define WAS_MAJOR_COLLECTION(counts) ((counts)[COLLECTOR_REASON] >> 32 & 0xff)
+
+// False also in the moment that a run begins.
+SHARED_FUNCTION int are_collector_counts(const __u64* counts) {
+    return counts[COLLECTOR_RUNS] != 0 &&
+           counts[COLLECTOR_RUNS] == counts[COLLECTOR_MINOR] + counts[COLLECTOR_MAJOR];
+}
+
+// The address of the position at which a call starts that gives all optional arguments.
+SHARED_FUNCTION __u64 ruby_last_start(const __u64* body) {
+    return body[BODY_STARTS] + RUBY_BODY_OPTIONAL_ARGUMENTS(body) * sizeof(__u64);
+}
+
+// A line table has entries, and an index from positions to those. That opens with a count for each
+// of the first words, nine to a word. Blocks of bits follow, each after two words of running counts.
+#define RUBY_ENTRY_BYTES 12UL
+#define RUBY_COUNTED_WORDS 54
+#define RUBY_COUNTS_PER_WORD 9
+#define RUBY_BLOCK_BITS 512
+#define RUBY_BLOCK_HEADER_BYTES 16
+// From ruby_layout.body_lines.
+enum { RUBY_LINE_COUNT_OFFSET = 16, RUBY_LINE_INDEX_OFFSET = 24 };
+
+SHARED_FUNCTION struct text_place ruby_line_entries(const struct ruby_layout* layout,
+                                                    const __u64* body) {
+    const __u32 count = field_at(body, layout->body_lines + RUBY_LINE_COUNT_OFFSET);
+    const struct text_place place = {field_at(body, layout->body_lines), count * RUBY_ENTRY_BYTES};
+    return place;
+}
+
+SHARED_FUNCTION struct text_place ruby_line_index(const struct ruby_layout* layout,
+                                                  const __u64* body) {
+    const __u64 words = RUBY_BODY_WORDS_OF_CODE(body);
+    const __u64 counted = words < RUBY_COUNTED_WORDS ? words : RUBY_COUNTED_WORDS;
+    const __u64 blocks = (words - counted + RUBY_BLOCK_BITS - 1) / RUBY_BLOCK_BITS;
+    struct text_place place = {field_at(body, layout->body_lines + RUBY_LINE_INDEX_OFFSET), 0};
+    if (ruby_line_entries(layout, body).bytes > RUBY_ENTRY_BYTES) {
+        place.bytes = (counted + RUBY_COUNTS_PER_WORD - 1) / RUBY_COUNTS_PER_WORD * sizeof(__u64) +
+                      blocks * (RUBY_BLOCK_HEADER_BYTES + RUBY_BLOCK_BITS / 8);
+    }
+    return place;
+}
 
 SHARED_FUNCTION struct text_place ruby_text(const struct ruby_layout* layout, __u64 address,
                                             const __u64* header) {

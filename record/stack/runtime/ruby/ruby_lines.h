@@ -6,9 +6,6 @@
 
 namespace erecord {
 
-inline constexpr size_t kRubyEntryBytes = 12;
-size_t ruby_index_bytes(uint32_t words);
-
 // Positions count words. `index` is a bit for each word, set where the next entry begins. Any bytes
 // make a valid table.
 CodeLines read_ruby_lines(std::string_view entries, std::string_view index, uint32_t words);

@@ -1,6 +1,9 @@
 #include "record/stack/runtime/ruby/ruby_objects.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <set>
 #include <utility>
 
 #include "format/base/byte_reader.h"
@@ -15,6 +18,16 @@ constexpr size_t kHeaderBytes = TEXT_HEADER_WORDS * kWord;
 constexpr uint64_t kIdsPerPage = 512;
 constexpr uint64_t kMostVariables = 512;
 constexpr size_t kShapeBytes = 32;
+// Into the VM and the collector's state.
+constexpr size_t kReachBytes = 2048;
+
+bool look_like_collector_counts(const __u64* counts) {
+    const auto start_s = std::bit_cast<double>(counts[COLLECTOR_START_TIME]);
+    const uint64_t reason = counts[COLLECTOR_REASON];
+    return are_collector_counts(counts) && counts[COLLECTOR_RUNS] <= UINT32_MAX &&
+           counts[COLLECTOR_MINOR] != 0 && start_s > 1e-6 && start_s < 1e9 &&
+           static_cast<uint32_t>(reason) <= 1 && reason >> 40 != 0 && reason >> 56 == 0;
+}
 
 bool is_module(uint64_t flags) {
     return RUBY_TYPE(flags) == RUBY_CLASS || RUBY_TYPE(flags) == RUBY_MODULE;
@@ -111,13 +124,38 @@ uint64_t RubyObjects::variable_in_table(uint64_t owner, HiddenVariable& variable
     return 0;
 }
 
+std::string RubyObjects::read_vm() {
+    return memory_.bytes({memory_.word(load_bias_ + build_.vm_pointer), kReachBytes}, SIZE_MAX)
+        .value_or("");
+}
+
+// No build exports them. The VM points at the collector's state, in which a time in seconds and two
+// counts that add up to a third lie at fixed distances.
+uint64_t RubyObjects::find_collector_counts() {
+    const std::string vm = read_vm();
+    std::set<uint64_t> tried;
+    for (ecap::ByteReader reader(vm); !reader.at_end();) {
+        const uint64_t state = reader.u64();
+        if (!may_be_object(state) || !tried.insert(state).second) {
+            continue;
+        }
+        std::array<__u64, kReachBytes / kWord> words{};
+        memory_.bytes({state, kReachBytes}, SIZE_MAX)
+            .value_or("")
+            .copy(reinterpret_cast<char*>(words.data()), kReachBytes);
+        for (size_t first = 0; first + COLLECTOR_WORDS <= words.size(); ++first) {
+            if (look_like_collector_counts(&words[first])) {
+                return state + first * kWord;
+            }
+        }
+    }
+    return 0;
+}
+
 // The VM points twice in a row at the array of shapes, whose first has no name and no parent. What
 // comes before that differs between releases.
 void RubyObjects::find_shapes() {
-    constexpr size_t kReachBytes = 2048;
-    const std::string vm =
-        memory_.bytes({memory_.word(load_bias_ + build_.vm_pointer), kReachBytes}, SIZE_MAX)
-            .value_or("");
+    const std::string vm = read_vm();
     uint64_t before = 0;
     for (ecap::ByteReader reader(vm); !reader.at_end() && shapes_ == 0;) {
         const uint64_t word = reader.u64();

@@ -23,6 +23,8 @@ public:
     // What goes before the name of a method of this class: "Cart#", "Cart.", or nothing for a
     // class that has no name.
     std::string qualifier(uint64_t owner);
+    // For ruby_layout. 0 where they are not found.
+    uint64_t find_collector_counts();
 
 private:
     // An instance variable that Ruby keeps for itself, and its ID once that is known.
@@ -37,6 +39,7 @@ private:
     uint64_t element(uint64_t array, uint64_t index);
     std::optional<std::string> name_in(uint64_t table, uint64_t serial);
     void find_symbol_table();
+    std::string read_vm();
     void find_shapes();
     bool is_id_of(uint64_t id, HiddenVariable& variable);
     uint64_t variable_of(uint64_t owner, HiddenVariable& variable);

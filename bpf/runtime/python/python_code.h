@@ -1,0 +1,89 @@
+// Telling CPython's code objects from others that had their address.
+#pragma once
+
+#include "bpf/runtime/python/python_thread.h"
+#include "bpf/runtime/walker.h"
+
+// With its header, nearly every name is within so many bytes, and every path.
+#define USUAL_NAME_BYTES 112
+#define USUAL_PATH_BYTES 192
+
+// 0 where it cannot be read. A usual text takes one read, into the walk's `table`.
+static __always_inline __u64 read_python_text_print(struct sample* sample, __u64 address,
+                                                    const __u64 usual_bytes) {
+    __u64* header = walk_of(sample)->table;
+    __u64 bytes = usual_bytes;
+    if (!read_user(header, usual_bytes, address)) {
+        bytes = TEXT_HEADER_WORDS * sizeof(__u64);
+        read_user(header, TEXT_HEADER_WORDS * sizeof(__u64), address);
+    }
+    if (!PYTHON_TEXT_IS_COMPACT(header)) {
+        return 0;
+    }
+    struct text_place place = python_text(layout_of(sample), address, header);
+    __u64 end = place.address - address + place.bytes;
+    if (place.bytes > bytes || end > bytes) {
+        return read_text_print(place.address, place.bytes);
+    }
+    __u64* after = (void*)header + (__u8)end;
+    for (int word = 0; word < TAIL_WORDS; word++) {
+        after[word] = 0;
+    }
+    __u64 tail = place.bytes < TAIL_WORDS * sizeof(__u64) ? place.bytes : TAIL_WORDS * sizeof(__u64);
+    return print_of_text((void*)header + (__u8)(end - tail), place.bytes);
+}
+
+static __always_inline __u64 read_python_file_print(struct sample* sample, __u64 address) {
+    struct known_object* known = slot_for(sample, address);
+    if (!holds(known, sample, address)) {
+        claim(known, sample, address);
+        known->print = read_python_text_print(sample, address, USUAL_PATH_BYTES);
+    }
+    return known->print;
+}
+
+// Fills the code object's slot.
+__noinline int learn_python_code(__u64 address) {
+    struct sample* sample = this_cpu_sample();
+    if (!sample || !read_user(walk_of(sample)->object, PYTHON_CODE_BYTES, address)) {
+        return false;
+    }
+    const struct python_layout* layout = layout_of(sample);
+    const __u64* object = walk_of(sample)->object;
+    struct known_object code = {.word = address, .print = print_of_python_code(layout, object)};
+    if (layout->code_version == NO_FIELD ||
+        python_of(sample)->search.marks & MARK_REPEATS_VERSIONS) {
+        __u64 name = field_at(object, layout->code_name);
+        __u64 name_print = read_python_text_print(sample, name, USUAL_NAME_BYTES);
+        add_texts(&code, name_print,
+                  read_python_file_print(sample, field_at(object, layout->code_file)));
+    }
+    claim(&code, sample, address);
+    *slot_for(sample, address) = code;
+    note_code(sample, &code);
+    return true;
+}
+
+static __always_inline void add_text_memory(struct sample* sample, __u64 address) {
+    __u64* header = walk_of(sample)->table;
+    read_user(header, TEXT_HEADER_WORDS * sizeof(__u64), address);
+    struct text_place place = python_text(layout_of(sample), address, header);
+    add_memory(address,
+               PYTHON_TEXT_IS_COMPACT(header) ? place.address - address + place.bytes : -1ULL);
+}
+
+static __always_inline void add_code_memory(struct sample* sample, __u64 address) {
+    const struct python_layout* layout = layout_of(sample);
+    __u64* object = walk_of(sample)->object;
+    read_user(object, PYTHON_CODE_BYTES, address);
+    // The recorder checks the type once in each process.
+    if (is_first_showing(sample, object[PYTHON_TYPE], 0)) {
+        walk_of(sample)->needs |= NEEDS_RECORDER;
+    }
+    add_memory(address, python_code_bytes(layout));
+    add_text_memory(sample, field_at(object, layout->code_name));
+    add_text_memory(sample, field_at(object, layout->code_file));
+    __u64 lines = field_at(object, layout->code_lines);
+    add_memory(lines,
+               PYTHON_BYTES_DATA * sizeof(__u64) + read_word(lines + PYTHON_SIZE * sizeof(__u64)));
+}
