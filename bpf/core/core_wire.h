@@ -120,6 +120,8 @@ enum sample_flag {
     SAMPLE_INTERPRETED = 8,
     // It counts for nothing: it defines the stack ID of an event that has begun.
     SAMPLE_UNFINISHED = 16,
+    // New code will not wake the recorder for NEW_CODE_PAUSE_NS.
+    SAMPLE_BEGINS_PAUSE = 32,
 };
 
 // The values of Ending in capture.proto that a walk in BPF can reach.
@@ -203,8 +205,6 @@ struct walk {
 #define MOST_PIECE_BYTES 4096
 #define INTERPRETER_ROOM_WORDS 640
 #define LASTING_BUCKETS(rule_buckets) (2 * (rule_buckets))
-// Each walker wakes the recorder for new code at most this often. What comes in between waits for
-// its next look.
 #define NEW_CODE_PAUSE_NS 10000000ULL
 
 // What an interpreter's stage is told, besides the start of the native walk, and what it tells.

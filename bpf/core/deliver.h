@@ -191,7 +191,8 @@ static __always_inline bool hand_over(struct cpu_stats* cpu, struct sample* samp
     struct pt_regs* registers = user_registers(bpf_get_current_task_btf());
     struct stack_copy* copy = &sample->copy;
     struct walk* walk = &sample->walk;
-    __u64 end = confirm_stack_end(sp_of(registers), walk->stack_end);
+    __u64 end = confirm_stack_end(sp_of(registers), walk->stack_end,
+                                  interpreter_gap_bytes(sample, sp_of(registers), walk->stack_end));
     save_registers(copy->registers, registers);
     // From the leaf the recorder has every register, so it starts over if all of the stack fits.
     __u64 used = end - sp_of(registers);
@@ -209,7 +210,7 @@ static __always_inline bool hand_over(struct cpu_stats* cpu, struct sample* samp
         copy->registers[DWARF_SP] = walk->sp;
         copy->registers[DWARF_BP] = walk->bp;
         copy->pc_is_exact = walk->pc_is_exact;
-        end = confirm_stack_end(walk->sp, find_stack_end(bpf_get_current_task_btf(), walk->sp));
+        end = confirm_stack_end(walk->sp, find_stack_end(bpf_get_current_task_btf(), walk->sp), 0);
     }
     void* code = (void*)(copy->registers[DWARF_PC] - CODE_REACH_BYTES);
     copy->code_bytes =

@@ -47,7 +47,7 @@ __noinline int add_stack(__u64 start, __u64 end) {
 }
 
 static __always_inline void add_rest_of_stack(__u64 start, __u64 sp) {
-    add_stack(start, confirm_stack_end(sp, find_stack_end(bpf_get_current_task_btf(), sp)));
+    add_stack(start, confirm_stack_end(sp, find_stack_end(bpf_get_current_task_btf(), sp), 0));
 }
 
 // The stack pointer that the outermost signal on an alternate stack interrupted, or 0. Verified

@@ -56,6 +56,6 @@ __noinline __u64 ask_for_stack_end(__u64 sp, __u64 end) {
 
 // A coroutine's stack often lies just below a thread's, and would pass for a very deep part of it.
 // Asking the kernel costs microseconds, so it is only done before a large copy.
-static __always_inline __u64 confirm_stack_end(__u64 sp, __u64 end) {
-    return end && end - sp > SURELY_SAME_STACK ? ask_for_stack_end(sp, end) : end;
+static __always_inline __u64 confirm_stack_end(__u64 sp, __u64 end, __u64 gap_bytes) {
+    return end && end - sp - gap_bytes > SURELY_SAME_STACK ? ask_for_stack_end(sp, end) : end;
 }

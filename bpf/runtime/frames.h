@@ -16,8 +16,8 @@ struct known_object {
     __u64 instructions;
 };
 
-// The recorder has to read something while it lives, for a frame to have a name; or to have more
-// of one.
+// The recorder has something to read from the process: what may be freed at any moment, or what
+// usually lasts as long as the process.
 enum { NEEDS_RECORDER = 1, WANTS_RECORDER = 2 };
 
 // A walk of interpreter frames in progress.

@@ -11,27 +11,27 @@ static void add_frames(struct sample* sample);
 // Calls `add_memory` for what the recorder reads to name the code that `note_code` was given.
 static void add_code_memory(struct sample* sample, __u64 address);
 
-// A program that makes new code all the time would never let the recorder sleep. So wake-ups that
-// are only wanted are earned at this pace, and so many can be saved up.
-#define WANTED_WAKE_UP_NS 500000000ULL
-#define SAVED_WAKE_UPS 64
+// A program that shows new code all the time would never let the recorder sleep. So what is only
+// wanted may wait for this share of the program's age, which is all that its exit can take.
+#define AGE_PER_WAIT 32
 
 __u64 last_wake_up_ns;
-__u64 wake_ups_spent_until_ns;
+__u64 quiet_until_ns;
 
-static __always_inline bool may_wake_recorder(__u64 now_ns, __u32 needs) {
-    if (!needs || now_ns < last_wake_up_ns + NEW_CODE_PAUSE_NS) {
-        return false;
-    }
-    if (!(needs & NEEDS_RECORDER)) {
-        __u64 spent_ns = wake_ups_spent_until_ns > now_ns ? wake_ups_spent_until_ns : now_ns;
-        if (spent_ns - now_ns >= SAVED_WAKE_UPS * WANTED_WAKE_UP_NS) {
-            return false;
-        }
-        wake_ups_spent_until_ns = spent_ns + WANTED_WAKE_UP_NS;
+// After two wake-ups in a row the recorder looks again by itself, and is left alone until then.
+static __always_inline __u8 wake_up_flags(const struct sample_header* header, __u32 needs) {
+    __u64 now_ns = header->time_ns;
+    __u64 since_ns = now_ns - last_wake_up_ns;
+    if (!needs || now_ns < quiet_until_ns ||
+        (needs == WANTS_RECORDER && since_ns < (now_ns - header->start_time) / AGE_PER_WAIT)) {
+        return 0;
     }
     last_wake_up_ns = now_ns;
-    return true;
+    if (since_ns >= 2 * NEW_CODE_PAUSE_NS) {
+        return SAMPLE_URGENT;
+    }
+    quiet_until_ns = now_ns + NEW_CODE_PAUSE_NS;
+    return SAMPLE_URGENT | SAMPLE_BEGINS_PAUSE;
 }
 
 static long add_new_code(__u64 index, struct sample** context) {
@@ -55,9 +55,7 @@ int walk_interpreter(void* context) {
     sample->header.flags |= SAMPLE_INTERPRETED;
     bpf_loop(walk->new_codes < MOST_NEW_CODES ? walk->new_codes : MOST_NEW_CODES, add_new_code,
              &sample, 0);
-    if (may_wake_recorder(sample->header.time_ns, walk->needs)) {
-        sample->header.flags |= SAMPLE_URGENT;
-    }
+    sample->header.flags |= wake_up_flags(&sample->header, walk->needs);
     go_to_last_stage(context, sample);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "record/aggregate/segment_tables.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "format/base/limits.h"
 #include "format/capture.pb.h"
@@ -172,27 +173,38 @@ void SegmentTables::rename(const Frame& frame) {
 
 // Stacks that the kernel counts keep their ids, so a rename is applied to the rows.
 uint32_t SegmentTables::with_newest_frames(uint32_t stack) {
-    renamed_nodes_.resize(nodes_.size() + 1);
+    renamed_nodes_.resize(nodes_.size());
     std::vector<uint32_t> path;
-    for (; stack != 0 && renamed_nodes_[stack] == 0; stack = nodes_[stack - 1].parent) {
+    for (; stack != 0 && renamed_nodes_[stack] == 0; stack = nodes_[stack].parent) {
         path.push_back(stack);
     }
     uint32_t newest = renamed_nodes_[stack];
     for (; !path.empty(); path.pop_back()) {
-        const FrameKey& key = frames_[nodes_[path.back() - 1].frame - 1];
+        const FrameKey key = nodes_[path.back()].key;
         newest = renamed_nodes_[path.back()] = node_id(newest, frame_ids_.at(key));
     }
     return newest;
 }
 
 uint32_t SegmentTables::node_id(uint32_t parent, uint32_t frame) {
-    const auto [known, is_new] =
-        node_ids_.try_emplace(uint64_t{parent} << 32 | frame, nodes_.size() + 1);
-    if (is_new) {
-        nodes_.push_back({parent, frame});
-        last_child_.push_back(0);
+    const auto key_of = [parent](uint32_t child_frame) {
+        return uint64_t{parent} << 32 | child_frame;
+    };
+    const auto next = static_cast<uint32_t>(nodes_.size());
+    uint32_t id = next;
+    if (const uint32_t last = nodes_[parent].last_child) {
+        if (nodes_[last].frame == frame) {
+            return last;
+        }
+        if (!std::exchange(nodes_[parent].has_more_children, true)) {
+            children_.emplace(key_of(nodes_[last].frame), last);
+        }
+        id = children_.try_emplace(key_of(frame), next).first->second;
     }
-    return last_child_[parent] = known->second;
+    if (id == next) {
+        nodes_.push_back({frames_[frame - 1], parent, frame});
+    }
+    return nodes_[parent].last_child = id;
 }
 
 uint32_t SegmentTables::stack_id(std::span<const Frame> frames) {
@@ -200,18 +212,16 @@ uint32_t SegmentTables::stack_id(std::span<const Frame> frames) {
     for (size_t depth = frames.size(); depth-- > 0;) {
         const Frame& frame = frames[depth];
         const FrameKey key{frame.address, module_id(*frame.module), frame.flags};
-        const uint32_t guess = last_child_[node];
-        node = guess && frames_[nodes_[guess - 1].frame - 1] == key
-                   ? guess
-                   : node_id(node, frame_id(key, frame.name));
+        const uint32_t guess = nodes_[node].last_child;
+        node = guess && nodes_[guess].key == key ? guess : node_id(node, frame_id(key, frame.name));
     }
     return node;
 }
 
 uint32_t SegmentTables::cut_before(uint32_t stack, std::span<const CodeModule* const> modules) {
     std::vector<uint32_t> kept;
-    for (uint32_t node = stack; node != 0; node = nodes_[node - 1].parent) {
-        const uint32_t frame = nodes_[node - 1].frame;
+    for (uint32_t node = stack; node != 0; node = nodes_[node].parent) {
+        const uint32_t frame = nodes_[node].frame;
         const auto holds_frame = [&](const CodeModule* module) {
             return module->written_in_segment == serial_ &&
                    module->id_in_segment == frames_[frame - 1].module;
@@ -250,7 +260,7 @@ bool SegmentTables::is_full() const {
 SegmentTables::Counts SegmentTables::counts() const {
     const auto size = [](const auto& table) { return static_cast<uint32_t>(table.size()); };
     return {modules_,         size(processes_), size(threads_),
-            size(functions_), size(frames_),    size(nodes_)};
+            size(functions_), size(frames_), size(nodes_) - 1};
 }
 
 void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
@@ -261,7 +271,7 @@ void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
         ecap::fill_deltas(*columns.mutable_address_delta(), frames, &FrameKey::address);
         ecap::fill_column(*columns.mutable_flags(), frames, &FrameKey::flags);
     }
-    const auto nodes = std::span(nodes_).subspan(flushed_.nodes);
+    const auto nodes = std::span(nodes_).subspan(flushed_.nodes + 1);
     if (!nodes.empty()) {
         ecap::pb::Nodes& columns = *chunk.mutable_nodes();
         uint32_t id = flushed_.nodes;

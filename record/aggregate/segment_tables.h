@@ -85,8 +85,13 @@ private:
         size_t operator()(uint64_t key) const { return mix(0, key); }
     };
     struct Node {
+        FrameKey key;
         uint32_t parent;
         uint32_t frame;
+        // The child that was last asked for: stacks mostly repeat their outer frames.
+        uint32_t last_child = 0;
+        // Most nodes have one child at most, which needs no entry in `children_`.
+        bool has_more_children = false;
     };
     struct NameRow {
         uint32_t frame, function, line;
@@ -123,12 +128,12 @@ private:
     tsl::robin_map<NameKey, uint32_t, Hash> threads_;
     tsl::robin_map<std::string, uint32_t> functions_;
     tsl::robin_map<FrameKey, uint32_t, Hash> frame_ids_;
-    tsl::robin_map<uint64_t, uint32_t, Hash> node_ids_;
+    // By parent and frame.
+    tsl::robin_map<uint64_t, uint32_t, Hash> children_;
     // By id less one.
     std::vector<FrameKey> frames_;
-    std::vector<Node> nodes_;
-    // For each node, the child that was last asked for: stacks mostly repeat their outer frames.
-    std::vector<uint32_t> last_child_{0};
+    // By id. The first stands for the empty stack.
+    std::vector<Node> nodes_{1};
     // For each node, the same stack after the renames so far, or 0. Empty before the first rename.
     std::vector<uint32_t> renamed_nodes_;
     std::vector<NameRow> names_;

@@ -34,6 +34,8 @@ struct FrameName {
     std::string file;
     uint32_t start_line = 0;
     uint32_t line = 0;
+
+    bool operator==(const FrameName&) const = default;
 };
 
 // The pointers need only last for the call that the frame is passed to. Equal module, address and

@@ -114,7 +114,7 @@ static __always_inline enum step walk_ruby_frame(struct sample* sample, bool is_
     struct known_object code;
     __u64 method = recall(ruby_of(sample)->era, held, &code)
                        ? code.word
-                       : learn_ruby_method(held, kind == RUBY_C_METHOD_FRAME);
+                       : learn_ruby_method(held);
     __u64 position = 0;
     if (kind == RUBY_C_METHOD_FRAME) {
         code = (struct known_object){};

@@ -73,7 +73,7 @@ __noinline int learn_ruby_code(__u64 sequence) {
 }
 
 // The third word of a frame, from what its method's environment holds. 0 outside any method.
-__noinline __u64 learn_ruby_method(__u64 held, int is_native) {
+__noinline __u64 learn_ruby_method(__u64 held) {
     struct sample* sample = this_cpu_sample();
     if (!sample || !may_be_object(held)) {
         return 0;
@@ -97,7 +97,7 @@ __noinline __u64 learn_ruby_method(__u64 held, int is_native) {
     }
     known->word = ruby_method_word(address, method);
     if (is_first_showing(sample, known->word, 0)) {
-        walk_of(sample)->needs |= is_native ? NEEDS_RECORDER : WANTS_RECORDER;
+        walk_of(sample)->needs |= WANTS_RECORDER;
     }
     if (is_old(sample, method[0])) {
         keep(address == held ? ruby_of(sample)->era : 0, address, known);

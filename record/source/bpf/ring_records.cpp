@@ -26,7 +26,6 @@ std::string_view to_name(const char (&comm)[COMM_BYTES]) {
 
 RawEvent to_event(const sample_header& header) {
     const bool is_unfinished = header.flags & SAMPLE_UNFINISHED;
-    const bool is_interpreted = header.flags & SAMPLE_INTERPRETED;
     const bool is_counted = header.type != RECORD_COPY && header.rules_key != 0;
     return {.measured = {.type = &kEventTypes[header.event],
                          .time_ns = header.time_ns,
@@ -42,9 +41,9 @@ RawEvent to_event(const sample_header& header) {
             .stack = {.ending = static_cast<Ending>(header.ending),
                       .rules_key = header.rules_key,
                       .is_32_bit = (header.flags & SAMPLE_32_BIT) != 0,
-                      .was_interpreter_walked = is_interpreted,
+                      .was_interpreter_walked = (header.flags & SAMPLE_INTERPRETED) != 0,
                       .interpreter_ending = static_cast<Ending>(header.interpreter_ending),
-                      .quiet_until_ns = is_interpreted && (header.flags & SAMPLE_URGENT)
+                      .quiet_until_ns = header.flags & SAMPLE_BEGINS_PAUSE
                                             ? header.time_ns + 2 * NEW_CODE_PAUSE_NS
                                             : 0},
             .stack_id = is_counted || is_unfinished ? std::optional<uint64_t>(header.stack_id)

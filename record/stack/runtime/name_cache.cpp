@@ -1,7 +1,5 @@
 #include "record/stack/runtime/name_cache.h"
 
-#include <tuple>
-
 namespace erecord {
 namespace {
 
@@ -10,9 +8,9 @@ constexpr size_t kLargeBytes = 24 << 20;
 
 }  // namespace
 
-bool NameCache::Less::operator()(const FrameName& a, const FrameName& b) const {
-    return std::tie(a.line, a.start_line, a.function, a.file) <
-           std::tie(b.line, b.start_line, b.function, b.file);
+size_t NameCache::Hash::operator()(const FrameName& name) const {
+    const std::hash<std::string> of_text;
+    return mix(mix(of_text(name.function), of_text(name.file)), name.line);
 }
 
 const Code* NameCache::add(const Key& key, Code code) {
@@ -35,7 +33,7 @@ void NameCache::trim() {
     if (bytes_ > kLargeBytes) {
         codes_ = decltype(codes_)();
         frames_ = decltype(frames_)();
-        names_.clear();
+        names_ = decltype(names_)();
         bytes_ = 0;
     }
 }

@@ -4,10 +4,10 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "format/base/mix.h"
@@ -73,9 +73,7 @@ private:
         size_t operator()(const Key& key) const {
             return mix(mix(key[0] << ADDRESS_BITS ^ key[1], key[2]), key[3]);
         }
-    };
-    struct Less {
-        bool operator()(const FrameName& a, const FrameName& b) const;
+        size_t operator()(const FrameName& name) const;
     };
 
     // One sample has brought more than any honest program does.
@@ -84,7 +82,7 @@ private:
 
     tsl::robin_map<Key, std::unique_ptr<Code>, Hash> codes_;
     tsl::robin_map<Key, const NamedFrame*, Hash> frames_;
-    std::map<FrameName, uint64_t, Less> names_;
+    std::unordered_map<FrameName, uint64_t, Hash> names_;
     uint64_t last_address_ = 0;
     size_t bytes_ = 0;
 };

@@ -20,10 +20,10 @@ std::string_view UnwindTable::code(ecap::FileOffset offset) const {
     return bytes.substr(std::min<uint64_t>(ecap::raw(offset), bytes.size()));
 }
 
-RuleSpan UnwindTable::learn(ecap::FileOffset offset) {
+UnwindTable::Entry& UnwindTable::learn(ecap::FileOffset offset) {
     const std::optional<ecap::ElfAddress> elf_address = module_.to_elf_address(offset);
     if (!elf_address) {
-        return {};
+        return passing_ = {};
     }
     const uint64_t address = ecap::raw(*elf_address);
     auto known = rows_by_end_.upper_bound(address);
@@ -34,7 +34,7 @@ RuleSpan UnwindTable::learn(ecap::FileOffset offset) {
             rows_->row_at(*elf_address, {image_.bytes(), offset, *elf_address});
         if (note_shortage(errno) || !image_.is_intact()) {
             static const Rule kUnreadable = Rule::end(Ending::kFileUnreadable);
-            return {&kUnreadable};
+            return passing_ = {{&kUnreadable}};
         }
         if (!row) {
             return spans_[ecap::raw(offset)] = {};
@@ -43,8 +43,7 @@ RuleSpan UnwindTable::learn(ecap::FileOffset offset) {
         known = rows_by_end_.insert_or_assign(row->end, KnownRow{row->start, &*rule}).first;
     }
     const auto& [end, row] = *known;
-    return spans_[ecap::raw(offset)] = {row.rule, true, clamped(address - row.start),
-                                        clamped(end - address - 1)};
+    return spans_[ecap::raw(offset)] = {{row.rule, true, clamped(address - row.start), clamped(end - address - 1)}};
 }
 
 UnwindTable* UnwindTables::open(Binary& binary) {

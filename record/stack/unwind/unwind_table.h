@@ -14,6 +14,7 @@
 #include "record/process/binary_cache.h"
 #include "record/process/elf_image.h"
 #include "record/process/process.h"
+#include "record/stack/unwind/plain_step.h"
 #include "record/stack/unwind/row_source.h"
 #include "record/stack/unwind/rule.h"
 
@@ -25,11 +26,19 @@ public:
     UnwindTable(const ElfImage& image, const ecap::Module& module, std::unique_ptr<RowSource> rows)
         : image_(image), module_(module), rows_(std::move(rows)) {}
 
-    // `rule` is null where the file has no unwind data for the offset.
-    RuleSpan find(ecap::FileOffset offset) {
+    struct Entry {
+        RuleSpan span;
+        // Left for a walk to work out.
+        PlainStep plain;
+    };
+
+    // It lasts until the next call.
+    Entry& entry_at(ecap::FileOffset offset) {
         const auto known = spans_.find(ecap::raw(offset));
-        return known != spans_.end() ? known->second : learn(offset);
+        return known != spans_.end() ? known.value() : learn(offset);
     }
+    // `rule` is null where the file has no unwind data for the offset.
+    RuleSpan find(ecap::FileOffset offset) { return entry_at(offset).span; }
 
     // The file's bytes from `offset` on.
     std::string_view code(ecap::FileOffset offset) const;
@@ -42,14 +51,16 @@ private:
         const Rule* rule;
     };
 
-    RuleSpan learn(ecap::FileOffset offset);
+    Entry& learn(ecap::FileOffset offset);
 
     const ElfImage& image_;
     const ecap::Module& module_;
     std::unique_ptr<RowSource> rows_;
     std::set<Rule> rules_;
     std::map<uint64_t, KnownRow> rows_by_end_;
-    tsl::robin_map<uint64_t, RuleSpan> spans_;
+    tsl::robin_map<uint64_t, Entry> spans_;
+    // For an answer that is not kept.
+    Entry passing_;
 };
 
 // Gives each open file its table, at the first frame in it.

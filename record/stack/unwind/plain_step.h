@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "record/stack/unwind/arch.h"
+#include "record/stack/unwind/rule.h"
+
+namespace erecord {
+
+// What a rule does to the stack pointer, the frame pointer and the program counter, where no other
+// register bears on them. That is so for nearly every frame.
+struct PlainStep {
+    enum class Kind : uint8_t { kUnknown, kNotPlain, kEnd, kFromSp, kFromBp };
+
+    static PlainStep of(const Rule* rule, const Arch& arch);
+
+    int32_t cfa_offset = 0;
+    // From the CFA. 0 for a frame pointer that stays as it is.
+    int16_t bp_offset = 0;
+    int8_t pc_offset = 0;
+    Kind kind = Kind::kUnknown;
+};
+
+}  // namespace erecord
