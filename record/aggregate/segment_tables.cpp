@@ -43,17 +43,14 @@ void SegmentTables::count_row(const Row& row, size_t list_entries) {
     row_overhead_ += 128 + 64 * list_entries;
 }
 
-uint32_t SegmentTables::module_id(const CodeModule& module) {
-    if (module.written_in_segment != serial_) {
-        ecap::pb::Module& row = *rows_->add_modules();
-        const ecap::Module& description = module.description();
-        ecap::to_proto(is_full() ? ecap::Module{description.kind} : description, row);
-        row.set_path(ecap::limits::cut(description.path, is_full() ? 0 : ecap::limits::kNameBytes));
-        count_row(row, row.segments_size());
-        module.written_in_segment = serial_;
-        module.id_in_segment = ++modules_;
-    }
-    return module.id_in_segment;
+uint32_t SegmentTables::add_module(const CodeModule& module) {
+    ecap::pb::Module& row = *rows_->add_modules();
+    const ecap::Module& description = module.description();
+    ecap::to_proto(is_full() ? ecap::Module{description.kind} : description, row);
+    row.set_path(ecap::limits::cut(description.path, is_full() ? 0 : ecap::limits::kNameBytes));
+    count_row(row, row.segments_size());
+    module.written_in_segment = serial_;
+    return module.id_in_segment = ++modules_;
 }
 
 uint32_t SegmentTables::process_id(const ProcessDescription& process) {
@@ -110,8 +107,9 @@ uint32_t SegmentTables::thread_id(uint32_t process, uint32_t tid, std::string_vi
 }
 
 void SegmentTables::note_mappings(uint32_t process, std::span<const Frame> frames) {
+    const Mapping* last = nullptr;
     for (const Frame& frame : frames) {
-        if (frame.mapping && frame.mapping->written_in_segment != serial_) {
+        if (std::exchange(last, frame.mapping) != frame.mapping && frame.mapping && frame.mapping->written_in_segment != serial_) {
             add_mapping(process, *frame.mapping, *frame.module);
         }
     }
@@ -213,7 +211,13 @@ uint32_t SegmentTables::stack_id(std::span<const Frame> frames) {
         const Frame& frame = frames[depth];
         const FrameKey key{frame.address, module_id(*frame.module), frame.flags};
         const uint32_t guess = nodes_[node].last_child;
-        node = guess && nodes_[guess].key == key ? guess : node_id(node, frame_id(key, frame.name));
+        // As a branch, the usual case does not wait for `guess` to be loaded.
+        if (guess == node + 1 && nodes_[node + 1].key == key) [[likely]] {
+            ++node;
+        } else {
+            node = guess && nodes_[guess].key == key ? guess
+                                                     : node_id(node, frame_id(key, frame.name));
+        }
     }
     return node;
 }

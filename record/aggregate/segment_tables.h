@@ -104,7 +104,10 @@ private:
                        ecap::pb::Process& row);
     template <typename Row>
     void count_row(const Row& row, size_t list_entries = 0);
-    uint32_t module_id(const CodeModule& module);
+    uint32_t module_id(const CodeModule& module) {
+        return module.written_in_segment == serial_ ? module.id_in_segment : add_module(module);
+    }
+    uint32_t add_module(const CodeModule& module);
     uint32_t frame_id(const FrameKey& key, const FrameName* name);
     uint32_t node_id(uint32_t parent, uint32_t frame);
     void add_name(uint32_t frame, const FrameName& name);

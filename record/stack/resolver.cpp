@@ -120,7 +120,10 @@ Ending Resolver::walk(const PlacedEvent& event) {
 void Resolver::add_native_frames(const PlacedEvent& event) {
     const Process& process = *event.process;
     stack_.native.resize(user_frames_.size());
-    std::ranges::transform(user_frames_, stack_.native.begin(), [](const UserFrame& frame) {
+    const Binary* anonymous = process.anonymous.get();
+    bool has_jit_frames = false;
+    std::ranges::transform(user_frames_, stack_.native.begin(), [&](const UserFrame& frame) {
+        has_jit_frames |= frame.mapping->binary.get() == anonymous;
         return Frame{.module = frame.mapping->binary.get(),
                      .address = ecap::raw(frame.mapping->to_file_offset(frame.address)),
                      .mapping = frame.mapping};
@@ -133,11 +136,11 @@ void Resolver::add_native_frames(const PlacedEvent& event) {
                 embedded_names_.find(frame.mapping->binary, ecap::FileOffset{frame.address});
         }
     }
-    if (!process.anonymous) {
+    if (!has_jit_frames) {
         return;
     }
     for (size_t index = 0; index < user_frames_.size(); ++index) {
-        if (Frame& frame = stack_.native[index]; frame.module == process.anonymous.get()) {
+        if (Frame& frame = stack_.native[index]; frame.module == anonymous) {
             frame = state_of(process).name_of(user_frames_[index]).value_or(frame);
         }
     }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "record/stack/unwind/expression.h"
+#include "record/stack/unwind/plain_walk.h"
 #include "record/stack/unwind/registers.h"
 #include "record/stack/unwind/stack_scans.h"
 #include "record/stack/unwind/unwind_table.h"
@@ -14,7 +15,7 @@ namespace {
 using Link = Rule::Link;
 
 constexpr size_t kLineBytes = 64;
-constexpr size_t kPrefetchedBytes = 16 << 10;
+constexpr size_t kPrefetchedBytes = 2048;
 
 // One walk of one copy.
 class Walk {
@@ -33,7 +34,7 @@ public:
         }
         while (true) {
             const size_t first_plain = frames.size();
-            if (const std::optional<Ending> ending = pass_plain_frames(max_depth, frames)) {
+            if (const std::optional<Ending> ending = walk_plain_frames(code_, at_, max_depth, frames)) {
                 return *ending;
             }
             // The next frame may need any register.
@@ -65,54 +66,6 @@ public:
     }
 
 private:
-    // Adds frames for as long as three registers are enough, and leaves the cursor where it is.
-    // Empty where the walk has to go on.
-    std::optional<Ending> pass_plain_frames(size_t max_depth, std::vector<UserFrame>& frames) {
-        using enum PlainStep::Kind;
-        if (arch_.word_bytes != sizeof(uint64_t) || !at_.registers.get(arch_.bp)) {
-            return std::nullopt;
-        }
-        const StackBytes stack = at_.stack;
-        bool is_exact = at_.pc_is_exact;
-        uint64_t address = at_.pc() - !is_exact;
-        uint64_t sp = at_.sp();
-        uint64_t bp = at_.bp();
-        const Mapping* mapping = nullptr;
-        UnwindTable* table = nullptr;
-        for (size_t depth = frames.size() + 1;; ++depth, is_exact = false) {
-            if (!mapping || !mapping->contains(address)) {
-                mapping = code_.find(address);
-                table = mapping ? code_.table(*mapping) : nullptr;
-                if (!table) {
-                    return std::nullopt;
-                }
-            }
-            UnwindTable::Entry& entry = table->entry_at(mapping->to_file_offset(address));
-            if (entry.plain.kind == kUnknown) {
-                entry.plain = PlainStep::of(entry.span.rule, arch_);
-            }
-            const PlainStep plain = entry.plain;
-            // What follows the last call of a function may be a planted return address.
-            if (plain.kind == kNotPlain || (!is_exact && !entry.span.bytes_after)) {
-                return std::nullopt;
-            }
-            if (plain.kind == kEnd || depth >= max_depth) {
-                frames.push_back({mapping, address, entry.span});
-                return entry.span.rule->ending.value_or(Ending::kTruncated);
-            }
-            const uint64_t cfa = (plain.kind == kFromSp ? sp : bp) + plain.cfa_offset;
-            const uint64_t caller = stack.read(cfa + plain.pc_offset).value_or(0) & arch_.address_mask;
-            const auto caller_bp = plain.bp_offset ? stack.read(cfa + plain.bp_offset) : bp;
-            if (cfa <= sp || caller == 0 || !caller_bp) {
-                return std::nullopt;
-            }
-            frames.push_back({mapping, address, entry.span});
-            address = caller - 1;
-            sp = cfa;
-            bp = *caller_bp;
-        }
-    }
-
     // False where the frame's file cannot be read.
     bool find_rule(UserFrame& frame) {
         const Mapping& mapping = *frame.mapping;
