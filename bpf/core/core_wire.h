@@ -33,6 +33,9 @@ struct settings {
 #define PERIOD_OF(control) ((__u32)(control))
 #define GENERATION_OF(control) ((__u32)((control) >> 32))
 
+enum exec_interest { NO_EXEC, NOTABLE_EXEC, ANY_EXEC };
+#define PROGRAM_SLOTS 1024
+
 // The globals that all objects share.
 struct shared_globals {
     __u64 control;
@@ -40,8 +43,11 @@ struct shared_globals {
     __s64 pids_peak;
     // Set once a child did not fit in `pids`; from then on strangers have their ancestry checked.
     __u32 has_untracked_processes;
-    // Set while the recorder sleeps through process events.
+    // An exec_interest, set while the recorder sleeps through process events.
     __u32 wake_on_exec;
+    __u64 notable_execs;
+    // By a target's `program_slot`: the recorder has had something to tell BPF of such a program.
+    __u8 has_runtime[PROGRAM_SLOTS];
 };
 
 // A sample passes through the programs of its event's `stages`: that of its interpreter, if it has
@@ -70,7 +76,9 @@ struct target {
     // Only in an entry under EXITED_KEY: the pid whose entry goes with it.
     __u32 exited_pid;
     // It has code without a file, which is gone when the process is.
-    __u32 has_jit;
+    __u16 has_jit;
+    // A hash of the file that it last executed.
+    __u16 program_slot;
     // The one that walks its interpreter.
     __u32 first_stage;
     struct own_stacks_layout own_stacks;

@@ -37,8 +37,36 @@ struct pid {
     struct upid numbers[1];
 };
 
+struct super_block {
+    __u32 s_dev;
+};
+
+struct inode {
+    struct super_block* i_sb;
+    unsigned long i_ino;
+    long long i_size;
+    __u32 i_generation;
+};
+
+struct file {
+    struct inode* f_inode;
+};
+
+struct dentry {
+    struct inode* d_inode;
+};
+
+struct path {
+    struct dentry* dentry;
+};
+
+struct fs_struct {
+    struct path root;
+};
+
 struct mm_struct {
     unsigned long start_stack;
+    struct file* exe_file;
 };
 
 struct vm_area_struct {
@@ -70,6 +98,7 @@ struct task_struct {
     int tgid;
     struct sched_entity se;
     struct mm_struct* mm;
+    struct fs_struct* fs;
     struct task_struct* real_parent;
     struct task_struct* group_leader;
     struct pid* thread_pid;

@@ -2,19 +2,8 @@
 #pragma once
 
 #include "bpf/core/deliver.h"
+#include "bpf/core/timing.h"
 #include "bpf/core/walk.h"
-
-// Reading the clock twice is much of the cost of a run, so the programs time only one in so many.
-static __always_inline __u64 start_timing(__u64* runs, __u64 runs_per_timing) {
-    return ++*runs % runs_per_timing == 1 ? bpf_ktime_get_ns() : 0;
-}
-
-static __always_inline void stop_timing(__u64 from_ns, __u64 runs_per_timing) {
-    struct cpu_stats* cpu = from_ns ? this_cpu_stats() : NULL;
-    if (cpu) {
-        cpu->busy_ns += (bpf_ktime_get_ns() - from_ns) * runs_per_timing;
-    }
-}
 
 // Readies the sample for the last stage. True where an interpreter's comes before that. `target`
 // may be null.

@@ -20,11 +20,12 @@ __noinline __u32 number_in_our_namespace(__u64 pid_address) {
     return 0;
 }
 
-static __always_inline __u32 tid_of(struct task_struct* task) {
-    if (!config.pid_namespace) {
-        return task->pid;
-    }
+static __always_inline __u32 tid_in_our_namespace(struct task_struct* task) {
     return number_in_our_namespace((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __always_inline __u32 tid_of(struct task_struct* task) {
+    return config.pid_namespace ? tid_in_our_namespace(task) : task->pid;
 }
 
 static __always_inline __u32 pid_of(struct task_struct* task) {

@@ -48,6 +48,7 @@ public:
     // Gives back descriptors and address space.
     void close_files() { binaries_.close_half(); }
 
+    uint64_t unfamiliar_files() const { return binaries_.unfamiliar_files(); }
     const AggregateTotals& totals() const { return aggregator_.totals(); }
     const ProcessTable& processes() const { return placer_.processes(); }
     std::vector<std::string> warnings() const;

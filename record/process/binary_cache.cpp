@@ -115,6 +115,7 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
     if (binary && binary->image() && binary->image()->is_intact()) {
         return binary;
     }
+    ++unfamiliar_files_;
     if (const int error = shortage.error_number(); error && warnings_.size() < kMostWarnings) {
         warnings_.insert(fmt::format(
             "could not read {} ({}), so its frames have no names and end their stacks; {}",
@@ -147,6 +148,7 @@ std::shared_ptr<Binary> BinaryCache::open(Process& process, const MappedRange& r
     if (!opened || is_surely_not_elf(opened, range)) {
         return opened ? anonymous_code(process) : nullptr;
     }
+    ++unfamiliar_files_;
     was_too_large_ = std::cmp_greater(version.size, most_.bytes);
     if (was_too_large_) {
         note_shortage(ENOMEM);

@@ -47,6 +47,8 @@ public:
     // For a shortage.
     void close_half();
 
+    // How often a mapped file has not been one that is open.
+    uint64_t unfamiliar_files() const { return unfamiliar_files_; }
     void add_warnings(std::vector<std::string>& warnings) const;
 
 private:
@@ -84,6 +86,7 @@ private:
     bool was_too_large_ = false;
     std::set<std::string> warnings_;
     uint64_t last_trim_ns_ = 0;
+    uint64_t unfamiliar_files_ = 0;
     size_t opened_since_trim_ = 0;
 };
 

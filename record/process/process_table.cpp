@@ -273,7 +273,6 @@ Mapping ProcessTable::to_mapping(Process& process, const MappedRange& range, uin
         mapping.file_offset = mapping.start;
         return mapping;
     }
-    ++files_mapped_;
     if (shortage.error_number() != 0 && mapping.binary->description().identity.empty()) {
         process.relook_ns = std::min(process.relook_ns, host_.now_ns() + kRetryNs);
     }

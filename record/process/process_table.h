@@ -60,9 +60,7 @@ public:
     void sweep(uint64_t now_ns);
     // Those that are surely targets, and were not seen to end.
     std::vector<Sighting> live_targets() const;
-
-    // How often a target has been seen to map a file.
-    uint64_t files_mapped() const { return files_mapped_; }
+    uint64_t lives_begun() const { return last_serial_; }
 
 private:
     std::shared_ptr<Process> follow(uint32_t pid, uint64_t time_ns);
@@ -89,7 +87,6 @@ private:
     BinaryCache& binaries_;
     ProcessObserver& observer_;
     uint64_t last_serial_ = 0;
-    uint64_t files_mapped_ = 0;
     // Oldest first.
     tsl::robin_map<uint32_t, std::vector<std::shared_ptr<Process>>> by_pid_;
     std::deque<std::shared_ptr<Process>> ended_;

@@ -239,6 +239,7 @@ void interpret(const Words& words, Options& options) {
     }
     validate_map_sizes(options.sampling.map_sizes);
     options.unwind = parse_choice<UnwindMode>(words.unwind, "--unwind", kUnwindModes);
+    options.sampling.copies_every_stack = options.unwind == UnwindMode::kRecorder;
     options.backend = parse_choice<BackendChoice>(words.backend, "--backend", kBackends);
     options.output.flight_ns = words.flight ? parse_file_duration(*words.flight, "--flight") : 0;
     options.output.rotate_ns = words.rotate ? parse_file_duration(*words.rotate, "--rotate") : 0;

@@ -157,11 +157,16 @@ void Recording::plan_nap(uint64_t now_ns) {
         return;
     }
     NapSchedule& naps = backend_.events->naps();
-    const uint64_t files_mapped = pipeline_.processes().files_mapped();
-    if (std::exchange(files_mapped_, files_mapped) != files_mapped) {
+    // Arguments can be read only from a process that is still there.
+    const bool wants_every_exec = options_.keeps_arguments;
+    const uint64_t news = pipeline_.unfamiliar_files() + backend_.bpf->notable_execs() +
+                          (wants_every_exec ? pipeline_.processes().lives_begun() : 0);
+    if (std::exchange(news_, news) != news) {
         naps.on_new_code(backend_.events->horizon_ns());
     }
-    backend_.bpf->wake_on_exec(naps.is_in_long_nap(now_ns));
+    backend_.bpf->wake_on_exec(!naps.is_in_long_nap(now_ns) ? NO_EXEC
+                               : wants_every_exec           ? ANY_EXEC
+                                                            : NOTABLE_EXEC);
     poller_.nap_until(naps.nap_until_ns());
 }
 

@@ -75,7 +75,7 @@ private:
     uint64_t segment_start_ns_;
     uint64_t file_start_ns_;
     uint64_t cpus_seen_ns_;
-    uint64_t files_mapped_ = 0;
+    uint64_t news_ = 0;
     bool has_missed_cpus_ = false;
     std::set<std::string> lasting_warnings_;
     uint64_t last_chunk_bytes_ = 0;

@@ -20,6 +20,8 @@ struct SamplingSettings {
     uint32_t max_depth = 2048;
     // Every event keeps its own time.
     bool timeline = false;
+    // The kernel will never be taught to walk them.
+    bool copies_every_stack = false;
     MapSizeOverrides map_sizes;
     bool verbose = false;
 

@@ -1,9 +1,9 @@
 #include "record/source/bpf/bpf_programs.h"
 
 #include <bpf/libbpf.h>
-#include <malloc.h>
 
 #include "record/source/bpf/bpf_object.h"
+#include "record/source/bpf/kernel_structs.h"
 #include "record/source/bpf/skeleton.h"
 #include "record/system/shortage_watch.h"
 
@@ -33,10 +33,14 @@ BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, bool ver
     : object_(nullptr, cpu_bpf__destroy) {
     const ShortageWatch shortage;
     listen_to_libbpf(verbose);
-    object_.reset(cpu_bpf__open());
+    const KernelStructs structs;
+    const bpf_object_open_opts options{.sz = sizeof(options),
+                                       .btf_custom_path = structs.path().c_str()};
+    object_.reset(cpu_bpf__open_opts(&options));
     if (!object_) {
         fail_to("open", errno);
     }
+    structs.choose(*bpf_object__btf(object_->obj));
     object_->rodata_config->config = wanted;
     set_sizes(*object_, wanted, sizes);
     bpf_program__set_autoload(object_->progs.on_exit, wanted.pid_namespace != 0);
@@ -48,8 +52,6 @@ BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, bool ver
         fail_to("load", shortage.error_number() != 0 ? shortage.error_number() : EOPNOTSUPP);
     }
     set_stage(*object_->obj, LAST_STAGE, *object_->progs.on_tick);
-    // Loading read the kernel's type information, which is megabytes.
-    ::malloc_trim(0);
     if (const int error = cpu_bpf__attach(object_.get())) {
         fail_to("attach", -error);
     }

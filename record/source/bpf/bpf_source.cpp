@@ -43,7 +43,7 @@ settings choose_settings(const SamplingSettings& sampling, const Scope& scope,
             MAX_KERNEL_FRAMES + MOST_MEMORY_WORDS + sampling.max_depth * (1 + MOST_WORDS_PER_INTERPRETER_FRAME),
         .rule_bucket_mask = static_cast<uint32_t>(sizes.rules / SLOTS_PER_BUCKET - 1),
         .copy_limit_bytes =
-            static_cast<uint32_t>(std::min<uint64_t>(MAX_COPY_PAGES * PAGE_BYTES, sizes.ring / 4)),
+            static_cast<uint32_t>(std::min<uint64_t>(MAX_COPY_PAGES * PAGE_BYTES, sizes.ring / 2)),
         .wake_at_bytes = static_cast<uint32_t>(sizes.ring / 4),
         .timeline = sampling.timeline,
         .event = series_of(kDefaultEvent),
@@ -79,8 +79,7 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
       periods_ns_(split_period(sampling.period_ns())),
       sizes_(choose_map_sizes(sampling, cpu_count, count_tasks())),
       programs_(choose_settings(sampling, scope, sizes_), sizes_, sampling.verbose),
-      walker_(programs_),
-      ring_(nullptr, ring_buffer__free) {
+      walker_(programs_) {
     stats_.emplace_back(programs_.object().maps.stats);
     // Before the ring is mapped, so that its pages do not add to the memory that loading takes.
     for (const BpfEventMaker& maker : makers) {
@@ -92,11 +91,7 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
         }
     }
     const auto& maps = programs_.object().maps;
-    ring_.reset(ring_buffer__new(bpf_map__fd(maps.ring), on_record, this, nullptr));
-    if (!ring_) {
-        throw ecap::system_error("cannot map the BPF ring", errno,
-                                 "choose a smaller one with --map-size ring=SIZE");
-    }
+    ring_.emplace(*maps.ring);
     poller.watch(bpf_map__fd(maps.ring));
     add_targets(scope);
     const auto memory = memory_bytes;
@@ -219,8 +214,12 @@ std::optional<KernelSymbol> BpfSource::kernel_symbol(uint64_t address) {
     return parse_printed_symbol(programs_.object().bss->kernel_name, address);
 }
 
-void BpfSource::wake_on_exec(bool wanted) {
+void BpfSource::wake_on_exec(exec_interest wanted) {
     std::atomic_ref(programs_.globals().wake_on_exec).store(wanted);
+}
+
+uint64_t BpfSource::notable_execs() const {
+    return load(programs_.globals().notable_execs);
 }
 
 void BpfSource::add_targets(const Scope& scope) {
@@ -264,26 +263,6 @@ void BpfSource::start_tick(int cpu, uint64_t period_ns) {
     }
 }
 
-int BpfSource::on_record(void* self, void* data, size_t size) {
-    auto& source = *static_cast<BpfSource*>(self);
-    if (size < sizeof(sample_header)) {
-        return 0;  // only a wake-up
-    }
-    const auto& header = *static_cast<const sample_header*>(data);
-    // An exception must not pass through libbpf.
-    try {
-        if (header.period == source.period_) {
-            source.pass_on(header, *source.sink_);
-        } else {
-            const auto* bytes = static_cast<const std::byte*>(data);
-            source.next_period_.emplace_back(bytes, bytes + size);
-        }
-    } catch (...) {
-        source.failure_ = std::current_exception();
-    }
-    return source.failure_ || header.time_ns > source.consume_until_ns_ ? -1 : 0;
-}
-
 void BpfSource::pass_on(const sample_header& header, EventSink& sink) {
     if (header.type == RECORD_OWN) {
         other_events_.at(header.event)->on_record(header, sink);
@@ -294,12 +273,18 @@ void BpfSource::pass_on(const sample_header& header, EventSink& sink) {
 
 // Stops at the first sample taken after it began, so that it ends however fast they come.
 void BpfSource::consume(EventSink& sink) {
-    sink_ = &sink;
-    consume_until_ns_ = now_ns();
-    ring_buffer__consume(ring_.get());
-    if (failure_) {
-        std::rethrow_exception(std::exchange(failure_, nullptr));
-    }
+    ring_->consume([this, &sink, until_ns = now_ns()](std::span<const std::byte> record) {
+        if (record.size() < sizeof(sample_header)) {
+            return true;  // only a wake-up
+        }
+        const auto& header = *reinterpret_cast<const sample_header*>(record.data());
+        if (header.period == period_) {
+            pass_on(header, sink);
+        } else {
+            next_period_.emplace_back(record.begin(), record.end());
+        }
+        return header.time_ns <= until_ns;
+    });
     const uint64_t lost_bytes = sum(&cpu_stats::lost_ring_bytes);
     worst_overflow_bytes_ =
         std::max(worst_overflow_bytes_, lost_bytes - std::exchange(lost_bytes_, lost_bytes));

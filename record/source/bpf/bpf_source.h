@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
@@ -20,12 +19,11 @@
 #include "record/source/bpf/bpf_walker.h"
 #include "record/source/bpf/map_drainer.h"
 #include "record/source/bpf/map_sizes.h"
+#include "record/source/bpf/ring_reader.h"
 #include "record/source/live_source.h"
 #include "record/source/perf/process_events.h"
 #include "record/source/sampling_settings.h"
 #include "record/system/poller.h"
-
-struct ring_buffer;
 
 namespace erecord {
 
@@ -51,15 +49,17 @@ public:
     void load_walker(std::string_view interpreter) { walker_.stages().load(interpreter); }
     // Once sampling has begun, takes up the events that were going on already.
     void take_up_running(const std::function<bool(uint32_t pid)>& is_target, EventSink& sink);
-    // Sets whether a target's next exec wakes the recorder.
-    void wake_on_exec(bool wanted);
+    // Has the next exec that may be a target's wake the recorder, if `wanted`: any, or only a
+    // notable one.
+    void wake_on_exec(exec_interest wanted);
+    // How many have been of a program that had not run lately, or that has a runtime.
+    uint64_t notable_execs() const;
 
 private:
     template <typename Field>
     uint64_t sum(Field field) const;
     void add_targets(const Scope& scope);
     void start_tick(int cpu, uint64_t period_ns);
-    static int on_record(void* self, void* data, size_t size);
     void pass_on(const sample_header& header, EventSink& sink);
     void consume(EventSink& sink);
     void wait_for_running_programs() const;
@@ -75,7 +75,7 @@ private:
     // Of every event.
     std::vector<SharedArray<cpu_stats>> stats_;
     BpfWalker walker_;
-    std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
+    std::optional<RingReader> ring_;
     std::multimap<int, ecap::UniqueFd> ticks_;
     MapDrainer drainer_;
     std::vector<ecap::RecorderCost::Map> map_use_;
@@ -83,9 +83,6 @@ private:
     uint32_t period_ = 0;
     uint32_t generation_ = 0;
     std::vector<std::vector<std::byte>> next_period_;
-    EventSink* sink_ = nullptr;
-    uint64_t consume_until_ns_ = 0;
-    std::exception_ptr failure_;
 
     uint64_t drained_ = 0;
     uint64_t counts_peak_ = 0;

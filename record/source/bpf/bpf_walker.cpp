@@ -52,6 +52,7 @@ uint32_t pack(const SimpleRule& rule) {
 
 BpfWalker::BpfWalker(const BpfPrograms& programs)
     : pids_(bpf_map__fd(programs.object().maps.pids)),
+      globals_(programs.globals()),
       rules_(programs.rules()),
       stages_(programs.config()) {
     stages_.add_event({*programs.object().obj, *programs.object().progs.on_tick});
@@ -72,6 +73,9 @@ bool BpfWalker::publish(const WalkPlan& plan) {
     state.first_stage = stage;
     state.own_stacks = std::bit_cast<own_stacks_layout>(plan.own_stacks);
     state.interpreter = std::bit_cast<interpreter_layout>(plan.interpreter_layout);
+    if (plan.has_jit || !plan.interpreter.empty() || plan.own_stacks.words != WalkPlan().own_stacks.words) {
+        globals_.has_runtime[state.program_slot % PROGRAM_SLOTS] = true;
+    }
     bpf_map_update_elem(pids_, &plan.pid, &state, BPF_EXIST);
     return true;
 }

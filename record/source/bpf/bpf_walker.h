@@ -22,6 +22,7 @@ public:
 
 private:
     int pids_;
+    shared_globals& globals_;
     RuleCache rules_;
     InterpreterStages stages_;
 };

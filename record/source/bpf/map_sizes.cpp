@@ -53,9 +53,13 @@ MapSizes choose_map_sizes(const SamplingSettings& sampling, size_t cpus, size_t 
         .stacks = std::clamp(4 * samples_per_second, 4 * kKi, 512 * kKi),
         // Small enough to stay in the CPU's caches.
         .rules = std::clamp(4 * kKi * cpus, 16 * kKi, 1 * kMi),
-        // An eighth of a second of 16 KiB stacks, and room for a few of the largest.
-        .ring = std::clamp(samples_per_second * 2 * kKi, 4 * kMi, 128 * kMi),
+        // An eighth of a second of 16 KiB stacks, and room for the largest.
+        .ring = std::clamp(samples_per_second * 2 * kKi, 2 * kMi, 128 * kMi),
     };
+    // Large copies may then come one after another.
+    if (sampling.copies_every_stack || !sampling.other_events.empty()) {
+        sizes.ring = std::max(sizes.ring, 4 * kMi);
+    }
     if (sampling.records(event_type("waits"))) {
         sizes.waiters = 4 * kKi + 2 * tasks + 64 * cpus;
         sizes.counts += sizes.waiters;

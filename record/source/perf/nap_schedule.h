@@ -9,12 +9,12 @@ namespace erecord {
 
 // When process events may wake the recorder. They come from the whole machine, and on a busy one
 // waking for each would cost more than all the samples. So events are followed by a nap: a short
-// one while targets are loading code, and longer ones otherwise.
+// one while targets are loading new code, and longer ones otherwise.
 class NapSchedule {
 public:
     static constexpr uint64_t kShortestNapNs = kMillisecond;
 
-    // A target ran a new program or mapped a file.
+    // A target ran a program or mapped a file that is not familiar.
     void on_new_code(uint64_t now_ns) {
         alert_until_ns_ = now_ns + kAlertNs;
         nap_ns_ = kShortestNapNs;

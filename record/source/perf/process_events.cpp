@@ -69,11 +69,21 @@ std::optional<ProcessEvent> parse(const perf_event_header& header, std::string_v
 
 }  // namespace
 
-ProcessEvents::ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller)
-    : tids_(std::move(tids)), memory_(memory), poller_(poller) {}
+ProcessEvents::ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller, Waking waking)
+    : tids_(std::move(tids)), memory_(memory), poller_(poller), waking_(waking) {}
 
 size_t ProcessEvents::wanted_buffer_bytes(const std::vector<int>& tids) {
     return tids == std::vector{kEveryTask} ? kBufferBytes : kBufferBytes / 2;
+}
+
+// A buffer that wakes its reader at once interrupts the writer for each record, read or not. This
+// one is only for that, and is so small that during a nap it soon has no room for another.
+std::unique_ptr<PerfBuffer> ProcessEvents::open_doorbell(int cpu) const {
+    perf_event_attr attributes = software_event(PERF_COUNT_SW_DUMMY);
+    attributes.mmap = attributes.watermark = attributes.wakeup_watermark = 1;
+    attributes.exclude_kernel = attributes.exclude_hv = 1;
+    ecap::UniqueFd event = open_perf_event(attributes, kEveryTask, cpu);
+    return event ? PerfBuffer::map(std::move(event), page_bytes()) : nullptr;
 }
 
 void ProcessEvents::watch(const std::vector<int>& online_cpus, uint64_t last_look_ns) {
@@ -85,9 +95,7 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus, uint64_t last_loo
     attributes.ksymbol = is_per_cpu;
     attributes.inherit = !is_per_cpu;
     attributes.exclude_kernel = attributes.exclude_hv = 1;
-    // At once: a file must be opened while its process is still there to ask.
     attributes.watermark = 1;
-    attributes.wakeup_watermark = 1;
 
     const bool is_first = watched_.empty();
     for (auto& [cpu, of_cpu] : watched_) {
@@ -101,9 +109,16 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus, uint64_t last_loo
         if (watched_.contains(cpu)) {
             continue;
         }
+        // First, since the kernel writes to the newest event first.
+        auto doorbell = waking_ == Waking::kByDoorbell ? open_doorbell(cpu) : nullptr;
+        // At once: a file must be opened while its process is still there to ask.
+        attributes.wakeup_watermark = doorbell ? kBufferBytes / 4 : 1;
         if (auto buffer = memory_.open_buffer(attributes, tids_, cpu, wanted_buffer_bytes(tids_))) {
-            poller_.watch_unless_napping(buffer->fd());
-            watched_[cpu] = {std::move(buffer), now_ns()};
+            if (doorbell) {
+                poller_.watch(buffer->fd());
+            }
+            poller_.watch_unless_napping((doorbell ? doorbell : buffer)->fd());
+            watched_[cpu] = {std::move(buffer), now_ns(), std::move(doorbell)};
         }
     }
     is_blind_ = memory_.refusals() != refusals;
@@ -129,6 +144,9 @@ std::vector<ProcessEvent> ProcessEvents::take() {
     double fill = 0;
     for (auto& entry : watched_) {
         Watched& of_cpu = entry.second;
+        if (of_cpu.doorbell) {
+            of_cpu.doorbell->drain([](const auto&, auto) {});
+        }
         const size_t waiting = of_cpu.buffer->drain([&](const auto& header, auto body) {
             throttles_ += header.type == PERF_RECORD_THROTTLE;
             if (std::optional<ProcessEvent> event = parse(header, body)) {

@@ -14,11 +14,14 @@
 
 namespace erecord {
 
+// A doorbell takes a page on each CPU, and lets the recorder nap at no cost to others.
+enum class Waking { kByEachRecord, kByDoorbell };
+
 // Forks, execs, exits and new code, from every CPU in the order that they happened.
 class ProcessEvents final : public ProcessFeed {
 public:
     // `tids` is {kEveryTask}, or the threads to follow along with their descendants.
-    ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller);
+    ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller, Waking waking = Waking::kByEachRecord);
     // For each CPU.
     static size_t wanted_buffer_bytes(const std::vector<int>& tids);
 
@@ -37,15 +40,19 @@ private:
     struct Watched {
         std::unique_ptr<PerfBuffer> buffer;
         uint64_t last_event_ns = 0;
+        // Null where `buffer` wakes the recorder itself.
+        std::unique_ptr<PerfBuffer> doorbell;
         // Its CPU is offline, so it is read only once more.
         bool has_ended = false;
     };
 
+    std::unique_ptr<PerfBuffer> open_doorbell(int cpu) const;
     void note_gap(uint64_t since_ns);
 
     std::vector<int> tids_;
     LockedMemory& memory_;
     Poller& poller_;
+    Waking waking_;
     // A CPU has no buffer, so events are missed all the time.
     bool is_blind_ = false;
     std::map<int, Watched> watched_;
