@@ -86,8 +86,16 @@ void correct_for_libc(Row& row, uint64_t address, std::string_view code, const A
         constexpr std::string_view kLoads[] = {"\x48\x8b\xa2\xa0\0\0\0"sv,
                                                "\x48\x8b\xa6\xa0\0\0\0"sv};
         const size_t leaves = std::min(code.find(kLoads[0]), code.find(kLoads[1]));
+        // setcontext returns by xor %eax,%eax; ret, under a row of its own with its error path.
+        constexpr std::string_view kReturn = "\x31\xc0\xc3";
+        const bool ends_setcontext = code.starts_with("\x31\xc0\xc3\x48\x8b\x0d") &&
+                                     code.ends_with("\x64\x89\x01\x48\x83\xc8\xff\xc3");
         if (is_fiber_exit(code)) {
             row.rule = Rule::end(Ending::kComplete);
+        } else if (ends_setcontext) {
+            if (!split(row, address, row.start + kReturn.size())) {
+                row.rule = Rule::end(Ending::kStackSwitch);
+            }
         } else if (leaves != code.npos &&
                    split(row, address, row.start + leaves + kLoads[0].size())) {
             row.rule = Rule::end(Ending::kStackSwitch);
