@@ -17,13 +17,18 @@ static void add_code_memory(struct sample* sample, __u64 address);
 
 __u64 last_wake_up_ns;
 __u64 quiet_until_ns;
+bool is_waiting;
 
 // After two wake-ups in a row the recorder looks again by itself, and is left alone until then.
 static __always_inline __u8 wake_up_flags(const struct sample_header* header, __u32 needs) {
     __u64 now_ns = header->time_ns;
     __u64 since_ns = now_ns - last_wake_up_ns;
-    if (!needs || now_ns < quiet_until_ns ||
-        (needs == WANTS_RECORDER && since_ns < (now_ns - header->start_time) / AGE_PER_WAIT)) {
+    needs |= is_waiting ? WANTS_RECORDER : 0;
+    if (!needs || now_ns < quiet_until_ns) {
+        return 0;
+    }
+    is_waiting = needs == WANTS_RECORDER && since_ns < (now_ns - header->start_time) / AGE_PER_WAIT;
+    if (is_waiting) {
         return 0;
     }
     last_wake_up_ns = now_ns;

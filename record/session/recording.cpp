@@ -148,7 +148,7 @@ uint64_t Recording::work() {
         write_chunk(boundary_at(now));
     }
     plan_nap(now);
-    return std::min(chunk_end_ns(), pipeline_.next_look_ns(now));
+    return std::min({chunk_end_ns(), pipeline_.next_look_ns(now), backend_.events->next_look_ns()});
 }
 
 void Recording::plan_nap(uint64_t now_ns) {

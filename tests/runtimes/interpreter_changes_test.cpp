@@ -38,8 +38,8 @@ TEST_F(InterpreterChanges, CodeIsMarkedWhileNoDescriptorIsLeftAndNamedAfterwards
 import os
 def early():
     for _ in range(100000): pass
-def late():
-    for _ in range(100000): pass
+# Its table of lines is too large to come along with a sample.
+exec("def late():\n    for _ in range(100000): pass\n" + "    x = 1\n" * 2000)
 while not os.path.exists("late"): early()
 while True: late()
 )");

@@ -21,11 +21,11 @@
 namespace erecord {
 namespace {
 
-constexpr const char* kStep = "relocate";
+constexpr const char* kAllTypes = "/sys/kernel/btf/vmlinux";
 
 int checked(int result) {
     if (result < 0) {
-        fail_to(kStep, -result);
+        fail_to("load", -result);
     }
     return result;
 }
@@ -56,7 +56,7 @@ size_t tail_bytes(const btf_type& type) {
 class KernelTypes {
 public:
     KernelTypes() {
-        const ecap::UniqueFd file = open_file("/sys/kernel/btf/vmlinux", O_RDONLY);
+        const ecap::UniqueFd file = open_file(kAllTypes, O_RDONLY);
         struct stat status {};
         checked(file && ::fstat(file.get(), &status) == 0 ? 0 : -errno);
         const size_t size = status.st_size;
@@ -190,8 +190,11 @@ void KernelStructs::choose(const btf& own) const {
         }
     }
     const std::string_view bytes = selection.bytes();
-    const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
-    checked(written == std::ssize(bytes) ? 0 : -ENOMEM);
+    // A limit on the size of files holds for this one too. The whole will do, at its price.
+    if (::write(file_.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
+        const ecap::UniqueFd whole = open_file(kAllTypes, O_RDONLY);
+        checked(whole && ::dup3(whole.get(), file_.get(), O_CLOEXEC) >= 0 ? 0 : -errno);
+    }
 }
 
 }  // namespace erecord

@@ -104,6 +104,10 @@ void PerfBuffer::add(ecap::UniqueFd event) {
     }
 }
 
+bool PerfBuffer::is_empty() const {
+    return std::atomic_ref(page_->data_head).load() == page_->data_tail;
+}
+
 size_t PerfBuffer::drain(const Handler& handler) {
     const auto* data = reinterpret_cast<const char*>(page_) + page_bytes();
     const uint64_t start = page_->data_tail;

@@ -48,6 +48,7 @@ public:
     // Sends an event's records here without owning it.
     void redirect(int event) const;
     size_t capacity() const { return bytes_; }
+    bool is_empty() const;
     // Returns the most bytes that were waiting.
     size_t drain(const Handler& handler);
 

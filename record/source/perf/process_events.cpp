@@ -77,7 +77,7 @@ size_t ProcessEvents::wanted_buffer_bytes(const std::vector<int>& tids) {
 }
 
 // A buffer that wakes its reader at once interrupts the writer for each record, read or not. This
-// one is only for that, and is so small that during a nap it soon has no room for another.
+// one is only for that, and is so small that it soon has no room for another.
 std::unique_ptr<PerfBuffer> ProcessEvents::open_doorbell(int cpu) const {
     perf_event_attr attributes = software_event(PERF_COUNT_SW_DUMMY);
     attributes.mmap = attributes.watermark = attributes.wakeup_watermark = 1;
@@ -137,16 +137,33 @@ void ProcessEvents::note_gap(uint64_t since_ns) {
     pending_.push_back({.kind = Kind::kGap, .time_ns = since_ns, .until_ns = now_ns()});
 }
 
+// Only where no nap is to follow. While events keep coming, the doorbells stay full.
+void ProcessEvents::rearm_doorbells() {
+    const auto is_empty = [](const auto& entry) { return entry.second.buffer->is_empty(); };
+    if (now_ns() >= naps_.nap_until_ns() && std::ranges::all_of(watched_, is_empty)) {
+        for (const auto& [cpu, of_cpu] : watched_) {
+            if (of_cpu.doorbell) {
+                of_cpu.doorbell->drain([](const auto&, auto) {});
+            }
+        }
+        are_doorbells_armed_ = true;
+    }
+}
+
+uint64_t ProcessEvents::next_look_ns() const {
+    return waking_ == Waking::kByDoorbell && !are_doorbells_armed_ ? naps_.nap_until_ns() : kForever;
+}
+
 std::vector<ProcessEvent> ProcessEvents::take() {
+    if (waking_ == Waking::kByDoorbell) {
+        rearm_doorbells();
+    }
     uint64_t gap_start_ns = is_blind_ ? horizon_ns_ : kForever;
     // Buffers are read one after another, so an event later than this may lack its cause.
     horizon_ns_ = now_ns();
     double fill = 0;
     for (auto& entry : watched_) {
         Watched& of_cpu = entry.second;
-        if (of_cpu.doorbell) {
-            of_cpu.doorbell->drain([](const auto&, auto) {});
-        }
         const size_t waiting = of_cpu.buffer->drain([&](const auto& header, auto body) {
             throttles_ += header.type == PERF_RECORD_THROTTLE;
             if (std::optional<ProcessEvent> event = parse(header, body)) {
@@ -161,6 +178,7 @@ std::vector<ProcessEvent> ProcessEvents::take() {
         }
     }
     if (fill > 0) {
+        are_doorbells_armed_ = false;
         naps_.on_events(horizon_ns_, fill);
     }
     std::erase_if(watched_, [](const auto& entry) { return entry.second.has_ended; });

@@ -33,6 +33,8 @@ public:
     std::vector<ProcessEvent> take() override;
     uint64_t horizon_ns() const override { return horizon_ns_; }
 
+    // When to `take` again, at the latest.
+    uint64_t next_look_ns() const;
     NapSchedule& naps() { return naps_; }
     uint64_t throttles() const { return throttles_; }
 
@@ -47,12 +49,14 @@ private:
     };
 
     std::unique_ptr<PerfBuffer> open_doorbell(int cpu) const;
+    void rearm_doorbells();
     void note_gap(uint64_t since_ns);
 
     std::vector<int> tids_;
     LockedMemory& memory_;
     Poller& poller_;
     Waking waking_;
+    bool are_doorbells_armed_ = true;
     // A CPU has no buffer, so events are missed all the time.
     bool is_blind_ = false;
     std::map<int, Watched> watched_;
