@@ -95,6 +95,8 @@ struct cpu_stats {
     // Programs that have begun and ended work for a period.
     __u64 entered;
     __u64 left;
+    // Set by the recorder: it wants one event in so many more than one.
+    __u64 extra_weight;
     __u64 taken;
     __u64 counted;
     __u64 busy_ns;
@@ -162,6 +164,8 @@ struct sample_header {
     __u16 interpreter_words;
     __u32 user_frames;
     __u32 memory_words;
+    // It counts as so many more than one.
+    __u32 extra_weight;
     char process_name[COMM_BYTES];
     char thread_name[COMM_BYTES];
 };

@@ -103,7 +103,7 @@ static __always_inline bool count_sample(struct sample* sample, struct cpu_stats
     }
     struct count_key key = {
         .stack_id = header->stack_id, .tid = header->tid, .event = header->event};
-    struct count one = {.samples = 1, .last_ns = header->time_ns};
+    struct count one = {.samples = 1 + header->extra_weight, .last_ns = header->time_ns};
     __builtin_memcpy(key.thread_name, header->thread_name, COMM_BYTES);
     if (!config.timeline && add_to_counts(header->period, &key, &one, cpu)) {
         return true;

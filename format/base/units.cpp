@@ -79,6 +79,17 @@ uint64_t parse_size(std::string_view text, std::string_view option) {
                 "write 512K, 64M, 64MB, 1.5GiB or a bare number");
 }
 
+double parse_percent(std::string_view text, std::string_view option) {
+    constexpr double kSteps = 1e6;
+    constexpr Unit kUnits[] = {{"", kSteps}, {"%", kSteps}};
+    const double percent = static_cast<double>(parse_quantity(text, kUnits).value_or(0)) / kSteps;
+    if (percent <= 0 || percent > 100) {
+        throw Error(fmt::format("{}: '{}' is not a percentage above 0 and up to 100", option, text),
+                    "write it as 1, 0.5 or 0.5%, with a point before decimals");
+    }
+    return percent;
+}
+
 std::string format_duration(uint64_t nanoseconds) {
     const double seconds = static_cast<double>(nanoseconds) / 1e9;
     const uint64_t whole = nanoseconds / kSecond;

@@ -13,6 +13,9 @@ std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view 
 // "64M", "64MB", "64MiB" (all powers of 1,024) or bare bytes, in any letter case. Throws likewise.
 uint64_t parse_size(std::string_view text, std::string_view option);
 
+// "0.5" or "0.5%", above 0 and up to 100. Throws likewise.
+double parse_percent(std::string_view text, std::string_view option);
+
 // "812 ms", "10.0 s", "6 min 51 s".
 std::string format_duration(uint64_t nanoseconds);
 

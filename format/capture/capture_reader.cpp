@@ -159,6 +159,7 @@ public:
         summary_.last_sequence = chunk.sequence();
         summary_.end_ns = std::max(summary_.end_ns, chunk.end_ns());
         summary_.clean_end = chunk.last();
+        summary_.highest_weight = std::max(summary_.highest_weight, chunk.highest_weight());
         if (chunk.has_books()) {
             totals_ = chunk.books();
         }

@@ -57,10 +57,15 @@ struct CaptureSummary {
     uint64_t end_ns = 0;
     bool clean_end = false;
     SampleTotals sample_totals;
+    // The most that one sample counts as.
+    uint32_t highest_weight = 1;
     RecorderCost cost;
     std::vector<std::string> recorder_warnings;
     // Each thing that is wrong with it, in words. An unclean end is not among them.
     std::vector<std::string> damage;
+
+    // Of the samples that were really taken.
+    double lowest_frequency_hz() const { return 1.0 * origin.frequency_hz / highest_weight; }
 
     bool has_process_names = false;
     bool has_arguments = false;

@@ -94,6 +94,10 @@ pb::Chunk& CaptureWriter::begin() {
     return *capture_->mutable_chunks(0);
 }
 
+void CaptureWriter::set_highest_weight(uint32_t weight) {
+    capture_->mutable_chunks(0)->set_highest_weight(weight > 1 ? weight : 0);
+}
+
 pb::Chunk& CaptureWriter::stamp(uint64_t end_ns) {
     pb::Chunk& chunk = *capture_->mutable_chunks(0);
     chunk.set_recording_id(recording_id_);

@@ -64,6 +64,8 @@ public:
 
     // An empty chunk, for the tables to be flushed into.
     pb::Chunk& begin();
+    // For the chunk that has begun.
+    void set_highest_weight(uint32_t weight);
     // Few chunks hold the cost, so it is measured only for those.
     EncodedChunk finish(uint64_t end_ns, Boundary boundary, const RunningTotals& totals,
                         std::span<const std::string> warnings,

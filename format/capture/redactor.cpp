@@ -168,7 +168,7 @@ void Redactor::redact(pb::Chunk& chunk, const Segment& segment) {
     for (size_t series = 0; series < kSeriesCount; ++series) {
         keep_fields_up_to(last_value_field(), add_rows_to(chunk, series));
     }
-    keep_fields_up_to(pb::Chunk::kLastFieldNumber, chunk);
+    keep_fields_up_to(pb::Chunk::kHighestWeightFieldNumber, chunk);
 }
 
 }  // namespace ecap

@@ -48,7 +48,7 @@ constexpr uint64_t kShortestFileNs = 100'000'000;
 struct Words {
     std::vector<std::string> pids, map_sizes, labels;
     std::optional<std::string> frequency, max_depth, duration, cpus, cgroup;
-    std::optional<std::string> flight, rotate, keep, max_size;
+    std::optional<std::string> flight, rotate, keep, max_size, max_overhead;
     std::array<bool, ecap::kSeriesCount> events{};
     std::string unwind = "auto";
     std::string backend = "auto";
@@ -181,6 +181,8 @@ void declare(CLI::App& app, Options& options, Words& words) {
     add(group, "--rotate", "T", words.rotate, "A new self-contained file every T");
     add(group, "--keep", "N", words.keep, "Delete all but the newest N files");
     add(group, "--max-size", "SIZE", words.max_size, "Stop at this size, or rotate with --rotate");
+    add(group, "--max-overhead", "PERCENT", words.max_overhead,
+        "Sample less while the cost passes this share of the targets' CPU");
 
     group = "Output";
     add(group, "-o,--output", "FILE", options.output.path,
@@ -228,6 +230,9 @@ void interpret(const Words& words, Options& options) {
     }
     if (words.duration) {
         options.duration_ns = parse_positive_duration(*words.duration, "--duration");
+    }
+    if (words.max_overhead) {
+        options.max_overhead_percent = ecap::parse_percent(*words.max_overhead, "--max-overhead");
     }
     if (words.cpus) {
         options.cpus = parse_cpu_list(*words.cpus);

@@ -31,6 +31,7 @@ struct Options {
     BackendChoice backend = BackendChoice::kAuto;
     UnwindMode unwind = UnwindMode::kAuto;
     std::optional<uint64_t> duration_ns;
+    std::optional<double> max_overhead_percent;
     std::string user;
     // Empty means every online CPU.
     std::vector<int> cpus;

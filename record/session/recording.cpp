@@ -67,6 +67,9 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       file_start_ns_(start_ns_),
       cpus_seen_ns_(start_ns_) {
     start_up.check(kCannotStart);
+    if (options.max_overhead_percent) {
+        limit_.emplace(*options.max_overhead_percent, options.sampling.frequency_hz, now_ns());
+    }
     set_reserves_aside();
     pipeline_.take_up_targets();
     start_sampling();
@@ -147,8 +150,21 @@ uint64_t Recording::work() {
     if (now >= chunk_end_ns() || pipeline_.wants_new_segment()) {
         write_chunk(boundary_at(now));
     }
+    limit_overhead(now);
     plan_nap(now);
     return std::min({chunk_end_ns(), pipeline_.next_look_ns(now), backend_.events->next_look_ns()});
+}
+
+void Recording::limit_overhead(uint64_t now) {
+    if (!limit_ || !limit_->wants_reading(now)) {
+        return;
+    }
+    const SourceTotals source = backend_.source->totals();
+    if (limit_->adjust({.time_ns = now,
+                        .cost_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID) + source.busy_ns,
+                        .targets_cpu_ns = source.taken * options_.sampling.period_ns()})) {
+        backend_.source->set_weight(limit_->weight());
+    }
 }
 
 void Recording::plan_nap(uint64_t now_ns) {
@@ -205,6 +221,9 @@ std::vector<std::string> Recording::gather_warnings(const SourceTotals& source) 
     }
     warnings.insert(warnings.end(), source.warnings.begin(), source.warnings.end());
     destination_->add_warnings(warnings);
+    if (limit_) {
+        limit_->add_warnings(warnings);
+    }
     warnings.insert(warnings.end(), lasting_warnings_.begin(), lasting_warnings_.end());
     return warnings;
 }
@@ -226,6 +245,7 @@ ecap::RunningTotals Recording::write_chunk(Boundary boundary) {
     const SourceTotals source = backend_.source->totals();
     ecap::RunningTotals totals = add_up(source, boundary);
     const std::vector<std::string> warnings = gather_warnings(source);
+    writer_.set_highest_weight(limit_ ? limit_->take_highest_weight() : 1);
     ecap::EncodedChunk chunk = writer_.finish(chunk_start_ns_ - start_ns_, boundary, totals,
                                               warnings, [&source] { return measure_cost(source); });
     last_chunk_bytes_ = chunk.bytes.size();
@@ -254,7 +274,7 @@ std::string Recording::finish() {
     pipeline_.on_sampling_stopped();
     const ecap::RunningTotals totals = write_chunk(Boundary::kRecording);
     return summarize(options_, destination_->written(), totals, pipeline_.totals(),
-                     measure_cost(backend_.source->totals()));
+                     measure_cost(backend_.source->totals()), limit_ ? limit_->describe() : "");
 }
 
 }  // namespace erecord

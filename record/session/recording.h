@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "record/process/live/live_host.h"
 #include "record/session/backend.h"
 #include "record/session/options.h"
+#include "record/session/overhead_limit.h"
 #include "record/session/targets.h"
 #include "record/source/live_source.h"
 #include "record/system/cpus.h"
@@ -56,6 +58,7 @@ private:
     bool is_file_full() const;
     uint64_t chunk_end_ns() const;
     Boundary boundary_at(uint64_t now_ns) const;
+    void limit_overhead(uint64_t now);
     void plan_nap(uint64_t now_ns);
     // Returns the totals that it holds.
     ecap::RunningTotals write_chunk(Boundary boundary);
@@ -71,6 +74,7 @@ private:
     ecap::CaptureWriter writer_;
     LiveHost host_;
     Pipeline pipeline_;
+    std::optional<OverheadLimit> limit_;
     uint64_t chunk_start_ns_;
     uint64_t segment_start_ns_;
     uint64_t file_start_ns_;

@@ -63,7 +63,7 @@ std::string describe_losses(const ecap::RunningTotals& totals, std::string_view 
 
 std::string summarize(const Options& options, const Written& written,
                       const ecap::RunningTotals& totals, const AggregateTotals& aggregate,
-                      const ecap::RecorderCost& cost) {
+                      const ecap::RecorderCost& cost, std::string_view lowered_rate) {
     if (options.quiet) {
         return describe_losses(totals, "erecord: lost ");
     }
@@ -74,6 +74,9 @@ std::string summarize(const Options& options, const Written& written,
         written.files > 1 ? fmt::format("{} files, the last {}", written.files, name) : name,
         format_size(written.bytes), written.samples, to_seconds(written.duration_ns));
     text += fmt::format("  stacks: {}\n", describe_stacks(aggregate, totals));
+    if (!lowered_rate.empty()) {
+        text += fmt::format("  rate:   {}\n", lowered_rate);
+    }
     for (const EventType* type : options.sampling.other_events) {
         const double amount = aggregate.amounts[series_of(*type)] / type->report.unit.json_divisor;
         text += fmt::format("  {:<8}{}\n", fmt::format("{}:", type->name),

@@ -14,6 +14,6 @@ namespace erecord {
 // The last lines of a run. With -q, only its losses.
 std::string summarize(const Options& options, const Written& written,
                       const ecap::RunningTotals& totals, const AggregateTotals& aggregate,
-                      const ecap::RecorderCost& cost);
+                      const ecap::RecorderCost& cost, std::string_view lowered_rate);
 
 }  // namespace erecord

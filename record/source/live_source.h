@@ -25,6 +25,8 @@ class LiveSource : public EventSource {
 public:
     // Starts, or follows a change of CPUs.
     virtual void sample_on(const std::vector<int>& cpus) = 0;
+    // From now on, takes one sample in so many and counts it as that many.
+    virtual void set_weight(uint32_t weight) = 0;
     virtual void stop() = 0;
     virtual SourceTotals totals() const = 0;
     virtual std::optional<KernelSymbol> kernel_symbol(uint64_t address) = 0;

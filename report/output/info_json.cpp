@@ -132,6 +132,7 @@ void write_capture(const ecap::CaptureSummary& capture, JsonWriter& json) {
     json.put("start_time", format_utc(origin.start_unix_ns + capture.start_ns));
     json.put("duration_s", seconds(capture.end_ns - capture.start_ns));
     json.put("frequency_hz", origin.frequency_hz);
+    json.put("lowest_frequency_hz", capture.lowest_frequency_hz());
     json.put("samples", capture.sample_totals.samples);
     json.put("target", printable(origin.target));
     json.put("host", printable(origin.host_name));

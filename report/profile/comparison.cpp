@@ -116,8 +116,8 @@ Comparison compare(const Profile& before, const Profile& after, const Grouping& 
             static_cast<double>(after.total.amount) / static_cast<double>(before.total.amount);
     }
     comparison.noise = {
-        .before_ns = comparison.scale * static_cast<double>(before.coverage.longest_period_ns),
-        .after_ns = static_cast<double>(after.coverage.longest_period_ns),
+        .before_ns = comparison.scale * before.coverage.coarsest_sample_ns,
+        .after_ns = after.coverage.coarsest_sample_ns,
         .sigmas = sigmas_for(changes.size())};
     for (Change& change : changes) {
         change.before_ns *= comparison.scale;

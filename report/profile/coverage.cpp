@@ -48,6 +48,10 @@ Coverage coverage_of(const std::vector<ecap::CaptureSummary>& captures, const Fi
     const auto period = [&](size_t id) { return captures[id].origin.period_ns; };
     coverage.shortest_period_ns = period(std::ranges::min(readable, {}, period));
     coverage.longest_period_ns = period(std::ranges::max(readable, {}, period));
+    const auto coarsest = [&](size_t id) {
+        return static_cast<double>(period(id)) * captures[id].highest_weight;
+    };
+    coverage.coarsest_sample_ns = coarsest(std::ranges::max(readable, {}, coarsest));
 
     const auto clipped = [&](uint64_t time_ns) {
         return std::clamp(time_ns, filter.from_ns.value_or(0), filter.to_ns.value_or(UINT64_MAX));

@@ -24,6 +24,8 @@ struct Coverage {
     uint64_t duration_ns = 0;
     uint64_t shortest_period_ns = ecap::Origin().period_ns;
     uint64_t longest_period_ns = ecap::Origin().period_ns;
+    // The most CPU time that one sample stands for, which --max-overhead may have raised.
+    double coarsest_sample_ns = ecap::Origin().period_ns;
     bool has_exact_times = true;
 
     uint64_t since_start(uint64_t unix_ns) const {

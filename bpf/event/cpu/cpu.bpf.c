@@ -35,13 +35,16 @@ static __always_inline bool begin_tick(void* context, struct sample* sample,
         return false;
     }
     enter_period(cpu);
-    cpu->taken++;
+    __u32 extra_weight = *(volatile __u64*)&cpu->extra_weight;
+    __u64 weight = 1 + extra_weight;
+    cpu->taken += weight;
     if (verdict == NO_ROOM) {
-        cpu->lost[LOST_PIDS_FULL]++;
+        cpu->lost[LOST_PIDS_FULL] += weight;
     } else if (verdict == INVISIBLE) {
-        cpu->lost[LOST_OTHER_NAMESPACE]++;
+        cpu->lost[LOST_OTHER_NAMESPACE] += weight;
     } else {
         begin_sample(sample, task, pid, bpf_ktime_get_ns());
+        sample->header.extra_weight = extra_weight;
         sample->header.flags |= verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0;
         if (interrupted_kernel(context)) {
             add_kernel_frames(context, sample);
@@ -55,7 +58,7 @@ static __always_inline bool begin_tick(void* context, struct sample* sample,
         }
         sample->header.ending = WALK_NO_USER_STACK;
         sample->header.type = RECORD_WALKED;
-        cpu->lost[LOST_RING_FULL] += !send(sample, cpu, record_bytes(sample));
+        cpu->lost[LOST_RING_FULL] += send(sample, cpu, record_bytes(sample)) ? 0 : weight;
     }
     leave_period(cpu);
     return false;
@@ -75,7 +78,7 @@ int on_tick(void* context) {
     if (cpu->is_in_walker || begin_tick(context, sample, cpu)) {
         cpu->is_in_walker = false;
         if (!deliver(sample, cpu)) {
-            cpu->lost[LOST_RING_FULL]++;
+            cpu->lost[LOST_RING_FULL] += 1 + sample->header.extra_weight;
         }
         leave_period(cpu);
     }

@@ -9,6 +9,9 @@
 // further eighth as many.
 #define STACKS_PER_THREAD 2048
 #define STACKS_PER_CPU 8192
+// The recorder may divide those, down to this.
+#define FEWEST_STACKS 16
+#define MOST_HALVINGS 16
 
 // By the kernel's own thread id.
 struct {
@@ -43,6 +46,7 @@ static __always_inline struct waiter* add_waiter(struct task_struct* task) {
 
 // How often the odds have halved.
 static __always_inline __u32 halvings(struct rate* rate, __u32 allowed, __u64 now_ns) {
+    allowed = allowed > FEWEST_STACKS ? allowed : FEWEST_STACKS;
     if (now_ns - rate->window_start_ns > RATE_WINDOW_NS) {
         *rate = (struct rate){.window_start_ns = now_ns};
     }
@@ -53,11 +57,14 @@ static __always_inline __u32 halvings(struct rate* rate, __u32 allowed, __u64 no
 // scaled sums are unbiased.
 static __always_inline __u32 draw_weight(struct waiter* waiter, struct wait_stats* cpu,
                                          __u64 now_ns) {
-    __u32 of_thread = halvings(&waiter->rate, STACKS_PER_THREAD, now_ns);
-    __u32 of_cpu = halvings(&cpu->rate, STACKS_PER_CPU, now_ns);
+    struct cpu_stats* stats = this_cpu_stats();
+    __u32 thinning = stats ? 1 + stats->extra_weight : 1;
+    __u32 of_thread = halvings(&waiter->rate, STACKS_PER_THREAD / thinning, now_ns);
+    __u32 of_cpu = halvings(&cpu->rate, STACKS_PER_CPU / thinning, now_ns);
     // The first of a window is always taken, as those passed over lean on a recent one.
     of_cpu = waiter->rate.stacks ? of_cpu : 0;
-    __u32 weight = 1U << (of_thread > of_cpu ? of_thread : of_cpu);
+    __u32 most = of_thread > of_cpu ? of_thread : of_cpu;
+    __u32 weight = 1U << (most < MOST_HALVINGS ? most : MOST_HALVINGS);
     if (weight > 1 && (bpf_get_prandom_u32() & (weight - 1))) {
         cpu->waits_passed_over++;
         return 0;

@@ -76,7 +76,8 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
                      std::span<const BpfEventMaker> makers, size_t cpu_count,
                      const ProcessEvents& events, Poller& poller)
     : events_(events),
-      periods_ns_(split_period(sampling.period_ns())),
+      period_ns_(sampling.period_ns()),
+      periods_ns_(split_period(period_ns_)),
       sizes_(choose_map_sizes(sampling, cpu_count, count_tasks())),
       programs_(choose_settings(sampling, scope, sizes_), sizes_, sampling.verbose),
       walker_(programs_) {
@@ -120,10 +121,30 @@ void BpfSource::sample_on(const std::vector<int>& cpus) {
                   [&](const auto& tick) { return !std::ranges::binary_search(cpus, tick.first); });
     for (const int cpu : cpus) {
         if (!ticks_.contains(cpu)) {
+            set_weight_on(cpu);
             for (const uint64_t period_ns : periods_ns_) {
                 start_tick(cpu, period_ns);
             }
         }
+    }
+}
+
+void BpfSource::set_weight(uint32_t weight) {
+    weight_ = weight;
+    periods_ns_ = split_period(period_ns_ * weight);
+    for (auto tick = ticks_.begin(); tick != ticks_.end();) {
+        const int cpu = tick->first;
+        // This restarts a timer, so its next tick is well after the weight has been set.
+        for (size_t timer = 0; tick != ticks_.end() && tick->first == cpu; ++tick, ++timer) {
+            ::ioctl(tick->second.get(), PERF_EVENT_IOC_PERIOD, &periods_ns_.at(timer));
+        }
+        set_weight_on(cpu);
+    }
+}
+
+void BpfSource::set_weight_on(int cpu) {
+    for (const SharedArray<cpu_stats>& of_event : stats_) {
+        std::atomic_ref(of_event.entries()[cpu].extra_weight).store(weight_ - 1);
     }
 }
 

@@ -36,6 +36,7 @@ public:
               Poller& poller);
 
     void sample_on(const std::vector<int>& cpus) override;
+    void set_weight(uint32_t weight) override;
     void stop() override;
     void drain(EventSink& sink) override;
     void end_period(EventSink& sink, bool ends_segment) override;
@@ -59,6 +60,7 @@ private:
     template <typename Field>
     uint64_t sum(Field field) const;
     void add_targets(const Scope& scope);
+    void set_weight_on(int cpu);
     void start_tick(int cpu, uint64_t period_ns);
     void pass_on(const sample_header& header, EventSink& sink);
     void consume(EventSink& sink);
@@ -67,6 +69,8 @@ private:
     std::string larger_ring() const;
 
     const ProcessEvents& events_;
+    uint64_t period_ns_;
+    // Of each CPU's timers, in the order of `ticks_`.
     std::array<uint64_t, 2> periods_ns_;
     MapSizes sizes_;
     BpfPrograms programs_;
@@ -80,6 +84,7 @@ private:
     MapDrainer drainer_;
     std::vector<ecap::RecorderCost::Map> map_use_;
 
+    uint32_t weight_ = 1;
     uint32_t period_ = 0;
     uint32_t generation_ = 0;
     std::vector<std::vector<std::byte>> next_period_;

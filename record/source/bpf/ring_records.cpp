@@ -31,7 +31,7 @@ RawEvent to_event(const sample_header& header) {
                          .time_ns = header.time_ns,
                          .tid = header.tid,
                          .thread_name = to_name(header.thread_name),
-                         .count = is_unfinished ? 0U : 1U},
+                         .count = is_unfinished ? 0 : 1 + header.extra_weight},
             .pid = header.pid,
             .process_name = to_name(header.process_name),
             .is_kernel_thread = (header.flags & SAMPLE_KERNEL_THREAD) != 0,

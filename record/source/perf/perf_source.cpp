@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <random>
 
 #include "format/base/byte_reader.h"
 #include "format/base/error.h"
@@ -92,6 +93,9 @@ public:
         attributes_.enable_on_exec = 0;
         cpus_ = cpus;
     }
+
+    // A timer that threads have inherited keeps its period, so ticks are left out as they are read.
+    void set_weight(uint32_t weight) override { weight_ = weight; }
 
     void stop() override {
         uint64_t lost = 0;
@@ -245,7 +249,10 @@ private:
         if (fast_timer_ && fast_timer_->is_surplus()) {
             return;
         }
-        RawEvent event{.measured = {.type = &kDefaultEvent, .count = 1}};
+        if (weight_ > 1 && random_() % weight_ != 0) {
+            return;
+        }
+        RawEvent event{.measured = {.type = &kDefaultEvent, .count = weight_}};
         event.pid = fields.u32();
         event.measured.tid = fields.u32();
         event.measured.time_ns = fields.u64();
@@ -262,14 +269,14 @@ private:
         if (is_idle && !has_frame({"handle_softirqs", "__do_softirq"})) {
             return;
         }
-        ++seen_;
+        seen_ += weight_;
         std::string idle_name;
         if (is_idle && event.pid == 0 && !is_in_pid_namespace_) {
             // As the kernel names it. /proc has no entry for it.
             event.process_name = event.measured.thread_name = idle_name =
                 fmt::format("swapper/{}", cpu);
         } else if (event.pid == 0 || event.pid == UINT32_MAX) {
-            ++invisible_;
+            invisible_ += weight_;
             return;
         }
         const StackCopy copy = read_copy(fields, has_registers);
@@ -314,6 +321,8 @@ private:
     Kallsyms kallsyms_;
     std::vector<uint64_t> kernel_frames_;
     std::array<uint64_t, kMostRegisters> register_values_{};
+    uint32_t weight_ = 1;
+    std::minstd_rand random_{std::random_device()()};
     uint64_t seen_ = 0;
     uint64_t invisible_ = 0;
     uint64_t lost_ = 0;

@@ -1,0 +1,134 @@
+#!/usr/bin/python3
+"""What a profiler costs real services at 99 Hz, as a share of their CPU, and what --max-overhead
+makes of 9,999 Hz. py-spy and rbspy must be on PATH."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from subprocess import Popen
+
+import services
+from side_by_side import (PERF_RECORD, QUICK, background, cpu_s_so_far, erecord_running, info,
+                          interleave, main, output, show)
+
+FROM_S, UNTIL_S = 3, 6 if QUICK else 33
+SETTLED_S = 5
+PERF = {"perf -g": "-g", "perf --call-graph dwarf -z": "--call-graph dwarf -z"}
+
+
+@dataclass
+class Service:
+    start: Callable
+    most_percent: float
+    most_bytes: float | None = None
+    rival: str | None = None
+
+
+SERVICES = {
+    "redis": Service(services.redis, 0.1),
+    "Django": Service(services.django, 0.3, rival="py-spy"),
+    "Rails": Service(services.rails, 0.5, most_bytes=25, rival="rbspy"),
+    "A loop of gcc": Service(services.gcc_loop, 0.6, most_bytes=25),
+}
+
+
+def family_cpu_s(pid: int) -> float:
+    """With the children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def bpf_cpu_s(recorder: Popen) -> float:
+    """From the counters that the recorder's programs keep."""
+    files = "".join(file.read_text() for file in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+    maps = json.loads(output("/usr/sbin/bpftool --json map show"))
+    own = {int(number) for number in re.findall(r"map_id:\s+(\d+)", files)}
+    stats = next(found["id"] for found in maps if found["id"] in own and found["name"] == "stats")
+    cpus = json.loads(output(f"/usr/sbin/bpftool --json map dump id {stats}"))
+    return sum(cpu["formatted"]["value"]["busy_ns"] for cpu in cpus) / 1e9
+
+
+def shares(pid: int, meters: dict[str, Callable[[], float]], from_s: float,
+           until_s: float) -> dict[str, float]:
+    """Each meter's growth, in percent of the CPU time of the service."""
+    time.sleep(from_s)
+    before, target_before = {name: read() for name, read in meters.items()}, family_cpu_s(pid)
+    time.sleep(until_s - from_s)
+    after, target_after = {name: read() for name, read in meters.items()}, family_cpu_s(pid)
+    return {name: 100 * (after[name] - before[name]) / (target_after - target_before)
+            for name in meters}
+
+
+def our_shares(pid: int, recorder: Popen, from_s: float, until_s: float) -> dict[str, float]:
+    meters = {"recorder": partial(cpu_s_so_far, recorder), "BPF": partial(bpf_cpu_s, recorder)}
+    found = shares(pid, meters, from_s, until_s)
+    return found | {"cost": sum(found.values())}
+
+
+def with_erecord(service: Service) -> dict[str, float]:
+    with service.start() as pid, erecord_running(f"-p {pid}") as recorder:
+        found = our_shares(pid, recorder, FROM_S, UNTIL_S)
+    health = info()
+    return found | {"bytes": os.path.getsize("profile.ecap") / health["samples"],
+                    "whole": 100 * health["stacks"]["complete"] / health["samples"]}
+
+
+def with_peer(service: Service, command: str) -> dict[str, float]:
+    with service.start() as pid, background(f"{command} {pid}") as peer:
+        found = shares(pid, {"cost": partial(cpu_s_so_far, peer)}, FROM_S, UNTIL_S)
+        peer.send_signal(signal.SIGINT)
+        peer.wait()
+    if command.startswith("perf"):
+        samples = output("perf script -i perf.data --hide-call-graph -F tid").count("\n")
+        found["bytes"] = os.path.getsize("perf.data") / samples
+    return found
+
+
+def measure_service(name: str, service: Service) -> None:
+    ours = interleave({"": partial(with_erecord, service)}, repeats=3)[""]
+    print(f"{name} at 99 Hz, from second {FROM_S} to {UNTIL_S}")
+    show("  erecord", (run["cost"] for run in ours), "%", service.most_percent)
+    for part, unit, most in (("recorder", "%", None), ("BPF", "%", None), ("whole", "%", None),
+                             ("bytes", "each", service.most_bytes)):
+        show(f"    {part}", (run[part] for run in ours), unit, most)
+    # The time that perf takes inside the sampling interrupt is not known, and so is not counted.
+    peers = {title: f"{PERF_RECORD} {options} -F 99 -p" for title, options in PERF.items()}
+    if service.rival and shutil.which(service.rival):
+        peers[service.rival] = f"{services.RIVALS[service.rival]} --rate 99 --pid"
+    elif service.rival:
+        print(f"  {service.rival}: SKIPPED, as it is not on PATH; conda-forge has it")
+    for title, command in peers.items():
+        found = with_peer(service, command)
+        show(f"  {title}", [found["cost"]], "%")
+        if "bytes" in found:
+            show("    bytes", [found["bytes"]], "each")
+
+
+def under_limit() -> dict[str, float]:
+    with services.rails() as pid:
+        with erecord_running(f"-F 9999 --max-overhead 1 -p {pid}") as recorder:
+            before = family_cpu_s(pid)
+            first = our_shares(pid, recorder, SETTLED_S, 2 * SETTLED_S)["cost"]
+            later = our_shares(pid, recorder, 0, UNTIL_S - FROM_S)["cost"]
+            used = family_cpu_s(pid) - before
+    return {"first": first, "later": later, "error": 100 * abs(info()["cpu_s"] / used - 1)}
+
+
+def measure() -> None:
+    for name, service in SERVICES.items():
+        measure_service(name, service)
+    runs = interleave({"": under_limit}, repeats=3)[""]
+    print("Rails with -F 9999 --max-overhead 1")
+    show(f"  cost from second {SETTLED_S} to {2 * SETTLED_S}", (r["first"] for r in runs), "%", 1)
+    show("  cost after that", (r["later"] for r in runs), "%", 1)
+    show("  reported CPU time is off the kernel's by", (r["error"] for r in runs), "%", 5)
+
+
+main(measure)
