@@ -178,7 +178,7 @@ uint32_t SegmentTables::with_newest_frames(uint32_t stack) {
     }
     uint32_t newest = renamed_nodes_[stack];
     for (; !path.empty(); path.pop_back()) {
-        const FrameKey key = nodes_[path.back()].key;
+        const FrameKey& key = frames_[nodes_[path.back()].frame - 1];
         newest = renamed_nodes_[path.back()] = node_id(newest, frame_ids_.at(key));
     }
     return newest;
@@ -194,28 +194,32 @@ uint32_t SegmentTables::node_id(uint32_t parent, uint32_t frame) {
         if (nodes_[last].frame == frame) {
             return last;
         }
-        if (!std::exchange(nodes_[parent].has_more_children, true)) {
+        if (!nodes_[parent].has_more_children) {
+            nodes_[parent].has_more_children = true;
             children_.emplace(key_of(nodes_[last].frame), last);
         }
         id = children_.try_emplace(key_of(frame), next).first->second;
     }
     if (id == next) {
-        nodes_.push_back({frames_[frame - 1], parent, frame});
+        nodes_.push_back({parent, frame});
     }
     return nodes_[parent].last_child = id;
 }
 
 uint32_t SegmentTables::stack_id(std::span<const Frame> frames) {
+    const auto key_of = [this](uint32_t node) -> const FrameKey& {
+        return frames_[nodes_[node].frame - 1];
+    };
     uint32_t node = 0;
     for (size_t depth = frames.size(); depth-- > 0;) {
         const Frame& frame = frames[depth];
         const FrameKey key{frame.address, module_id(*frame.module), frame.flags};
         const uint32_t guess = nodes_[node].last_child;
         // As a branch, the usual case does not wait for `guess` to be loaded.
-        if (guess == node + 1 && nodes_[node + 1].key == key) [[likely]] {
+        if (guess == node + 1 && key_of(node + 1) == key) [[likely]] {
             ++node;
         } else {
-            node = guess && nodes_[guess].key == key ? guess
+            node = guess && key_of(guess) == key ? guess
                                                      : node_id(node, frame_id(key, frame.name));
         }
     }

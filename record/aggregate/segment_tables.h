@@ -85,13 +85,12 @@ private:
         size_t operator()(uint64_t key) const { return mix(0, key); }
     };
     struct Node {
-        FrameKey key;
         uint32_t parent;
         uint32_t frame;
         // The child that was last asked for: stacks mostly repeat their outer frames.
-        uint32_t last_child = 0;
+        uint32_t last_child : 31 = 0;
         // Most nodes have one child at most, which needs no entry in `children_`.
-        bool has_more_children = false;
+        uint32_t has_more_children : 1 = false;
     };
     struct NameRow {
         uint32_t frame, function, line;
