@@ -47,6 +47,9 @@ static __always_inline struct interpreter_walk* walk_of(struct sample* sample) {
 
 enum step { STEP_ON, STEP_DONE };
 
+// Where returns are mitigated, a call costs as much as a frame.
+#define FRAMES_PER_STEP 4
+
 // 0 where it cannot be read.
 __noinline __u64 read_text_print(__u64 address, __u64 bytes) {
     __u64 tail[TAIL_WORDS] = {};

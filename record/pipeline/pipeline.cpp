@@ -52,7 +52,7 @@ void Pipeline::drain() {
     placer_.begin_drain();
     source_.drain(*this);
     placer_.end_drain();
-    resolver_.end_drain();
+    resolver_.catch_up();
 }
 
 void Pipeline::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {

@@ -188,11 +188,6 @@ std::span<const Frame> Resolver::name_kernel_frames(const PlacedEvent& event) {
     return {leaf == kernel_frames_.end() ? kernel_frames_.begin() : leaf, kernel_frames_.end()};
 }
 
-void Resolver::end_drain() {
-    memory_.close();
-    perf_maps_.catch_up();
-}
-
 void Resolver::end_period(uint64_t period_start_ns, bool ends_segment) {
     perf_maps_.end_period(ends_segment);
     runtimes_.forget_closed_files();

@@ -58,8 +58,8 @@ public:
     // Defines a stack of an earlier segment in this one, if it is one.
     std::optional<ResolvedEvent> carry_over(uint64_t stack_id);
 
-    // Also does a little of what is too slow to do at once.
-    void end_drain();
+    // Does a little of what is too slow to do at once.
+    void catch_up() { perf_maps_.catch_up(); }
     void on_sampling_stopped() { perf_maps_.on_sampling_stopped(); }
     // The last chance to name frames in this chunk.
     void end_period(uint64_t period_start_ns, bool ends_segment);

@@ -138,7 +138,13 @@ static __always_inline enum step walk_ruby_frame(struct sample* sample, bool is_
 
 __noinline int step_ruby(__u64 index) {
     struct sample* sample = this_cpu_sample();
-    return sample ? walk_ruby_frame(sample, index == 0) : STEP_DONE;
+#pragma nounroll
+    for (int i = 0; i < FRAMES_PER_STEP; i++) {
+        if (!sample || walk_ruby_frame(sample, (index | i) == 0) == STEP_DONE) {
+            return STEP_DONE;
+        }
+    }
+    return STEP_ON;
 }
 
 static long ruby_step(__u64 index, void* unused) {
@@ -172,5 +178,5 @@ static __always_inline void add_frames(struct sample* sample) {
     ruby->may_have_idle_loop = was_entry_frame(walk->frame - layout_of(sample)->frame_bytes);
     sample->header.interpreter_ending = WALK_TRUNCATED;
     // Blocks written in C have frames that no backtrace shows.
-    bpf_loop(4 * config.max_depth + 1, ruby_step, NULL, 0);
+    bpf_loop(4 * config.max_depth / FRAMES_PER_STEP + 1, ruby_step, NULL, 0);
 }
