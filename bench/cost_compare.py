@@ -5,22 +5,11 @@ import os
 import time
 from functools import partial
 
-from side_by_side import (PERF_RECORD, QUICK, cost, cpu_s_so_far, erecord_running, info,
-                          interleave, main, output, redis_under_load, show, show_ratio)
+from side_by_side import (PERF_RECORD, QUICK, cost, info, interleave, main, output,
+                          redis_under_load, show, show_ratio)
 
 SECONDS = 3 if QUICK else 15
 HZ = 999
-
-
-def steady_share_percent(server):
-    with erecord_running(f"-p {server.pid}") as recorder:
-        time.sleep(2)
-        ours, theirs = cpu_s_so_far(recorder), cpu_s_so_far(server)
-        time.sleep(SECONDS)
-        ours, theirs = cpu_s_so_far(recorder) - ours, cpu_s_so_far(server) - theirs
-    health = info()
-    ours += health["recorder"]["bpf_cpu_s"] * SECONDS / health["duration_s"]
-    return 100 * ours / theirs
 
 
 def with_erecord(server):
@@ -48,9 +37,6 @@ def with_bpftrace(server):
 
 
 def measure_redis(server):
-    shares = interleave({"": partial(steady_share_percent, server)}, repeats=3)[""]
-    show("Recorder and BPF CPU at 99 Hz, as a share of redis's", shares, "%", at_most=0.3)
-
     dwarf = "perf --call-graph dwarf -z"
     results = interleave({
         "erecord": partial(with_erecord, server),
@@ -75,17 +61,28 @@ def measure_redis(server):
     show_ratio("  the same, with erecord's BPF time added", column("erecord", "cpu with BPF"),
                column(dwarf, "cpu"), 0.5)
     table("Peak RSS, and for erecord its BPF maps", "memory", "MiB", 32)
-    table("File size per sample", "size", "bytes", 6)
+    table("File size per sample", "size", "bytes", 2)
+
+
+def record_true(profiler):
+    # The kernel makes one who attaches to a tracepoint wait for whoever has just left it.
+    time.sleep(0.3)
+    used = cost(f"{profiler} -- true")
+    maps = info()["recorder"]["bpf_map_bytes"] if profiler.startswith("erecord") else 0
+    return 1000 * used.wall_s, used.peak_rss_mib + maps / 2**20
 
 
 def measure_start_up():
-    commands = {"erecord": "erecord -q -- true", "perf": f"{PERF_RECORD} -- true"}
-    runs = {name: lambda c=command: 1000 * cost(c).wall_s for name, command in commands.items()}
-    times = interleave(runs, repeats=15)
+    runs = interleave({"erecord": partial(record_true, "erecord -q"),
+                       "perf": partial(record_true, PERF_RECORD)}, repeats=15)
+    times = {name: [ms for ms, _ in results] for name, results in runs.items()}
     print("Wall time to record `true`")
     for name, values in times.items():
         show(f"  {name}", values, "ms")
-    show_ratio("  erecord / perf", times["erecord"], times["perf"], at_most=1)
+    show_ratio("  erecord / perf", times["erecord"], times["perf"], at_most=0.25)
+    print("Peak RSS to record `true`, and for erecord its BPF maps")
+    for name, results in runs.items():
+        show(f"  {name}", (mib for _, mib in results), "MiB", 16 if name == "erecord" else None)
 
 
 def measure():

@@ -27,6 +27,7 @@ PROFILERS = {
 TARGETS = [
     ("erecord", "perf -g", {30: 0.9, 120: 0.75}),
     ("erecord --unwind recorder", "perf -g", {30: 0.9, 120: 0.75}),
+    ("erecord", "perf, no stack", {30: 1.1, 120: 1.3}),
     ("erecord --unwind recorder", "perf, no stack", {30: 1.25, 120: 1.6}),
 ]
 

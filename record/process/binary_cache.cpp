@@ -95,23 +95,30 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
         return lacks_file(range) ? unreachable(range) : anonymous_code(process);
     }
     begin_turn();
+    const MappedInode inode{range.device, range.inode, range.inode_generation};
+    if (const auto last = by_mapped_inode_.find(inode); last != by_mapped_inode_.end()) {
+        if (std::shared_ptr<Binary> binary = recall(last->second, process, range, mapped_ns)) {
+            binary->last_turn_ = turn_;
+            return binary;
+        }
+    }
+    const uint64_t began_ns = host_.now_ns();
     const ShortageWatch shortage;
     std::shared_ptr<Binary> binary = identify_file(process, range, mapped_ns);
     if (!binary && shortage.error_number() != 0 && !std::exchange(was_too_large_, false)) {
         close_half();
         binary = identify_file(process, range, mapped_ns);
     }
-    const MappedInode inode{range.device, range.inode, range.inode_generation};
     if (binary) {
         if (!binary->is_anonymous()) {
             binary->last_turn_ = turn_;
-            by_mapped_inode_[inode] = binary;
+            by_mapped_inode_[inode] = {binary, process.root, range.path, began_ns};
         }
         return binary;
     }
     // While we hold it open, its inode number cannot have gone to another file.
     const auto known = by_mapped_inode_.find(inode);
-    binary = known != by_mapped_inode_.end() ? known->second.lock() : nullptr;
+    binary = known != by_mapped_inode_.end() ? known->second.binary.lock() : nullptr;
     if (binary && binary->image() && binary->image()->is_intact()) {
         return binary;
     }
@@ -122,6 +129,18 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
             range.path, std::strerror(error), ecap::cure_for_shortage(error)));
     }
     return unreachable(range);
+}
+
+// Events come in batches, in which many processes map one file. A search holds for every mapping
+// that was made before it, and well after the file's last change. Otherwise null.
+std::shared_ptr<Binary> BinaryCache::recall(const Find& find, const Process& process,
+                                            const MappedRange& range, uint64_t mapped_ns) const {
+    std::shared_ptr<Binary> binary = find.binary.lock();
+    const bool holds =
+        mapped_ns != 0 && mapped_ns < find.began_ns && binary && binary->image() &&
+        std::cmp_less(binary->changed_ns_, host_.to_unix_ns(mapped_ns) - kSecond) &&
+        find.root.lock() == process.root && find.path == range.path;
+    return holds ? binary : nullptr;
 }
 
 // Null where it cannot be found or read.
@@ -309,9 +328,8 @@ void BinaryCache::evict(Room room) {
             binary.image_->release_pages();
         }
     }
-    const auto is_gone = [](const auto& entry) { return entry.second.expired(); };
-    std::erase_if(by_mapped_inode_, is_gone);
-    std::erase_if(unreachable_, is_gone);
+    std::erase_if(by_mapped_inode_, [](const auto& entry) { return entry.second.binary.expired(); });
+    std::erase_if(unreachable_, [](const auto& entry) { return entry.second.expired(); });
 }
 
 void BinaryCache::add_warnings(std::vector<std::string>& warnings) const {

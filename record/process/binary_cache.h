@@ -53,11 +53,20 @@ public:
 
 private:
     using MappedInode = std::tuple<uint64_t, uint64_t, uint64_t>;
+    // The last search for a mapped file that found it.
+    struct Find {
+        std::weak_ptr<Binary> binary;
+        std::weak_ptr<const ecap::UniqueFd> root;
+        std::string path;
+        uint64_t began_ns = 0;
+    };
     struct Room {
         size_t files = 0;
         uint64_t bytes = 0;
     };
 
+    std::shared_ptr<Binary> recall(const Find& find, const Process& process,
+ const MappedRange& range, uint64_t mapped_ns) const;
     std::shared_ptr<Binary> identify_file(Process& process, const MappedRange& range,
                                           uint64_t mapped_ns);
     std::shared_ptr<Binary> open(Process& process, const MappedRange& range, const FoundFile& file);
@@ -70,8 +79,8 @@ private:
 
     Host& host_;
     std::map<FileVersion, std::shared_ptr<Binary>> files_;
-    // For a file that is gone by the time that we hear of another mapping of it.
-    std::map<MappedInode, std::weak_ptr<Binary>> by_mapped_inode_;
+    // Also for a file that is gone by the time that we hear of another mapping of it.
+    std::map<MappedInode, Find> by_mapped_inode_;
     std::map<std::string, std::weak_ptr<Binary>> unreachable_;
     std::shared_ptr<Binary> vdso_;
     std::shared_ptr<Binary> vdso_32_;
