@@ -190,21 +190,33 @@ TEST_P(Unwinding, IsWholeOrSaysSoWhenTheStackIsLongerThanTheCopy) {
     }
 }
 
+int count_rights(const std::string& stack) {
+    int rights = 0;
+    for (size_t at = 0; (at = stack.find(";right;", at)) != std::string::npos; at++) {
+        rights++;
+    }
+    return rights;
+}
+
 TEST_P(Unwinding, ShowsOnlyStacksThatCanExistInARandomTree) {
     const std::string in_leaf = ";rights_[012]$";
     const Recording recording = walk("-- launch timed cpu recursion tree 1000", in_leaf);
     ASSERT_TRUE(
         recording.all(in_leaf, kToMain + "((left|right);){16}rights_", 0.8 * samples_due(999)));
     for (const auto& [stack, count] : recording.stacks(in_leaf)) {
-        int rights = 0;
-        for (size_t at = 0; (at = stack.find(";right;", at)) != std::string::npos; at++) {
-            rights++;
-        }
-        EXPECT_EQ(rights % 3, stack.back() - '0') << stack;
+        EXPECT_EQ(count_rights(stack) % 3, stack.back() - '0') << stack;
     }
     // Of 1,000 draws from 65,536 stacks, about 8 repeat. More would be stacks that share an ID.
     EXPECT_GE(recording.stacks(in_leaf).size(), 0.96 * recording.count(in_leaf));
     EXPECT_EQ(recording.lost(), 0);
+}
+
+TEST_P(Unwinding, ShowsOnlyStacksThatCanExistWhileCallersDriftUnderOneLeaf) {
+    const Recording recording = walk("-- recursion drift 600", ";rest$");
+    ASSERT_TRUE(recording.all(";rest$", kToMain + "((left|right);)*drifts_[012];rest", 300));
+    for (const auto& [stack, count] : recording.stacks(";rest$")) {
+        EXPECT_EQ(count_rights(stack) % 3, stack[stack.rfind(';') - 1] - '0') << stack;
+    }
 }
 
 // The runtime preempts by signal, and the handler's frames may follow the leaf.

@@ -39,6 +39,14 @@ TEST_F(Diff, MatchesByNameAcrossBuildsAndRates) {
               "-10 ms gone 10 ms 0 ms noise rare app\n");
 }
 
+TEST_F(Diff, ASampleThatCountsAsSeveralIsNoMoreEvidenceThanOne) {
+    const SyntheticCapture before = SyntheticCapture().add("main;work", 1000);
+    SyntheticCapture after = SyntheticCapture().add("main;work", 1500);
+    EXPECT_THAT(rows(before, after), HasSubstr("grew work"));
+    after.chunk().set_highest_weight(500);
+    EXPECT_THAT(rows(before, after), HasSubstr("noise work"));
+}
+
 TEST_F(Diff, AddressesCompareOnlyWithinOneBuild) {
     const SyntheticCapture before = SyntheticCapture().add("0x10", 500).add("0x20", 100);
     SyntheticCapture after;

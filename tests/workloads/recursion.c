@@ -2,12 +2,14 @@
 //   between main and spin.
 // recursion tree MS: walks at random through a binary call tree 16 deep. The leaf's name tells how
 //   many of the turns went right, so a stack pieced together from two walks shows.
+// recursion drift MS: changes the inner turns and the depth at random, under one leaf. The leaf's
+//   caller is named as in `tree`.
 #include <stdint.h>
 
 #include "spin.h"
 
 // _start, two of libc's, main and spin.
-enum { kOtherFrames = 5, kTreeDepth = 16 };
+enum { kOtherFrames = 5, kTreeDepth = 16, kDriftDepth = 400 };
 
 typedef void Step(int turns_left);
 static Step left, right;
@@ -46,6 +48,19 @@ TREE_LEAF(0)
 TREE_LEAF(1)
 TREE_LEAF(2)
 
+static FRAME void rest(void) {
+    burn(50000);
+}
+
+#define DRIFT_CALLER(remainder)                           \
+    static FRAME void drifts_##remainder(double unused) { \
+        (void)unused;                                     \
+        rest();                                           \
+    }
+DRIFT_CALLER(0)
+DRIFT_CALLER(1)
+DRIFT_CALLER(2)
+
 // Returns how many go right.
 static int choose_turns(int count) {
     static uint64_t state = 1;
@@ -58,6 +73,20 @@ static int choose_turns(int count) {
     return rights;
 }
 
+// The first turn is the last of `turns`, so the outer ones often stay as they are.
+static int drift(int depth) {
+    void (*const callers[])(double) = {drifts_0, drifts_1, drifts_2};
+    const int kept = rand() % (depth + 1);
+    const int fresh = rand() % (kDriftDepth - kept + 1);
+    memmove(turns + fresh, turns + depth - kept, kept);
+    int rights = choose_turns(fresh);
+    for (int i = fresh; i < fresh + kept; i++) {
+        rights += turns[i];
+    }
+    leaf = callers[rights % 3];
+    return fresh + kept;
+}
+
 int main(int argc, char** argv) {
     const int ms = number_at(argc, argv, 2);
     const int depth = number_at(argc, argv, 3) - kOtherFrames;
@@ -66,6 +95,11 @@ int main(int argc, char** argv) {
         FOR_CPU_MS(ms) {
             leaf = leaves[choose_turns(kTreeDepth) % 3];
             descend(kTreeDepth);
+        }
+    } else if (argc == 3 && strcmp(argv[1], "drift") == 0) {
+        int turn_count = 0;
+        FOR_CPU_MS(ms) {
+            descend(turn_count = drift(turn_count));
         }
     } else if (depth > 0 && depth <= (int)sizeof turns && strcmp(argv[1], "deep") == 0) {
         choose_turns(depth);
@@ -76,7 +110,7 @@ int main(int argc, char** argv) {
             fputs(turns[i] ? "right;" : "left;", stdout);
         }
     } else {
-        fputs("usage: recursion deep MS FRAMES | tree MS\n", stderr);
+        fputs("usage: recursion deep MS FRAMES | tree MS | drift MS\n", stderr);
         return 2;
     }
     return 0;

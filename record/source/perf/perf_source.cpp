@@ -95,7 +95,10 @@ public:
     }
 
     // A timer that threads have inherited keeps its period, so ticks are left out as they are read.
-    void set_weight(uint32_t weight) override { weight_ = weight; }
+    void set_weight(uint32_t weight) override {
+ weight_ = weight;
+ ticks_left_ = 0;
+ }
 
     void stop() override {
         uint64_t lost = 0;
@@ -245,11 +248,20 @@ private:
                ((pid == 0 && !is_in_pid_namespace_) || has_frame({"do_idle"}));
     }
 
+    // Of each run of `weight_` ticks, one is taken.
+    bool is_left_out() {
+        if (ticks_left_ == 0) {
+            ticks_left_ = weight_;
+            taken_at_ = random_() % weight_;
+        }
+        return --ticks_left_ != taken_at_;
+    }
+
     void on_sample(ecap::ByteReader fields, int cpu, EventSink& sink) {
         if (fast_timer_ && fast_timer_->is_surplus()) {
             return;
         }
-        if (weight_ > 1 && random_() % weight_ != 0) {
+        if (weight_ > 1 && is_left_out()) {
             return;
         }
         RawEvent event{.measured = {.type = &kDefaultEvent, .count = weight_}};
@@ -322,6 +334,8 @@ private:
     std::vector<uint64_t> kernel_frames_;
     std::array<uint64_t, kMostRegisters> register_values_{};
     uint32_t weight_ = 1;
+    uint32_t ticks_left_ = 0;
+    uint32_t taken_at_ = 0;
     std::minstd_rand random_{std::random_device()()};
     uint64_t seen_ = 0;
     uint64_t invisible_ = 0;
