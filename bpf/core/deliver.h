@@ -95,7 +95,8 @@ static __always_inline bool add_to_counts(__u32 period, const struct count_key* 
 static __always_inline bool count_sample(struct sample* sample, struct cpu_stats* cpu) {
     struct sample_header* header = &sample->header;
     compute_stack_id(sample);
-    if (!is_defined(sample)) {
+    // A count would wake nobody.
+    if (header->flags & SAMPLE_URGENT || !is_defined(sample)) {
         return define_stack(sample, cpu);
     }
     if (header->flags & SAMPLE_UNFINISHED) {

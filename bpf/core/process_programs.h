@@ -29,7 +29,7 @@ static __always_inline void follow_fork(__u64* arguments) {
     struct target inherited = {.start_time = BPF_CORE_READ(child, start_time),
                                .exec_id = known->exec_id,
                                .has_jit = known->has_jit,
- .program_slot = known->program_slot,
+                               .program_slot = known->program_slot,
                                .first_stage = known->first_stage,
                                .own_stacks = known->own_stacks,
                                .interpreter = known->interpreter};
@@ -62,7 +62,8 @@ static __always_inline __u64 hash_program(struct task_struct* task) {
 static __always_inline bool note_program(__u64 program) {
     __u64* recent = &recent_programs[program % PROGRAM_SLOTS];
     __u64 now = program >> 32 << 32 | PERIOD_OF(shared.control);
-    bool is_notable = now - *recent > FAMILIAR_PERIODS || shared.has_runtime[program % PROGRAM_SLOTS];
+    bool is_notable =
+        now - *recent > FAMILIAR_PERIODS || shared.has_runtime[program % PROGRAM_SLOTS];
     *recent = now;
     return is_notable;
 }
@@ -70,14 +71,17 @@ static __always_inline bool note_program(__u64 program) {
 static __always_inline void follow_exec(__u64* arguments) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct target* target = find_target(task, pid_of(task));
-    if (!target && config.mode == TARGET_PIDS) {
-        return;
-    }
-    __u64 program = hash_program(task);
+    bool is_sampled = config.mode == TARGET_CGROUP
+                          ? bpf_current_task_under_cgroup(&target_cgroup, 0) == 1
+                          : target || config.mode == TARGET_ALL;
+    __u64 program = is_sampled ? hash_program(task) : 0;
     if (target) {
         *target = (struct target){.start_time = target->start_time,
                                   .exec_id = task->self_exec_id,
                                   .program_slot = program % PROGRAM_SLOTS};
+    }
+    if (!is_sampled) {
+        return;
     }
     bool is_notable = note_program(program);
     if (is_notable) {

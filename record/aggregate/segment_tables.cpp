@@ -109,7 +109,8 @@ uint32_t SegmentTables::thread_id(uint32_t process, uint32_t tid, std::string_vi
 void SegmentTables::note_mappings(uint32_t process, std::span<const Frame> frames) {
     const Mapping* last = nullptr;
     for (const Frame& frame : frames) {
-        if (std::exchange(last, frame.mapping) != frame.mapping && frame.mapping && frame.mapping->written_in_segment != serial_) {
+        if (std::exchange(last, frame.mapping) != frame.mapping && frame.mapping &&
+            frame.mapping->written_in_segment != serial_) {
             add_mapping(process, *frame.mapping, *frame.module);
         }
     }
@@ -219,8 +220,7 @@ uint32_t SegmentTables::stack_id(std::span<const Frame> frames) {
         if (guess == node + 1 && key_of(node + 1) == key) [[likely]] {
             ++node;
         } else {
-            node = guess && key_of(guess) == key ? guess
-                                                     : node_id(node, frame_id(key, frame.name));
+            node = guess && key_of(guess) == key ? guess : node_id(node, frame_id(key, frame.name));
         }
     }
     return node;
@@ -268,7 +268,7 @@ bool SegmentTables::is_full() const {
 SegmentTables::Counts SegmentTables::counts() const {
     const auto size = [](const auto& table) { return static_cast<uint32_t>(table.size()); };
     return {modules_,         size(processes_), size(threads_),
-            size(functions_), size(frames_), size(nodes_) - 1};
+            size(functions_), size(frames_),    size(nodes_) - 1};
 }
 
 void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {

@@ -103,12 +103,14 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
         }
     }
     const uint64_t began_ns = host_.now_ns();
+    const uint64_t openings = openings_;
     const ShortageWatch shortage;
     std::shared_ptr<Binary> binary = identify_file(process, range, mapped_ns);
     if (!binary && shortage.error_number() != 0 && !std::exchange(was_too_large_, false)) {
         close_half();
         binary = identify_file(process, range, mapped_ns);
     }
+    unfamiliar_files_ += mapped_ns != 0 && (!binary || openings_ != openings);
     if (binary) {
         if (!binary->is_anonymous()) {
             binary->last_turn_ = turn_;
@@ -122,7 +124,6 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
     if (binary && binary->image() && binary->image()->is_intact()) {
         return binary;
     }
-    ++unfamiliar_files_;
     if (const int error = shortage.error_number(); error && warnings_.size() < kMostWarnings) {
         warnings_.insert(fmt::format(
             "could not read {} ({}), so its frames have no names and end their stacks; {}",
@@ -136,10 +137,9 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
 std::shared_ptr<Binary> BinaryCache::recall(const Find& find, const Process& process,
                                             const MappedRange& range, uint64_t mapped_ns) const {
     std::shared_ptr<Binary> binary = find.binary.lock();
-    const bool holds =
-        mapped_ns != 0 && mapped_ns < find.began_ns && binary && binary->image() &&
-        std::cmp_less(binary->changed_ns_, host_.to_unix_ns(mapped_ns) - kSecond) &&
-        find.root.lock() == process.root && find.path == range.path;
+    const bool holds = mapped_ns != 0 && mapped_ns < find.began_ns && binary && binary->image() &&
+                       std::cmp_less(binary->changed_ns_, host_.to_unix_ns(mapped_ns) - kSecond) &&
+                       find.root.lock() == process.root && find.path == range.path;
     return holds ? binary : nullptr;
 }
 
@@ -167,7 +167,6 @@ std::shared_ptr<Binary> BinaryCache::open(Process& process, const MappedRange& r
     if (!opened || is_surely_not_elf(opened, range)) {
         return opened ? anonymous_code(process) : nullptr;
     }
-    ++unfamiliar_files_;
     was_too_large_ = std::cmp_greater(version.size, most_.bytes);
     if (was_too_large_) {
         note_shortage(ENOMEM);
@@ -201,6 +200,7 @@ std::shared_ptr<Binary> BinaryCache::open(Process& process, const MappedRange& r
 }
 
 void BinaryCache::count_opening(const ElfImage& image) {
+    ++openings_;
     ++opened_since_trim_;
     ++open_.files;
     open_.bytes += image.bytes().size();
@@ -328,7 +328,8 @@ void BinaryCache::evict(Room room) {
             binary.image_->release_pages();
         }
     }
-    std::erase_if(by_mapped_inode_, [](const auto& entry) { return entry.second.binary.expired(); });
+    std::erase_if(by_mapped_inode_,
+                  [](const auto& entry) { return entry.second.binary.expired(); });
     std::erase_if(unreachable_, [](const auto& entry) { return entry.second.expired(); });
 }
 

@@ -47,7 +47,7 @@ public:
     // For a shortage.
     void close_half();
 
-    // How often a mapped file has not been one that is open.
+    // How often an event has told of a file that was not open already.
     uint64_t unfamiliar_files() const { return unfamiliar_files_; }
     void add_warnings(std::vector<std::string>& warnings) const;
 
@@ -66,7 +66,7 @@ private:
     };
 
     std::shared_ptr<Binary> recall(const Find& find, const Process& process,
- const MappedRange& range, uint64_t mapped_ns) const;
+                                   const MappedRange& range, uint64_t mapped_ns) const;
     std::shared_ptr<Binary> identify_file(Process& process, const MappedRange& range,
                                           uint64_t mapped_ns);
     std::shared_ptr<Binary> open(Process& process, const MappedRange& range, const FoundFile& file);
@@ -95,6 +95,7 @@ private:
     bool was_too_large_ = false;
     std::set<std::string> warnings_;
     uint64_t last_trim_ns_ = 0;
+    uint64_t openings_ = 0;
     uint64_t unfamiliar_files_ = 0;
     size_t opened_since_trim_ = 0;
 };

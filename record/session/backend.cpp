@@ -37,8 +37,10 @@ void load_walkers_for(const std::vector<std::string>& command, BpfSource& source
 Backend open_bpf(const Options& options, const Targets& targets, const Cpus& cpus, Poller& poller) {
     const std::vector<int> tids{kEveryTask};
     Backend backend{"bpf"};
-    backend.memory = std::make_unique<LockedMemory>(std::vector{event_buffers(tids, cpus), {cpus.online().size(), page_bytes()}});
-    backend.events = std::make_unique<ProcessEvents>(tids, *backend.memory, poller, Waking::kByDoorbell);
+    backend.memory = std::make_unique<LockedMemory>(
+        std::vector{event_buffers(tids, cpus), {cpus.online().size(), page_bytes()}});
+    backend.events =
+        std::make_unique<ProcessEvents>(tids, *backend.memory, poller, Waking::kByDoorbell);
     auto source = open_bpf_source(options.sampling, targets, cpus, *backend.events, poller);
     if (targets.is_command) {
         load_walkers_for(options.command, *source);

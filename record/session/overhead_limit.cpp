@@ -14,17 +14,21 @@ namespace {
 // What the first samples cost is the start-up's, which no rate would change.
 constexpr uint64_t kStartUpNs = 90 * kMillisecond;
 constexpr uint64_t kShortestWindowNs = 250 * kMillisecond;
-constexpr uint64_t kLongestWindowNs = 900 * kMillisecond;
+constexpr uint64_t kUsualWindowNs = 900 * kMillisecond;
 constexpr uint64_t kTicksPerWindow = 200;
+// The targets' CPU time is known only by their ticks.
+constexpr uint64_t kFewestTicksPerWindow = 8;
 constexpr double kMemoryNs = 3.0 * kSecond;
 // Of one CPU. A recorder with no samples at all comes near it, so it is always allowed.
 constexpr double kIdleShare = 0.0005;
 
-// Shares of what is allowed. Each change of rate restarts the timers, so they lie well apart.
+// Shares of what is allowed. A change of rate restarts the timers and so loses a tick, which
+// calls for few changes.
 constexpr double kTooMuch = 0.9;
 constexpr double kAim = 0.7;
 constexpr double kTooLittle = 0.5;
 constexpr uint64_t kHeldBeforeRaisingNs = 3 * kSecond;
+constexpr uint64_t kTicksBeforeRaising = 40;
 constexpr double kSteepestRaise = 8;
 
 }  // namespace
@@ -35,9 +39,14 @@ OverheadLimit::OverheadLimit(double percent, uint32_t frequency_hz, uint64_t sta
       last_{.time_ns = start_ns},
       changed_ns_(start_ns) {}
 
+uint64_t OverheadLimit::tick_ns() const {
+    return kSecond * weight_ / frequency_hz_;
+}
+
 bool OverheadLimit::wants_reading(uint64_t now_ns) const {
-    const uint64_t window_ns = std::clamp(kTicksPerWindow * kSecond * weight_ / frequency_hz_,
-                                          kShortestWindowNs, kLongestWindowNs);
+    const uint64_t window_ns =
+        std::max(std::clamp(kTicksPerWindow * tick_ns(), kShortestWindowNs, kUsualWindowNs),
+                 kFewestTicksPerWindow * tick_ns());
     return now_ns >= last_.time_ns + (has_started_ ? window_ns : kStartUpNs);
 }
 
@@ -71,7 +80,9 @@ bool OverheadLimit::adjust(const Reading& reading) {
 // A sample costs more at a lower rate. So going down in proportion takes a few steps, and going up
 // in proportion never goes too far.
 uint32_t OverheadLimit::choose_weight(double use, uint64_t held_ns) const {
-    if (use <= kTooMuch && (use >= kTooLittle || held_ns < kHeldBeforeRaisingNs)) {
+    const bool may_raise =
+        held_ns >= std::max(kHeldBeforeRaisingNs, kTicksBeforeRaising * tick_ns());
+    if (use <= kTooMuch && (use >= kTooLittle || !may_raise)) {
         return weight_;
     }
     const double weight = std::ceil(weight_ * std::max(use / kAim, 1 / kSteepestRaise));

@@ -32,6 +32,7 @@ public:
     std::string describe() const;
 
 private:
+    uint64_t tick_ns() const;
     uint32_t choose_weight(double use, uint64_t held_ns) const;
 
     double percent_;

@@ -65,7 +65,9 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       chunk_start_ns_(start_ns_),
       segment_start_ns_(start_ns_),
       file_start_ns_(start_ns_),
-      cpus_seen_ns_(start_ns_) {
+      cpus_seen_ns_(start_ns_),
+      // Arguments can be read only from a process that is still there.
+      alertness_(options.keeps_arguments) {
     start_up.check(kCannotStart);
     if (options.max_overhead_percent) {
         limit_.emplace(*options.max_overhead_percent, options.sampling.frequency_hz, now_ns());
@@ -173,16 +175,14 @@ void Recording::plan_nap(uint64_t now_ns) {
         return;
     }
     NapSchedule& naps = backend_.events->naps();
-    // Arguments can be read only from a process that is still there.
-    const bool wants_every_exec = options_.keeps_arguments;
-    const uint64_t news = pipeline_.unfamiliar_files() + backend_.bpf->notable_execs() +
-                          (wants_every_exec ? pipeline_.processes().lives_begun() : 0);
-    if (std::exchange(news_, news) != news) {
+    if (alertness_.on_news({pipeline_.unfamiliar_files(), backend_.bpf->notable_execs(),
+                            pipeline_.processes().lives_begun()},
+                           now_ns)) {
         naps.on_new_code(backend_.events->horizon_ns());
     }
-    backend_.bpf->wake_on_exec(!naps.is_in_long_nap(now_ns) ? NO_EXEC
-                               : wants_every_exec           ? ANY_EXEC
-                                                            : NOTABLE_EXEC);
+    backend_.bpf->wake_on_exec(!naps.is_in_long_nap(now_ns)          ? NO_EXEC
+                               : alertness_.minds_every_exec(now_ns) ? ANY_EXEC
+                                                                     : NOTABLE_EXEC);
     poller_.nap_until(naps.nap_until_ns());
 }
 

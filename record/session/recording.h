@@ -12,6 +12,7 @@
 #include "record/output/destination.h"
 #include "record/pipeline/pipeline.h"
 #include "record/process/live/live_host.h"
+#include "record/session/alertness.h"
 #include "record/session/backend.h"
 #include "record/session/options.h"
 #include "record/session/overhead_limit.h"
@@ -79,7 +80,7 @@ private:
     uint64_t segment_start_ns_;
     uint64_t file_start_ns_;
     uint64_t cpus_seen_ns_;
-    uint64_t news_ = 0;
+    Alertness alertness_;
     bool has_missed_cpus_ = false;
     std::set<std::string> lasting_warnings_;
     uint64_t last_chunk_bytes_ = 0;

@@ -70,8 +70,9 @@ private:
                       ecap::format_duration(capture.end_ns - capture.start_ns), origin.frequency_hz,
                       origin.has_timeline ? ", with timeline" : "", describe_extra_events(origin)));
             if (capture.highest_weight > 1) {
-                field("Rate", fmt::format("lowered to {:.0f} Hz at times, where a sample counts as {}",
-                                          capture.lowest_frequency_hz(), capture.highest_weight));
+                field("Rate",
+                      fmt::format("lowered to {:.0f} Hz at times, where a sample counts as {}",
+                                  capture.lowest_frequency_hz(), capture.highest_weight));
             }
             field("Host", origin.host_name);
             field("Machine", fmt::format("Linux {} {}, {} sampled, {}", origin.kernel_release,

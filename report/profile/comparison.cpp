@@ -115,10 +115,9 @@ Comparison compare(const Profile& before, const Profile& after, const Grouping& 
         comparison.scale =
             static_cast<double>(after.total.amount) / static_cast<double>(before.total.amount);
     }
-    comparison.noise = {
-        .before_ns = comparison.scale * before.coverage.coarsest_sample_ns,
-        .after_ns = after.coverage.coarsest_sample_ns,
-        .sigmas = sigmas_for(changes.size())};
+    comparison.noise = {.before_ns = comparison.scale * before.coverage.coarsest_sample_ns,
+                        .after_ns = after.coverage.coarsest_sample_ns,
+                        .sigmas = sigmas_for(changes.size())};
     for (Change& change : changes) {
         change.before_ns *= comparison.scale;
         change.is_real = comparison.noise.exceeded_by(change.before_ns, change.after_ns);

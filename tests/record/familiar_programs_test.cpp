@@ -8,9 +8,10 @@ class AmongFamiliarPrograms : public RecorderTest {
 protected:
     // Before each of the runs, the recorder's naps have had time to grow long.
     Recording record_between_spawns(const std::string& run) const {
-        sandbox_.write("script", "for n in 1 2 3 4 5 6; do\n"
-                                 "    timeout 0.7 launch repeat 1000000 true\n" +
-                                     run + "\ndone");
+        sandbox_.write("script",
+                       "for n in 1 2 3 4 5 6; do\n"
+                       "    timeout 0.7 launch repeat 1000000 true\n" +
+                           run + "\ndone");
         return record("erecord -F 999 -- bash script");
     }
 };
@@ -21,6 +22,15 @@ TEST_F(AmongFamiliarPrograms, ANewOneIsUnwoundThoughItIsDeletedAsItEnds) {
     const std::string whole = "^brief.;_start;[^;]+;[^;]+;main;((left|right);){4}spin";
     EXPECT_GT(recording.count(whole), 0.8 * recording.count("^brief")) << recording.show("^brief");
     EXPECT_GT(recording.count(whole), 300);
+}
+
+// The first that it loads may be seen late, so those are kept.
+TEST_F(AmongFamiliarPrograms, SoAreTheNewLibrariesOfAFamiliarOne) {
+    const Recording recording = record_between_spawns(R"(cp $WORKLOADS/alpha.so $n.so
+        plugins 1 40 ./$n.so ./$n.so; ((n < 3)) || rm $n.so)");
+    EXPECT_GT(recording.count(kToMain + "host_"), 0.8 * recording.count("^plugins"))
+        << recording.show("^plugins");
+    EXPECT_GT(recording.count("^plugins"), 300);
 }
 
 TEST_F(AmongFamiliarPrograms, AnInterpreterIsWalkedEachTime) {

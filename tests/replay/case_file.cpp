@@ -53,8 +53,8 @@ void serialize(Archive& archive, RawEvent& of) {
 template <typename Archive>
 void serialize(Archive& archive, TapedEvent& of) {
     archive(of.event, of.copy, of.is_count, of.lacks_stack, of.series, of.process_name,
-            of.thread_name, of.kernel_frames, of.user_frames, of.interpreter_words, of.memory_words, of.registers,
-            of.stack_bytes, of.code);
+            of.thread_name, of.kernel_frames, of.user_frames, of.interpreter_words, of.memory_words,
+            of.registers, of.stack_bytes, of.code);
 }
 
 template <typename Archive>

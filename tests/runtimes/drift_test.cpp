@@ -35,7 +35,8 @@ bool can_exist(const std::string& backtrace) {
         }
         sum = (sum * 5 + (way == 1 ? 2 : 0) + kind + 1) % kSums;
     }
-    return RE2::FullMatch(rest, fmt::format(R"((Object#)?sum_{}\|[^;]*;(Object#)?spin\|[^;]*)", sum));
+    return RE2::FullMatch(rest,
+                          fmt::format(R"((Object#)?sum_{}\|[^;]*;(Object#)?spin\|[^;]*)", sum));
 }
 
 class Drift : public InstallationTest {
@@ -85,6 +86,37 @@ TEST_P(RubyDrift, ShowsOnlyStacksThatCanExist) {
 
 TEST_P(PythonDrift, NamesCodeThatIsGoneBeforeTheRecorderWakes) {
     expect_brief_code_named("reuse.py");
+}
+
+// The recorder, stopped meanwhile, would find other lines where the table was.
+TEST_P(PythonDrift, NeverTakesLinesFromWhatReplacedATableTooLargeToComeAlong) {
+    sandbox_.write("large.py", R"(
+import os, signal, time
+def spin(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: pass
+def define(blank_lines):
+    scope = {"spin": spin}
+    exec("def large():\n" + "\n" * blank_lines + "    spin(0.1)\n" + "    x = 1\n" * 4000, scope)
+    return scope.pop("large")
+spin(0.3)
+os.kill(os.getppid(), signal.SIGSTOP)
+define(0)()
+others = [define(1) for _ in range(5)]
+os.kill(os.getppid(), signal.SIGCONT)
+spin(0.3)
+)");
+    record("erecord -F 999 -- " + GetParam().program + " large.py & wait -f $!");
+    uint64_t samples = 0;
+    for (const auto& [backtrace, count] : backtraces()) {
+        if (RE2::PartialMatch(backtrace, R"(^<module>\|[^;]*\|12;[^;]*;spin\|)")) {
+            EXPECT_TRUE(
+                RE2::PartialMatch(backtrace, R"(;(large\|<string>\|2|\[unknown[^;]*);spin)"))
+                << backtrace;
+            samples += count;
+        }
+    }
+    EXPECT_GT(samples, 20);
 }
 
 TEST_P(RubyDrift, NamesCodeThatIsGoneBeforeTheRecorderWakes) {

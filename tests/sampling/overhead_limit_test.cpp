@@ -24,7 +24,8 @@ protected:
     // Of one CPU. A sample is dearer at a low rate, as the caches are cold.
     double cost() const {
         const double samples = busy_cpus_ * kHz / limit_.weight();
-        return fixed_cost_ + samples * sample_cost_s_ + 5 * sample_cost_s_ * std::sqrt(100 * samples);
+        return fixed_cost_ + samples * sample_cost_s_ +
+               5 * sample_cost_s_ * std::sqrt(100 * samples);
     }
 
     // Returns how often the rate changed.
@@ -70,6 +71,17 @@ TEST_F(ModelledLimit, GoesBackToTheFullRateOnceThatIsCheap) {
     EXPECT_EQ(limit_.take_highest_weight(), 1);
 }
 
+TEST_F(ModelledLimit, WaitsForTicksBeforeItJudgesALowRate) {
+    fixed_cost_ = 0.03;
+    for (int second = 0; second < 60 && limit_.weight() != kHz; ++second) {
+        pass(1);
+    }
+    EXPECT_FALSE(limit_.wants_reading(now_.time_ns + 6 * ecap::kSecond));
+    fixed_cost_ = 0;
+    EXPECT_EQ(pass(35), 0);
+    EXPECT_GT(pass(15), 0);
+}
+
 TEST_F(ModelledLimit, LeavesTheRateAloneForAnIdleTarget) {
     busy_cpus_ = 0;
     EXPECT_EQ(pass(60), 0);
@@ -79,7 +91,7 @@ TEST_F(ModelledLimit, LeavesTheRateAloneForAnIdleTarget) {
 
 TEST_F(ModelledLimit, StopsAtOneHertzAndSaysThatNoRateWouldDo) {
     fixed_cost_ = 0.03;
-    pass(30);
+    pass(60);
     EXPECT_EQ(limit_.weight(), kHz);
     EXPECT_THAT(warnings(), ElementsAre(HasSubstr("sampled less"), HasSubstr("even at 1 Hz")));
 }

@@ -16,7 +16,7 @@ TapedEvent TapedEvent::of(const RawEvent& event) {
                      .kernel_frames = own(stack.kernel_frames),
                      .user_frames = own(stack.user_frames),
                      .interpreter_words = own(stack.interpreter_words),
- .memory_words = own(stack.memory_words)};
+                     .memory_words = own(stack.memory_words)};
     if (const StackCopy* copy = stack.copy) {
         taped.copy = *copy;
         taped.registers = own(copy->registers);

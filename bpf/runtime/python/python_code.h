@@ -29,7 +29,8 @@ static __always_inline __u64 read_python_text_print(struct sample* sample, __u64
     for (int word = 0; word < TAIL_WORDS; word++) {
         after[word] = 0;
     }
-    __u64 tail = place.bytes < TAIL_WORDS * sizeof(__u64) ? place.bytes : TAIL_WORDS * sizeof(__u64);
+    __u64 tail =
+        place.bytes < TAIL_WORDS * sizeof(__u64) ? place.bytes : TAIL_WORDS * sizeof(__u64);
     return print_of_text((void*)header + (__u8)(end - tail), place.bytes);
 }
 

@@ -112,9 +112,7 @@ static __always_inline enum step walk_ruby_frame(struct sample* sample, bool is_
     __u64 held = flags & RUBY_FLAG_LOCAL ? environment[ENVIRONMENT_METHOD]
                                          : find_method_of_block(environment[ENVIRONMENT_OUTER]);
     struct known_object code;
-    __u64 method = recall(ruby_of(sample)->era, held, &code)
-                       ? code.word
-                       : learn_ruby_method(held);
+    __u64 method = recall(ruby_of(sample)->era, held, &code) ? code.word : learn_ruby_method(held);
     __u64 position = 0;
     if (kind == RUBY_C_METHOD_FRAME) {
         code = (struct known_object){};

@@ -39,8 +39,8 @@ settings choose_settings(const SamplingSettings& sampling, const Scope& scope,
                                        : TARGET_PIDS,
         .pid_namespace = own_pid_namespace(),
         .max_depth = sampling.max_depth,
-        .word_capacity =
-            MAX_KERNEL_FRAMES + MOST_MEMORY_WORDS + sampling.max_depth * (1 + MOST_WORDS_PER_INTERPRETER_FRAME),
+        .word_capacity = MAX_KERNEL_FRAMES + MOST_MEMORY_WORDS +
+                         sampling.max_depth * (1 + MOST_WORDS_PER_INTERPRETER_FRAME),
         .rule_bucket_mask = static_cast<uint32_t>(sizes.rules / SLOTS_PER_BUCKET - 1),
         .copy_limit_bytes =
             static_cast<uint32_t>(std::min<uint64_t>(MAX_COPY_PAGES * PAGE_BYTES, sizes.ring / 2)),
@@ -223,6 +223,9 @@ SourceTotals BpfSource::totals() const {
     for (size_t i = 0; i < std::size(peaks); ++i) {
         totals.maps[i].peak = std::min(peaks[i], totals.maps[i].capacity);
     }
+    // One size sets both.
+    std::ranges::find(totals.maps, "rules", &ecap::RecorderCost::Map::name)->memory_bytes +=
+        walker_.stages().map_bytes();
     return totals;
 }
 

@@ -73,7 +73,8 @@ bool BpfWalker::publish(const WalkPlan& plan) {
     state.first_stage = stage;
     state.own_stacks = std::bit_cast<own_stacks_layout>(plan.own_stacks);
     state.interpreter = std::bit_cast<interpreter_layout>(plan.interpreter_layout);
-    if (plan.has_jit || !plan.interpreter.empty() || plan.own_stacks.words != WalkPlan().own_stacks.words) {
+    if (plan.has_jit || !plan.interpreter.empty() ||
+        plan.own_stacks.words != WalkPlan().own_stacks.words) {
         globals_.has_runtime[state.program_slot % PROGRAM_SLOTS] = true;
     }
     bpf_map_update_elem(pids_, &plan.pid, &state, BPF_EXIST);

@@ -62,13 +62,16 @@ uint32_t InterpreterStages::try_to_load(std::string_view interpreter) {
 }
 
 // The event's `stages` holds the program, and that its maps, so no descriptor stays open.
-void InterpreterStages::load_for(std::string_view interpreter, const EventObject& event) const {
+void InterpreterStages::load_for(std::string_view interpreter, const EventObject& event) {
     const SpareDescriptors spare;
     BpfObject object(interpreter, event.object, config_);
     bpf_program& walker = object.program("walk_interpreter");
     make_like(walker, event.last_stage);
     object.load();
     set_stage(event.object, object_number(interpreter), walker);
+    if (const bpf_map* lasting = bpf_object__find_map_by_name(&object.get(), "lasting")) {
+        map_bytes_ += memory_bytes(lasting);
+    }
 }
 
 void InterpreterStages::add_warnings(std::vector<std::string>& warnings) const {

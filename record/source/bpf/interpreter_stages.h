@@ -24,6 +24,8 @@ public:
     // The same, and returns its stage: LAST_STAGE where it cannot be loaded, or not just now.
     uint32_t try_to_load(std::string_view interpreter);
     void add_warnings(std::vector<std::string>& warnings) const;
+    // Of the maps that walkers have to themselves.
+    uint64_t map_bytes() const { return map_bytes_; }
 
 private:
     struct Stage {
@@ -33,12 +35,13 @@ private:
         uint64_t pause_ns = 0;
     };
 
-    void load_for(std::string_view interpreter, const EventObject& event) const;
+    void load_for(std::string_view interpreter, const EventObject& event);
 
     settings config_;
     std::vector<EventObject> events_;
     std::array<Stage, MOST_STAGES> stages_;
     std::set<std::string> warnings_;
+    uint64_t map_bytes_ = 0;
 };
 
 }  // namespace erecord

@@ -61,7 +61,8 @@ void RingReader::consume(const Handler& handler) {
         const uint64_t start = position_ + BPF_RINGBUF_HDR_SZ;
         position_ = (start + bytes + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
         // Another CPU wrote the next record, and this one gives it the time to arrive.
-        for (size_t ahead = 0; ahead < std::min<size_t>(bytes, kReadAheadBytes); ahead += kLineBytes) {
+        for (size_t ahead = 0; ahead < std::min<size_t>(bytes, kReadAheadBytes);
+             ahead += kLineBytes) {
             __builtin_prefetch(data_ + ((position_ + ahead) & (size_ - 1)));
         }
         goes_on = (word & BPF_RINGBUF_DISCARD_BIT) || handler(record_at(start, bytes));

@@ -96,9 +96,9 @@ public:
 
     // A timer that threads have inherited keeps its period, so ticks are left out as they are read.
     void set_weight(uint32_t weight) override {
- weight_ = weight;
- ticks_left_ = 0;
- }
+        weight_ = weight;
+        ticks_left_ = 0;
+    }
 
     void stop() override {
         uint64_t lost = 0;

@@ -69,7 +69,8 @@ std::optional<ProcessEvent> parse(const perf_event_header& header, std::string_v
 
 }  // namespace
 
-ProcessEvents::ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller, Waking waking)
+ProcessEvents::ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller,
+                             Waking waking)
     : tids_(std::move(tids)), memory_(memory), poller_(poller), waking_(waking) {}
 
 size_t ProcessEvents::wanted_buffer_bytes(const std::vector<int>& tids) {
@@ -151,7 +152,8 @@ void ProcessEvents::rearm_doorbells() {
 }
 
 uint64_t ProcessEvents::next_look_ns() const {
-    return waking_ == Waking::kByDoorbell && !are_doorbells_armed_ ? naps_.nap_until_ns() : kForever;
+    return waking_ == Waking::kByDoorbell && !are_doorbells_armed_ ? naps_.nap_until_ns()
+                                                                   : kForever;
 }
 
 std::vector<ProcessEvent> ProcessEvents::take() {

@@ -21,7 +21,8 @@ enum class Waking { kByEachRecord, kByDoorbell };
 class ProcessEvents final : public ProcessFeed {
 public:
     // `tids` is {kEveryTask}, or the threads to follow along with their descendants.
-    ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller, Waking waking = Waking::kByEachRecord);
+    ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller,
+                  Waking waking = Waking::kByEachRecord);
     // For each CPU.
     static size_t wanted_buffer_bytes(const std::vector<int>& tids);
 

@@ -66,6 +66,7 @@ bool TargetMemory::read_from_event(uint64_t address, void* to, size_t bytes) con
 }
 
 size_t TargetMemory::read(uint64_t address, void* to, size_t bytes) {
+    ++reads_;
     const ShortageWatch shortage;
     if (!process_) {
         process_ = host_.open_memory(pid_, tid_);
@@ -92,6 +93,7 @@ bool TargetMemory::read_or_recall(uint64_t address, void* to, size_t bytes) {
     if (offset >= last_place_.bytes || bytes > last_place_.bytes - offset) {
         return read(address, to, bytes) == bytes;
     }
+    ++reads_;
     std::memcpy(to, reinterpret_cast<const char*>(last_object_.data()) + offset, bytes);
     return true;
 }
@@ -100,6 +102,14 @@ std::optional<Object> TargetMemory::object(uint64_t address, size_t bytes) {
     if (Object brought{}; read_from_event(address, brought.data(), bytes)) {
         return brought;
     }
+    return read_object(address, bytes);
+}
+
+std::optional<Object> TargetMemory::object_again(uint64_t address, size_t bytes, uint64_t since) {
+    return reads_ == since ? object(address, bytes) : read_object(address, bytes);
+}
+
+std::optional<Object> TargetMemory::read_object(uint64_t address, size_t bytes) {
     // Each page costs a lookup, so none is touched only to read ahead.
     const size_t wanted =
         std::min(std::max<size_t>(bytes, kPageBytes - address % kPageBytes), sizeof(Object));

@@ -44,6 +44,10 @@ public:
     // What the event has not brought along is read afresh. The other two take what they can from
     // the bytes after the last object.
     std::optional<Object> object(uint64_t address, size_t bytes);
+    // An object that was read when `reads` was `since`. If anything has come from the process since
+    // then, this does too, to show whether it was still there.
+    std::optional<Object> object_again(uint64_t address, size_t bytes, uint64_t since);
+    uint64_t reads() const { return reads_; }
     // 0 where it cannot be read.
     uint64_t word(uint64_t address);
     std::optional<std::string> bytes(const text_place& place, size_t most);
@@ -53,6 +57,7 @@ private:
 
     bool read_from_event(uint64_t address, void* to, size_t bytes) const;
     size_t read(uint64_t address, void* to, size_t bytes);
+    std::optional<Object> read_object(uint64_t address, size_t bytes);
     bool read_or_recall(uint64_t address, void* to, size_t bytes);
 
     Host& host_;
@@ -62,6 +67,8 @@ private:
     uint32_t pid_ = 0;
     uint32_t tid_ = 0;
     std::unique_ptr<ProcessMemory> process_;
+    // Of the process, and not of what events brought.
+    uint64_t reads_ = 0;
     Object last_object_{};
     text_place last_place_{};
     int64_t allowance_bytes_ = kAllowanceBytes;

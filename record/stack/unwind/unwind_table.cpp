@@ -43,7 +43,8 @@ UnwindTable::Entry& UnwindTable::learn(ecap::FileOffset offset) {
         known = rows_by_end_.insert_or_assign(row->end, KnownRow{row->start, &*rule}).first;
     }
     const auto& [end, row] = *known;
-    return spans_[ecap::raw(offset)] = {{row.rule, true, clamped(address - row.start), clamped(end - address - 1)}};
+    return spans_[ecap::raw(offset)] = {
+               {row.rule, true, clamped(address - row.start), clamped(end - address - 1)}};
 }
 
 UnwindTable* UnwindTables::open(Binary& binary) {

@@ -34,7 +34,8 @@ public:
         }
         while (true) {
             const size_t first_plain = frames.size();
-            if (const std::optional<Ending> ending = walk_plain_frames(code_, at_, max_depth, frames)) {
+            if (const std::optional<Ending> ending =
+                    walk_plain_frames(code_, at_, max_depth, frames)) {
                 return *ending;
             }
             // The next frame may need any register.

@@ -116,6 +116,7 @@ private:
         if (!object || !is_alive(*object) || !is_code_type((*object)[PYTHON_TYPE])) {
             return std::nullopt;
         }
+        const uint64_t reads = memory_.reads();
         const auto field = [&](uint8_t offset) { return field_at(object->data(), offset); };
         const auto name = read_text(field(layout_.code_name));
         const auto file = read_text(field(layout_.code_file));
@@ -134,7 +135,7 @@ private:
             code.first_shown = static_cast<int32_t>(field(version_.code_first_traceable) * 2);
         }
         // The process ran on while we read.
-        const auto after = memory_.object(frame.address(), PYTHON_CODE_BYTES);
+        const auto after = memory_.object_again(frame.address(), PYTHON_CODE_BYTES, reads);
         if (!after || !is_alive(*after) || print_of_python_code(&layout_, after->data()) != print) {
             return std::nullopt;
         }
@@ -169,9 +170,9 @@ private:
     }
 
     std::optional<std::string> read_bytes(uint64_t address) {
-        return memory_.bytes(
-            {address + PYTHON_BYTES_DATA * sizeof(__u64), memory_.word(address + PYTHON_SIZE * sizeof(__u64))},
-            TargetMemory::kMostTableBytes);
+        return memory_.bytes({address + PYTHON_BYTES_DATA * sizeof(__u64),
+                              memory_.word(address + PYTHON_SIZE * sizeof(__u64))},
+                             TargetMemory::kMostTableBytes);
     }
 
     const PythonBuild& build_;

@@ -164,7 +164,8 @@ private:
         const auto known = qualifiers_.find(owner);
         // The entry has kept its owner alive from the event until now, so what was read at that
         // address in between was of the same class.
-        const bool is_known = known != qualifiers_.end() && known->second.from_ns >= memory_.event_ns();
+        const bool is_known =
+            known != qualifiers_.end() && known->second.from_ns >= memory_.event_ns();
         if (is_known && !with_name) {
             return Code{.name = known->second.text};
         }
@@ -190,6 +191,7 @@ private:
         if (!body) {
             return std::nullopt;
         }
+        const uint64_t reads = memory_.reads();
         auto label = objects_.text((*body)[BODY_LABEL]);
         auto path = objects_.text((*body)[BODY_PATH]);
         const uint64_t print = print_of_ruby_body(&version_.layout, body->data());
@@ -210,7 +212,7 @@ private:
         if (base && code.name.ends_with(*base)) {
             code.class_place = code.name.size() - base->size();
         }
-        const auto after = memory_.object(frame.address(), RUBY_BODY_BYTES);
+        const auto after = memory_.object_again(frame.address(), RUBY_BODY_BYTES, reads);
         if (!after || print_of_ruby_body(&version_.layout, after->data()) != print) {
             return std::nullopt;
         }
@@ -221,8 +223,8 @@ private:
         const auto entries =
             memory_.bytes(ruby_line_entries(&layout_, body.data()), TargetMemory::kMostTableBytes);
         // Each byte of the index takes eight steps to decode.
-        const auto index =
-            memory_.bytes(ruby_line_index(&layout_, body.data()), TargetMemory::kMostTableBytes / 8);
+        const auto index = memory_.bytes(ruby_line_index(&layout_, body.data()),
+                                         TargetMemory::kMostTableBytes / 8);
         return entries && index ? read_ruby_lines(*entries, *index, RUBY_BODY_WORDS_OF_CODE(body))
                                 : CodeLines{};
     }

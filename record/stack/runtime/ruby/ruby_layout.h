@@ -74,7 +74,8 @@ SHARED_FUNCTION __u64 ruby_last_start(const __u64* body) {
 }
 
 // A line table has entries, and an index from positions to those. That opens with a count for each
-// of the first words, nine to a word. Blocks of bits follow, each after two words of running counts.
+// of the first words, nine to a word. Blocks of bits follow, each after two words of running
+// counts.
 #define RUBY_ENTRY_BYTES 12UL
 #define RUBY_COUNTED_WORDS 54
 #define RUBY_COUNTS_PER_WORD 9
