@@ -12,7 +12,8 @@ protected:
                        "for n in 1 2 3 4 5 6; do\n"
                        "    timeout 0.7 launch repeat 1000000 true\n" +
                            run + "\ndone");
-        return record("erecord -F 999 -- bash script");
+        // The names of a deleted copy come from its original.
+        return record("erecord -F 999 -- bash script", "--no-inline -s $BUILD/workloads");
     }
 };
 
