@@ -166,17 +166,21 @@ std::vector<ProcessEvent> ProcessEvents::take() {
     double fill = 0;
     for (auto& entry : watched_) {
         Watched& of_cpu = entry.second;
+        size_t filled = 0;
         const size_t waiting = of_cpu.buffer->drain([&](const auto& header, auto body) {
             throttles_ += header.type == PERF_RECORD_THROTTLE;
+            // A small event may still find room long after larger ones were dropped.
+            const bool had_room = filled + kLargestRecord <= of_cpu.buffer->capacity();
+            filled += header.size;
             if (std::optional<ProcessEvent> event = parse(header, body)) {
-                of_cpu.last_event_ns = event->time_ns;
+                of_cpu.whole_until_ns = had_room ? event->time_ns : of_cpu.whole_until_ns;
                 pending_.push_back(std::move(*event));
             }
         });
         fill = std::max(fill, static_cast<double>(waiting) / of_cpu.buffer->capacity());
         // The kernel owns up to a loss only with its next record, which may come too late.
         if (waiting + kLargestRecord > of_cpu.buffer->capacity()) {
-            gap_start_ns = std::min(gap_start_ns, of_cpu.last_event_ns);
+            gap_start_ns = std::min(gap_start_ns, of_cpu.whole_until_ns);
         }
     }
     if (fill > 0) {

@@ -42,7 +42,7 @@ public:
 private:
     struct Watched {
         std::unique_ptr<PerfBuffer> buffer;
-        uint64_t last_event_ns = 0;
+        uint64_t whole_until_ns = 0;
         // Null where `buffer` wakes the recorder itself.
         std::unique_ptr<PerfBuffer> doorbell;
         // Its CPU is offline, so it is read only once more.
