@@ -17,7 +17,7 @@ static void add_code_memory(struct sample* sample, __u64 address);
 
 __u64 last_wake_up_ns;
 __u64 quiet_until_ns;
-bool is_waiting;
+__u8 is_waiting;
 
 // After two wake-ups in a row the recorder looks again by itself, and is left alone until then.
 static __always_inline __u8 wake_up_flags(const struct sample_header* header, __u32 needs) {
