@@ -57,7 +57,7 @@ MapSizes choose_map_sizes(const SamplingSettings& sampling, size_t cpus, size_t 
         .ring = std::clamp(samples_per_second * 2 * kKi, 2 * kMi, 128 * kMi),
     };
     // Large copies may then come one after another.
-    if (sampling.copies_every_stack || !sampling.other_events.empty()) {
+    if (sampling.copies_every_stack || !sampling.other_events.empty() || samples_per_second > 512) {
         sizes.ring = std::max(sizes.ring, 4 * kMi);
     }
     if (sampling.records(event_type("waits"))) {
