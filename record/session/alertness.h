@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "record/source/perf/nap_schedule.h"
 #include "record/system/clock.h"
 
 namespace erecord {
@@ -29,7 +30,7 @@ public:
         known_ = news;
         notable_ns_ = has_notable_exec ? now_ns : notable_ns_;
         // A familiar program has loaded something new, and may do so at its next run too.
-        if (has_new_file && now_ns > notable_ns_ + kLoadingNs) {
+        if (has_new_file && now_ns > notable_ns_ + NapSchedule::kAlertNs) {
             wary_until_ns_ = std::max(wary_until_ns_, now_ns + kWaryNs);
         }
         return has_new_file || has_notable_exec || (has_new_process && minds_every_exec(now_ns));
@@ -38,7 +39,6 @@ public:
     bool minds_every_exec(uint64_t now_ns) const { return now_ns < wary_until_ns_; }
 
 private:
-    static constexpr uint64_t kLoadingNs = 250 * kMillisecond;
     static constexpr uint64_t kWaryNs = 10 * kSecond;
 
     News known_;

@@ -41,7 +41,7 @@ TEST_P(NoLockedMemory, NoneAtAllIsRefusedByName) {
 
 FOR_EACH(NoLockedMemory, "bpf", "perf");
 
-// Two CPUs' buffers for process events take 520 KiB.
+// Two CPUs' buffers and doorbells for process events take 536 KiB.
 std::string late_cpu_locking(int kib) {
     return kLocking + "echo 0 >/sys/devices/system/cpu/cpu1/online; locking " +
            std::to_string(kib) + R"( erecord -- sh -ec '
@@ -57,7 +57,7 @@ TEST_F(Cpus, ALateOneGetsTheLockedMemoryThatIsLeft) {
 }
 
 TEST_F(Cpus, ALateOneWithoutLockedMemoryDoesNotEndTheRecording) {
-    const Recording recording = record(late_cpu_locking(520));
+    const Recording recording = record(late_cpu_locking(536));
     EXPECT_GE(recording.count("^alpha;"), 5) << recording.show();
     EXPECT_THAT(sandbox_.read("messages"), AllOf(HasSubstr("locked memory leaves a CPU without"),
                                                  HasSubstr("events were missed")));

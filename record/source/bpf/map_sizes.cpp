@@ -28,6 +28,14 @@ constexpr MapRow kMaps[] = {
     {"ring", &MapSizes::ring, 1024 * kMi},   {"waiters", &MapSizes::waiters, 4 * kMi},
 };
 
+// Room for the largest copy, or for a few where they can come faster than the recorder wakes.
+uint64_t smallest_ring(const SamplingSettings& sampling, uint64_t samples_per_second) {
+    constexpr uint64_t kLeisurelySamplesPerSecond = 512;
+    const bool copies_are_rare = !sampling.copies_every_stack && sampling.other_events.empty() &&
+                                 samples_per_second <= kLeisurelySamplesPerSecond;
+    return copies_are_rare ? 2 * kMi : 4 * kMi;
+}
+
 }  // namespace
 
 void validate_map_sizes(const MapSizeOverrides& overrides) {
@@ -53,13 +61,10 @@ MapSizes choose_map_sizes(const SamplingSettings& sampling, size_t cpus, size_t 
         .stacks = std::clamp(4 * samples_per_second, 4 * kKi, 512 * kKi),
         // Small enough to stay in the CPU's caches.
         .rules = std::clamp(4 * kKi * cpus, 16 * kKi, 1 * kMi),
-        // An eighth of a second of 16 KiB stacks, and room for the largest.
-        .ring = std::clamp(samples_per_second * 2 * kKi, 2 * kMi, 128 * kMi),
+        // An eighth of a second of 16 KiB stacks.
+        .ring = std::clamp(samples_per_second * 2 * kKi,
+                           smallest_ring(sampling, samples_per_second), 128 * kMi),
     };
-    // Large copies may then come one after another.
-    if (sampling.copies_every_stack || !sampling.other_events.empty() || samples_per_second > 512) {
-        sizes.ring = std::max(sizes.ring, 4 * kMi);
-    }
     if (sampling.records(event_type("waits"))) {
         sizes.waiters = 4 * kKi + 2 * tasks + 64 * cpus;
         sizes.counts += sizes.waiters;

@@ -13,6 +13,8 @@ namespace erecord {
 class NapSchedule {
 public:
     static constexpr uint64_t kShortestNapNs = kMillisecond;
+    // How long a program is given to load its libraries.
+    static constexpr uint64_t kAlertNs = 250 * kMillisecond;
 
     // A target ran a program or mapped a file that is not familiar.
     void on_new_code(uint64_t now_ns) {
@@ -34,7 +36,6 @@ public:
 
 private:
     static constexpr uint64_t kLongestNapNs = 250 * kMillisecond;
-    static constexpr uint64_t kAlertNs = 250 * kMillisecond;
     static constexpr double kCrowded = 0.125;
 
     uint64_t alert_until_ns_ = 0;
