@@ -47,7 +47,8 @@ def family_cpu_s(pid: int) -> float:
 
 def bpf_cpu_s(recorder: Popen) -> float:
     """From the counters that the recorder's programs keep."""
-    files = "".join(file.read_text() for file in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+    # A descriptor may be closed while they are read.
+    files = output(f"sh -c 'grep -hs map_id /proc/{recorder.pid}/fdinfo/* || true'")
     maps = json.loads(output("/usr/sbin/bpftool --json map show"))
     own = {int(number) for number in re.findall(r"map_id:\s+(\d+)", files)}
     stats = next(found["id"] for found in maps if found["id"] in own and found["name"] == "stats")
