@@ -20,6 +20,7 @@ WORKLOADS = {
     "gcc burst": partial(background, f"launch repeat 50000 gcc -O2 -D_GNU_SOURCE -c {SOURCES}/launch.c"),
     "Go": partial(background, f"leaf_go {FOR_AN_HOUR_MS}"),
     "1,000 frames": partial(background, f"recursion deep {FOR_AN_HOUR_MS} 1000"),
+    "a frame of 100 KiB": partial(background, f"stacks big_frame {FOR_AN_HOUR_MS}"),
 }
 
 

@@ -25,16 +25,24 @@ constexpr uint32_t kRepayingCopiesPerSecond = 10'000;
 // Of a stack so large that a handful of copies cost more than the teaching.
 constexpr size_t kDeepStackBytes = 32 << 10;
 constexpr uint32_t kDeepCopies = 6;
+// Frames smaller than this are copied faster than they are walked. Their copies count for less, as
+// all that a walk then spares is room in the ring.
+constexpr size_t kSmallFrameBytes = 64;
+constexpr size_t kSmallFramesDiscount = 8;
 
-bool would_repay(UploadState& upload, const PlacedEvent& event, Ending ending) {
+bool would_repay(UploadState& upload, const PlacedEvent& event, size_t frames, Ending ending) {
     const size_t bytes = event.stack.copy->bytes.size();
+    const bool has_small_frames = bytes < frames * kSmallFrameBytes;
     if (event.measured.time_ns - upload.window_start_ns > kSecond) {
         upload.window_start_ns = event.measured.time_ns;
         upload.copies = 0;
         upload.copied_bytes = 0;
     }
-    upload.copied_bytes += bytes > kSmallStackBytes ? bytes : 0;
-    const bool is_deep = bytes > kDeepStackBytes && upload.copies >= kDeepCopies;
+    if (bytes > kSmallStackBytes) {
+        upload.copied_bytes += has_small_frames ? bytes / kSmallFramesDiscount : bytes;
+    }
+    const bool is_deep =
+        bytes > kDeepStackBytes && !has_small_frames && upload.copies >= kDeepCopies;
     return is_deep || event.measured.type->has_few_stacks || ending == Ending::kStackNotCopied ||
            ++upload.copies >= kRepayingCopiesPerSecond ||
            upload.copied_bytes >= kRepayingBytesPerSecond;
@@ -56,7 +64,7 @@ void RuleUploader::learn_from(const PlacedEvent& event, const Arch& arch,
     }
     UploadState& upload = state_of(process).upload;
     upload.wants_kernel_walk = upload.wants_kernel_walk || mode_ == UnwindMode::kKernel ||
-                               would_repay(upload, event, ending);
+                               would_repay(upload, event, frames.size(), ending);
     if (!upload.wants_kernel_walk) {
         return;
     }

@@ -389,6 +389,15 @@ TEST_F(TwoWays, CountsDrainByIterationWhereBatchesAreMissing) {
     EXPECT_EQ(recording.lost(), 0);
 }
 
+TEST_F(TwoWays, AutoWalksLargeFramesAndCopiesManySmallOnes) {
+    const Recording large = record("erecord -- stacks big_frame 2000");
+    EXPECT_GE(large.number("/unwound/kernel"), 0.5 * large.samples());
+    EXPECT_GE(large.samples(), 100);
+    const Recording small = record("erecord -- recursion deep 2000 1000 >path");
+    EXPECT_EQ(small.number("/unwound/kernel"), 0);
+    EXPECT_GE(small.samples(), 100);
+}
+
 TEST_F(TwoWays, AutoTeachesAStackThatIsLongerThanTheCopy) {
     const Recording recording = record("erecord -F 999 -- stacks alloca 500 3000");
     EXPECT_GE(recording.count(kToMain + "run_alloca;spin"), 250) << recording.show();
