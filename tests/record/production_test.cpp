@@ -137,8 +137,8 @@ TEST_P(OffCpu, SleepsComeOutUnderTheSleepingFunction) {
 
 TEST_P(OffCpu, FastSwitchingStillAddsUpToTheTimeWaited) {
     // On one CPU, one of the two is always waiting. Real-time priority keeps other work off it: one
-    // long preemption among so many scaled waits would decide the sum. Where that is the only CPU it
-    // keeps the recorder off too, for a second at a time, which the ring must outlast.
+    // long preemption among so many scaled waits would decide the sum. Where that is the only CPU
+    // it keeps the recorder off too, for a second at a time, which the ring must outlast.
     const Recording waits =
         record(erecord() + "--off-cpu --map-size ring=16M -- launch timed cpu taskset -c 0 " +
                    "chrt -f 1 waits pingpong 20000 5000 >took",
