@@ -30,6 +30,10 @@ add_subdirectory(format)
 add_subdirectory(bpf)
 add_subdirectory(record)
 add_subdirectory(report)
+
+# For `./dev demo`. Debian's static SQLite still has its symbols, and its shared one does not.
+add_executable(demo EXCLUDE_FROM_ALL scripts/demo.c)
+target_link_libraries(demo PRIVATE libsqlite3.a m)
 add_subdirectory(packaging)
 
 get_property(arrows GLOBAL PROPERTY ERECORD_ARROWS)

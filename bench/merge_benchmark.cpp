@@ -30,12 +30,14 @@ std::string capture_of(int64_t stacks) {
 }
 
 void merge_captures(benchmark::State& state) {
-    const std::string bytes = capture_of(state.range(1));
+    // Each is a recording of its own, or its samples would not count.
+    std::vector<std::string> captures(state.range(0));
+    std::ranges::generate(captures, [&] { return capture_of(state.range(1)); });
     const ereport::LoadOptions options;
     int64_t samples = 0;
     while (state.KeepRunning()) {
         ereport::ProfileLoader loader(options);
-        for (int64_t copy = 0; copy < state.range(0); ++copy) {
+        for (const std::string& bytes : captures) {
             loader.add(ecap::Input::from_bytes("capture", bytes));
         }
         samples += std::move(loader).finish().total.count;

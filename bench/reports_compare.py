@@ -9,13 +9,13 @@ import time
 from functools import partial
 from pathlib import Path
 
+from copies import HEADER, Original
 from side_by_side import QUICK, cost, interleave, main, output, show, show_ratio
 
 SOURCE = Path(os.environ["SRC"])
 sys.path.append(str(SOURCE / "tests/report"))
 from browser import Page  # noqa: E402
 
-HEADER = b"\x5e\x2a\x4d\x18\x0c\0\0\0ERECORD\n\1\0\0\0"
 FUNCTIONS = 5000
 
 
@@ -49,7 +49,8 @@ def write_capture(path, stacks, rounds):
     functions = " ".join(f'functions {{ name: "shop::Part{n}::run" file: "part{n}.cc" }}'
                          for n in range(FUNCTIONS))
     tables = f"""
-        origin {{ frequency_hz: 99 period_ns: 10101010 host_name: "box" target: "pid 1" }}
+        origin {{ start_unix_ns: {18 * 10**17}
+                  frequency_hz: 99 period_ns: 10101010 host_name: "box" target: "pid 1" }}
         modules {{ path: "/nonexistent/shop" build_id: "12345678" }} {functions}
         processes {{ pid: 1 name: "shop" executable: 1 }} threads {{ process: 1 tid: 1 name: "shop" }}
         frames {{ module: {[1] * FUNCTIONS} address_delta: {[16] * FUNCTIONS} }}
@@ -64,6 +65,7 @@ def write_capture(path, stacks, rounds):
             sampled = [leaves[(second * rows + row) % stacks] for row in range(rows)]
             total = rows * (second + 1)
             file.write(encode(f"""
+                recording_id: 0x1234567812345678
                 sequence: {second} start_ns: {second * 10**9} end_ns: {(second + 1) * 10**9}
                 {tables if second == 0 else ""} last: {int(second == 9)}
                 samples {{ count: {[1] * rows} thread: {[1] * rows} user_stack_delta: {deltas(sampled)} }}
@@ -92,8 +94,9 @@ def seconds_to_open(path):
 
 def measure():
     write_capture("one", 1000, 1)
+    original = Original("one")
     for number in range(1000):
-        os.link("one", f"{number}.ecap")
+        original.copy(f"{number}.ecap", number)
     hundred, thousand = (" ".join(f"{n}.ecap" for n in range(count)) for count in (100, 1000))
     for command in "top", "folded", "pprof":
         compare("1,000 captures against 100", command, hundred, thousand, most_memory=1.25)

@@ -20,14 +20,15 @@ file(GLOB texts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 embed_text(${texts})
 erecord_proto(pprof_proto output/pprof.proto)
 
+erecord_room(input USES format/base format/capture report/base LIBRARIES PkgConfig::re2)
 erecord_room(profile USES format/base format/elf format/capture record/model report/base
-                          report/symbols
+                          report/input report/symbols
              LIBRARIES PkgConfig::re2 PkgConfig::xxhash)
 erecord_room(output USES format/base format/elf format/capture record/model report/base
-                         report/symbols report/profile
+                         report/input report/symbols report/profile
              LIBRARIES pprof_proto PkgConfig::sqlite PkgConfig::zlib)
-erecord_room(cli USES format/base format/capture record/model report/base report/symbols
-                      report/profile report/output
+erecord_room(cli USES format/base format/capture record/model report/base report/input
+                      report/symbols report/profile report/output
              LIBRARIES Threads::Threads)
 
 erecord_arrows(. format/base report/base report/output report/cli)

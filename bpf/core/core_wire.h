@@ -163,7 +163,8 @@ struct sample_header {
     __u8 kernel_frames;
     __u16 interpreter_words;
     __u32 user_frames;
-    __u32 memory_words;
+    __u16 memory_words;
+    __u16 cpu_plus_one;
     // It counts as so many more than one.
     __u32 extra_weight;
     char process_name[COMM_BYTES];
@@ -255,9 +256,10 @@ struct sample {
 struct count_key {
     __u64 stack_id;
     __u32 tid;
-    __u16 event;
+    __u16 cpu_plus_one;
+    __u8 event;
     // Its own stack was not taken. The stack ID is an earlier one, and only tells the process.
-    __u16 lacks_stack;
+    __u8 lacks_stack;
     char thread_name[COMM_BYTES];
 };
 

@@ -102,8 +102,10 @@ static __always_inline bool count_sample(struct sample* sample, struct cpu_stats
     if (header->flags & SAMPLE_UNFINISHED) {
         return true;
     }
-    struct count_key key = {
-        .stack_id = header->stack_id, .tid = header->tid, .event = header->event};
+    struct count_key key = {.stack_id = header->stack_id,
+                            .tid = header->tid,
+                            .cpu_plus_one = header->cpu_plus_one,
+                            .event = header->event};
     struct count one = {.samples = 1 + header->extra_weight, .last_ns = header->time_ns};
     __builtin_memcpy(key.thread_name, header->thread_name, COMM_BYTES);
     if (!config.timeline && add_to_counts(header->period, &key, &one, cpu)) {

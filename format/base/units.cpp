@@ -79,10 +79,15 @@ uint64_t parse_size(std::string_view text, std::string_view option) {
                 "write 512K, 64M, 64MB, 1.5GiB or a bare number");
 }
 
-double parse_percent(std::string_view text, std::string_view option) {
+std::optional<double> to_percent(std::string_view text) {
     constexpr double kSteps = 1e6;
     constexpr Unit kUnits[] = {{"", kSteps}, {"%", kSteps}};
-    const double percent = static_cast<double>(parse_quantity(text, kUnits).value_or(0)) / kSteps;
+    const std::optional<uint64_t> steps = parse_quantity(text, kUnits);
+    return steps ? std::optional(static_cast<double>(*steps) / kSteps) : std::nullopt;
+}
+
+double parse_percent(std::string_view text, std::string_view option) {
+    const double percent = to_percent(text).value_or(0);
     if (percent <= 0 || percent > 100) {
         throw Error(fmt::format("{}: '{}' is not a percentage above 0 and up to 100", option, text),
                     "write it as 1, 0.5 or 0.5%, with a point before decimals");

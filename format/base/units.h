@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,7 +14,9 @@ std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view 
 // "64M", "64MB", "64MiB" (all powers of 1,024) or bare bytes, in any letter case. Throws likewise.
 uint64_t parse_size(std::string_view text, std::string_view option);
 
-// "0.5" or "0.5%", above 0 and up to 100. Throws likewise.
+// "0.5" or "0.5%", from 0 up.
+std::optional<double> to_percent(std::string_view text);
+// Likewise, above 0 and up to 100. Throws like the others.
 double parse_percent(std::string_view text, std::string_view option);
 
 // "812 ms", "10.0 s", "6 min 51 s".

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -110,8 +110,8 @@ uint64_t count_samples(const Segment& segment) {
 // One capture: from a header to the next, or to the end of the input.
 class Part {
 public:
-    Part(Input& input, const std::function<void(const Segment&)>& on_segment)
-        : input_(input), on_segment_(on_segment) {
+    Part(Input& input, SeenChunks* seen, const std::function<void(const Segment&)>& on_segment)
+        : input_(input), seen_(seen), on_segment_(on_segment) {
         input.charge(kCostOfCapture);
         summary_.name = input.name();
     }
@@ -151,18 +151,20 @@ public:
             origin_bytes_ = chunk.origin().ByteSizeLong() +
                             summary_.origin.labels.size() * sizeof(Labels::value_type);
         }
-        const uint64_t samples = add_rows(chunk);
+        const bool opens_segment = !segment_reader_ || chunk.segment() != segment_;
+        const bool repeats = seen_ && seen_->repeats(chunk, opens_segment);
+        SegmentReader& segment = add_tables(chunk, opens_segment);
+        const uint64_t samples = repeats ? 0 : segment.add_events(chunk);
         if (!has_chunks()) {
             begin(chunk, samples);
         }
+        balance_.add(chunk, repeats);
+        summary_.repeated_chunks += repeats ? 1 : 0;
         ++summary_.chunks;
         summary_.last_sequence = chunk.sequence();
         summary_.end_ns = std::max(summary_.end_ns, chunk.end_ns());
         summary_.clean_end = chunk.last();
         summary_.highest_weight = std::max(summary_.highest_weight, chunk.highest_weight());
-        if (chunk.has_books()) {
-            totals_ = chunk.books();
-        }
         if (chunk.has_health()) {
             summary_.cost = cost_of(chunk.health());
         }
@@ -179,38 +181,35 @@ public:
         if (has_chunks() && !summary_.origin.known) {
             note_damage("its origin is lost, so CPU times assume the default rate of 99 Hz");
         }
-        balance_samples(totals_before_, totals_, summary_);
+        balance_.finish(summary_);
         return std::move(summary_);
     }
 
 private:
-    uint64_t add_rows(const pb::Chunk& chunk) {
+    SegmentReader& add_tables(const pb::Chunk& chunk, bool opens_segment) {
         const uint64_t expected = has_chunks() ? summary_.last_sequence + 1 : chunk.segment();
         if (chunk.sequence() == expected + 1) {
             note_damage(fmt::format("chunk {} is missing", expected));
         } else if (chunk.sequence() != expected) {
             note_damage(fmt::format("chunks {} to {} are missing", expected, chunk.sequence() - 1));
         }
-        if (!segment_reader_ || chunk.segment() != segment_) {
+        if (opens_segment) {
             if (chunk.segment() < expected) {
                 throw input_.refusal("a chunk belongs to a segment that has ended");
             }
             finish_segment();
-            segment_reader_.emplace(input_);
+            segment_reader_ = std::make_unique<SegmentReader>(input_);
             segment_ = chunk.segment();
         }
-        return segment_reader_->add(chunk, chunk.sequence() != std::max(expected, segment_));
+        segment_reader_->add_tables(chunk, chunk.sequence() != std::max(expected, segment_));
+        return *segment_reader_;
     }
 
     void begin(const pb::Chunk& chunk, uint64_t samples) {
         summary_.recording_id = chunk.recording_id();
         summary_.first_sequence = chunk.segment();
         summary_.start_ns = chunk.segment() == 0 && chunk.sequence() != 0 ? 0 : chunk.start_ns();
-        if (chunk.sequence() == chunk.segment()) {
-            totals_before_ = chunk.books_before();
-        } else if (chunk.segment() != 0) {
-            totals_before_ = totals_before_chunk(chunk.books(), samples);
-        }
+        balance_.begin(chunk, samples);
         // Earlier samples may as well be in an earlier file of the recording.
         if (chunk.segment() != 0 && summary_.damage.size() > notes_before_header_) {
             note_damage("the samples before its first readable chunk cannot be counted");
@@ -231,22 +230,20 @@ private:
     }
 
     Input& input_;
+    SeenChunks* seen_;
     const std::function<void(const Segment&)>& on_segment_;
     CaptureSummary summary_;
     bool has_header_ = false;
     size_t notes_before_header_ = 0;
     size_t origin_bytes_ = 0;
-    std::optional<SegmentReader> segment_reader_;
+    std::unique_ptr<SegmentReader> segment_reader_;
     uint64_t segment_ = 0;
-    pb::Totals totals_before_;
-    pb::Totals totals_;
+    SampleBalance balance_;
     std::set<std::string> warnings_;
 };
 
-}  // namespace
-
-std::vector<CaptureSummary> read_capture(
-    Input& input, const std::function<void(const Segment&)>& on_segment,
+std::vector<CaptureSummary> read_parts(
+    Input& input, SeenChunks* seen, const std::function<void(const Segment&)>& on_segment,
     const std::function<void(const pb::Chunk&, bool first_of_capture)>& on_chunk) {
     std::vector<CaptureSummary> summaries;
     ChunkReader reader(input);
@@ -255,7 +252,7 @@ std::vector<CaptureSummary> read_capture(
         if (part) {
             summaries.push_back(part->finish());
         }
-        part = std::make_unique<Part>(input, on_segment);
+        part = std::make_unique<Part>(input, seen, on_segment);
     };
     using Found = ChunkReader::Found;
     for (Found found = reader.next(); found != Found::kEnd; found = reader.next()) {
@@ -281,6 +278,19 @@ std::vector<CaptureSummary> read_capture(
     }
     begin_part();
     return summaries;
+}
+
+}  // namespace
+
+std::vector<CaptureSummary> read_capture(
+    Input& input, const std::function<void(const Segment&)>& on_segment,
+    const std::function<void(const pb::Chunk&, bool first_of_capture)>& on_chunk) {
+    return read_parts(input, nullptr, on_segment, on_chunk);
+}
+
+std::vector<CaptureSummary> read_new_events(Input& input, SeenChunks& seen,
+                                            const std::function<void(const Segment&)>& on_segment) {
+    return read_parts(input, &seen, on_segment, {});
 }
 
 }  // namespace ecap

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "format/capture/input.h"
+#include "format/capture/seen_chunks.h"
 #include "format/capture/segment.h"
 
 namespace ecap {
@@ -56,6 +57,8 @@ struct CaptureSummary {
     uint64_t start_ns = 0;
     uint64_t end_ns = 0;
     bool clean_end = false;
+    // The chunks that an earlier capture had too, which `sample_totals` leaves out.
+    uint64_t repeated_chunks = 0;
     SampleTotals sample_totals;
     // The most that one sample counts as.
     uint32_t highest_weight = 1;
@@ -85,5 +88,9 @@ struct CaptureSummary {
 std::vector<CaptureSummary> read_capture(
     Input& input, const std::function<void(const Segment&)>& on_segment,
     const std::function<void(const pb::Chunk&, bool first_of_capture)>& on_chunk = {});
+
+// Likewise, without the events of chunks that have been `seen`.
+std::vector<CaptureSummary> read_new_events(Input& input, SeenChunks& seen,
+                                            const std::function<void(const Segment&)>& on_segment);
 
 }  // namespace ecap

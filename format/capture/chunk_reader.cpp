@@ -59,8 +59,7 @@ pb::Chunk& ChunkReader::chunk() {
 }
 
 void ChunkReader::check_start() {
-    while (input_.peek(kGzipMagic.size()).starts_with(kGzipMagic) && input_.gunzip()) {
-    }
+    input_.gunzip_all();
     const std::string_view header = input_.peek(kFileHeaderBytes);
     is_capture_ = header.size() >= kFileHeaderBytes && header.starts_with(kFileMagic);
     if (is_capture_) {

@@ -10,9 +10,10 @@ void fill_series(pb::Samples& columns, std::vector<SeriesRow>& rows) {
     // As few words, which compare faster than the fields.
     const auto key = [](const SeriesRow& row) {
         const RowStacks& stacks = row.stacks;
-        return std::tuple(row.time_ns, uint64_t{row.thread} << 32 | stacks.user,
-                          uint64_t{stacks.kernel} << 32 | stacks.interpreter,
-                          stacks.ending << 8 | stacks.interpreter_ending);
+        return std::tuple(
+            row.time_ns, uint64_t{row.thread} << 32 | row.cpu_plus_one,
+            uint64_t{stacks.user} << 32 | stacks.kernel,
+            uint64_t{stacks.interpreter} << 16 | stacks.ending << 8 | stacks.interpreter_ending);
     };
     std::sort(rows.begin(), rows.end(), [key](const SeriesRow& left, const SeriesRow& right) {
         return key(left) < key(right);
@@ -35,6 +36,7 @@ void fill_series(pb::Samples& columns, std::vector<SeriesRow>& rows) {
     };
     fill_column(*columns.mutable_count(), rows, &SeriesRow::count);
     fill_column(*columns.mutable_thread(), rows, &SeriesRow::thread);
+    fill_column(*columns.mutable_cpu_plus_one(), rows, &SeriesRow::cpu_plus_one);
     fill_deltas(*columns.mutable_user_stack_delta(), rows, of_stacks(&RowStacks::user));
     fill_deltas(*columns.mutable_kernel_stack_delta(), rows, of_stacks(&RowStacks::kernel));
     fill_deltas(*columns.mutable_interpreter_stack_delta(), rows,

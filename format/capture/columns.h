@@ -29,6 +29,7 @@ struct SeriesRow {
     uint32_t thread = 0;
     RowStacks stacks;
     uint32_t count = 1;
+    uint32_t cpu_plus_one = 0;
     Values values{};
 };
 

@@ -62,10 +62,7 @@ private:
     size_t fill(char* into, size_t room) override {
         const ssize_t size = TEMP_FAILURE_RETRY(::read(fd_.get(), into, room));
         if (size < 0) {
-            const int error = errno;
-            throw system_error("cannot read " + name_, error,
-                               error == EISDIR ? "name the captures in it: " + name_ + "/*.ecap"
-                                               : "copy the file again");
+            throw system_error("cannot read " + name_, errno, "copy the file again");
         }
         if (copy_) {
             copy_->append(into, size);
@@ -178,6 +175,11 @@ bool Input::gunzip() {
     ++gzip_layers_;
     layer_ = std::make_unique<GzipLayer>(std::move(layer_));
     return true;
+}
+
+void Input::gunzip_all() {
+    while (peek(kGzipMagic.size()).starts_with(kGzipMagic) && gunzip()) {
+    }
 }
 
 uint64_t Input::stored_bytes() const {

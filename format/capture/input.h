@@ -27,6 +27,8 @@ public:
     void skip(size_t size);
     // Unpacks the gzip stream that starts here. False once there are too many layers of it.
     bool gunzip();
+    // Likewise for as long as one starts here.
+    void gunzip_all();
 
     const std::string& name() const { return name_; }
     // The position in the unpacked bytes.

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "format/capture.pb.h"
-
 namespace ecap {
 namespace {
 
@@ -24,6 +22,18 @@ void lose(SampleTotals& totals, const std::string& reason, uint64_t samples,
         lost.samples += samples;
         lost.cure = cure;
     }
+}
+
+// The totals before a chunk with these `running` totals and samples, as near as the chunk itself
+// can tell.
+pb::Totals totals_before_chunk(const pb::Totals& running, uint64_t samples) {
+    pb::Totals before = running;
+    const uint64_t in_recorder = std::min(samples, running.unwound_in_recorder());
+    before.set_taken(growth(samples, running.taken()));
+    before.set_written(growth(samples, running.written()));
+    before.set_unwound_in_recorder(running.unwound_in_recorder() - in_recorder);
+    before.set_unwound_in_kernel(growth(samples - in_recorder, running.unwound_in_kernel()));
+    return before;
 }
 
 }  // namespace
@@ -46,28 +56,53 @@ void SampleTotals::add(const SampleTotals& other) {
     }
 }
 
-void balance_samples(const pb::Totals& before, const pb::Totals& after, CaptureSummary& summary) {
-    SampleTotals& totals = summary.sample_totals;
-    totals.taken = growth(settled(before), settled(after));
-    totals.unwound_in_kernel = growth(before.unwound_in_kernel(), after.unwound_in_kernel());
-    totals.unwound_in_recorder = growth(before.unwound_in_recorder(), after.unwound_in_recorder());
+void SampleBalance::begin(const pb::Chunk& chunk, uint64_t samples) {
+    if (chunk.sequence() == chunk.segment()) {
+        start_ = chunk.books_before();
+    } else if (chunk.segment() != 0) {
+        start_ = totals_before_chunk(chunk.books(), samples);
+    }
+}
+
+void SampleBalance::add(const pb::Chunk& chunk, bool repeats) {
+    if (repeats) {
+        end_stretch();
+    }
+    is_in_stretch_ = !repeats;
+    if (chunk.has_books()) {
+        (repeats ? start_ : latest_) = chunk.books();
+    }
+}
+
+void SampleBalance::end_stretch() {
+    if (!is_in_stretch_) {
+        return;
+    }
+    sum_.taken += growth(settled(start_), settled(latest_));
+    sum_.unwound_in_kernel += growth(start_.unwound_in_kernel(), latest_.unwound_in_kernel());
+    sum_.unwound_in_recorder += growth(start_.unwound_in_recorder(), latest_.unwound_in_recorder());
+    written_ += growth(start_.written(), latest_.written());
 
     std::map<std::string, uint64_t> lost_before;
-    for (const pb::Loss& loss : before.lost()) {
+    for (const pb::Loss& loss : start_.lost()) {
         lost_before[loss.reason()] = loss.samples();
     }
-    for (const pb::Loss& loss : after.lost()) {
-        lose(totals, loss.reason(), growth(lost_before[loss.reason()], loss.samples()),
-             loss.cure());
+    for (const pb::Loss& loss : latest_.lost()) {
+        lose(sum_, loss.reason(), growth(lost_before[loss.reason()], loss.samples()), loss.cure());
     }
-    if (!summary.clean_end) {
-        totals.taken += after.in_flight();
-        lose(totals, "recorder_stopped", after.in_flight(),
+}
+
+void SampleBalance::finish(CaptureSummary& summary) {
+    end_stretch();
+    SampleTotals& totals = summary.sample_totals;
+    totals.add(sum_);
+    if (!summary.clean_end && is_in_stretch_) {
+        totals.taken += latest_.in_flight();
+        lose(totals, "recorder_stopped", latest_.in_flight(),
              "stop erecord with SIGINT or SIGTERM, and copy the file once it has ended");
     }
     if (!summary.damage.empty()) {
-        const uint64_t written = growth(before.written(), after.written());
-        lose(totals, "damaged_capture", growth(totals.samples, written),
+        lose(totals, "damaged_capture", growth(totals.samples, written_),
              "get an undamaged copy of the file");
     }
     if (totals.taken != totals.samples + totals.total_lost()) {
@@ -75,16 +110,6 @@ void balance_samples(const pb::Totals& before, const pb::Totals& after, CaptureS
             fmt::format("its books do not balance: {} samples taken, but {} found and {} lost",
                         totals.taken, totals.samples, totals.total_lost()));
     }
-}
-
-pb::Totals totals_before_chunk(const pb::Totals& running, uint64_t samples) {
-    pb::Totals before = running;
-    const uint64_t in_recorder = std::min(samples, running.unwound_in_recorder());
-    before.set_taken(growth(samples, running.taken()));
-    before.set_written(growth(samples, running.written()));
-    before.set_unwound_in_recorder(running.unwound_in_recorder() - in_recorder);
-    before.set_unwound_in_kernel(growth(samples - in_recorder, running.unwound_in_kernel()));
-    return before;
 }
 
 }  // namespace ecap

@@ -2,20 +2,31 @@
 
 #include <cstdint>
 
+#include "format/capture.pb.h"
 #include "format/capture/capture_reader.h"
 
 namespace ecap {
 
-namespace pb {
-class Totals;
-}
+// Works out a capture's share of the recorder's running totals.
+class SampleBalance {
+public:
+    // With the first chunk that could be read, and its number of samples.
+    void begin(const pb::Chunk& chunk, uint64_t samples);
+    // With each chunk. One that `repeats` is another capture's share.
+    void add(const pb::Chunk& chunk, bool repeats);
+    // Fills in `summary.sample_totals`, whose `samples` is already counted. Totals that do not
+    // balance are noted as damage.
+    void finish(CaptureSummary& summary);
 
-// Fills in `summary.sample_totals`, whose `samples` is already counted, from the running totals at
-// the capture's two ends. Totals that do not balance are noted as damage.
-void balance_samples(const pb::Totals& before, const pb::Totals& after, CaptureSummary& summary);
+private:
+    // Adds the growth from `start_` to `latest_`.
+    void end_stretch();
 
-// The totals before a chunk with these `running` totals and samples, as near as the chunk itself
-// can tell.
-pb::Totals totals_before_chunk(const pb::Totals& running, uint64_t samples);
+    pb::Totals start_;
+    pb::Totals latest_;
+    bool is_in_stretch_ = false;
+    SampleTotals sum_;
+    uint64_t written_ = 0;
+};
 
 }  // namespace ecap

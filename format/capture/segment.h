@@ -89,6 +89,7 @@ struct Segment {
         uint32_t interpreter_stack = 0;
         uint32_t ending = 0;
         uint32_t interpreter_ending = 0;
+        uint32_t cpu_plus_one = 0;
     };
     struct Series {
         std::vector<Sample> rows;

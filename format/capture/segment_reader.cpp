@@ -53,7 +53,7 @@ template <size_t... Index>
 int count_series_rows(const Input& input, const pb::Samples& rows, std::index_sequence<Index...>) {
     return count_rows(input, rows.count(), rows.thread(), rows.user_stack_delta(),
                       rows.kernel_stack_delta(), rows.interpreter_stack_delta(), rows.ending(),
-                      rows.interpreter_ending(), rows.time_ns_delta(),
+                      rows.interpreter_ending(), rows.time_ns_delta(), rows.cpu_plus_one(),
                       value_column(rows, Index)...);
 }
 
@@ -81,7 +81,7 @@ SegmentReader::SegmentReader(Input& input) : input_(input) {
     segment_.nodes.emplace_back();
 }
 
-uint64_t SegmentReader::add(const pb::Chunk& chunk, bool after_lost_chunks) {
+void SegmentReader::add_tables(const pb::Chunk& chunk, bool after_lost_chunks) {
     gap_is_explained_ = after_lost_chunks;
     if (checked_time(input_, chunk.start_ns()) > checked_time(input_, chunk.end_ns())) {
         throw input_.refusal("a chunk ends before it starts");
@@ -91,6 +91,9 @@ uint64_t SegmentReader::add(const pb::Chunk& chunk, bool after_lost_chunks) {
     add_frames(chunk);
     add_names(chunk.names());
     add_nodes(chunk);
+}
+
+uint64_t SegmentReader::add_events(const pb::Chunk& chunk) {
     uint64_t samples = 0;
     for (size_t series = 0; series < kSeriesCount; ++series) {
         const uint64_t count = add_series(chunk, series);
@@ -244,6 +247,7 @@ uint64_t SegmentReader::add_series(const pb::Chunk& chunk, size_t series) {
         sample.thread = checked(kThread, cell(samples.thread(), row));
         sample.ending = cell(samples.ending(), row);
         sample.interpreter_ending = cell(samples.interpreter_ending(), row);
+        sample.cpu_plus_one = cell(samples.cpu_plus_one(), row);
         if (kSeries[series].value_count > 0) {
             kept.values.push_back(read_values(input_, samples, kSeries[series], row));
         }

@@ -19,8 +19,10 @@ class SegmentReader {
 public:
     explicit SegmentReader(Input& input);
 
-    // Only `after_lost_chunks` may a chunk's first ids leave a gap. Returns its number of samples.
-    uint64_t add(const pb::Chunk& chunk, bool after_lost_chunks);
+    // Only `after_lost_chunks` may a chunk's first ids leave a gap.
+    void add_tables(const pb::Chunk& chunk, bool after_lost_chunks);
+    // After its tables. Returns its number of samples.
+    uint64_t add_events(const pb::Chunk& chunk);
     // Leaves out the samples that depend on a lost row.
     Segment finish() &&;
 

@@ -23,18 +23,16 @@ constexpr std::array<Fields, kSeriesCount> kFields{{
 using Column = google::protobuf::RepeatedField<uint64_t>;
 
 struct ValueField {
-    uint64_t number;
     const Column& (pb::Samples::*read)() const;
     Column* (pb::Samples::*write)();
 };
 
 constexpr std::array<ValueField, kMostValues> kValueFields{{
-    {pb::Samples::kBlockedNsFieldNumber, &pb::Samples::blocked_ns,
-     &pb::Samples::mutable_blocked_ns},
-    {pb::Samples::kRunnableNsFieldNumber, &pb::Samples::runnable_ns,
-     &pb::Samples::mutable_runnable_ns},
+    {&pb::Samples::blocked_ns, &pb::Samples::mutable_blocked_ns},
+    {&pb::Samples::runnable_ns, &pb::Samples::mutable_runnable_ns},
 }};
-static_assert(kFields.back().number != 0 && kValueFields.back().number != 0, "a row is missing");
+static_assert(kFields.back().number != 0 && kValueFields.back().read != nullptr,
+              "a row is missing");
 
 }  // namespace
 
@@ -52,10 +50,6 @@ const Column& value_column(const pb::Samples& rows, size_t index) {
 
 Column& value_column(pb::Samples& rows, size_t index) {
     return *(rows.*kValueFields[index].write)();
-}
-
-uint64_t last_value_field() {
-    return kValueFields.back().number;
 }
 
 bool is_series_field(uint64_t number) {

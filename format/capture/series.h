@@ -52,8 +52,6 @@ pb::Samples& add_rows_to(pb::Chunk& chunk, size_t series);
 const google::protobuf::RepeatedField<uint64_t>& value_column(const pb::Samples& rows,
                                                               size_t index);
 google::protobuf::RepeatedField<uint64_t>& value_column(pb::Samples& rows, size_t index);
-// The number of the last of those fields.
-uint64_t last_value_field();
 
 // Whether the field of a Chunk with this number holds a series.
 bool is_series_field(uint64_t number);

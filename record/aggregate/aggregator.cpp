@@ -88,6 +88,7 @@ void Aggregator::add_row(const Measurement& measured, const StoredStack& stack,
                   .thread = tables_->thread_id(stack.process, measured.tid, measured.thread_name),
                   .stacks = stack.stacks,
                   .count = measured.count,
+                  .cpu_plus_one = measured.cpu_plus_one,
                   .values = measured.values});
     for (const uint64_t value : measured.values) {
         totals_.amounts[series_of(type)] += value;

@@ -15,6 +15,8 @@ struct Measurement {
     uint32_t tid = 0;
     std::string_view thread_name;
     uint32_t count = 0;
+    // 0 for an event that is on no CPU.
+    uint32_t cpu_plus_one = 0;
     ecap::Values values{};
 };
 

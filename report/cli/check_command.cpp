@@ -32,24 +32,27 @@ std::string verdict_on(const ecap::CaptureSummary& capture) {
     return text;
 }
 
-std::vector<ecap::CaptureSummary> read_all_of(const std::string& path) {
-    const Progress progress("checking " + path);
-    ecap::Input input = ecap::Input::open(path);
-    return ecap::read_capture(input, [](const ecap::Segment&) {});
+std::vector<ecap::CaptureSummary> read_all_of(CaptureFiles& files, size_t file) {
+    const Progress progress("checking " + files.path(file));
+    std::optional<ecap::Input> input = files.open(file);
+    return input ? ecap::read_capture(*input, [](const ecap::Segment&) {})
+                 : std::vector<ecap::CaptureSummary>();
 }
 
 int run(CommandLine& line) {
     std::vector<std::string> paths;
-    line.positional("CAPTURE", paths, "Default profile.ecap; - is standard input");
+    line.positional("CAPTURE", paths,
+                    "Files or folders; default profile.ecap; - is standard input");
     line.parse();
     OutputFile output("-");
     bool failed = false;
     bool flawed = false;
-    for (const std::string& path : captures_or_default(paths)) {
+    CaptureFiles files(captures_or_default(paths));
+    for (size_t file = 0; file < files.size(); ++file) {
         // One unreadable file should not hide the verdicts on the others.
         std::vector<ecap::CaptureSummary> captures;
         try {
-            captures = read_all_of(path);
+            captures = read_all_of(files, file);
         } catch (const ecap::Error& error) {
             print_warnings({{error.what(), error.hint()}});
             failed = true;
@@ -59,6 +62,7 @@ int run(CommandLine& line) {
             flawed |= !capture.intact();
         }
     }
+    print_warnings(warnings_about_files(files));
     return failed ? kExitFailure : flawed ? kExitFlawed : kExitSuccess;
 }
 
@@ -66,7 +70,7 @@ int run(CommandLine& line) {
 
 const Subcommand kCheck{"check", "Verify every chunk, and exit 3 on damage",
                         "  ereport check night.ecap\n"
-                        "  ereport check /var/lib/erecord/*.ecap\n",
+                        "  ereport check /var/lib/erecord/\n",
                         run};
 
 }  // namespace ereport

@@ -15,6 +15,7 @@ namespace {
 // In the order of --help.
 constexpr const Subcommand* kCommands[] = {
     &kTop,        //
+    &kTree,       //
     &kInfo,       //
     &kHtml,       //
     &kDiff,       //
@@ -29,6 +30,8 @@ constexpr const Subcommand* kCommands[] = {
 
 constexpr std::string_view kOpening = R"(Examples:
   ereport                                 the hottest functions in profile.ecap
+  ereport tree --invert                   who calls them
+  ereport rotated/ --from 14:03 --to +1m  one minute out of a folder of captures
   ereport html night.ecap -o night.html   a flame graph to open in a browser
   ereport diff before.ecap after.ecap     what got slow
   ereport info night.ecap                 its origin, what was lost, which symbols it needs
@@ -45,7 +48,8 @@ constexpr std::string_view kClosing = R"(
 The default command is top, and the default capture is profile.ecap. `-` is standard input.
 `ereport COMMAND --help` has each command's options; --version shows the version.
 
-Exit status: 0 with output, 1 failure, 2 wrong usage, 3 a flaw found by check or --strict.
+Exit status: 0 with output, 1 failure, 2 wrong usage, 3 a flaw found by check or --strict,
+4 a row that grew past diff --fail-above.
 )";
 
 const Subcommand* find_command(std::string_view name) {

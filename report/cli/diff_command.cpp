@@ -5,6 +5,7 @@
 #include <set>
 
 #include "format/base/text.h"
+#include "report/base/exit_status.h"
 #include "report/cli/commands.h"
 #include "report/cli/report_options.h"
 #include "report/output/diff.h"
@@ -15,37 +16,113 @@
 namespace ereport {
 namespace {
 
+constexpr const char* kOneRunHint =
+    "a busy or throttled machine also changes one run; a folder of five runs a side tells that "
+    "apart";
+
 bool names_a_page(const std::string& path) {
     const std::string name = ecap::lower_case(path);
     return name.ends_with(".html") || name.ends_with(".htm");
 }
 
 // A command's duration is its result, but a service's is only how long someone watched it.
-std::optional<std::string> how_sides_differ(const Profile& before, const Profile& after) {
-    if (after.first_capture().origin.target.starts_with("command")) {
+std::optional<std::string> how_sides_differ(const Profile& before, const Profile& after,
+                                            const Comparison& comparison, bool is_cut_in_time) {
+    if (after.first_capture().origin.target.starts_with("command") && !is_cut_in_time) {
         // The files of one rotation are one run.
-        const auto runs = [](const Profile& side) {
+        const auto summed_runs = [](const Profile& side) -> size_t {
             std::set<uint64_t> ids;
             for (const size_t id : side.coverage.captures) {
                 ids.insert(side.captures[id].recording_id);
             }
-            return ids.size();
+            return side.has_runs ? 1 : ids.size();
         };
-        if (runs(before) == runs(after)) {
+        if (summed_runs(before) == summed_runs(after)) {
             return std::nullopt;
         }
-        return fmt::format("this compares {} with {}", count_of(runs(before), "run"), runs(after));
+        return fmt::format("this compares {} with {}", count_of(summed_runs(before), "run"),
+                           summed_runs(after));
     }
     const auto [shorter, longer] =
-        std::minmax(before.coverage.duration_ns, after.coverage.duration_ns);
+        std::minmax({before.coverage.duration_ns / comparison.before.runs,
+                     after.coverage.duration_ns / comparison.after.runs});
     if (longer - shorter <= shorter / 10) {
         return std::nullopt;
     }
     return "the two captures are of different lengths";
 }
 
+// What the command line says of the two sides.
+struct SideOptions {
+    std::vector<std::string> paths;
+    std::vector<std::string> before;
+    std::vector<std::string> after;
+
+    bool is_one_input() const { return !before.empty(); }
+    bool is_cut_in_time() const {
+        const auto is_span = [](const std::string& part) { return part.find('=') == part.npos; };
+        return std::ranges::any_of(before, is_span) || std::ranges::any_of(after, is_span);
+    }
+};
+
+void check_sides(const SideOptions& sides, const CommandLine& line) {
+    if (sides.before.empty() != sides.after.empty()) {
+        throw line.usage_error("--before and --after go together",
+                               "write --before version=1 --after version=2");
+    }
+    if (!sides.is_one_input() && sides.paths.size() != 2) {
+        throw line.usage_error(
+            fmt::format("diff takes BEFORE and AFTER, not {}",
+                        count_of(sides.paths.size(), "capture")),
+            "name a folder for a side of several, or split one input with --before and --after");
+    }
+}
+
+// A folder holds runs, and so does a label. A span of time is one piece, whoever recorded it.
+std::pair<Profile, Profile> load_sides(const SideOptions& sides, const ReportOptions& options) {
+    const LoadOptions before = narrowed(options.load_options(), sides.before, "--before");
+    const LoadOptions after = narrowed(options.load_options(), sides.after, "--after");
+    const std::vector<std::string> paths = captures_or_default(sides.paths);
+    if (sides.is_one_input()) {
+        CaptureFiles files(paths);
+        files.keep_pipes();
+        const Detail detail{.recording = !sides.is_cut_in_time()};
+        return {options.load(files, before, detail), options.load(files, after, detail)};
+    }
+    CaptureFiles first({paths.front()});
+    CaptureFiles second({paths.back()});
+    return {options.load(first, before, {.recording = first.has_folder()}),
+            options.load(second, after, {.recording = second.has_folder()})};
+}
+
+// A gate that has nothing to judge must not pass.
+void refuse_empty_side(const Profile& side, std::string_view name) {
+    if (side.total.amount == 0) {
+        print_warnings(warnings_about(side));
+        throw ecap::Error(fmt::format("--fail-above: {} has no samples to judge", name),
+                          "`ereport info` shows what the captures hold");
+    }
+}
+
+bool fails_gate(const Comparison& comparison, double percent) {
+    const auto fails = [&](const Change& change) { return comparison.grew_above(change, percent); };
+    const auto worst = std::ranges::find_if(comparison.changes, fails);
+    if (worst != comparison.changes.end()) {
+        const size_t others = std::count_if(worst + 1, comparison.changes.end(), fails);
+        ecap::print_message(
+            "ereport",
+            fmt::format("--fail-above {}: {} grew by {:.1f}% of BEFORE's total{}", percent,
+                        worst->of.shown, comparison.percent_of_growth(*worst),
+                        others > 0 ? fmt::format(", and {} passed the limit too",
+                                                 count_of(others, "more row"))
+                                   : ""),
+            comparison.has_spread() ? "" : kOneRunHint);
+    }
+    return worst != comparison.changes.end();
+}
+
 std::vector<Warning> warnings_about_both(const Profile& before, const Profile& after,
-                                         bool normalize,
+                                         const std::optional<std::string>& difference,
                                          std::vector<Warning> (*about)(const Profile&)) {
     std::vector<Warning> warnings;
     for (const Profile* side : {&before, &after}) {
@@ -54,7 +131,7 @@ std::vector<Warning> warnings_about_both(const Profile& before, const Profile& a
                 {(side == &before ? "before: " : "after: ") + warning.message, warning.hint});
         }
     }
-    if (const auto difference = how_sides_differ(before, after); difference && !normalize) {
+    if (difference) {
         warnings.push_back(
             {*difference, "to compare shares of the CPU time instead, add --normalize"});
     }
@@ -62,41 +139,61 @@ std::vector<Warning> warnings_about_both(const Profile& before, const Profile& a
 }
 
 int run(CommandLine& line) {
-    std::string before_path;
-    std::string after_path;
+    SideOptions sides;
     bool normalize = false;
+    std::string limit;
     ReportOptions options(line);
-    line.positional("BEFORE", before_path, "A capture; several merge as <(cat old/*.ecap)");
-    line.positional("AFTER", after_path, "Likewise");
+    line.positional("CAPTURE", sides.paths,
+                    "BEFORE and AFTER, each a capture or a folder of runs; or all that --before "
+                    "and --after split");
     options.take_table_options();
     line.flag("--normalize", normalize, "Scale BEFORE to the CPU time of AFTER");
+    line.option("--fail-above", "PERCENT", limit,
+                "Exit 4 if a row grew by more than this share of BEFORE's total, and than noise");
+    line.option("--before", "FILTER", sides.before, "KEY=VALUE or T..T; repeatable");
+    line.option("--after", "FILTER", sides.after, "Likewise");
     options.parse();
-    options.set_captures({before_path, after_path});
+    check_sides(sides, line);
+    const std::optional<double> fail_above =
+        limit.empty() ? std::optional<double>() : parse_share(limit, "--fail-above", 10'000);
     const TableOptions& table = options.table();
-    const bool as_page = names_a_page(options.output_path());
+    const bool as_page = names_a_page(options.output_path()) && !options.wants_json();
     if (as_page && table.grouping.by != Grouping::By::kFunction) {
         throw line.usage_error("the page compares functions only",
                                "leave out --by, or -o for a table");
     }
 
     OutputFile output = options.open_output();
-    const std::pair<Profile, Profile> sides = options.load_both();
-    const Profile& before = sides.first;
-    const Profile& after = sides.second;
+    const std::pair<Profile, Profile> both = load_sides(sides, options);
+    const Profile& before = both.first;
+    const Profile& after = both.second;
+    options.check_patterns({&before, &after});
+    if (fail_above) {
+        refuse_empty_side(before, "BEFORE");
+        refuse_empty_side(after, "AFTER");
+    }
     const Comparison comparison =
-        compare(before, after, table.grouping, table.sort_by_total.value_or(false), normalize);
+        compare(before, after, {table.grouping, table.sort_by_total.value_or(false), normalize});
+    const std::optional<std::string> difference =
+        normalize ? std::nullopt
+                  : how_sides_differ(before, after, comparison, sides.is_cut_in_time());
     const auto warnings = [&](auto about) {
-        return warnings_about_both(before, after, normalize, about);
+        return warnings_about_both(before, after, difference, about);
     };
     const bool was_read = write_output(output, [&] {
         if (as_page) {
             write_diff_page(before, after, comparison, warnings(notices_about), output);
+        } else if (options.wants_json()) {
+            write_diff_json(before, after, comparison, table, fail_above, output);
         } else {
             write_diff(before, after, comparison, table, lines_taken_by(warnings(warnings_about)),
                        output);
         }
     });
     print_warnings(warnings(was_read ? warnings_about : warnings_about_losses));
+    if (fail_above && fails_gate(comparison, *fail_above)) {
+        return kExitGrew;
+    }
     const int status = options.exit_status(before);
     return status != 0 ? status : options.exit_status(after);
 }
@@ -106,7 +203,9 @@ int run(CommandLine& line) {
 const Subcommand kDiff{"diff", "Show what grew and what shrank, as a table or a page",
                        "  ereport diff before.ecap after.ecap\n"
                        "  ereport diff before.ecap after.ecap -o diff.html\n"
-                       "  ereport diff --normalize --sort total monday.ecap friday.ecap\n",
+                       "  ereport diff --fail-above 5 old-runs/ new-runs/\n"
+                       "  ereport diff rotated/ --before 13:55..14:00 --after 14:03..14:08\n"
+                       "  ereport diff fleet/ --before version=1 --after version=2 --normalize\n",
                        run};
 
 }  // namespace ereport

@@ -8,9 +8,7 @@ namespace {
 int run(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
-    options.take_grouping(
-        "Frames: function (default), line or module. Roots: process, thread, cgroup, host or "
-        "label:KEY");
+    options.take_grouping(Grouping::help_for_stacks());
     options.take_event("Weigh by {steps} instead of by samples");
     options.parse();
     OutputFile output = options.open_output();

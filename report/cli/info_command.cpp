@@ -7,15 +7,15 @@ namespace ereport {
 namespace {
 
 int run(CommandLine& line) {
-    bool as_json = false;
     ReportOptions options(line);
     options.take_captures();
-    line.flag("--json", as_json, "For scripts");
+    options.take_json();
     options.keep_all_events();
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({.process = true});
-    write_output(output, [&] { (as_json ? write_info_json : write_info)(profile, output); });
+    write_output(output,
+                 [&] { (options.wants_json() ? write_info_json : write_info)(profile, output); });
     // The other warnings would repeat the report.
     print_warnings(warnings_about_input(profile));
     return options.exit_status(profile);

@@ -21,7 +21,8 @@ int run(CommandLine& line) {
     std::string output_path;
     PackOptions options;
     bool strict = false;
-    line.positional("CAPTURE", paths, "Default profile.ecap; - is standard input");
+    line.positional("CAPTURE", paths,
+                    "A file or a folder; default profile.ecap; - is standard input");
     line.option("-o,--output", "FILE", output_path, "Default standard output");
     line.option("-s,--symbols", "PATH", options.symbols.paths,
                 "A file or a tree to search by build-id; repeatable");
@@ -39,7 +40,8 @@ int run(CommandLine& line) {
         throw line.usage_error("a capture is not for a terminal", "name a file: -o packed.ecap");
     }
 
-    ecap::Input input = ecap::Input::open(path);
+    CaptureFiles files({path});
+    ecap::Input input = files.open_joined(path);
     uint64_t bytes = 0;
     const PackOutcome outcome = [&] {
         const Progress progress("packing " + input.name());
@@ -56,6 +58,7 @@ int run(CommandLine& line) {
 
     const std::vector<Warning> damage = warnings_about_damage(outcome.written.captures);
     const bool flawed = outcome.lacks_symbols || !damage.empty();
+    print_warnings(warnings_about_files(files));
     print_warnings(damage);
     print_warnings(outcome.warnings);
     ecap::print_message(

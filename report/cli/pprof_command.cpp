@@ -8,7 +8,8 @@ namespace {
 int run(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
-    options.take_grouping("Keep samples apart with labels: process, thread or cgroup");
+    options.take_grouping(
+        "Keep samples apart with labels: process, thread, command, cpu or cgroup");
     options.take_event("Make {description} the default sample type");
     options.keep_all_events();
     options.parse();

@@ -4,10 +4,10 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "report/cli/command_line.h"
+#include "report/cli/filter_options.h"
 #include "report/output/output_file.h"
 #include "report/output/top.h"
 #include "report/profile/load.h"
@@ -20,30 +20,33 @@ class ReportOptions {
 public:
     explicit ReportOptions(CommandLine& line) : line_(line) {}
 
-    // Declares CAPTURE...; a command that does not names them with set_captures().
+    // Declares CAPTURE...
     void take_captures();
     void take_grouping(const std::string& help);
-    // --by, --sort and --limit.
+    void take_json();
+    // --by, --json, --sort and --limit.
     void take_table_options();
     // Declares the flag of each event type. `help` may hold its {description} and its {steps}.
     void take_event(std::string_view help);
     // For outputs that hold all events side by side. They weigh by the default one.
     void keep_all_events() { load_.with_all_events = true; }
     void parse();
-    void set_captures(std::vector<std::string> paths);
 
     const std::string& output_path() const { return output_path_; }
     // The one that was asked for, or else the default.
     const EventType& event() const;
     const TableOptions& table() const { return table_; }
+    bool wants_json() const;
+    const LoadOptions& load_options() const { return load_; }
 
     OutputFile open_output() const { return OutputFile(output_path_); }
     // Refuses a terminal. `example` is a file name to suggest.
     OutputFile open_file_output(const std::string& example) const;
     // With what --by needs added to `detail`.
     Profile load(Detail detail) const;
-    // Each of two captures by itself.
-    std::pair<Profile, Profile> load_both() const;
+    // For a command that loads several, and then calls check_patterns() with them all.
+    Profile load(CaptureFiles& files, LoadOptions options, Detail detail) const;
+    void check_patterns(const std::vector<const Profile*>& profiles) const;
     // What --strict makes of the profile, with a message where that is not success.
     int exit_status(const Profile& profile) const;
     // Calls write_output(), prints the profile's warnings, and returns exit_status().
@@ -51,11 +54,6 @@ public:
                const std::function<void()>& write) const;
 
 private:
-    void declare_filters();
-    void parse_filters();
-    Profile load(const std::vector<std::string>& paths, Detail detail) const;
-    void check_patterns(const std::vector<const Profile*>& profiles) const;
-
     CommandLine& line_;
     std::vector<std::string> captures_;
     std::string output_path_;
@@ -65,10 +63,11 @@ private:
     bool no_native_ = false;
     std::array<bool, ecap::kSeriesCount> event_flags_{};
     bool strict_ = false;
+    bool as_json_ = false;
 
     // As typed.
-    std::string by_, sort_, limit_, from_, to_;
-    std::vector<std::string> pids_, tids_, comms_, hosts_, labels_, focus_, ignore_;
+    std::string by_, sort_, limit_;
+    FilterOptions filters_;
 };
 
 // Calls `write` and commits. False where the reader of a pipe left early, which must not hide a

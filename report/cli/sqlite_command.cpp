@@ -11,7 +11,9 @@ int run(CommandLine& line) {
     options.keep_all_events();
     options.parse();
     OutputFile output = options.open_file_output("profile.db");
-    const Profile profile = options.load(Detail::everything());
+    Detail detail = Detail::everything();
+    detail.cpu = true;
+    const Profile profile = options.load(detail);
     return options.report(profile, output, [&] { write_sqlite(profile, output); });
 }
 

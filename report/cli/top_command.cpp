@@ -15,7 +15,11 @@ int run(CommandLine& line) {
     OutputFile output = options.open_output();
     const Profile profile = options.load({});
     return options.report(profile, output, [&] {
-        write_top(profile, options.table(), lines_taken_by(warnings_about(profile)), output);
+        if (options.wants_json()) {
+            write_top_json(profile, options.table(), output);
+        } else {
+            write_top(profile, options.table(), lines_taken_by(warnings_about(profile)), output);
+        }
     });
 }
 
@@ -24,7 +28,8 @@ int run(CommandLine& line) {
 const Subcommand kTop{"top", "Show the hottest functions, lines, modules, processes or threads",
                       "  ereport top night.ecap\n"
                       "  ereport top --by line --focus parse_request\n"
-                      "  ereport top --by host fleet/*.ecap\n",
+                      "  ereport top /var/lib/erecord/ --from 14:03 --to +1m\n"
+                      "  ereport top --by host fleet/ --json\n",
                       run};
 
 }  // namespace ereport

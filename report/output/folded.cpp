@@ -58,7 +58,7 @@ void write_folded(const Profile& profile, const Grouping& grouping, OutputFile& 
                        [&](uint32_t frame) { return names[frame_names[frame]].size() + 1; });
 
     KeyTree tree;
-    tree.add(profile, frame_names, grouping.by == By::kModule);
+    tree.add(profile, frame_names, grouping.by == By::kModule || grouping.by == By::kFile);
     const std::vector<uint32_t> name_ranks = rank_texts(names);
     std::vector<uint32_t> node_ranks(tree.nodes.size());
     uint32_t next_rank = 0;

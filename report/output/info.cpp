@@ -59,6 +59,10 @@ private:
               fmt::format("{}: {}, {}{}", capture.name, count_of(capture.chunks, "chunk"),
                           capture.clean_end ? "ended cleanly" : "did not end cleanly",
                           origin.redacted ? ", redacted" : ""));
+        if (capture.repeated_chunks > 0) {
+            field("Shared", count_of(capture.repeated_chunks, "chunk") +
+                                " with an earlier capture, where their samples count");
+        }
         for (const std::string& damage : capture.damage) {
             field("Damage", damage);
         }

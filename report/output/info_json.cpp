@@ -8,7 +8,7 @@
 #include "format/base/text.h"
 #include "format/capture/framing.h"
 #include "report/output/info.h"
-#include "report/output/json_writer.h"
+#include "report/output/table_json.h"
 #include "report/profile/overview.h"
 #include "report/profile/profile_warnings.h"
 
@@ -127,6 +127,7 @@ void write_capture(const ecap::CaptureSummary& capture, JsonWriter& json) {
     json.put("file", printable(capture.name));
     json.put("recording_id", fmt::format("{:016x}", capture.recording_id));
     json.put("chunks", capture.chunks);
+    json.put("shared_chunks", capture.repeated_chunks);
     json.put("clean_end", capture.clean_end);
     json.column("damage", capture.damage, printable);
     json.put("start_time", format_utc(origin.start_unix_ns + capture.start_ns));
@@ -194,8 +195,7 @@ uint32_t highest_frequency(const Profile& profile) {
 }  // namespace
 
 void write_info_json(const Profile& profile, OutputFile& output) {
-    JsonWriter json(kJsonIndented, [&](std::string_view text) { output.write(text); });
-    json.object({}, [&] {
+    write_json_document(output, [&](JsonWriter& json) {
         json.put("format_version", ecap::kFormatVersion);
         json.put("clean_end",
                  std::ranges::all_of(profile.captures, &ecap::CaptureSummary::clean_end));
@@ -212,8 +212,6 @@ void write_info_json(const Profile& profile, OutputFile& output) {
         write_objects("modules", sampled_modules(profile), json,
                       [&](const auto& module) { write_module(profile, module, json); });
     });
-    json.end_line();
-    json.flush();
 }
 
 }  // namespace ereport

@@ -33,8 +33,7 @@ std::string reason_to_keep(const std::string& path) {
         return "a write-protected file";
     }
     ecap::Input input = ecap::Input::open(path);
-    while (input.peek(ecap::kGzipMagic.size()).starts_with(ecap::kGzipMagic) && input.gunzip()) {
-    }
+    input.gunzip_all();
     const std::string_view start = input.peek(kSearchedBytes);
     if (const std::string_view kind = ecap::kind_other_than_a_report(start); !kind.empty()) {
         return fmt::format("what is {}", kind);

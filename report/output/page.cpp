@@ -111,7 +111,7 @@ void write_diff_page(const Profile& before, const Profile& after, const Comparis
                      const std::vector<Warning>& warnings, OutputFile& output) {
     const PageStacks stacks(before, &after);
     write_document(output, [&](JsonWriter& json) {
-        json.put("title", describe_comparison(before, after, comparison));
+        json.put("title", describe_comparison(comparison));
         json.array("facts", [&] {
             for (const Profile* side : {&before, &after}) {
                 json.put({}, fmt::format("{} ({}): {}: {}", side == &before ? "before" : "after",

@@ -162,11 +162,13 @@ private:
         std::string_view key;
         TextId text = 0;
         uint32_t number = 0;
+        // As text, since pprof takes the number 0 for no label.
+        uint32_t cpu_plus_one = 0;
 
-        bool is_set() const { return text != 0 || number != 0; }
+        bool is_set() const { return text != 0 || number != 0 || cpu_plus_one != 0; }
     };
 
-    std::array<OwnLabel, 7> own_labels(const Thread& thread) const {
+    std::array<OwnLabel, 9> own_labels(const Thread& thread) const {
         const MergedProcess& process = profile_.processes[thread.process];
         return {{{"host", has_many_hosts_ ? profile_.sources[process.source].host : 0},
                  {"pid", 0, process.pid},
@@ -174,7 +176,10 @@ private:
                  {"cgroup", process.cgroup},
                  {"container_id", process.container_id},
                  {"tid", 0, thread.tid},
-                 {"thread", thread.name}}};
+                 {"thread", thread.name},
+                 // Only --by command, as arguments may hold secrets.
+                 {"command", process.pid == 0 ? process.command_line : 0},
+                 {"cpu", 0, 0, thread.cpu_plus_one}}};
     }
 
     // pprof adds a sample up once for each value of a key, so a user's key gives way to one in use.
@@ -215,6 +220,8 @@ private:
         for (const OwnLabel& own : own_labels(thread)) {
             if (own.text != 0) {
                 add(own.key).set_text(text(own.text));
+            } else if (own.cpu_plus_one != 0) {
+                add(own.key).set_text(strings_.intern(std::to_string(own.cpu_plus_one - 1)));
             } else if (own.number != 0) {
                 pprof::Label& label = add(own.key);
                 label.set_number(own.number);

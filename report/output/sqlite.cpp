@@ -134,8 +134,12 @@ private:
         }
         auto threads = database_.insert_into("threads", 4);
         for (uint32_t id = 1; id < profile_.threads.size(); ++id) {
-            const Thread& thread = profile_.threads[id];
-            threads({id, thread.process, thread.tid, texts_[thread.name]});
+            Thread thread = profile_.threads[id];
+            thread.cpu_plus_one = 0;
+            const uint32_t fresh = threads_.size();
+            if (threads_.intern(thread) == fresh) {
+                threads({fresh, thread.process, thread.tid, texts_[thread.name]});
+            }
         }
     }
 
@@ -238,7 +242,7 @@ private:
     }
 
     void write_rows(const EventType& type) {
-        constexpr int kOtherColumns = 6;
+        constexpr int kOtherColumns = 7;
         const size_t value_count = type.report.used_values().size();
         auto insert =
             database_.insert_into(table_of(type), kOtherColumns + static_cast<int>(value_count));
@@ -249,8 +253,12 @@ private:
             for (size_t index = 0; index < value_count; ++index) {
                 cells.emplace_back(row.weight.value(index));
             }
-            cells.insert(cells.end(),
-                         {row.time_ns, row.thread, row.stack, describe_ending(row.ending).key});
+            Thread thread = profile_.threads[row.thread];
+            const uint32_t cpu_plus_one = std::exchange(thread.cpu_plus_one, 0);
+            cells.insert(
+                cells.end(),
+                {row.time_ns, threads_.intern(thread), row.stack, describe_ending(row.ending).key,
+                 cpu_plus_one != 0 ? Database::Value(cpu_plus_one - 1) : or_null(0)});
             insert.add(cells);
         }
     }
@@ -259,6 +267,8 @@ private:
     const Texts& texts_;
     Database database_;
     Groups functions_;
+    // Whatever their CPUs.
+    Table<Thread> threads_;
 };
 
 void copy_into(const TemporaryFile& file, OutputFile& output) {

@@ -8,44 +8,22 @@
 
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "report/output/table_json.h"
 #include "report/profile/overview.h"
 #include "report/profile/totals.h"
 
 namespace ereport {
 namespace {
 
-using By = Grouping::By;
-
-TextTable::Cell share_cell(const Weight& part, const Weight& whole, bool with_heat) {
-    const Style heat = part.amount >= whole.amount / 10   ? Style::kRed
-                       : part.amount >= whole.amount / 50 ? Style::kYellow
-                                                          : Style::kPlain;
-    return {format_share(part.amount, whole.amount), with_heat ? heat : Style::kPlain};
-}
-
 uint64_t figure_of(const SelfAndTotal& totals, const EventReport& report) {
     const uint64_t step = report.unit.step;
     return report.is_periodic() ? totals.self.count : (totals.total.amount + step / 2) / step;
 }
 
-std::string place_title(By by) {
-    switch (by) {
-        case By::kFunction:
-        case By::kLine:
-            return "MODULE";
-        case By::kModule:
-            return "PATH";
-        case By::kProcess:
-            return "CGROUP";
-        case By::kThread:
-            return "PROCESS";
-        default:
-            return {};
-    }
-}
-
 std::vector<uint32_t> heaviest_first(const Profile& profile, const Groups& groups,
-                                     const std::vector<SelfAndTotal>& totals, bool by_total) {
+                                     const std::vector<SelfAndTotal>& totals,
+                                     const TableOptions& options) {
+    const bool by_total = options.sort_by_total.value_or(profile.event->report.sorts_by_total);
     std::vector<uint32_t> ids;
     for (uint32_t id = 0; id < totals.size(); ++id) {
         if (!totals[id].total.empty()) {
@@ -74,6 +52,27 @@ size_t TableOptions::rows_to_show(size_t rows, const Screen& screen, size_t othe
     return std::min(rows, std::max(screen.rows, taken + kFewestRows) - taken);
 }
 
+TextTable::Cell share_cell(const Weight& part, const Weight& whole, bool with_heat) {
+    const Style heat = part.amount >= whole.amount / 10   ? Style::kRed
+                       : part.amount >= whole.amount / 50 ? Style::kYellow
+                                                          : Style::kPlain;
+    return {format_share(part.amount, whole.amount), with_heat ? heat : Style::kPlain};
+}
+
+size_t write_heading(const Profile& profile, OutputFile& output, const Screen& screen) {
+    const std::string stacks = profile.samples().empty() ? "" : ", " + describe_stacks(profile);
+    size_t lines = 0;
+    for (const std::string& line :
+         {describe_origin(profile), describe_span(profile), describe_total(profile) + stacks}) {
+        if (!line.empty()) {
+            output.write(fitted(line, screen.columns) + '\n');
+            ++lines;
+        }
+    }
+    output.write("\n");
+    return lines + 1;
+}
+
 void write_rows_left_out(size_t count, OutputFile& output, const Screen& screen) {
     if (count > 0) {
         const std::string text =
@@ -85,21 +84,17 @@ void write_rows_left_out(size_t count, OutputFile& output, const Screen& screen)
 void write_top(const Profile& profile, const TableOptions& options, size_t reserved_lines,
                OutputFile& output) {
     const Screen screen = Screen::of(output.fd());
-    const std::string stacks = profile.samples().empty() ? "" : ", " + describe_stacks(profile);
-    output.write(fmt::format("{}\n{}\n\n", fitted(describe_origin(profile), screen.columns),
-                             fitted(describe_total(profile) + stacks, screen.columns)));
-
+    reserved_lines += write_heading(profile, output, screen);
     const EventReport& report = profile.event->report;
     const Groups groups(profile, options.grouping);
     const std::vector<SelfAndTotal> totals = sum_by_group(profile, groups);
-    const std::vector<uint32_t> ids = heaviest_first(
-        profile, groups, totals, options.sort_by_total.value_or(report.sorts_by_total));
-    const size_t shown = options.rows_to_show(ids.size(), screen, reserved_lines + 3);
+    const std::vector<uint32_t> ids = heaviest_first(profile, groups, totals, options);
+    const size_t shown = options.rows_to_show(ids.size(), screen, reserved_lines);
     TextTable table({{"SELF", true},
                      {"TOTAL", true},
                      {std::string(report.is_periodic() ? "SAMPLES" : report.unit.step_title), true},
                      {ecap::printable(options.grouping.title())},
-                     {place_title(options.grouping.by)}});
+                     {std::string(groups.place_title())}});
     for (size_t row = 0; row < shown; ++row) {
         const uint32_t id = ids[row];
         table.add({share_cell(totals[id].self, profile.total, true),
@@ -110,6 +105,26 @@ void write_top(const Profile& profile, const TableOptions& options, size_t reser
     }
     table.write(output, screen);
     write_rows_left_out(ids.size() - shown, output, screen);
+}
+
+void write_top_json(const Profile& profile, const TableOptions& options, OutputFile& output) {
+    const Groups groups(profile, options.grouping);
+    const std::vector<SelfAndTotal> totals = sum_by_group(profile, groups);
+    const std::vector<uint32_t> ids = heaviest_first(profile, groups, totals, options);
+    const size_t shown = options.rows_to_show(ids.size(), {}, 0);
+    write_json_document(output, [&](JsonWriter& json) {
+        put_subject(profile, options.grouping, json);
+        put_extent(profile, json);
+        json.array("rows", [&] {
+            for (const uint32_t id : std::span(ids).first(shown)) {
+                json.object({}, [&] {
+                    put_group(profile, groups, id, json);
+                    put_totals(profile, totals[id], json);
+                });
+            }
+        });
+        json.put("rows_left_out", ids.size() - shown);
+    });
 }
 
 }  // namespace ereport

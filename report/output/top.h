@@ -20,11 +20,18 @@ struct TableOptions {
     size_t rows_to_show(size_t rows, const Screen& screen, size_t other_lines) const;
 };
 
+// Coloured by its size, `with_heat`.
+TextTable::Cell share_cell(const Weight& part, const Weight& whole, bool with_heat);
+
+// What a profile is of, and a blank line. Returns the number of lines.
+size_t write_heading(const Profile& profile, OutputFile& output, const Screen& screen);
+
 // The line under a table that was cut short. Nothing where it was not.
 void write_rows_left_out(size_t count, OutputFile& output, const Screen& screen);
 
 // `reserved_lines` of a terminal are left for warnings.
 void write_top(const Profile& profile, const TableOptions& options, size_t reserved_lines,
                OutputFile& output);
+void write_top_json(const Profile& profile, const TableOptions& options, OutputFile& output);
 
 }  // namespace ereport

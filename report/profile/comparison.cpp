@@ -1,12 +1,10 @@
 #include "report/profile/comparison.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
 
-#include "format/base/text.h"
 #include "report/profile/overview.h"
 #include "report/profile/totals.h"
 
@@ -15,56 +13,86 @@ namespace {
 
 using By = Grouping::By;
 
-// So that two runs of one program show a false change in one comparison of a hundred at most,
-// however many rows it has.
-double sigmas_for(size_t rows) {
-    constexpr double kFalseAlarms = 0.01;
-    double sigmas = 3;
-    while (std::erfc(sigmas / std::sqrt(2)) * static_cast<double>(rows) > kFalseAlarms) {
-        sigmas += 0.05;
-    }
-    return sigmas;
-}
-
 bool is_of_tasks(const Groups& groups) {
     return groups.grouping().by == By::kProcess || groups.grouping().by == By::kThread;
 }
 
-// Adds one side's times to `changes`, whose keys are numbers that both sides share.
-void add_side(const Profile& profile, const Profile& other, const Grouping& grouping, bool by_total,
-              double Change::*side, std::map<LastingName, uint32_t>& keys,
-              std::vector<Change>& changes) {
-    const Groups groups(profile, grouping);
-    const std::vector<LastingName> names = lasting_names(profile, groups, other);
-    std::vector<uint32_t> key_of_group(groups.size());
-    for (uint32_t id = 0; id < groups.size(); ++id) {
-        const uint32_t key = key_of_group[id] =
-            keys.try_emplace(names[id], keys.size()).first->second;
-        changes.resize(keys.size());
-        changes[key].name = names[id].shown;
-        changes[key].place = names[id].place;
+// By recording. One without samples is a run too.
+std::map<uint64_t, std::vector<Sample>> split_into_runs(const Profile& profile) {
+    std::map<uint64_t, std::vector<Sample>> runs;
+    for (const Coverage::Span& span : profile.coverage.spans) {
+        runs[profile.has_runs ? span.recording_id : 0];
     }
-    std::vector<uint32_t> members = groups.members();
-    std::ranges::transform(members, members.begin(), [&](uint32_t id) { return key_of_group[id]; });
-    const std::vector<SelfAndTotal> totals =
-        (grouping.is_of_frames() ? sum_by_frame : sum_by_thread)(profile, members, keys.size());
-    for (size_t key = 0; key < totals.size(); ++key) {
-        changes[key].*side =
-            static_cast<double>(by_total ? totals[key].total.amount : totals[key].self.amount);
+    for (const Sample& sample : profile.samples()) {
+        runs[profile.has_runs ? profile.process_of(sample).recording_id : 0].push_back(sample);
     }
+    return runs;
+}
+
+double total_of(const std::vector<Sample>& samples) {
+    double total = 0;
+    for (const Sample& sample : samples) {
+        total += static_cast<double>(sample.weight.amount);
+    }
+    return total;
+}
+
+struct Row {
+    LastingName name;
+    RunTimes before;
+    RunTimes after;
+};
+
+class Rows {
+public:
+    explicit Rows(const ComparisonOptions& options) : options_(options) {}
+
+    // Unless `common_total_ns` is 0, each run is scaled to it, which takes the load out of their
+    // spread too.
+    void add_side(const Profile& profile, const Profile& other, RunTimes Row::*side,
+                  double common_total_ns) {
+        const Groups groups(profile, options_.grouping);
+        const std::vector<uint32_t> keys =
+            keys_of_members(groups, lasting_names(profile, groups, other));
+        const auto runs = split_into_runs(profile);
+        for (const auto& [recording, samples] : runs) {
+            const double scale =
+                common_total_ns > 0 && !samples.empty() ? common_total_ns / total_of(samples) : 1;
+            const std::vector<SelfAndTotal> totals =
+                sum_part(profile, samples, options_.grouping.is_of_frames(), keys, rows.size());
+            for (size_t key = 0; key < totals.size(); ++key) {
+                const Weight& weight = options_.by_total ? totals[key].total : totals[key].self;
+                (rows[key].*side).add(scale * static_cast<double>(weight.amount));
+            }
+        }
+    }
+
+    std::vector<Row> rows;
+
+private:
+    std::vector<uint32_t> keys_of_members(const Groups& groups,
+                                          const std::vector<LastingName>& names) {
+        std::vector<uint32_t> key_of_group;
+        for (const LastingName& name : names) {
+            key_of_group.push_back(keys_.try_emplace(name, keys_.size()).first->second);
+            rows.resize(keys_.size());
+            rows[key_of_group.back()].name = name;
+        }
+        std::vector<uint32_t> keys = groups.members();
+        std::ranges::transform(keys, keys.begin(), [&](uint32_t id) { return key_of_group[id]; });
+        return keys;
+    }
+
+    const ComparisonOptions& options_;
+    std::map<LastingName, uint32_t> keys_;
+};
+
+Comparison::Side measure_side(const Profile& profile) {
+    const size_t runs = std::max<size_t>(split_into_runs(profile).size(), 1);
+    return {runs, static_cast<double>(profile.total.amount) / static_cast<double>(runs)};
 }
 
 }  // namespace
-
-bool NoiseModel::exceeded_by(double before, double after) const {
-    // Without a change, both sides sample the same time, of which this is the best estimate. Each
-    // side's own would let a coarse side that happened to get no sample seem certain.
-    const double common = (before * after_ns + after * before_ns) / (before_ns + after_ns);
-    const double deviation = std::sqrt(common * (before_ns + after_ns));
-    // Counts are whole numbers, which matters most where they are small.
-    const double change = std::abs(after - before) - std::max(before_ns, after_ns);
-    return change > sigmas * deviation && change > drift * common;
-}
 
 std::vector<LastingName> lasting_names(const Profile& profile, const Groups& groups,
                                        const Profile& other) {
@@ -74,6 +102,7 @@ std::vector<LastingName> lasting_names(const Profile& profile, const Groups& gro
             shared_builds.insert(module.recorded.identity);
         }
     }
+    const SourceFiles others_files(other);
     std::vector<LastingName> names(groups.size());
     std::map<LastingName, std::set<std::string>> places;
     for (uint32_t id = 0; id < groups.size(); ++id) {
@@ -83,14 +112,16 @@ std::vector<LastingName> lasting_names(const Profile& profile, const Groups& gro
         // JIT code is named for its pid.
         const bool is_jit = module_name.starts_with("[jit:");
         const std::string lasting_module = is_jit ? "[jit]" : module_name;
-        LastingName& name =
-            names[id] = {is_of_tasks(groups) ? profile.texts[group.name] : groups.name(id),
-                         std::string(ecap::file_name_of(profile.texts[group.file]))};
-        if (groups.grouping().by == By::kModule && group.module != 0) {
-            name.shown = lasting_module;
-        } else if (name.shown.starts_with(module_name + "+0x") &&
+        LastingName& name = names[id] = {
+            .name = profile.texts[group.name],
+            .file = std::string(others_files.shared_ending(profile.texts[group.file])),
+            .line = is_of_tasks(groups) ? 0 : group.number,
+            .shown = is_of_tasks(groups) ? profile.texts[group.name] : groups.name(id)};
+        if (is_jit && groups.grouping().by >= By::kFile) {
+            name.name = name.shown = lasting_module;
+        } else if (name.name.starts_with(module_name + "+0x") &&
                    !shared_builds.contains(module.recorded.identity)) {
-            name.shown = lasting_module + "+0x?";
+            name.name = name.shown = lasting_module + "+0x?";
         }
         places[name].insert(is_of_tasks(groups) ? "" : is_jit ? lasting_module : groups.place(id));
     }
@@ -101,29 +132,41 @@ std::vector<LastingName> lasting_names(const Profile& profile, const Groups& gro
     return names;
 }
 
-Comparison compare(const Profile& before, const Profile& after, const Grouping& grouping,
-                   bool by_total, bool normalize) {
-    Comparison comparison;
-    std::vector<Change>& changes = comparison.changes;
-    std::map<LastingName, uint32_t> keys;
-    add_side(before, after, grouping, by_total, &Change::before_ns, keys, changes);
-    add_side(after, before, grouping, by_total, &Change::after_ns, keys, changes);
-    std::erase_if(changes,
-                  [](const Change& change) { return change.before_ns + change.after_ns == 0; });
+Comparison compare(const Profile& before, const Profile& after, const ComparisonOptions& options) {
+    Comparison comparison{measure_side(before), measure_side(after)};
+    const bool is_scaled = options.normalize && before.total.amount > 0 && after.total.amount > 0;
+    const double common_total_ns = is_scaled ? comparison.after.total_ns : 0;
+    comparison.scale = is_scaled ? common_total_ns / comparison.before.total_ns : 1;
+    Rows sides(options);
+    sides.add_side(before, after, &Row::before, common_total_ns);
+    sides.add_side(after, before, &Row::after, common_total_ns);
+    std::vector<Row>& rows = sides.rows;
+    std::erase_if(rows, [](const Row& row) { return row.before.sum + row.after.sum == 0; });
 
-    if (normalize && before.total.amount > 0 && after.total.amount > 0) {
-        comparison.scale =
-            static_cast<double>(after.total.amount) / static_cast<double>(before.total.amount);
+    const auto runs_before = static_cast<double>(comparison.before.runs);
+    const auto runs_after = static_cast<double>(comparison.after.runs);
+    const auto row_count = static_cast<double>(rows.size());
+    comparison.noise = {
+        .before_ns = comparison.scale * before.coverage.coarsest_sample_ns / runs_before,
+        .after_ns = after.coverage.coarsest_sample_ns / runs_after,
+        .sigmas = std::max(sigmas_for(row_count), 3.0)};
+    double all = 0;
+    for (const Row& row : rows) {
+        all += row.before.sum + row.after.sum;
     }
-    comparison.noise = {.before_ns = comparison.scale * before.coverage.coarsest_sample_ns,
-                        .after_ns = after.coverage.coarsest_sample_ns,
-                        .sigmas = sigmas_for(changes.size())};
-    for (Change& change : changes) {
-        change.before_ns *= comparison.scale;
-        change.is_real = comparison.noise.exceeded_by(change.before_ns, change.after_ns);
+    for (Row& row : rows) {
+        // Few runs prove little, so the heavy rows get most of the chance of a false alarm.
+        const double share_of_chance =
+            (1 / row_count + 3 * (row.before.sum + row.after.sum) / all) / 4;
+        Change change{std::move(row.name), row.before.sum / runs_before, row.after.sum / runs_after,
+                      spread_limit(row.before, comparison.before.runs, row.after,
+                                   comparison.after.runs, sigmas_for(1 / share_of_chance))};
+        change.noise_ns = std::max(change.spread_ns,
+                                   comparison.noise.limit_for(change.before_ns, change.after_ns));
+        comparison.changes.push_back(std::move(change));
     }
-    std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
-        return std::pair(change.is_real, std::abs(change.after_ns - change.before_ns));
+    std::ranges::stable_sort(comparison.changes, std::greater(), [](const Change& change) {
+        return std::pair(change.is_real(), std::abs(change.growth_ns()));
     });
     return comparison;
 }

@@ -1,52 +1,72 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "report/profile/grouping.h"
+#include "report/profile/noise.h"
 
 namespace ereport {
 
-// Tells a change in CPU time from chance. A count of samples varies like a Poisson count at most.
-struct NoiseModel {
-    // The CPU time of one sample on each side.
-    double before_ns = 0;
-    double after_ns = 0;
-    // How many standard deviations a change must be.
-    double sigmas = 0;
-    // Two runs differ by this share of their time however many samples they have.
-    double drift = 0.03;
+// What identifies a group from one build or run to the next: no module, pid or checkout.
+struct LastingName {
+    std::string name;
+    std::string file;
+    uint32_t line = 0;
+    // No part of the identity.
+    std::string shown;
+    std::string place;
 
-    bool exceeded_by(double before, double after) const;
+    bool operator<(const LastingName& other) const {
+        return std::tie(name, file, line) < std::tie(other.name, other.file, other.line);
+    }
 };
 
+// Times are the means of a side's runs.
 struct Change {
-    std::string name;
-    std::string place;
+    LastingName of;
     double before_ns = 0;
     double after_ns = 0;
-    bool is_real = false;  // beyond sampling noise
+    // The largest change that the spread of the runs explains, and that any noise does.
+    double spread_ns = 0;
+    double noise_ns = 0;
+
+    double growth_ns() const { return after_ns - before_ns; }
+    bool is_real() const { return std::abs(growth_ns()) > noise_ns; }
+};
+
+struct ComparisonOptions {
+    Grouping grouping;
+    // Otherwise self times.
+    bool by_total = false;
+    // BEFORE is first scaled to AFTER's total.
+    bool normalize = false;
 };
 
 struct Comparison {
+    struct Side {
+        size_t runs = 1;
+        // Of a mean run, and not scaled.
+        double total_ns = 0;
+    };
+    Side before;
+    Side after;
     // What BEFORE's times were multiplied by.
     double scale = 1;
     NoiseModel noise;
     // Real ones first, then the largest first.
     std::vector<Change> changes;
-};
 
-// What identifies a group from one build or run to the next: no module, pid or directory.
-struct LastingName {
-    std::string shown;
-    std::string file;
-    // To show beside it; no part of the identity.
-    std::string place;
-
-    bool operator<(const LastingName& other) const {
-        return std::tie(shown, file) < std::tie(other.shown, other.file);
+    bool has_spread() const { return before.runs + after.runs > 2; }
+    // Of BEFORE's total.
+    double percent_of_growth(const Change& change) const {
+        return 100 * change.growth_ns() / (scale * before.total_ns);
+    }
+    bool grew_above(const Change& change, double percent) const {
+        return change.is_real() && percent_of_growth(change) > percent;
     }
 };
 
@@ -55,8 +75,6 @@ struct LastingName {
 std::vector<LastingName> lasting_names(const Profile& profile, const Groups& groups,
                                        const Profile& other);
 
-// Compares self times, or else total times. `normalize` first scales BEFORE to AFTER's total.
-Comparison compare(const Profile& before, const Profile& after, const Grouping& grouping,
-                   bool by_total, bool normalize);
+Comparison compare(const Profile& before, const Profile& after, const ComparisonOptions& options);
 
 }  // namespace ereport

@@ -1,7 +1,9 @@
 #include "report/profile/coverage.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "format/base/time_units.h"
@@ -57,13 +59,29 @@ Coverage coverage_of(const std::vector<ecap::CaptureSummary>& captures, const Fi
         return std::clamp(time_ns, filter.from_ns.value_or(0), filter.to_ns.value_or(UINT64_MAX));
     };
     coverage.from_ns = coverage.to_ns = clipped(0);
+    std::set<uint64_t> overlapping;
+    for (const size_t id : readable) {
+        if (captures[id].repeated_chunks > 0) {
+            overlapping.insert(captures[id].recording_id);
+        }
+    }
+    std::map<uint64_t, uint64_t> reached;
+    std::ranges::stable_sort(readable, {}, start);
     for (const size_t id : readable) {
         const ecap::CaptureSummary& capture = captures[id];
-        const uint64_t first = coverage.since_start(start(id).second);
-        const uint64_t length = capture.end_ns - capture.start_ns;
-        coverage.to_ns = std::max(coverage.to_ns, clipped(first + length));
-        coverage.recorded_ns += length;
-        coverage.duration_ns += clipped(first + length) - clipped(first);
+        uint64_t first = coverage.since_start(start(id).second);
+        const uint64_t end = first + capture.end_ns - capture.start_ns;
+        if (overlapping.contains(capture.recording_id)) {
+            uint64_t& earlier_end = reached[capture.recording_id];
+            first = std::clamp(earlier_end, first, end);
+            earlier_end = std::max(earlier_end, end);
+        }
+        coverage.to_ns = std::max(coverage.to_ns, clipped(end));
+        coverage.recorded_ns += end - first;
+        coverage.duration_ns += clipped(end) - clipped(first);
+        if (clipped(end) > clipped(first)) {
+            coverage.spans.push_back({clipped(first), clipped(end), capture.recording_id});
+        }
         coverage.has_exact_times &= capture.origin.has_timeline;
     }
     return coverage;

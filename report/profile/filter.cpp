@@ -1,13 +1,14 @@
 #include "report/profile/filter.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "format/base/error.h"
 #include "format/base/text.h"
-#include "format/base/time_units.h"
 #include "report/base/exit_status.h"
 #include "report/profile/profile.h"
 
@@ -47,30 +48,64 @@ bool any_function_name(const Profile& profile, Test test) {
     return false;
 }
 
-// By stack: whether any of its functions matches any of the patterns.
+// Marks each stack that has a function whose `field` passes the test. False where none has.
+template <typename Test>
+bool mark_stacks(const Profile& profile, TextId Function::*field, Test test,
+                 std::vector<bool>& marks) {
+    std::vector<std::optional<bool>> verdicts(profile.texts.size());
+    bool has_match = profile.nodes.size() == 1;
+    for (uint32_t id = 1; id < profile.nodes.size(); ++id) {
+        const Node& node = profile.nodes[id];
+        if (profile.frames[node.frame].kind == FrameKind::kProcess) {
+            continue;
+        }
+        const TextId text = profile.function_of(node.frame).*field;
+        std::optional<bool>& verdict = verdicts[text];
+        if (!verdict) {
+            verdict = test(profile.texts[text]);
+        }
+        has_match |= *verdict;
+        marks[id] = marks[id] || *verdict || marks[node.parent];
+    }
+    return has_match;
+}
+
 std::vector<bool> matching_stacks(Profile& profile, const std::vector<Pattern>& patterns) {
     std::vector<bool> matches(profile.nodes.size());
     for (const Pattern& pattern : patterns) {
-        std::vector<std::optional<bool>> name_matches(profile.texts.size());
-        const bool is_whole_name = any_function_name(
-            profile, [&](const std::string& name) { return name == pattern.text(); });
-        bool has_match = false;
-        for (uint32_t id = 1; id < profile.nodes.size(); ++id) {
-            const Node& node = profile.nodes[id];
-            if (profile.frames[node.frame].kind == FrameKind::kProcess) {
-                continue;
-            }
-            const TextId name = profile.function_of(node.frame).name;
-            std::optional<bool>& verdict = name_matches[name];
-            if (!verdict) {
-                verdict = is_whole_name ? pattern.is_in(profile.texts[name])
-                                        : pattern.matches(profile.texts[name]);
-            }
-            has_match |= *verdict;
-            matches[id] = matches[id] || *verdict || matches[node.parent];
+        if (!mark_stacks(profile, &Function::name, pattern.test_for(profile), matches)) {
+            profile.request_warnings.push_back(pattern.warning_about_no_match());
         }
-        if (!has_match && profile.nodes.size() > 1) {
-            profile.filter_warnings.push_back(pattern.warning_about_no_match());
+    }
+    return matches;
+}
+
+// Users know a path from their project's root, and a capture has it from the builder's. So a glob
+// may match from any folder on, and a folder stands for all below it.
+bool matches_glob(const std::string& glob, const std::string& path) {
+    for (size_t at = 0; at < path.size(); at = std::min(path.find('/', at), path.size()) + 1) {
+        if (glob == path.c_str() + at ||
+            ::fnmatch(glob.c_str(), path.c_str() + at, FNM_LEADING_DIR) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::vector<bool> stacks_in_files(Profile& profile, const std::vector<std::string>& globs) {
+    std::vector<bool> matches(profile.nodes.size());
+    for (const std::string& typed : globs) {
+        std::string glob(ecap::trimmed(typed));
+        glob.erase(0, glob.starts_with("./") ? 2 : 0);
+        glob.resize(glob.size() - (glob.ends_with('/') ? 1 : 0));
+        const auto test = [&](const std::string& path) {
+            return matches_glob(glob,
+                                path.substr(path.size() - std::min<size_t>(path.size(), PATH_MAX)));
+        };
+        if (!mark_stacks(profile, &Function::file, test, matches)) {
+            profile.request_warnings.push_back(
+                {fmt::format("--file '{}' matches no source file", typed),
+                 "`ereport top --by file` has those that are known; native code needs its DWARF"});
         }
     }
     return matches;
@@ -85,8 +120,13 @@ Pattern::Pattern(const std::string& expression, std::string_view option)
           is_plain_name(expression) ? re2::RE2::QuoteMeta(expression) : expression,
           re2::RE2::Quiet)) {}
 
-bool Pattern::matches(const std::string& name) const {
-    return compiled_->ok() ? re2::RE2::PartialMatch(name, *compiled_) : is_in(name);
+std::function<bool(const std::string&)> Pattern::test_for(const Profile& profile) const {
+    const bool is_literal =
+        !compiled_->ok() ||
+        any_function_name(profile, [&](const std::string& name) { return name == text_; });
+    return [this, is_literal](const std::string& name) {
+        return is_literal ? is_in(name) : re2::RE2::PartialMatch(name, *compiled_);
+    };
 }
 
 void Pattern::check(std::span<const Profile* const> profiles) const {
@@ -138,22 +178,13 @@ bool Filter::keeps_time(uint64_t time_ns) const {
 void filter_by_function(const Filter& filter, Profile& profile) {
     const std::vector<bool> focused = matching_stacks(profile, filter.focus);
     const std::vector<bool> ignored = matching_stacks(profile, filter.ignore);
+    const std::vector<bool> in_files = stacks_in_files(profile, filter.files);
     const auto is_unwanted = [&](const Sample& sample) {
-        return ignored[sample.stack] || (!filter.focus.empty() && !focused[sample.stack]);
+        return ignored[sample.stack] || (!filter.focus.empty() && !focused[sample.stack]) ||
+               (!filter.files.empty() && !in_files[sample.stack]);
     };
     for (std::vector<Sample>& rows : profile.series) {
         std::erase_if(rows, is_unwanted);
-    }
-}
-
-void check_time_filter(const Filter& filter, Profile& profile) {
-    using ecap::kSecond;
-    const bool is_fine =
-        filter.from_ns.value_or(0) % kSecond != 0 || filter.to_ns.value_or(0) % kSecond != 0;
-    if (is_fine && !profile.coverage.has_exact_times) {
-        profile.filter_warnings.push_back(
-            {"times are known only to the second, so --from and --to keep or drop whole seconds",
-             "for exact times, record with erecord --timeline"});
     }
 }
 

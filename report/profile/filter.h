@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -26,7 +27,8 @@ public:
     Pattern(const std::string& expression, std::string_view option);
 
     const std::string& text() const { return text_; }
-    bool matches(const std::string& name) const;
+    // Whether a name of the profile matches. It refers to this Pattern.
+    std::function<bool(const std::string&)> test_for(const Profile& profile) const;
     // As it stands, and not as an expression.
     bool is_in(const std::string& name) const { return name.find(text_) != name.npos; }
     // Throws a usage Error where it is neither an expression nor part of a name in `profiles`.
@@ -46,22 +48,21 @@ struct Filter {
     std::vector<std::string> comms;
     std::vector<std::string> hosts;
     ecap::Labels labels;
+    // From Coverage.start_unix_ns. load_profile() works them out from LoadOptions.times.
     std::optional<uint64_t> from_ns;
     std::optional<uint64_t> to_ns;
     std::vector<Pattern> focus;
     std::vector<Pattern> ignore;
+    // Globs of source files.
+    std::vector<std::string> files;
 
     bool keeps_origin(const ecap::Origin& origin) const;
     bool keeps_thread(const ecap::Segment::Process& process,
                       const ecap::Segment::Thread& thread) const;
     bool keeps_time(uint64_t time_ns) const;
-    bool looks_at_time() const { return from_ns || to_ns; }
 };
 
-// Applies --focus and --ignore, which need the frames' names.
+// Applies --focus, --ignore and --file, which need the frames' names.
 void filter_by_function(const Filter& filter, Profile& profile);
-
-// Warns where --from or --to is finer than the captures' times.
-void check_time_filter(const Filter& filter, Profile& profile);
 
 }  // namespace ereport

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "format/base/error.h"
@@ -17,10 +19,28 @@ namespace {
 using By = Grouping::By;
 
 // In the order of Grouping::By.
-constexpr std::string_view kWords[] = {"function", "line",   "module", "process",
-                                       "thread",   "cgroup", "host",   "label"};
+constexpr std::string_view kWords[] = {"function", "line", "file",   "module", "process", "thread",
+                                       "command",  "cpu",  "cgroup", "host",   "label"};
+
+bool has_command_lines(const Profile& profile) {
+    return std::ranges::any_of(profile.captures, &ecap::CaptureSummary::has_arguments);
+}
+
+bool has_namesakes(const Profile& profile) {
+    std::map<TextId, std::set<uint32_t>> pids;
+    constexpr size_t kConfusing = 5;
+    return std::ranges::any_of(profile.samples(), [&](const Sample& sample) {
+        const MergedProcess& process = profile.process_of(sample);
+        pids[process.name].insert(process.pid);
+        return pids[process.name].size() >= kConfusing;
+    });
+}
 
 }  // namespace
+
+std::string Grouping::help_for_stacks() {
+    return fmt::format("Frames: {}. Roots: {}", kOfFrames, kOfSamples);
+}
 
 Grouping Grouping::parse(std::string_view text) {
     const size_t colon = text.find(':');
@@ -33,15 +53,42 @@ Grouping Grouping::parse(std::string_view text) {
         }
     }
     throw ecap::Error(fmt::format("--by: cannot group by '{}'", text),
-                      "choose function, line, module, process, thread, cgroup, host or label:KEY",
-                      kExitUsage);
+                      fmt::format("choose {}, {}", kOfFrames, kOfSamples), kExitUsage);
 }
 
 void Grouping::add_needs_to(Detail& detail) const {
     detail.process |= by == By::kProcess;
     detail.thread |= by == By::kThread;
+    detail.process_name |= by == By::kCommand;
+    detail.command_line |= by == By::kCommand;
+    detail.cpu |= by == By::kCpu;
     detail.cgroup |= by == By::kCgroup;
     detail.source |= by == By::kHost || by == By::kLabel;
+}
+
+std::string Grouping::word() const {
+    return std::string(kWords[static_cast<size_t>(by)]) + (by == By::kLabel ? ':' + label_key : "");
+}
+
+std::optional<Warning> Grouping::warning_about(const Profile& profile) const {
+    const auto has_cpu = [&](const Sample& sample) {
+        return profile.threads[sample.thread].cpu_plus_one != 0;
+    };
+    if (profile.samples().empty()) {
+        return std::nullopt;
+    }
+    if (!has_command_lines(profile) &&
+        (by == By::kCommand || (by == By::kProcess && has_namesakes(profile)))) {
+        return Warning{"the capture has no command lines, so processes are known only by name",
+                       "record with erecord --args, and report --by command"};
+    }
+    if (by == By::kCpu && std::ranges::none_of(profile.samples(), has_cpu)) {
+        return profile.event->counts_as_samples
+                   ? Warning{"the capture does not tell its CPUs", "record with a newer erecord"}
+                   : Warning{fmt::format("a {} is on no CPU", profile.event->report.noun),
+                             "--by thread tells whose it is"};
+    }
+    return std::nullopt;
 }
 
 std::string Grouping::title() const {
@@ -51,7 +98,10 @@ std::string Grouping::title() const {
 }
 
 Groups::Groups(const Profile& profile, Grouping grouping)
-    : profile_(profile), grouping_(std::move(grouping)) {
+    : profile_(profile),
+      grouping_(std::move(grouping)),
+      files_(profile),
+      has_command_lines_(has_command_lines(profile)) {
     const bool of_frames = grouping_.is_of_frames();
     members_.resize(of_frames ? profile.frames.size() : profile.threads.size());
     for (uint32_t id = 0; id < members_.size(); ++id) {
@@ -69,7 +119,10 @@ Groups::Groups(const Profile& profile, Grouping grouping)
 Group Groups::group_of_frame(uint32_t id) const {
     const NamedFrame& frame = profile_.frames[id];
     const Function& function = profile_.function_of(id);
-    if (grouping_.by == By::kModule && frame.kind != FrameKind::kMarker) {
+    if (grouping_.by == By::kFile && function.file != 0) {
+        return {.file = function.file};
+    }
+    if (grouping_.by >= By::kFile && frame.kind != FrameKind::kMarker) {
         return {profile_.modules[function.module].name, function.module};
     }
     if (grouping_.by == By::kLine) {
@@ -88,6 +141,10 @@ Group Groups::group_of_thread(const Thread& thread) const {
             return {.name = process.name, .number = process.pid, .process = thread.process};
         case By::kThread:
             return {.name = thread.name, .number = thread.tid, .process = thread.process};
+        case By::kCommand:
+            return {process.command_line != 0 ? process.command_line : process.name};
+        case By::kCpu:
+            return {.number = thread.cpu_plus_one};
         case By::kCgroup:
             return {process.cgroup};
         case By::kHost:
@@ -108,9 +165,17 @@ std::string Groups::name(uint32_t id) const {
     if (grouping_.by == By::kProcess || grouping_.by == By::kThread) {
         return fmt::format("{} ({})", name, group.number);
     }
+    if (grouping_.by == By::kFile && group.file != 0) {
+        return std::string(files_.short_name(profile_.texts[group.file]));
+    }
+    if (grouping_.by == By::kFile && !name.starts_with('[')) {
+        return fmt::format("[{}]", name);
+    }
     if (group.number != 0) {
-        return fmt::format("{} {}:{}", name, ecap::file_name_of(profile_.texts[group.file]),
-                           group.number);
+        return grouping_.by == By::kCpu
+                   ? fmt::format("cpu {}", group.number - 1)
+                   : fmt::format("{} {}:{}", name, files_.short_name(profile_.texts[group.file]),
+                                 group.number);
     }
     return name;
 }
@@ -121,16 +186,34 @@ std::string Groups::place(uint32_t id) const {
     const MergedProcess& process = profile_.processes[group.process];
     switch (grouping_.by) {
         case By::kFunction:
-            return std::string(group.file != 0 ? ecap::file_name_of(profile_.texts[group.file])
+            return std::string(group.file != 0 ? files_.short_name(profile_.texts[group.file])
                                                : std::string_view(profile_.texts[module.name]));
         case By::kLine:
             return profile_.texts[module.name];
+        case By::kFile:
         case By::kModule:
-            return profile_.texts[module.path];
+            return profile_.texts[group.file != 0 ? group.file : module.path];
         case By::kProcess:
-            return profile_.texts[process.cgroup];
+            return profile_.texts[has_command_lines_ ? process.command_line : process.cgroup];
         case By::kThread:
             return fmt::format("{} ({})", profile_.texts[process.name], process.pid);
+        default:
+            return {};
+    }
+}
+
+std::string_view Groups::place_title() const {
+    switch (grouping_.by) {
+        case By::kFunction:
+        case By::kLine:
+            return "MODULE";
+        case By::kFile:
+        case By::kModule:
+            return "PATH";
+        case By::kProcess:
+            return has_command_lines_ ? "COMMAND" : "CGROUP";
+        case By::kThread:
+            return "PROCESS";
         default:
             return {};
     }

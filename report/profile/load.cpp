@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
-#include <map>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "format/base/units.h"
 #include "report/profile/merger.h"
 #include "report/profile/naming.h"
+#include "report/profile/signatures.h"
 #include "report/profile/stacks.h"
 
 namespace ereport {
@@ -25,32 +25,73 @@ void merge_equal_samples(std::vector<Sample>& samples) {
                 [](Sample& kept, const Sample& other) { kept.weight += other.weight; });
 }
 
-// What can be read only once, by its place among the paths.
-using Pipes = std::map<size_t, ecap::Input>;
+// What an earlier reading of the captures has found.
+struct Plan {
+    std::vector<size_t> files;
+    Coverage coverage;
+    std::vector<Warning> warnings;
+};
 
-Coverage survey(const std::vector<std::string>& paths, const LoadOptions& options, Pipes& pipes) {
-    std::vector<ecap::CaptureSummary> captures;
-    for (size_t index = 0; index < paths.size(); ++index) {
-        options.on_progress(fmt::format("finding the times of capture {}", index + 1));
-        std::error_code ignored;
-        const std::string& path = paths[index];
-        const bool is_pipe = path == "-" || !std::filesystem::is_regular_file(path, ignored);
-        std::string bytes;
-        ecap::Input input = ecap::Input::open(path, is_pipe ? &bytes : nullptr);
-        std::ranges::move(ecap::read_capture(input, [](const ecap::Segment&) {}),
-                          std::back_inserter(captures));
-        if (is_pipe) {
-            pipes.emplace(index, ecap::Input::from_bytes(input.name(), std::move(bytes)));
+// Offsets count from the earliest capture, so its file stays among those of the window.
+Window choose_files(const TimeRange& times, Timetable& timetable, Plan& plan) {
+    const bool has_offset = times.from.is_offset() || times.to.is_offset() || !times.has_clock();
+    const std::optional<Timetable::Start> start = has_offset ? timetable.start() : std::nullopt;
+    const Window window = times.place(timetable, start ? start->unix_ns : 0);
+    if (start || times.has_clock()) {
+        plan.files = timetable.files_in(window);
+        for (const std::string& name : timetable.undated()) {
+            plan.warnings.push_back({fmt::format("left out {}, whose start time is lost", name),
+                                     fmt::format("`ereport check {}` has details", name)});
         }
     }
-    return coverage_of(captures, options.filter);
+    if (start && !std::ranges::binary_search(plan.files, start->file)) {
+        plan.files.insert(plan.files.begin(), start->file);
+    }
+    return window;
+}
+
+// Knowing the times first lets the merge drop what it does not need of each sample's. Sets the
+// filter's.
+void plan_times(CaptureFiles& files, LoadOptions& options, Plan& plan) {
+    const TimeRange& times = options.times;
+    Filter& filter = options.filter;
+    Timetable timetable(
+        files, [&](const ecap::Origin& origin) { return filter.keeps_origin(origin); },
+        options.on_progress);
+    // With offsets, each file that was named counts in the totals.
+    std::optional<Window> window;
+    if (times.has_clock() || (files.has_folder() && !times.is_open())) {
+        window = choose_files(times, timetable, plan);
+    }
+    std::vector<ecap::CaptureSummary> captures;
+    for (const size_t file : plan.files) {
+        std::ranges::copy(timetable.captures_of(file), std::back_inserter(captures));
+    }
+    const Coverage whole = coverage_of(captures, filter);
+    if (!window) {
+        window = times.place(timetable, whole.start_unix_ns);
+    }
+    if (!times.from.is_open()) {
+        filter.from_ns = whole.since_start(window->from_ns);
+    }
+    if (!times.to.is_open()) {
+        filter.to_ns = whole.since_start(window->to_ns);
+    }
+    plan.coverage = coverage_of(captures, filter);
+    if (times.is_finer_than_seconds() && !whole.has_exact_times) {
+        plan.warnings.push_back(
+            {"times are known only to the second, so --from and --to keep or drop whole seconds",
+             "for exact times, record with erecord --timeline"});
+    }
 }
 
 }  // namespace
 
 ProfileLoader::ProfileLoader(const LoadOptions& options, Coverage coverage)
     : options_(options),
-      profile_{.coverage = std::move(coverage), .event = options.event},
+      profile_{.coverage = std::move(coverage),
+               .has_runs = options.detail.recording,
+               .event = options.event},
       merger_(std::make_unique<Merger>(options, profile_, raw_)) {}
 
 ProfileLoader::~ProfileLoader() = default;
@@ -64,7 +105,7 @@ void ProfileLoader::add(ecap::Input input) {
                                          ecap::format_size(profile_.input_bytes)));
         merger_->add(segment);
     };
-    for (ecap::CaptureSummary& capture : ecap::read_capture(input, on_segment)) {
+    for (ecap::CaptureSummary& capture : ecap::read_new_events(input, seen_, on_segment)) {
         profile_.sample_totals.add(capture.sample_totals);
         profile_.captures.push_back(std::move(capture));
     }
@@ -78,11 +119,13 @@ Profile ProfileLoader::finish() && {
         fmt::format("naming {} addresses", ecap::format_count(raw_.frames.size() - 1)));
     std::vector<uint32_t> frames =
         name_frames(raw_, options_.symbols, options_.with_inlined, profile_);
+    if (options_.with_signatures) {
+        add_signatures(profile_);
+    }
     options_.on_progress("building stacks");
     add_samples(std::move(frames));
     raw_ = {};
     filter_by_function(options_.filter, profile_);
-    check_time_filter(options_.filter, profile_);
     std::ranges::for_each(profile_.series, merge_equal_samples);
     for (const Sample& sample : profile_.samples()) {
         profile_.total += sample.weight;
@@ -105,17 +148,34 @@ void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
     }
 }
 
-Profile load_profile(const std::vector<std::string>& paths, const LoadOptions& options) {
-    // Time counts from the earliest capture. Finding it first lets the merge drop what it does not
-    // need of each sample's time.
-    Pipes pipes;
-    const bool needs_times = options.detail.time || options.filter.looks_at_time();
-    ProfileLoader loader(options, needs_times ? survey(paths, options, pipes) : Coverage());
-    for (size_t index = 0; index < paths.size(); ++index) {
-        auto pipe = pipes.extract(index);
-        loader.add(pipe ? std::move(pipe.mapped()) : ecap::Input::open(paths[index]));
+Profile load_profile(CaptureFiles& files, LoadOptions options) {
+    Plan plan{std::vector<size_t>(files.size())};
+    std::iota(plan.files.begin(), plan.files.end(), 0);
+    if (options.detail.time || !options.times.is_open()) {
+        plan_times(files, options, plan);
     }
-    return std::move(loader).finish();
+    ProfileLoader loader(options, std::move(plan.coverage));
+    for (const size_t file : plan.files) {
+        if (std::optional<ecap::Input> input = files.open(file)) {
+            loader.add(std::move(*input));
+        }
+    }
+    Profile profile = std::move(loader).finish();
+    if (profile.captures.empty()) {
+        throw ecap::Error(files.left_out().back());
+    }
+    profile.coverage.shows_clock = files.has_folder() || options.times.has_clock();
+    std::ranges::move(plan.warnings, std::back_inserter(profile.request_warnings));
+    std::ranges::move(warnings_about_files(files), std::back_inserter(profile.request_warnings));
+    return profile;
+}
+
+std::vector<Warning> warnings_about_files(const CaptureFiles& files) {
+    std::vector<Warning> warnings;
+    for (const ecap::Error& reason : files.left_out()) {
+        warnings.push_back({reason.what(), reason.hint()});
+    }
+    return warnings;
 }
 
 }  // namespace ereport

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "format/capture/input.h"
+#include "report/input/capture_files.h"
 #include "report/profile/load_options.h"
 #include "report/profile/profile.h"
 #include "report/profile/raw_profile.h"
@@ -29,10 +29,13 @@ private:
     const LoadOptions& options_;
     Profile profile_;
     RawProfile raw_;
+    ecap::SeenChunks seen_;
     std::unique_ptr<Merger> merger_;
 };
 
-// "-" is standard input.
-Profile load_profile(const std::vector<std::string>& paths, const LoadOptions& options);
+Profile load_profile(CaptureFiles& files, LoadOptions options);
+
+// About those that were left out.
+std::vector<Warning> warnings_about_files(const CaptureFiles& files);
 
 }  // namespace ereport

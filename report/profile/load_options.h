@@ -3,6 +3,7 @@
 #include <functional>
 #include <string_view>
 
+#include "report/input/time_range.h"
 #include "report/profile/filter.h"
 #include "report/profile/profile.h"
 
@@ -11,6 +12,7 @@ namespace ereport {
 struct LoadOptions {
     SymbolOptions symbols;
     Filter filter;
+    TimeRange times;
     Detail detail;
     // What to weigh by, and whether to keep the rows of the others too.
     const EventType* event = &kDefaultEvent;
@@ -18,6 +20,7 @@ struct LoadOptions {
     bool with_inlined = true;
     // Otherwise a sample that has interpreter frames has only those.
     bool with_native = true;
+    bool with_signatures = false;
     // Told what is going on, often.
     std::function<void(std::string_view)> on_progress = [](std::string_view) {};
 };

@@ -8,6 +8,7 @@
 
 #include "format/base/error.h"
 #include "format/base/limits.h"
+#include "format/base/text.h"
 #include "format/base/units.h"
 
 namespace ereport {
@@ -67,6 +68,8 @@ Merger::Merger(const LoadOptions& options, Profile& profile, RawProfile& raw)
     detail_.process |= detail_.thread;
     detail_.process_name |= detail_.process;
     detail_.cgroup |= detail_.process;
+    detail_.recording |= detail_.process;
+    detail_.command_line |= detail_.process;
     profile_.modules.emplace_back();
     raw_.other_paths.emplace_back();
     profile_.sources.emplace_back();
@@ -151,11 +154,17 @@ uint32_t Merger::add_process(const ecap::Segment::Process& process, uint32_t sou
         kept.cgroup = texts.intern(process.cgroup);
         kept.container_id = texts.intern(process.container_id);
     }
-    if (detail_.process) {
+    if (detail_.recording) {
         kept.recording_id = segment_->recording_id;
+    }
+    if (detail_.command_line) {
+        // A server that sets its title pads it with blanks or empty arguments.
+        kept.command_line =
+            texts.intern(ecap::trimmed(fmt::format("{}", fmt::join(process.arguments, " "))));
+    }
+    if (detail_.process) {
         kept.serial = process.serial;
         kept.pid = process.pid;
-        kept.command_line = texts.intern(fmt::format("{}", fmt::join(process.arguments, " ")));
         kept.executable = ids_.modules[process.executable];
         kept.is_kernel_thread = process.kernel_thread ? 1 : 0;
     }
@@ -337,6 +346,11 @@ void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, ui
                      .interpreter_stack = stack_id(row.interpreter_stack),
                      .interpreter_ending = narrow(row.interpreter_ending),
                      .series = static_cast<uint32_t>(series_of(type))};
+    if (detail_.cpu) {
+        Thread on_cpu = profile_.threads[sample.thread];
+        on_cpu.cpu_plus_one = row.cpu_plus_one;
+        sample.thread = profile_.threads.intern(on_cpu);
+    }
     if (options_.with_native || row.interpreter_stack == 0) {
         sample.user_stack = stack_id(row.user_stack);
         sample.kernel_stack = stack_id(row.kernel_stack);

@@ -10,6 +10,7 @@
 #include "format/base/text.h"
 #include "format/base/time_units.h"
 #include "format/base/units.h"
+#include "report/input/clock_time.h"
 
 namespace ereport {
 namespace {
@@ -173,6 +174,14 @@ std::string describe_origin(const Profile& profile) {
         "{}{}{}, {}{}", captures > 1 ? count_of(captures, "capture") + " of " : "",
         target.empty() ? "an unknown target" : target, host.empty() ? "" : " on " + host,
         part + ecap::format_duration(coverage.recorded_ns), rate.empty() ? "" : " at " + rate);
+}
+
+std::string describe_span(const Profile& profile) {
+    const Coverage& coverage = profile.coverage;
+    return coverage.shows_clock && coverage.start_unix_ns != 0
+               ? format_local_span(coverage.start_unix_ns + coverage.from_ns,
+                                   coverage.start_unix_ns + coverage.to_ns)
+               : "";
 }
 
 std::string describe_total(const Profile& profile) {

@@ -54,6 +54,8 @@ std::vector<std::string_view> identifying_data(const Profile& profile);
 
 // "command redis-server on db1, 10.0 s at 99 Hz".
 std::string describe_origin(const Profile& profile);
+// "2026-12-25 14:03:00 to 14:04:00 +01:00". Empty unless Coverage.shows_clock.
+std::string describe_span(const Profile& profile);
 // "990 samples, 10.0 s of CPU".
 std::string describe_total(const Profile& profile);
 // The count and each value of its rows.

@@ -101,6 +101,8 @@ struct Thread {
     uint32_t process = 0;
     uint32_t tid = 0;
     TextId name = 0;
+    // With Detail.cpu, a thread has a row for each CPU that it ran on.
+    uint32_t cpu_plus_one = 0;
 
     bool operator==(const Thread&) const = default;
 };
@@ -127,6 +129,9 @@ struct Detail {
     bool time_in_bins = false;
     // Each stack starts with a frame that has its process's name.
     bool process_root = false;
+    bool recording = false;
+    bool command_line = false;
+    bool cpu = false;
 
     static Detail everything() { return {true, true, true, true, true, true}; }
 };
@@ -137,8 +142,10 @@ struct Profile {
     ecap::SampleTotals sample_totals;
     uint64_t input_bytes = 0;
     Coverage coverage;
-    // Where a filter did not do what its user probably meant.
-    std::vector<Warning> filter_warnings;
+    // With Detail.recording: in a comparison, each recording is a run of its own.
+    bool has_runs = false;
+    // Where a folder, a filter or --by did not do what its user probably meant.
+    std::vector<Warning> request_warnings;
 
     Texts texts;
     std::vector<MergedModule> modules;

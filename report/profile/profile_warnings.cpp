@@ -52,28 +52,6 @@ Warning describe_damage(const ecap::CaptureSummary& flawed,
                         flawed.name == "standard input" ? "-" : flawed.name)};
 }
 
-// As two dumps of one flight recorder may.
-std::vector<Warning> about_overlap(const Profile& profile) {
-    std::vector<const ecap::CaptureSummary*> captures;
-    for (const ecap::CaptureSummary& capture : profile.captures) {
-        if (capture.chunks > 0) {
-            captures.push_back(&capture);
-        }
-    }
-    std::ranges::stable_sort(captures, {}, [](const ecap::CaptureSummary* capture) {
-        return std::pair(capture->recording_id, capture->first_sequence);
-    });
-    const auto pair = std::ranges::adjacent_find(captures, [](const auto* a, const auto* b) {
-        return a->recording_id == b->recording_id && a->last_sequence >= b->first_sequence;
-    });
-    if (pair == captures.end()) {
-        return {};
-    }
-    return {{fmt::format("{} and {} hold the same part of one recording, which now counts twice",
-                         pair[0]->name, pair[1]->name),
-             "leave one of them out"}};
-}
-
 std::vector<Warning> about_losses(const Profile& profile) {
     std::vector<Warning> warnings;
     warnings.reserve(profile.sample_totals.lost.size());
@@ -193,9 +171,10 @@ std::vector<Warning> warnings_about_damage(std::span<const ecap::CaptureSummary>
 }
 
 std::vector<Warning> warnings_about_input(const Profile& profile) {
-    std::vector<Warning> warnings = about_overlap(profile);
+    std::vector<Warning> warnings;
     append_some(warnings, warnings_about_damage(profile.captures), "damaged captures", "check");
-    warnings.insert(warnings.end(), profile.filter_warnings.begin(), profile.filter_warnings.end());
+    warnings.insert(warnings.end(), profile.request_warnings.begin(),
+                    profile.request_warnings.end());
     return warnings;
 }
 

@@ -44,6 +44,16 @@ public:
         return found->second;
     }
 
+    // Each keeps its id, also if it comes to equal another.
+    template <typename Change>
+    void change_rows(Change change) {
+        ids_.clear();
+        for (uint32_t id = 0; id < size(); ++id) {
+            change(rows_[id]);
+            ids_.try_emplace(rows_[id], id);
+        }
+    }
+
     const Row& operator[](uint32_t id) const { return rows_[id]; }
     uint32_t size() const { return rows_.size(); }
 

@@ -33,15 +33,34 @@ void walk(const NodeTable& nodes, const std::vector<uint32_t>& siblings_reversed
 }
 
 // By node: the samples of its stack and of all that go on from it.
-std::vector<Weight> sum_subtrees(const Profile& profile) {
+std::vector<Weight> sum_subtrees(const Profile& profile, std::span<const Sample> samples) {
     std::vector<Weight> weights(profile.nodes.size());
-    for (const Sample& sample : profile.samples()) {
+    for (const Sample& sample : samples) {
         weights[sample.stack] += sample.weight;
     }
     for (uint32_t id = profile.nodes.size() - 1; id > 0; --id) {
         weights[profile.nodes[id].parent] += weights[id];
     }
     return weights;
+}
+
+std::vector<SelfAndTotal> sum_nodes(const Profile& profile, std::span<const Sample> samples,
+                                    const std::vector<uint32_t>& key_of_node, uint32_t key_count) {
+    std::vector<SelfAndTotal> totals(key_count);
+    for (const Sample& sample : samples) {
+        totals[key_of_node[sample.stack]].self += sample.weight;
+    }
+    const std::vector<Weight> subtrees = sum_subtrees(profile, samples);
+    std::vector<uint32_t> times_on_path(key_count);
+    walk(
+        profile.nodes, ids_between(1, profile.nodes.size()),
+        [&](uint32_t id) {
+            if (times_on_path[key_of_node[id]]++ == 0) {
+                totals[key_of_node[id]].total += subtrees[id];
+            }
+        },
+        [&](uint32_t id) { --times_on_path[key_of_node[id]]; });
+    return totals;
 }
 
 }  // namespace
@@ -67,39 +86,28 @@ std::vector<bool> used_nodes(const Profile& profile) {
 
 std::vector<SelfAndTotal> sum_by_key(const Profile& profile,
                                      const std::vector<uint32_t>& key_of_node, uint32_t key_count) {
-    std::vector<SelfAndTotal> totals(key_count);
-    for (const Sample& sample : profile.samples()) {
-        totals[key_of_node[sample.stack]].self += sample.weight;
-    }
-    const std::vector<Weight> subtrees = sum_subtrees(profile);
-    std::vector<uint32_t> times_on_path(key_count);
-    walk(
-        profile.nodes, ids_between(1, profile.nodes.size()),
-        [&](uint32_t id) {
-            if (times_on_path[key_of_node[id]]++ == 0) {
-                totals[key_of_node[id]].total += subtrees[id];
-            }
-        },
-        [&](uint32_t id) { --times_on_path[key_of_node[id]]; });
-    return totals;
+    return sum_nodes(profile, profile.samples(), key_of_node, key_count);
 }
 
 std::vector<SelfAndTotal> sum_by_frame(const Profile& profile,
                                        const std::vector<uint32_t>& key_of_frame,
                                        uint32_t key_count) {
-    std::vector<uint32_t> keys(profile.nodes.size());
-    for (uint32_t id = 1; id < keys.size(); ++id) {
-        keys[id] = key_of_frame[profile.nodes[id].frame];
-    }
-    return sum_by_key(profile, keys, key_count);
+    return sum_part(profile, profile.samples(), true, key_of_frame, key_count);
 }
 
-std::vector<SelfAndTotal> sum_by_thread(const Profile& profile,
-                                        const std::vector<uint32_t>& key_of_thread,
-                                        uint32_t key_count) {
+std::vector<SelfAndTotal> sum_part(const Profile& profile, std::span<const Sample> samples,
+                                   bool is_by_frame, const std::vector<uint32_t>& keys,
+                                   uint32_t key_count) {
+    if (is_by_frame) {
+        std::vector<uint32_t> key_of_node(profile.nodes.size());
+        for (uint32_t id = 1; id < key_of_node.size(); ++id) {
+            key_of_node[id] = keys[profile.nodes[id].frame];
+        }
+        return sum_nodes(profile, samples, key_of_node, key_count);
+    }
     std::vector<SelfAndTotal> totals(key_count);
-    for (const Sample& sample : profile.samples()) {
-        SelfAndTotal& sums = totals[key_of_thread[sample.thread]];
+    for (const Sample& sample : samples) {
+        SelfAndTotal& sums = totals[keys[sample.thread]];
         sums.self += sample.weight;
         sums.total += sample.weight;
     }
@@ -107,8 +115,8 @@ std::vector<SelfAndTotal> sum_by_thread(const Profile& profile,
 }
 
 std::vector<SelfAndTotal> sum_by_group(const Profile& profile, const Groups& groups) {
-    const auto sum = groups.grouping().is_of_frames() ? sum_by_frame : sum_by_thread;
-    return sum(profile, groups.members(), groups.size());
+    return sum_part(profile, profile.samples(), groups.grouping().is_of_frames(), groups.members(),
+                    groups.size());
 }
 
 void KeyTree::add(const Profile& profile, const std::vector<uint32_t>& key_of_frame,

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "report/profile/grouping.h"
@@ -18,13 +19,14 @@ struct SelfAndTotal {
 // By key, where `key_of_node` gives each node a key below `key_count`.
 std::vector<SelfAndTotal> sum_by_key(const Profile& profile,
                                      const std::vector<uint32_t>& key_of_node, uint32_t key_count);
-// Likewise with a key for each frame, or for each thread.
+// Likewise with a key for each frame.
 std::vector<SelfAndTotal> sum_by_frame(const Profile& profile,
                                        const std::vector<uint32_t>& key_of_frame,
                                        uint32_t key_count);
-std::vector<SelfAndTotal> sum_by_thread(const Profile& profile,
-                                        const std::vector<uint32_t>& key_of_thread,
-                                        uint32_t key_count);
+// Of some of the profile's samples, with a key for each frame or else for each thread.
+std::vector<SelfAndTotal> sum_part(const Profile& profile, std::span<const Sample> samples,
+                                   bool is_by_frame, const std::vector<uint32_t>& keys,
+                                   uint32_t key_count);
 std::vector<SelfAndTotal> sum_by_group(const Profile& profile, const Groups& groups);
 
 // By node: whether it is part of the stack of a row of any event.

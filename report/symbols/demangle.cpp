@@ -58,16 +58,17 @@ std::string suffix_of(const std::string& symbol) {
     return {};
 }
 
-bool demangle(const std::string& symbol, Output& output) {
+bool demangle(const std::string& symbol, int options, Output& output) {
     // Rust goes first, since its legacy names are also valid C++ names.
     if (run(rust_demangle_callback, symbol, DMGL_NO_OPTS, output)) {
         return true;
     }
     if (symbol.size() > kLongestDemangledSymbol ||
-        !run(cplus_demangle_v3_callback, symbol, DMGL_NO_RECURSE_LIMIT, output)) {
+        !run(cplus_demangle_v3_callback, symbol, options | DMGL_NO_RECURSE_LIMIT, output)) {
         return false;
     }
-    output.text += suffix_of(symbol);
+    // With parameters, the demangler spells the suffix out itself.
+    output.text += options & DMGL_PARAMS ? "" : suffix_of(symbol);
     return true;
 }
 
@@ -82,20 +83,32 @@ std::string capped(std::string name) {
     return name;
 }
 
-}  // namespace
-
-std::string display_name(const std::string& mangled) {
+std::string readable_name(const std::string& mangled, int options) {
     // mold lists its stubs under the second and third.
     for (const std::string_view stub : {"@plt", "$plt", "$pltgot"}) {
         if (mangled.ends_with(stub) && mangled.size() <= kLongestDemangledSymbol) {
-            return display_name(mangled.substr(0, mangled.rfind(stub))) + "@plt";
+            return readable_name(mangled.substr(0, mangled.rfind(stub)), options) + "@plt";
         }
     }
     std::string symbol(ecap::without_clone_suffixes(mangled));
     Output output;
     const bool readable = (symbol.starts_with("_Z") || symbol.starts_with("_R")) &&
-                          demangle(symbol, output) && !output.text.empty();
+                          demangle(symbol, options, output) && !output.text.empty();
     return capped(std::move(readable ? output.text : symbol));
+}
+
+}  // namespace
+
+std::string display_name(const std::string& mangled) {
+    return readable_name(mangled, DMGL_NO_OPTS);
+}
+
+std::string signature_of(const std::string& mangled) {
+    if (!mangled.starts_with("_Z")) {
+        return {};
+    }
+    const std::string signature = readable_name(mangled, DMGL_PARAMS | DMGL_RET_DROP);
+    return signature.starts_with("_Z") || signature == display_name(mangled) ? "" : signature;
 }
 
 }  // namespace ereport

@@ -106,5 +106,7 @@ std::string_view short_name(std::string_view path);
 
 // The name to show for a linker's symbol: demangled, without parameter list or Rust hash.
 std::string display_name(const std::string& mangled);
+// Likewise with the parameter list. Empty where the symbol tells none.
+std::string signature_of(const std::string& mangled);
 
 }  // namespace ereport

@@ -122,8 +122,9 @@ TEST_F(Merging, TheTimeOfManyCapturesTakesNoMoreRowsThanItsOutputShows) {
         save(capture, std::to_string(file));
         paths.push_back(path(std::to_string(file)));
     }
+    ereport::CaptureFiles files(paths);
     const ereport::Profile page =
-        ereport::load_profile(paths, {.detail = {.time = true, .time_in_bins = true}});
+        ereport::load_profile(files, {.detail = {.time = true, .time_in_bins = true}});
     EXPECT_EQ(page.samples().size(), 500);
     EXPECT_EQ(page.total.count, 5000);
 }
@@ -163,13 +164,6 @@ TEST_F(Merging, MixedRatesWeighByCpuTime) {
     EXPECT_EQ(folded.out, "app;fast 1000\napp;slow 3000\n");
     EXPECT_THAT(folded.err, HasSubstr("different rates"));
     EXPECT_EQ(info("[.samples, .cpu_s]", "a.ecap b.ecap"), "[1300,4]");
-}
-
-TEST_F(Merging, TheSamePartOfARecordingTwiceGetsAWarning) {
-    save(SyntheticCapture().add("a", 2));
-    const Outcome outcome = run("ereport folded profile.ecap profile.ecap");
-    EXPECT_EQ(outcome.out, "app;a 4\n");
-    EXPECT_THAT(outcome.err, HasSubstr("counts twice"));
 }
 
 class Symbols : public ReportTest {

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "tests/support/go_toolchains.h"
@@ -28,6 +29,56 @@ TEST_F(Recorded, AFunctionMadeAFifthSlowerTopsTheDiffAndARerunShowsNothing) {
         << must("ereport diff before.ecap after.ecap");
     EXPECT_THAT(must("ereport diff before.ecap again.ecap"),
                 HasSubstr("no change beyond sampling noise"));
+}
+
+TEST_F(Recorded, SignaturesGiveEachOverloadARow) {
+    must(R"(g++ -O2 -g "$SRC/tests/symbols/programs/overloads.cpp" -o overloads
+            erecord -q -F 999 -- ./overloads
+            ereport pack -o packed.ecap 2>/dev/null)");
+    const std::string names =
+        R"( --json | jq -r '.rows[].name | select(test("shop::"))' | LC_ALL=C sort)";
+    EXPECT_EQ(must("ereport" + names), "shop::price\nshop::round<int>\nshop::tax\n");
+    const std::string expected =
+        "shop::price(char const*)\nshop::price(int)\nshop::round<int>(int)\n"
+        "shop::tax (line 22)\nshop::tax (line 26)\n";
+    EXPECT_EQ(must("ereport --signatures" + names), expected);
+    EXPECT_EQ(must("rm overloads; ereport --signatures packed.ecap" + names), expected);
+    EXPECT_EQ(must("ereport --signatures --focus 'shop::price(int)' packed.ecap" + names),
+              "shop::price(int)\n");
+}
+
+TEST_F(Recorded, SamplesTellTheirCpu) {
+    // The last one, as CPU 0 could be a mistake for none.
+    const std::string cpu =
+        must("awk -F '[-,\\t]' '/^Cpus_allowed_list/ { printf $NF }' /proc/self/status");
+    for (const char* options :
+         {"--unwind kernel", "--unwind recorder", "--timeline", "--backend perf"}) {
+        EXPECT_EQ(must(fmt::format("taskset -c {} erecord -q -F 999 {} -- stacks spin 100\n"
+                                   "ereport --by cpu --json | jq -j '.rows[].cpu'",
+                                   cpu, options)),
+                  cpu)
+            << options;
+    }
+}
+
+TEST_F(Recorded, FlightDumpsOfTheSameSecondsCountThemOnce) {
+    must(R"(mkdir dumps
+        erecord -q --flight 5m -o dumps/f.ecap -- sh -c 'echo $$ > pid; exec stacks spin 600000' &
+        recorder=$!
+        await test -s pid
+        spinner=$(<pid)
+        has_dumps() { (($(find dumps -name '*.ecap' | wc -l) >= $1)); }
+        for count in 1 2; do
+            await has_spun $spinner $(($(cpu_ms $spinner) + 300))
+            kill -USR1 $recorder
+            await has_dumps $count
+        done
+        kill $spinner
+        wait $recorder || true)");
+    const std::string totals = " --json | jq -c '[.samples > 20, .samples, .taken, .duration_s]'";
+    EXPECT_EQ(must("ereport info dumps" + totals),
+              must("ereport info $(ls dumps/* | tail -1)" + totals));
+    EXPECT_THAT(must("ereport info dumps" + totals), ::testing::StartsWith("[true,"));
 }
 
 // Debian's Go is older than profile-guided optimization.

@@ -37,10 +37,16 @@ uint32_t intern(std::map<Key, uint32_t>& table, const Key& key, Define define) {
     return found->second;
 }
 
+uint64_t fresh_recording_id() {
+    static uint64_t last = 1'000'000;
+    return ++last;
+}
+
 }  // namespace
 
 SyntheticCapture::SyntheticCapture(uint32_t frequency_hz, uint64_t recording_id)
-    : program{.path = "/nonexistent/app", .identity = {"app build"}}, recording_id_(recording_id) {
+    : program{.path = "/nonexistent/app", .identity = {"app build"}},
+      recording_id_(recording_id != 0 ? recording_id : fresh_recording_id()) {
     origin.set_recorder_version("0.1.0");
     origin.set_start_unix_ns(1'800'000'000 * kSecond);
     origin.set_frequency_hz(frequency_hz);
@@ -179,6 +185,10 @@ void SyntheticCapture::sample(uint32_t user_stack, uint32_t kernel_stack, uint32
     rows.add_ending(ending);
     rows.add_interpreter_stack_delta(delta(columns_.interpreter_stack, 0));
     rows.add_interpreter_ending(pb::COMPLETE);
+    if (cpu_plus_one != 0) {
+        rows.mutable_cpu_plus_one()->Resize(rows.count_size() - 1, 0);
+        rows.add_cpu_plus_one(cpu_plus_one);
+    }
     books_.set_taken(books_.taken() + count);
     books_.set_written(books_.written() + count);
     books_.set_unwound_in_recorder(books_.written());

@@ -35,7 +35,8 @@ public:
         uint32_t line = 0;
     };
 
-    explicit SyntheticCapture(uint32_t frequency_hz = 100, uint64_t recording_id = 1);
+    // Without an id, it is a recording of its own.
+    explicit SyntheticCapture(uint32_t frequency_hz = 100, uint64_t recording_id = 0);
 
     // `stack` is "root;...;leaf". A frame is a function of the module `program`, named inside the
     // capture: "parse" or, with a line, "parse@12". "parse>peek" has peek inlined into parse,
@@ -77,6 +78,8 @@ public:
 
     ecap::pb::Origin origin;
     ecap::Module program;
+    // For the samples from here on.
+    uint32_t cpu_plus_one = 0;
 
 private:
     struct Tables {

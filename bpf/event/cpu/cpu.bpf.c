@@ -45,6 +45,7 @@ static __always_inline bool begin_tick(void* context, struct sample* sample,
     } else {
         begin_sample(sample, task, pid, bpf_ktime_get_ns());
         sample->header.extra_weight = extra_weight;
+        sample->header.cpu_plus_one = bpf_get_smp_processor_id() + 1;
         sample->header.flags |= verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0;
         if (interrupted_kernel(context)) {
             add_kernel_frames(context, sample);

@@ -31,7 +31,8 @@ RawEvent to_event(const sample_header& header) {
                          .time_ns = header.time_ns,
                          .tid = header.tid,
                          .thread_name = to_name(header.thread_name),
-                         .count = is_unfinished ? 0 : 1 + header.extra_weight},
+                         .count = is_unfinished ? 0 : 1 + header.extra_weight,
+                         .cpu_plus_one = header.cpu_plus_one},
             .pid = header.pid,
             .process_name = to_name(header.process_name),
             .is_kernel_thread = (header.flags & SAMPLE_KERNEL_THREAD) != 0,
@@ -70,6 +71,7 @@ RawCount to_count(const count_key& key, const count& counted) {
                          .tid = key.tid,
                          .thread_name = to_name(key.thread_name),
                          .count = static_cast<uint32_t>(counted.samples),
+                         .cpu_plus_one = key.cpu_plus_one,
                          .values = std::bit_cast<ecap::Values>(counted.values)},
             .stack_id = key.stack_id,
             .lacks_stack = key.lacks_stack != 0};

@@ -265,6 +265,7 @@ private:
             return;
         }
         RawEvent event{.measured = {.type = &kDefaultEvent, .count = weight_}};
+        event.measured.cpu_plus_one = cpu + 1;
         event.pid = fields.u32();
         event.measured.tid = fields.u32();
         event.measured.time_ns = fields.u64();

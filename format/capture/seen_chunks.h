@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+namespace ecap {
+
+namespace pb {
+class Chunk;
+}
+
+// The chunks that earlier captures have brought, as two dumps of one flight recorder share some. A
+// file begins with a segment, so what it shares of one is always its start.
+class SeenChunks {
+public:
+    // Notes the chunk, and tells whether it is a repeat. `opens_segment` is for the first that a
+    // capture has of its segment.
+    bool repeats(const pb::Chunk& chunk, bool opens_segment);
+
+private:
+    // The clones of a virtual machine go on with one recording's id, but not with its chunks.
+    using Fingerprint = std::tuple<uint64_t, uint64_t, uint64_t>;
+    struct SeenSegment {
+        // Of its first chunk, unless damage took that.
+        std::optional<Fingerprint> fingerprint;
+        uint64_t next_sequence = 0;
+    };
+
+    // By recording and segment.
+    std::map<std::pair<uint64_t, uint64_t>, SeenSegment> segments_;
+    // Null while the segment that is being read only has another's number.
+    SeenSegment* current_ = nullptr;
+};
+
+}  // namespace ecap

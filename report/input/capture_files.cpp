@@ -1,0 +1,146 @@
+#include "report/input/capture_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "format/capture/framing.h"
+
+namespace ereport {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kUnfinished = ".part";
+
+// A rotating recorder makes its next file a second before it has anything to put there.
+bool is_only_begun(const std::string& path) {
+    std::error_code error;
+    return path.ends_with(kUnfinished) && fs::file_size(path, error) < ecap::kFileHeaderBytes;
+}
+
+bool has_capture_name(std::string_view path) {
+    return path.ends_with(".ecap") || path.ends_with(".ecap.gz") || path.ends_with(".ecap.part");
+}
+
+bool starts_as_capture(const std::string& path) {
+    try {
+        ecap::Input input = ecap::Input::open(path);
+        input.gunzip_all();
+        return input.peek(ecap::kFileMagic.size()).starts_with(ecap::kFileMagic);
+    } catch (const ecap::Error&) {
+        return false;
+    }
+}
+
+// Hidden files are what rsync has half copied, and what macOS adds to an archive.
+std::vector<std::string> files_below(const std::string& folder) {
+    std::vector<std::string> paths;
+    try {
+        for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+            const std::string& path = entry->path().native();
+            std::error_code ignored;
+            if (path[path.rfind('/') + 1] == '.' || path.ends_with("/lost+found")) {
+                entry.disable_recursion_pending();
+            } else if (entry->is_regular_file(ignored) ||
+                       (entry->is_symlink(ignored) && has_capture_name(path))) {
+                paths.push_back(path);
+            }
+        }
+    } catch (const fs::filesystem_error& error) {
+        throw ecap::system_error("cannot list all of " + folder, error.code().value(),
+                                 "captures are private to who recorded them: use sudo, or chown");
+    }
+    std::ranges::sort(paths);
+    return paths;
+}
+
+}  // namespace
+
+CaptureFiles::CaptureFiles(const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+        std::error_code ignored;
+        if (path != "-" && fs::is_directory(path, ignored)) {
+            add_folder(path);
+        } else {
+            files_.push_back({path});
+        }
+    }
+    std::string begun;
+    std::erase_if(files_, [&](const File& file) {
+        return is_only_begun(file.path) && !(begun = file.path).empty();
+    });
+    if (files_.empty()) {
+        throw ecap::Error(begun + " has only been begun, and holds no samples yet",
+                          "try again in a second");
+    }
+}
+
+void CaptureFiles::add_folder(const std::string& folder) {
+    has_folder_ = true;
+    const size_t earlier = files_.size();
+    for (std::string& path : files_below(folder)) {
+        if (!has_capture_name(path) && !starts_as_capture(path)) {
+            continue;
+        }
+        if (path.ends_with(".old")) {
+            left_out_.emplace_back(
+                fmt::format("left out {}, which a later recording has replaced", path),
+                "name it to have it read");
+        } else {
+            files_.push_back({std::move(path), true});
+        }
+    }
+    if (files_.size() == earlier) {
+        throw ecap::Error(fmt::format("the folder {} holds no capture", folder),
+                          "erecord writes .ecap files; folders of debug files go after --symbols");
+    }
+}
+
+std::optional<ecap::Input> CaptureFiles::open(size_t index) {
+    File& file = files_[index];
+    if (!file.pipe_name.empty()) {
+        return ecap::Input::from_bytes(file.pipe_name, file.pipe_bytes);
+    }
+    std::error_code ignored;
+    const bool is_pipe =
+        keeps_pipes_ && (file.path == "-" || !fs::is_regular_file(file.path, ignored));
+    try {
+        ecap::Input input = ecap::Input::open(file.path, is_pipe ? &file.pipe_bytes : nullptr);
+        file.pipe_name = is_pipe ? input.name() : "";
+        return input;
+    } catch (const ecap::Error&) {
+        if (fs::symlink_status(file.path, ignored).type() != fs::file_type::not_found) {
+            throw;
+        }
+        const std::string whole = file.path.substr(0, file.path.size() - kUnfinished.size());
+        if (file.path.ends_with(kUnfinished) && fs::exists(whole, ignored)) {
+            file.path = whole;
+            return open(index);
+        }
+        if (!file.is_from_folder) {
+            throw;
+        }
+    }
+    if (!std::exchange(file.is_gone, true)) {
+        left_out_.emplace_back(file.path + " was deleted before it could be read",
+                               "erecord --keep deletes the oldest files; copy those that you need");
+    }
+    return std::nullopt;
+}
+
+ecap::Input CaptureFiles::open_joined(const std::string& name) {
+    std::string bytes;
+    for (size_t index = 0; index < size(); ++index) {
+        std::optional<ecap::Input> input = open(index);
+        if (input && size() == 1) {
+            return std::move(*input);
+        }
+        bytes += input ? input->peek(SIZE_MAX) : "";
+    }
+    return ecap::Input::from_bytes(name, std::move(bytes));
+}
+
+}  // namespace ereport

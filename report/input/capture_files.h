@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/base/error.h"
+#include "format/capture/input.h"
+
+namespace ereport {
+
+// The files that a command's CAPTURE arguments stand for, which a recorder may still be rotating.
+class CaptureFiles {
+public:
+    // "-" is standard input, and a folder is the captures below it.
+    explicit CaptureFiles(const std::vector<std::string>& paths);
+
+    size_t size() const { return files_.size(); }
+    const std::string& path(size_t index) const { return files_[index].path; }
+    bool has_folder() const { return has_folder_; }
+    // Holds what is read from a pipe in memory, so that it can be opened again.
+    void keep_pipes() { keeps_pipes_ = true; }
+    // Empty for a file of a folder that has been deleted since.
+    std::optional<ecap::Input> open(size_t index);
+    // All as one, as `cat` would join them. Several are held in memory.
+    ecap::Input open_joined(const std::string& name);
+    // What users might expect to be read, and is not.
+    const std::vector<ecap::Error>& left_out() const { return left_out_; }
+
+private:
+    struct File {
+        std::string path;
+        bool is_from_folder = false;
+        bool is_gone = false;
+        std::string pipe_name;
+        std::string pipe_bytes;
+    };
+
+    void add_folder(const std::string& folder);
+
+    // A pipe's Input points into its row.
+    std::deque<File> files_;
+    std::vector<ecap::Error> left_out_;
+    bool has_folder_ = false;
+    bool keeps_pipes_ = false;
+};
+
+}  // namespace ereport

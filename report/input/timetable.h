@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/capture/capture_reader.h"
+#include "report/input/capture_files.h"
+
+namespace ereport {
+
+// In Unix time, and without its end.
+struct Window {
+    uint64_t from_ns = 0;
+    uint64_t to_ns = UINT64_MAX;
+};
+
+// When the captures of some files were recorded. It reads no more files than a question needs: of a
+// series with erecord's names, in a steady rhythm, those at the time in question and one beyond.
+class Timetable {
+public:
+    using OriginTest = std::function<bool(const ecap::Origin&)>;
+    struct Start {
+        uint64_t unix_ns = 0;
+        size_t file = 0;
+    };
+
+    // Only captures that pass `counts` answer a question.
+    Timetable(CaptureFiles& files, OriginTest counts,
+              std::function<void(std::string_view)> on_progress);
+
+    const std::vector<ecap::CaptureSummary>& captures_of(size_t file);
+    // In their order.
+    std::vector<size_t> files_in(const Window& window);
+    // Empty where no capture counts.
+    std::optional<Start> start();
+    uint64_t end_unix_ns();
+    // The names of those that were read, and have samples but no time.
+    std::set<std::string> undated() const;
+    // The days since 1970 that captures may touch, in any zone.
+    std::set<int64_t> days();
+
+private:
+    struct Named {
+        uint64_t time_ns = 0;
+        size_t file = 0;
+    };
+    using Series = std::vector<Named>;
+
+    bool counts(const ecap::CaptureSummary& capture) const {
+        return capture.origin.known && counts_(capture.origin);
+    }
+    // From `index` on, by `step`.
+    void read_outwards(const Series& series, ptrdiff_t index, ptrdiff_t step,
+                       const std::function<bool(const ecap::CaptureSummary&)>& is_far_enough);
+    // The first or the last capture that counts, of each series.
+    void read_ends(bool last);
+    // With its file, each capture that counts and has been read.
+    std::vector<std::pair<Window, size_t>> known_spans() const;
+
+    CaptureFiles& files_;
+    OriginTest counts_;
+    std::function<void(std::string_view)> on_progress_;
+    std::vector<Series> series_;
+    std::map<size_t, std::vector<ecap::CaptureSummary>> captures_;
+};
+
+}  // namespace ereport
