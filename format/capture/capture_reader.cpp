@@ -163,6 +163,7 @@ public:
         ++summary_.chunks;
         summary_.last_sequence = chunk.sequence();
         summary_.end_ns = std::max(summary_.end_ns, chunk.end_ns());
+        summary_.chunk_times_ns.emplace_back(chunk.start_ns(), chunk.end_ns());
         summary_.clean_end = chunk.last();
         summary_.highest_weight = std::max(summary_.highest_weight, chunk.highest_weight());
         if (chunk.has_health()) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "format/capture/input.h"
@@ -56,6 +57,8 @@ struct CaptureSummary {
     uint64_t last_sequence = 0;
     uint64_t start_ns = 0;
     uint64_t end_ns = 0;
+    // The start and the end of each chunk that could be read.
+    std::vector<std::pair<uint64_t, uint64_t>> chunk_times_ns;
     bool clean_end = false;
     // The chunks that an earlier capture had too, which `sample_totals` leaves out.
     uint64_t repeated_chunks = 0;

@@ -127,8 +127,8 @@ std::vector<Warning> warnings_about_both(const Profile& before, const Profile& a
     std::vector<Warning> warnings;
     for (const Profile* side : {&before, &after}) {
         for (const Warning& warning : about(*side)) {
-            warnings.push_back(
-                {(side == &before ? "before: " : "after: ") + warning.message, warning.hint});
+            warnings.push_back({(side == &before ? "before: " : "after: ") + warning.message,
+                                warning.hint, warning.is_minor});
         }
     }
     if (difference) {
@@ -182,7 +182,8 @@ int run(CommandLine& line) {
     };
     const bool was_read = write_output(output, [&] {
         if (as_page) {
-            write_diff_page(before, after, comparison, warnings(notices_about), output);
+            write_diff_page(before, after, comparison, table.sort_by_total.value_or(false),
+                            warnings(notices_about), output);
         } else if (options.wants_json()) {
             write_diff_json(before, after, comparison, table, fail_above, output);
         } else {

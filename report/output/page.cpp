@@ -1,10 +1,12 @@
 #include "report/output/page.h"
 
+#include <algorithm>
 #include <functional>
 
 #include "format/base/text.h"
 #include "report/output/diff.h"
 #include "report/output/page_data.h"
+#include "report/output/page_timeline.h"
 #include "report/profile/overview.h"
 #include "report/profile/profile_warnings.h"
 
@@ -21,17 +23,45 @@ constexpr std::string_view kStyle =
 constexpr std::string_view kScript =
 #include "report/page/support.js.inc"
 
+#include "report/page/names.js.inc"
+
+#include "report/page/search.js.inc"
+
 #include "report/page/stacks.js.inc"
 
 #include "report/page/boxes.js.inc"
 
+#include "report/page/colours.js.inc"
+
 #include "report/page/flame.js.inc"
+
+#include "report/page/clock.js.inc"
+
+#include "report/page/rates.js.inc"
 
 #include "report/page/timeline.js.inc"
 
+#include "report/page/facets.js.inc"
+
 #include "report/page/picker.js.inc"
 
-#include "report/page/tables.js.inc"
+#include "report/page/columns.js.inc"
+
+#include "report/page/table.js.inc"
+
+#include "report/page/functions.js.inc"
+
+#include "report/page/details.js.inc"
+
+#include "report/page/heading.js.inc"
+
+#include "report/page/state.js.inc"
+
+#include "report/page/fragment.js.inc"
+
+#include "report/page/history.js.inc"
+
+#include "report/page/views.js.inc"
 
 #include "report/page/app.js.inc"
     ;
@@ -61,6 +91,7 @@ void write_notices(const std::vector<Warning>& warnings, JsonWriter& json) {
             json.object({}, [&] {
                 json.put("message", ecap::printable(warning.message));
                 json.put("hint", ecap::printable(warning.hint));
+                json.put("isMinor", warning.is_minor);
             });
         }
     });
@@ -69,16 +100,20 @@ void write_notices(const std::vector<Warning>& warnings, JsonWriter& json) {
 std::vector<std::string> facts_about(const Profile& profile) {
     const ecap::Origin& origin = profile.first_capture().origin;
     std::vector<std::string> facts;
-    if (origin.known) {
+    if (has_clock_time(profile)) {
         facts.push_back(format_utc(profile.coverage.start_unix_ns));
     }
-    if (profile.coverage.captures.size() == 1) {
-        if (!origin.kernel_release.empty()) {
-            facts.push_back(ecap::printable(
-                fmt::format("Linux {}, {}", origin.kernel_release, origin.cpu_model)));
-        }
-        for (const auto& [key, value] : origin.labels) {
-            facts.push_back(ecap::printable(fmt::format("{}={}", key, value)));
+    if (profile.coverage.captures.size() == 1 && !origin.kernel_release.empty()) {
+        facts.push_back(
+            ecap::printable(fmt::format("Linux {}, {}", origin.kernel_release, origin.cpu_model)));
+    }
+    // Labels that differ have a list to pick from instead.
+    for (const auto& label : origin.labels) {
+        const auto has_it = [&](size_t id) {
+            return std::ranges::count(profile.captures[id].origin.labels, label) > 0;
+        };
+        if (std::ranges::all_of(profile.coverage.captures, has_it)) {
+            facts.push_back(ecap::printable(fmt::format("{}={}", label.first, label.second)));
         }
     }
     facts.push_back("samples: " + describe_sample_totals(profile));
@@ -108,7 +143,7 @@ void write_page(const Profile& profile, const EventType& opens_on, OutputFile& o
 }
 
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
-                     const std::vector<Warning>& warnings, OutputFile& output) {
+                     bool by_total, const std::vector<Warning>& warnings, OutputFile& output) {
     const PageStacks stacks(before, &after);
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_comparison(comparison));
@@ -128,7 +163,7 @@ void write_diff_page(const Profile& before, const Profile& after, const Comparis
             json.put("drift", comparison.noise.drift);
         });
         stacks.write(json);
-        write_sides(before, after, stacks, json);
+        write_sides(before, after, by_total, stacks, json);
     });
 }
 

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "report/output/page_timeline.h"
+
 namespace ereport {
 namespace {
 
@@ -35,7 +37,8 @@ void write_rows(std::vector<PageRow> rows, uint64_t step, JsonWriter& json) {
     });
 }
 
-void write_event(const EventType& type, std::vector<PageRow> rows, JsonWriter& json) {
+void write_event(const EventType& type, bool by_total, std::vector<PageRow> rows,
+                 JsonWriter& json) {
     json.object({}, [&] {
         json.put("name", type.name);
         json.put("label", type.report.page_label);
@@ -43,24 +46,32 @@ void write_event(const EventType& type, std::vector<PageRow> rows, JsonWriter& j
         json.put("unit", type.report.unit.name);
         json.put("amountPhrase", type.report.amount_phrase);
         json.put("ratePhrase", type.report.rate_phrase);
+        json.put("sortsByTotal", by_total);
         write_rows(std::move(rows), type.report.unit.step, json);
     });
 }
 
-void write_tasks(const Profile& profile, JsonWriter& json) {
+void write_tasks(const Profile& profile, const PageTimeline& timeline, JsonWriter& json) {
     const Texts& texts = profile.texts;
-    json.column("sources", profile.sources, [&](const Source& source) {
-        std::string text = texts[source.host];
-        for (const Source::Label& label : source.labels) {
-            text += fmt::format(" {}={}", texts[label.key], texts[label.value]);
+    json.array("sources", [&] {
+        for (const Source& source : profile.sources) {
+            json.object({}, [&] {
+                json.put("host", texts[source.host]);
+                json.column("keys", source.labels,
+                            [&](const Source::Label& label) { return texts[label.key]; });
+                json.column("values", source.labels,
+                            [&](const Source::Label& label) { return texts[label.value]; });
+            });
         }
-        return text;
     });
     json.object("processes", [&] {
         const std::vector<uint32_t> ids = ids_between(0, profile.processes.size());
         json.column("name", ids, [&](uint32_t id) { return texts[profile.processes[id].name]; });
         json.column("pid", ids, [&](uint32_t id) { return profile.processes[id].pid; });
         json.column("source", ids, [&](uint32_t id) { return profile.processes[id].source; });
+        json.column("recording", ids, [&](uint32_t id) {
+            return timeline.number_of(profile.processes[id].recording_id);
+        });
     });
     json.object("threads", [&] {
         const std::vector<uint32_t> ids = ids_between(0, profile.threads.size());
@@ -137,42 +148,34 @@ void PageStacks::write(JsonWriter& json) const {
 }
 
 void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json) {
-    write_tasks(profile, json);
-    const Coverage& coverage = profile.coverage;
-    const uint64_t bin_ns = coverage.bin_ns();
-    const uint64_t first_bin = coverage.from_ns / bin_ns;
-    const uint64_t end_bin = std::max((coverage.to_ns + bin_ns - 1) / bin_ns, first_bin + 1);
-    json.object("timeline", [&] {
-        json.put("binUs", bin_ns / 1000);
-        json.put("firstBin", first_bin);
-        json.put("bins", end_bin - first_bin);
-    });
+    const PageTimeline timeline(profile);
+    write_tasks(profile, timeline, json);
+    timeline.write(json);
     const auto rows_of = [&](const std::vector<Sample>& samples) {
         std::vector<PageRow> rows;
         rows.reserve(samples.size());
         for (const Sample& sample : samples) {
-            const uint64_t bin = std::clamp(sample.time_ns / bin_ns, first_bin, end_bin - 1);
-            rows.push_back(
-                {stacks.node(0, sample.stack), sample.thread, bin - first_bin, sample.weight});
+            rows.push_back({stacks.node(0, sample.stack), sample.thread,
+                            timeline.bin_of(sample.time_ns), sample.weight});
         }
         return rows;
     };
     json.array("events", [&] {
         for (const EventType* type : profile.recorded_events()) {
-            write_event(*type, rows_of(profile.rows_of(*type)), json);
+            write_event(*type, type->report.sorts_by_total, rows_of(profile.rows_of(*type)), json);
         }
     });
 }
 
-void write_sides(const Profile& before, const Profile& after, const PageStacks& stacks,
-                 JsonWriter& json) {
+void write_sides(const Profile& before, const Profile& after, bool by_total,
+                 const PageStacks& stacks, JsonWriter& json) {
     std::vector<PageRow> rows;
     for (const uint32_t side : {0U, 1U}) {
         for (const Sample& sample : (side == 0 ? before : after).samples()) {
             rows.push_back({stacks.node(side, sample.stack), side, 0, sample.weight});
         }
     }
-    json.array("events", [&] { write_event(*after.event, std::move(rows), json); });
+    json.array("events", [&] { write_event(*after.event, by_total, std::move(rows), json); });
 }
 
 }  // namespace ereport

@@ -54,7 +54,7 @@ private:
 void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json);
 
 // Writes `events`, with thread 0 for BEFORE and 1 for AFTER.
-void write_sides(const Profile& before, const Profile& after, const PageStacks& stacks,
-                 JsonWriter& json);
+void write_sides(const Profile& before, const Profile& after, bool by_total,
+                 const PageStacks& stacks, JsonWriter& json);
 
 }  // namespace ereport

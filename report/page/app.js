@@ -1,184 +1,173 @@
-// Joins the controls to the views. A change recomputes its own stage and those after it:
-// weigh (time, threads), match (search), zoom and open (function).
+// Controls only ever change the state, and `render` alone puts a state on the screen. So they
+// cannot disagree, whether the state came from a click, from history or from a link.
 class App {
   /** @param {PageData} data */
   constructor(data) {
-    const {sources, processes, threads, timeline} = data;
+    const stacks = new Stacks(data);
+    const facets = new Facets(data);
+    const fragment = new Fragment(stacks, facets);
+    const store = new Store(fragment, (state, misfits) => this.render(state, misfits));
+    /** @type {Update} */
+    const update = (change, gesture) => store.update(change, gesture);
+    const showMore = (/** @type {string} */ list) => update(withMore(store.state, list));
+    const open = (/** @type {number} */ id) => update(withOpened(store.state, id));
     this.data = data;
-    this.stacks = new Stacks(data);
+    this.store = store;
+    this.views = new Views(stacks, facets);
     this.search = byId('search', HTMLInputElement);
-    this.clock = byId('clock', HTMLSelectElement);
+    this.events = byId('event', HTMLSelectElement);
     this.side = byId('side', HTMLSelectElement);
-    this.inverted = false;
-    /** @type {number[]} */
-    this.zoomPath = [];
-    // The function whose details the user asked for, or 0.
-    this.opened = 0;
-    this.isChosen = new Uint8Array();
-    /** @type {View} */
-    this.view = {shown: this.stacks.weigh(data.events[0].rows, () => 0), unit: UNITS[data.events[0].unit]};
-    this.tree = new BoxTree(this.stacks, this.view, false);
+    this.prefersDark = matchMedia('(prefers-color-scheme: dark)');
+    this.boxesOf = remembered((/** @type {BoxTree} */ tree, /** @type {Uint8Array} */ matches) =>
+        tree.boxesOf(matches));
 
-    this.timeline = timeline && new Timeline(timeline, () => this.weigh());
-    this.picker = sources && processes && threads &&
-                  new Picker({sources, processes, threads}, () => this.weigh());
-    this.flame = new FlameGraph(this.tree, box => this.zoomTo(box));
-    this.table = new FunctionTable(this.stacks, id => this.open(id));
-    this.showHeading();
-    this.connect();
-    this.weigh();
-    this.flame.fitToContents();
+    showHeading(data);
+    this.timeline = data.timeline && new Timeline(data.timeline, update);
+    this.picker =
+        new Picker(facets, (key, pick) => update(withPick(store.state, facets, key, pick)), showMore);
+    this.fillLists = remembered(this.picker.fill.bind(this.picker));
+    this.flame = new FlameGraph(stacks, box => this.zoomTo(box));
+    this.table = new FunctionTable(stacks, update, () => showMore('functions'), open);
+    this.details = new Details(stacks, showMore, open, id => {
+      open(0);
+      this.table.reveal(id);
+    });
+    this.connect(update);
+    store.start();
+    if (store.state.zoom.length === 0) {
+      this.flame.scrollPastTrunk();
+    }
   }
 
-  showHeading() {
-    const {title, facts, notices} = this.data;
-    document.title = byId('title', HTMLElement).textContent = title;
-    byId('facts', HTMLElement).append(...facts.map(fact => make('li', fact)));
-    byId('notices', HTMLElement).append(
-        ...notices.map(notice => make('li', notice.message, ' ', make('span', notice.hint))));
-  }
-
-  connect() {
-    const {events, opensOn} = this.data;
-    this.clock.append(...events.map(event => new Option(event.label, event.name)));
-    this.clock.hidden = events.length === 1;
-    this.clock.value = opensOn || events[0].name;
-    this.side.hidden = !this.data.diff;
-    this.clock.onchange = this.side.onchange = () => this.weigh();
-    this.search.oninput = () => this.match();
+  /** @param {Update} update */
+  connect(update) {
+    const {events, diff} = this.data;
+    this.events.append(...events.map(event => new Option(event.label)));
+    this.events.hidden = events.length === 1;
+    this.events.onchange = () => update({event: this.events.selectedIndex});
+    this.side.hidden = !diff;
+    this.side.onchange = () => update({side: this.side.value});
+    this.search.oninput = () => update({search: this.search.value}, 'search');
+    this.search.onkeydown = event => {
+      if (event.key === 'Enter' && !event.isComposing) {
+        this.goToMatch(event.shiftKey ? -1 : 1);
+      }
+    };
     byId('invert', HTMLElement).onclick = () => this.invert();
-    byId('theme', HTMLElement).onclick = () => this.setTheme(!isDark());
-    byId('reset', HTMLElement).onclick = () => this.reset();
+    byId('theme', HTMLElement).onclick = () => this.switchTheme();
+    byId('reset', HTMLElement).onclick = () => {
+      update(this.resetState());
+      this.flame.scrollToZoom();
+    };
     document.onkeydown = event => this.onKey(event);
-    const preference = matchMedia('(prefers-color-scheme: dark)');
-    preference.onchange = () => this.setTheme(preference.matches);
-    this.setTheme(preference.matches);
+    document.addEventListener('focusout', () => this.store.endGesture());
+    this.prefersDark.onchange = () => update({});
   }
 
-  chosenEvent() {
-    return this.data.events[this.clock.selectedIndex];
-  }
-
-  weigh() {
-    const {stacks, timeline, picker} = this;
-    const {rows, noun, unit: unitName, amountPhrase} = this.chosenEvent();
-    const unit = UNITS[unitName];
-    const noise = this.data.diff;
-    let count = 0;
-    if (noise) {
-      const [before, after] = [noise.scale, 1].map((scale, side) =>
-          stacks.weigh(rows, row => rows.thread[row] === side ? rows.amount[row] * scale : 0));
-      this.view = {shown: this.side.value === 'before' ? before : after, unit, diff: {before, after, noise}};
-    } else if (timeline && picker) {
-      const [first, last] = timeline.span();
-      this.isChosen = picker.refresh(rows);
-      this.view = {unit, shown: stacks.weigh(rows, row => {
-        const isKept = this.isChosen[rows.thread[row]] && rows.bin[row] >= first && rows.bin[row] <= last;
-        count += isKept ? rows.count[row] : 0;
-        return isKept ? rows.amount[row] : 0;
-      })};
+  /**
+   * @param {State} state
+   * @param {string[]} misfits
+   */
+  render(state, misfits) {
+    const shown = this.views.of(state);
+    const {event, view, tree, matches, sums} = shown;
+    applyTheme(state.theme || (this.prefersDark.matches ? 'dark' : 'light'), Boolean(view.diff));
+    showMisfits(misfits);
+    this.fillLists(shown.narrowed, shown.threadWeights, state.more);
+    this.showControls(state);
+    this.showTotals(state, shown);
+    if (this.timeline) {
+      this.timeline.show(shown.bars, event.ratePhrase, state);
     }
-    byId('selection', HTMLElement).textContent = [
-      timeline ? timeline.describe() : this.side.value,
-      noise ? '' : formatCount(count, noun),
-      `${unit.format(this.view.shown.total[0])} ${amountPhrase}`,
-    ].filter(Boolean).join(' \u00b7 ');
-    this.tree = new BoxTree(stacks, this.view, this.inverted);
-    this.match();
+    this.flame.show(tree, tree.find(state.zoom), matches);
+    this.table.show(sums, matches, state);
+    const chosen = state.opened || this.table.firstFunction();
+    this.table.mark(chosen);
+    this.details.show(view, sums, chosen, state.opened !== 0, state.more);
   }
 
-  match() {
-    const {stacks, view, timeline} = this;
-    view.matches = this.search.value ? stacks.search(this.search.value) : undefined;
-    const found = view.matches && stacks.stacksWith(view.matches);
-    const matched = found && view.shown.self.reduce((sum, weight, node) => sum + weight * found[node], 0);
-    byId('matched', HTMLElement).textContent = matched === undefined
-        ? '' : `${formatShare(matched, view.shown.total[0])} matched (${view.unit.format(matched)})`;
-    if (timeline) {
-      const {rows, ratePhrase} = this.chosenEvent();
-      timeline.unit = ratePhrase;
-      timeline.all.fill(0);
-      timeline.matched.fill(0);
-      stacks.forEachRow(rows, (row, node) => {
-        const weight = rows.amount[row] * this.isChosen[rows.thread[row]];
-        timeline.all[rows.bin[row]] += weight;
-        timeline.matched[rows.bin[row]] += found ? weight * found[node] : 0;
-      });
-      timeline.draw();
+  /** @param {State} state */
+  showControls(state) {
+    const {fragment} = this.store;
+    // Setting even the same text would end what an input method is composing.
+    if (this.search.value !== state.search) {
+      this.search.value = state.search;
     }
-    this.table.show(view);
-    this.showZoom();
-    this.open(this.opened);
+    this.events.selectedIndex = state.event;
+    this.side.value = state.side;
+    this.picker.select(state.picks);
+    byId('invert', HTMLElement).setAttribute('aria-pressed', `${state.inverted}`);
+    // Never disabled: it would drop the focus, and it still scrolls the graph back.
+    const isReset = fragment.write(state) === fragment.write(this.resetState());
+    byId('reset', HTMLElement).classList.toggle('idle', isReset);
   }
 
-  showZoom() {
-    this.flame.show(this.tree, this.tree.find(this.zoomPath));
-    const isNarrowed = this.search.value || this.zoomPath.length > 0 ||
-        (this.timeline && this.timeline.ends) || (this.picker && this.picker.isNarrowed());
-    byId('reset', HTMLButtonElement).disabled = !isNarrowed;
+  /**
+   * @param {State} state
+   * @param {ReturnType<Views['of']>} shown
+   */
+  showTotals({time, side}, {event, view, count, matched}) {
+    const {timeline} = this.data;
+    const [whole] = view.shown.total;
+    byId('selection', HTMLElement).textContent = joinFacts([
+      timeline && time ? new Clock(timeline, 'elapsed').describe(...timesOf(timeline, time)) : '',
+      view.diff ? side : formatCount(count, event.noun),
+      `${view.unit.format(whole)} ${event.amountPhrase}`,
+    ]);
+    byId('matched', HTMLElement).textContent =
+        matched === undefined ? '' : `${formatShare(matched, whole)} matched (${view.unit.format(matched)})`;
+    byId('nothing', HTMLElement).hidden = whole > 0;
+  }
+
+  // The zone and the theme are the reader's habits, not a way of looking at the data.
+  resetState() {
+    const {zone, theme} = this.store.state;
+    return {...this.store.fragment.opening, zone, theme};
   }
 
   /** @param {Box} box */
   zoomTo(box) {
-    this.zoomPath = box.path();
-    this.showZoom();
-    this.open(box.kind === PROCESS ? 0 : box.function);
+    const opened = box.kind === PROCESS ? 0 : box.function;
+    this.store.update({zoom: box.path(), ...withOpened(this.store.state, opened)});
   }
 
-  /** @param {number} id */
-  open(id) {
-    this.opened = id;
-    const shown = id || this.table.firstFunction();
-    this.table.mark(shown);
-    showDetails(this.stacks, this.view, shown, other => this.open(other));
+  /** @param {number} step 1 for the next match after the zoomed frame, and -1 for the one before */
+  goToMatch(step) {
+    const {tree, matches} = this.views.of(this.store.state);
+    const boxes = matches ? this.boxesOf(tree, matches) : [];
+    if (boxes.length > 0) {
+      const current = boxes.indexOf(this.flame.zoom);
+      const next = (Math.max(current, Math.min(-step, 0)) + step + boxes.length) % boxes.length;
+      this.zoomTo(boxes[next]);
+      this.flame.scrollToZoom();
+      byId('matched', HTMLElement).append(` \u00b7 ${next + 1} of ${boxes.length.toLocaleString('en')}`);
+    }
   }
 
   invert() {
-    this.inverted = !this.inverted;
-    byId('invert', HTMLElement).setAttribute('aria-pressed', `${this.inverted}`);
-    this.zoomPath = [];
-    this.tree = new BoxTree(this.stacks, this.view, this.inverted);
-    this.flame.scroller.scrollTop = 0;
-    this.showZoom();
+    this.store.update({inverted: !this.store.state.inverted, zoom: []});
   }
 
-  reset() {
-    this.search.value = '';
-    this.zoomPath = [];
-    this.opened = 0;
-    if (this.timeline && this.picker) {
-      this.timeline.ends = undefined;
-      this.picker.clear(0);
-    }
-    this.weigh();
-  }
-
-  /** @param {boolean} dark */
-  setTheme(dark) {
-    document.documentElement.dataset.theme = dark ? 'dark' : 'light';
-    const swatches = this.data.diff
-        ? ['grew', 'shrank', 'noise'].map(verdict => [verdict, changeColour(verdict, 0.7)])
-        : KINDS.slice(0, KINDS.indexOf('marker')).map((kind, index) => [kind, kindColour(index, 'e')]);
-    byId('legend', HTMLElement).replaceChildren(...swatches.map(([name, colour]) => {
-      const swatch = make('i');
-      swatch.style.background = colour;
-      return make('li', swatch, name);
-    }));
-    this.flame.draw();
-    if (this.timeline) {
-      this.timeline.draw();
-    }
+  switchTheme() {
+    const wantsDark = !isDark();
+    const theme = wantsDark ? 'dark' : 'light';
+    this.store.update({theme: wantsDark === this.prefersDark.matches ? '' : theme});
   }
 
   stepBack() {
-    if (this.search.value) {
-      this.search.value = '';
-      this.match();
-    } else if (this.zoomPath.length > 0) {
-      this.zoomTo(this.tree.root);
-    } else if (this.timeline) {
-      this.timeline.ends = undefined;
-      this.weigh();
+    const {store} = this;
+    const {search, zoom, time, opened} = store.state;
+    if (closePopups(null)) {
+      return;
+    }
+    if (search) {
+      store.update({search: ''});
+    } else if (zoom.length > 0) {
+      this.zoomTo(this.views.of(store.state).tree.root);
+    } else if (time) {
+      store.update({time: undefined});
+    } else if (opened) {
+      store.update(withOpened(store.state, 0));
     }
     this.search.blur();
   }
@@ -191,11 +180,10 @@ class App {
       'Escape': () => this.stepBack(),
       '/': () => this.search.focus(),
       'i': () => this.invert(),
-      't': () => this.setTheme(!isDark()),
+      't': () => this.switchTheme(),
     };
     const action = actions[event.key];
-    const isForBrowser = event.ctrlKey || event.metaKey || event.altKey;
-    if (action && !isForBrowser && (!isTyping || event.key === 'Escape')) {
+    if (action && isPlainKey(event) && (!isTyping || event.key === 'Escape')) {
       event.preventDefault();
       action();
     }

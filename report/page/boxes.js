@@ -112,7 +112,6 @@ class BoxTree {
         this.add(child, node, source, measure);
       }
     });
-    box.members = [];
     box.children = [...byFunction.values()].filter(child => child.weight > 0);
     box.children.sort((a, b) => b.weight - a.weight || a.function - b.function);
     let offset = box.offset;
@@ -137,5 +136,26 @@ class BoxTree {
       box = child;
     }
     return box;
+  }
+
+  /**
+   * The boxes of the functions, the widest first. A function that calls itself counts once.
+   * @param {Uint8Array} matches
+   */
+  boxesOf(matches) {
+    const leadsToMatch = this.inverted ? this.stacks.stacksWith(matches) : this.stacks.subtreesWith(matches);
+    const found = [];
+    const pending = [this.root];
+    for (let box = pending.pop(); box; box = pending.pop()) {
+      for (const child of this.childrenOf(box)) {
+        if (matches[child.function] && child.function !== box.function) {
+          found.push(child);
+        }
+        if (child.members.some((node, index) => index % 2 === 0 && leadsToMatch[node])) {
+          pending.push(child);
+        }
+      }
+    }
+    return found.sort((a, b) => b.weight - a.weight || a.depth - b.depth || a.offset - b.offset);
   }
 }

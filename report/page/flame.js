@@ -1,56 +1,37 @@
-/* exported FlameGraph, kindColour, changeColour */
+/* exported FlameGraph */
 
 const ROW_HEIGHT = 18;
 const NARROWEST_BOX = 1;
 const NARROWEST_LABEL = 26;
-// Hue and saturation, in the order of KINDS.
-const KIND_TONES = [[30, 88], [218, 72], [178, 48], [112, 46], [215, 8], [215, 16]];
-
-/**
- * @param {number} kind
- * @param {string} name varies the shade, so that neighbours differ and a function keeps its own
- */
-function kindColour(kind, name) {
-  let hash = 0;
-  for (let i = 0; i < Math.min(name.length, 64); ++i) {
-    hash = (hash * 31 + name.charCodeAt(i)) % 9973;
-  }
-  const [hue, saturation] = KIND_TONES[kind];
-  const shade = hash % 7;
-  return isDark() ? `hsl(${hue + hash % 13 - 6}, ${saturation * 0.7}%, ${29 + shade}%)`
-                  : `hsl(${hue + hash % 13 - 6}, ${saturation}%, ${72 + shade * 1.5}%)`;
-}
-
-/**
- * @param {string} verdict
- * @param {number} strength from 0 to 1
- */
-function changeColour(verdict, strength) {
-  if (verdict === 'noise') {
-    return isDark() ? 'hsl(215, 10%, 24%)' : 'hsl(215, 14%, 89%)';
-  }
-  const hue = verdict === 'grew' ? 6 : 214;
-  return isDark() ? `hsl(${hue}, ${40 + 30 * strength}%, ${30 + 12 * strength}%)`
-                  : `hsl(${hue}, 88%, ${85 - 19 * strength}%)`;
-}
+// What stays in sight above and below a frame that the graph scrolls to.
+const CONTEXT_ROWS = 3;
 
 // Root at the top. The canvas is only as large as its window, and is drawn again on scrolling.
 class FlameGraph {
   /**
-   * @param {BoxTree} tree
+   * @param {Stacks} stacks
    * @param {(box: Box) => void} onZoom
    */
-  constructor(tree, onZoom) {
+  constructor(stacks, onZoom) {
     this.scroller = byId('flame-scroller', HTMLElement);
     this.canvas = byId('flame', HTMLCanvasElement);
-    this.tree = tree;
-    this.zoom = tree.root;
+    const nothing = new Float64Array(stacks.size);
+    const unit = UNITS[stacks.data.events[0].unit];
+    this.tree = new BoxTree(stacks, {shown: {self: nothing, total: nothing}, unit}, false);
+    this.zoom = this.tree.root;
     /** @type {Box | undefined} Under the mouse or the arrow keys. */
     this.cursor = undefined;
     /** @type {Box[][]} By depth, left to right. */
     this.rows = [];
+    /** @type {Uint8Array | undefined} */
+    this.matches = undefined;
     this.drawIsDue = false;
 
+    // By the deepest stack of any view, so that the rest of the page stays where it is.
+    const needed = (stacks.depth() + 2) * ROW_HEIGHT;
+    if (needed < this.scroller.clientHeight) {
+      this.scroller.style.height = `${needed}px`;
+    }
     this.scroller.onscroll = () => this.drawSoon();
     this.canvas.onmousemove = event => this.point(this.boxAt(event));
     this.canvas.onmouseleave = () => this.point(undefined);
@@ -61,41 +42,66 @@ class FlameGraph {
       }
     };
     this.scroller.onkeydown = event => {
-      if (event.key === 'Enter') {
-        onZoom(this.cursor || this.zoom);
-      } else if (event.key.startsWith('Arrow')) {
+      const target = isPlainKey(event) && this.targetOf(event.key);
+      if (target) {
         event.preventDefault();
-        this.move(event.key);
+        this.point(target);
+        this.keepInSight(target);
+      } else if (event.key === 'Enter') {
+        onZoom(this.cursor || this.zoom);
       }
     };
-    new ResizeObserver(() => this.layOut()).observe(this.scroller);
+    new ResizeObserver(() => {
+      this.layOut();
+      this.describe();
+    }).observe(this.scroller);
   }
 
   /**
    * @param {BoxTree} tree
    * @param {Box} zoom fills the width
+   * @param {Uint8Array | undefined} matches
    */
-  show(tree, zoom) {
-    if (tree !== this.tree) {
+  show(tree, zoom, matches) {
+    const hasMoved = tree.inverted !== this.tree.inverted || `${zoom.path()}` !== `${this.zoom.path()}`;
+    if (tree !== this.tree || (hasMoved && this.cursor !== zoom)) {
       this.cursor = undefined;
     }
     this.tree = tree;
     this.zoom = zoom;
+    this.matches = matches;
     this.layOut();
+    if (hasMoved && !this.isInSight(zoom)) {
+      this.scrollToZoom();
+    }
     this.describe();
   }
 
-  // Only once, so that the rest of the page stays where it is while zooming.
-  fitToContents() {
-    const needed = (this.rows.length + 1) * ROW_HEIGHT;
-    if (needed < this.scroller.clientHeight) {
-      this.scroller.style.height = `${needed}px`;
-    }
-    // An interpreter's start-up frames alone can fill the window.
+  scrollToZoom() {
+    this.scroller.scrollTop = (this.zoom.depth - CONTEXT_ROWS) * ROW_HEIGHT;
+    this.point(undefined);
+    this.draw();
+  }
+
+  // An interpreter's start-up frames alone can fill the window.
+  scrollPastTrunk() {
     const trunk = this.rows.findIndex(row => row[0].weight < 0.9 * this.zoom.weight);
     if (trunk * ROW_HEIGHT > this.scroller.clientHeight / 2) {
-      this.scroller.scrollTop = (trunk - 3) * ROW_HEIGHT;
+      this.scroller.scrollTop = (trunk - CONTEXT_ROWS) * ROW_HEIGHT;
     }
+  }
+
+  /** @param {Box} box */
+  isInSight(box) {
+    const top = box.depth * ROW_HEIGHT - this.scroller.scrollTop;
+    return top > -ROW_HEIGHT && top < this.scroller.clientHeight;
+  }
+
+  /** @param {Box} box */
+  keepInSight(box) {
+    const top = box.depth * ROW_HEIGHT;
+    const least = top + ROW_HEIGHT - this.scroller.clientHeight;
+    this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, least), top);
   }
 
   pixelsPerWeight() {
@@ -126,20 +132,6 @@ class FlameGraph {
     return {left: (box.offset - this.zoom.offset) * scale, width: box.weight * scale};
   }
 
-  /** @param {Box} box */
-  colourOf(box) {
-    const {matches, diff} = this.tree.view;
-    if (matches) {
-      const highlight = isDark() ? 'hsl(302, 50%, 42%)' : 'hsl(302, 75%, 78%)';
-      return matches[box.function] ? highlight : changeColour('noise', 0);
-    }
-    if (diff) {
-      const change = Math.abs(box.after - box.before) / Math.max(box.after, box.before, 1);
-      return changeColour(verdictOf(diff.noise, box.before, box.after), Math.min(2 * change, 1));
-    }
-    return kindColour(box.kind, this.tree.stacks.nameOf(box.function));
-  }
-
   drawSoon() {
     if (!this.drawIsDue) {
       this.drawIsDue = true;
@@ -162,11 +154,11 @@ class FlameGraph {
         const {left, width} = this.extentOf(box);
         const top = box.depth * ROW_HEIGHT - scrollTop;
         context.globalAlpha = box.depth < this.zoom.depth ? 0.55 : 1;
-        context.fillStyle = this.colourOf(box);
+        context.fillStyle = colourOfBox(this.tree, box, this.matches);
         context.fillRect(left, top, width > 3 ? width - 1 : width * 0.75, ROW_HEIGHT - 1);
         if (width >= NARROWEST_LABEL) {
           context.fillStyle = ink;
-          const label = fitLabel(context, this.tree.stacks.nameOf(box.function), width - 8);
+          const label = fitName(context, this.tree.stacks.nameOf(box.function), width - 8);
           context.fillText(label, left + 4, top + ROW_HEIGHT / 2);
         }
         if (box === this.cursor) {
@@ -194,20 +186,62 @@ class FlameGraph {
     }
   }
 
-  /** @param {string} key */
-  move(key) {
-    const from = this.cursor || this.zoom;
-    const row = this.rows[from.depth] || [];
-    let to = row[row.indexOf(from) + (key === 'ArrowLeft' ? -1 : 1)];
-    if (key === 'ArrowUp') {
-      to = from.parent || from;
-    } else if (key === 'ArrowDown') {
-      to = (this.rows[from.depth + 1] || []).find(box => box.parent === from) || from;
+  /**
+   * The box that many rows below, or else the deepest that is drawn. The leftmost of several.
+   * @param {Box} from
+   * @param {number} steps
+   */
+  below(from, steps) {
+    let reached = [from];
+    for (const row of this.rows.slice(from.depth + 1, from.depth + 1 + steps)) {
+      const parents = new Set(reached);
+      const next = row.filter(box => box.parent && parents.has(box.parent));
+      if (next.length === 0) {
+        break;
+      }
+      reached = next;
     }
-    this.point(to || from);
-    const top = (to || from).depth * ROW_HEIGHT;
-    const least = top + ROW_HEIGHT - this.scroller.clientHeight;
-    this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, least), top);
+    return reached[0];
+  }
+
+  /**
+   * @param {Box} from
+   * @param {number} steps
+   */
+  above(from, steps) {
+    let box = from;
+    while (box.parent && box.depth > from.depth - steps) {
+      box = box.parent;
+    }
+    return box;
+  }
+
+  /**
+   * Where the key takes the cursor, if it is one that does.
+   * @param {string} key
+   * @returns {Box | undefined}
+   */
+  targetOf(key) {
+    let from = this.cursor || this.zoom;
+    if (!this.isInSight(from)) {
+      // The wheel has left it behind, so the keys start from what the user sees.
+      [from] = this.rows[Math.ceil(this.scroller.scrollTop / ROW_HEIGHT)] || [from];
+    }
+    const row = this.rows[from.depth] || [];
+    const pageRows = Math.floor(this.scroller.clientHeight / ROW_HEIGHT) - 1;
+    /** @type {Record<string, (() => Box) | undefined>} */
+    const moves = {
+      ArrowLeft: () => row[row.indexOf(from) - 1] || from,
+      ArrowRight: () => row[row.indexOf(from) + 1] || from,
+      ArrowUp: () => this.above(from, 1),
+      ArrowDown: () => this.below(from, 1),
+      PageUp: () => this.above(from, pageRows),
+      PageDown: () => this.below(from, pageRows),
+      Home: () => this.tree.root,
+      End: () => this.below(from, Infinity),
+    };
+    const move = moves[key];
+    return move && move();
   }
 
   describe() {
@@ -223,24 +257,9 @@ class FlameGraph {
     if (box.depth > this.zoom.depth && this.zoom !== root) {
       facts.push(`${formatShare(box.weight, this.zoom.weight)} of the zoomed frame`);
     }
-    byId('status', HTMLElement).replaceChildren(make('b', stacks.nameOf(box.function)),
-                                                make('span', facts.filter(Boolean).join(' \u00b7 ')));
-  }
-}
-
-/**
- * @param {CanvasRenderingContext2D} context
- * @param {string} name
- * @param {number} width
- */
-function fitLabel(context, name, width) {
-  let length = Math.min(name.length, Math.floor(width / 3));
-  for (;;) {
-    const label = length < name.length ? `${name.slice(0, length)}\u2026` : name;
-    const needed = context.measureText(label).width;
-    if (needed <= width || length === 0) {
-      return label;
-    }
-    length = Math.min(length - 1, Math.floor(length * width / needed));
+    const name = make('b');
+    byId('status', HTMLElement).replaceChildren(name, make('span', joinFacts(facts)));
+    name.title = stacks.nameOf(box.function);
+    fitTitles([name]);
   }
 }

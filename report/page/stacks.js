@@ -101,31 +101,6 @@ class Stacks {
   }
 
   /**
-   * By function. Text that is no regular expression, such as `operator[`, is looked for as it is,
-   * and so is a whole name, such as `[truncated]`. Only a capital letter makes case matter.
-   * @param {string} text
-   */
-  search(text) {
-    const flags = /[A-Z]/.test(text) ? '' : 'i';
-    let pattern;
-    try {
-      pattern = new RegExp(text, flags);
-    } catch (error) {
-      pattern = undefined;
-    }
-    const isName = this.data.functions.name.some(name => this.data.texts[name] === text);
-    if (isName || !pattern) {
-      pattern = new RegExp(text.replace(/\W/g, '\\$&'), flags);
-    }
-    const matches = new Uint8Array(this.functionCount);
-    for (let id = 1; id < this.functionCount; ++id) {
-      const name = this.nameOf(id);
-      matches[id] = Number(name.includes(text) || pattern.test(name));
-    }
-    return matches;
-  }
-
-  /**
    * By node: whether its stack has one of the functions.
    * @param {Uint8Array} matches
    */
@@ -135,5 +110,29 @@ class Stacks {
       found[node] = matches[this.function[node]] | found[this.parent[node]];
     }
     return found;
+  }
+
+  /**
+   * By node: whether its subtree has one of the functions.
+   * @param {Uint8Array} matches
+   */
+  subtreesWith(matches) {
+    const found = new Uint8Array(this.size);
+    for (let node = this.size - 1; node > 0; --node) {
+      found[node] |= matches[this.function[node]];
+      found[this.parent[node]] |= found[node];
+    }
+    return found;
+  }
+
+  // The frames in the deepest stack.
+  depth() {
+    const depths = new Int32Array(this.size);
+    let deepest = 0;
+    for (let node = 1; node < this.size; ++node) {
+      depths[node] = depths[this.parent[node]] + 1;
+      deepest = Math.max(deepest, depths[node]);
+    }
+    return deepest;
   }
 }

@@ -1,6 +1,6 @@
 'use strict';
 /* exported byId, make, themeColour, isDark, prepareCanvas, UNITS, formatShare, formatChange,
-   formatCount, verdictOf, fontOfSize */
+   formatCount, verdictOf, fontOfSize, joinFacts, isPlainKey, remembered */
 
 /**
  * @template {HTMLElement} T
@@ -25,6 +25,37 @@ function make(tag, ...children) {
   const element = document.createElement(tag);
   element.append(...children);
   return element;
+}
+
+/**
+ * False for the browser's own shortcuts, such as Alt and the left arrow.
+ * @param {KeyboardEvent} event
+ */
+function isPlainKey(event) {
+  return !event.ctrlKey && !event.metaKey && !event.altKey;
+}
+
+/**
+ * Runs `work` only when an argument is not the one of the call before.
+ * @template {unknown[]} Inputs
+ * @template Result
+ * @param {(...inputs: Inputs) => Result} work
+ * @returns {(...inputs: Inputs) => Result}
+ */
+function remembered(work) {
+  /** @type {{inputs: Inputs, result: Result} | undefined} */
+  let last;
+  return (...inputs) => {
+    if (!last || last.inputs.some((input, index) => input !== inputs[index])) {
+      last = {inputs, result: work(...inputs)};
+    }
+    return last.result;
+  };
+}
+
+/** @param {string[]} facts of which the empty ones are left out */
+function joinFacts(facts) {
+  return facts.filter(Boolean).join(' \u00b7 ');
 }
 
 /** @param {string} name */

@@ -1,69 +1,99 @@
 /* exported Timeline */
 
-const AXIS_HEIGHT = 16;
+const TICK_ROOM = 90;
+// How far a finger may slip in a tap.
+const TAP_SLOP = 10;
 
-// One bar for each bin of time. Dragging or the arrow keys select a span of them.
+// One bar for each bin of time. Dragging or the keys select a span of them.
 class Timeline {
   /**
    * @param {TimeScale} scale
-   * @param {() => void} onSelect
+   * @param {Update} update
    */
-  constructor(scale, onSelect) {
+  constructor(scale, update) {
     this.canvas = byId('timeline', HTMLCanvasElement);
+    this.zones = byId('zone', HTMLSelectElement);
+    this.clear = byId('all-time', HTMLButtonElement);
     this.scale = scale;
-    /** @type {Span | undefined} Where the selection began and where it ends, in either order. */
-    this.ends = undefined;
-    this.unit = '';
-    this.all = new Float64Array(scale.bins);
-    this.matched = new Float64Array(scale.bins);
+    this.clock = new Clock(scale, ZONES[0]);
+    /** @type {Bar[]} */
+    this.bars = [];
+    this.ratePhrase = '';
+    /** @type {Span | undefined} */
+    this.selected = undefined;
+    // The bin of the selection that the keys move.
+    this.movingEnd = 0;
+    /** @type {{press: PointerEvent, span: Span} | undefined} It selects only when it is let go. */
+    this.drag = undefined;
 
     byId('timeline-panel', HTMLElement).hidden = false;
-    this.canvas.onpointerdown = event => {
-      this.canvas.setPointerCapture(event.pointerId);
-      this.ends = [this.binAt(event), this.binAt(event)];
-      this.draw();
-    };
-    this.canvas.onpointermove = event => {
-      if (this.ends && this.canvas.hasPointerCapture(event.pointerId)) {
-        this.ends[1] = this.binAt(event);
-        this.draw();
-      }
-    };
-    this.canvas.onlostpointercapture = onSelect;
-    this.canvas.ondblclick = () => {
-      this.ends = undefined;
-      onSelect();
+    this.zones.append(...ZONES.map(zone => new Option(new Clock(scale, zone).name(), zone)));
+    this.zones.hidden = scale.startUnixUs === undefined;
+    this.zones.onchange = () => update({zone: this.zones.value});
+    this.clear.onclick = this.canvas.ondblclick = () => {
+      update({time: undefined});
+      this.canvas.focus();
     };
     this.canvas.onkeydown = event => {
-      if (event.key === 'ArrowLeft' || event.key === 'ArrowRight') {
+      const time = isPlainKey(event) && this.spanAfter(event);
+      if (time) {
         event.preventDefault();
-        const bin = this.ends ? this.clamped(this.ends[1] + (event.key === 'ArrowLeft' ? -1 : 1)) : 0;
-        this.ends = [this.ends && event.shiftKey ? this.ends[0] : bin, bin];
-        onSelect();
+        update({time}, 'time');
       }
     };
+    this.followPointer(update);
     new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
 
-  /** @returns {Span} */
-  span() {
-    return this.ends ? [Math.min(...this.ends), Math.max(...this.ends)] : [0, this.scale.bins - 1];
+  /** @param {Update} update */
+  followPointer(update) {
+    const {canvas} = this;
+    canvas.onpointerdown = event => {
+      if (event.button === 0 && event.isPrimary) {
+        canvas.setPointerCapture(event.pointerId);
+        this.drag = {press: event, span: this.spanBetween(event, event)};
+      }
+    };
+    canvas.onpointermove = event => {
+      if (this.drag) {
+        this.drag.span = this.spanBetween(this.drag.press, event);
+        this.draw();
+      } else {
+        this.describe(this.spanBetween(event, event));
+      }
+    };
+    canvas.onpointerup = event => {
+      if (this.drag) {
+        const {press} = this.drag;
+        const [across, down] = [event.screenX - press.screenX, event.screenY - press.screenY].map(Math.abs);
+        const isSwipe = event.pointerType === 'touch' && down > Math.max(across, TAP_SLOP);
+        this.drag = undefined;
+        if (!isSwipe) {
+          update({time: this.spanBetween(press, event)});
+        }
+      }
+    };
+    // Also after the browser has taken a touch for scrolling.
+    canvas.onpointercancel = canvas.onlostpointercapture = () => {
+      this.drag = undefined;
+      this.draw();
+    };
+    canvas.onpointerleave = () => this.describe(this.selected);
   }
 
-  describe() {
-    const [first, last] = this.span();
-    return this.ends ? `${this.timeOf(first)} to ${this.timeOf(last + 1)}` : '';
-  }
-
-  /** @param {number} bin */
-  timeOf(bin) {
-    const {binUs, firstBin, bins} = this.scale;
-    const seconds = (firstBin + bin) * binUs / 1e6;
-    if ((firstBin + bins) * binUs < 300e6 || binUs < 1e6) {
-      return `${seconds} s`;
-    }
-    const sixtieths = [Math.floor(seconds / 60) % 60, seconds % 60].map(n => `${n}`.padStart(2, '0'));
-    return [Math.floor(seconds / 3600), ...sixtieths].join(':');
+  /**
+   * @param {Bar[]} bars
+   * @param {string} ratePhrase
+   * @param {State} state
+   */
+  show(bars, ratePhrase, {time, zone}) {
+    this.bars = bars;
+    this.ratePhrase = ratePhrase;
+    this.selected = time;
+    this.clock = new Clock(this.scale, zone);
+    this.zones.value = zone;
+    this.clear.hidden = !time;
+    this.draw();
   }
 
   /** @param {number} bin */
@@ -71,41 +101,106 @@ class Timeline {
     return Math.min(Math.max(bin, 0), this.scale.bins - 1);
   }
 
-  /** @param {MouseEvent} event */
-  binAt(event) {
-    return this.clamped(Math.floor(event.offsetX / this.canvas.clientWidth * this.scale.bins));
+  /**
+   * @param {...MouseEvent} events
+   * @returns {Span}
+   */
+  spanBetween(...events) {
+    const {fromUs, toUs, binUs, firstBin} = this.scale;
+    const {left, width} = this.canvas.getBoundingClientRect();
+    const bins = events.map(({clientX}) =>
+        this.clamped(Math.floor((fromUs + (clientX - left) / width * (toUs - fromUs)) / binUs) - firstBin));
+    return [Math.min(...bins), Math.max(...bins)];
+  }
+
+  /**
+   * @param {KeyboardEvent} event
+   * @returns {Span | undefined} for a key that does not move the selection
+   */
+  spanAfter({key, shiftKey}) {
+    const {bins} = this.scale;
+    const leap = Math.ceil(bins / 10);
+    /** @type {Record<string, number | undefined>} */
+    const steps = {ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap, Home: -bins, End: bins};
+    const step = steps[key];
+    if (!step) {
+      return undefined;
+    }
+    const [first, last] = this.selected || [-1, -1];
+    const [fixed, moving] = this.movingEnd === first ? [last, first] : [first, last];
+    this.movingEnd = this.clamped(moving + step);
+    const other = shiftKey ? this.clamped(fixed) : this.movingEnd;
+    return [Math.min(other, this.movingEnd), Math.max(other, this.movingEnd)];
+  }
+
+  /** @param {number} us */
+  xOf(us) {
+    const {fromUs, toUs} = this.scale;
+    return (us - fromUs) / Math.max(toUs - fromUs, 1) * this.canvas.clientWidth;
+  }
+
+  // One sample in a sliver of time is a huge rate, which must not flatten the other bars.
+  peak() {
+    const longest = Math.max(...this.bars.map(bar => bar.recordedUs));
+    const highest = (/** @type {Bar[]} */ bars) => Math.max(0, ...bars.map(bar => bar.rate));
+    return highest(this.bars.filter(bar => bar.recordedUs >= longest / 10)) || highest(this.bars);
+  }
+
+  /** @param {Span | undefined} span */
+  describe(span) {
+    const [first, last] = span || [0, this.scale.bins - 1];
+    const [from, to] = timesOf(this.scale, [first, last]);
+    const bars = this.bars.slice(first, last + 1);
+    const recordedUs = bars.reduce((sum, bar) => sum + bar.recordedUs, 0);
+    const mean = bars.reduce((sum, bar) => sum + bar.rate * bar.recordedUs, 0) / recordedUs;
+    const rate = `${mean.toFixed(2)} ${this.ratePhrase}`;
+    byId('when', HTMLElement).textContent = this.clock.describe(from, to);
+    byId('rate', HTMLElement).textContent = recordedUs === 0 ? 'not recorded' : joinFacts([
+      span ? rate : `${rate}, peak ${this.peak().toFixed(2)}`,
+      recordedUs < 0.99 * (to - from) ? `${formatTime(recordedUs)} recorded` : '',
+    ]);
   }
 
   draw() {
     const {clientWidth, clientHeight} = this.canvas;
     const context = prepareCanvas(this.canvas, clientWidth, clientHeight);
-    const step = clientWidth / this.scale.bins;
-    const floor = clientHeight - AXIS_HEIGHT;
-    const peak = Math.max(...this.all);
-    const [first, last] = this.span();
-    if (this.ends) {
-      context.fillStyle = themeColour('wash');
-      context.fillRect(first * step, 0, Math.max((last - first + 1) * step, 1), clientHeight);
+    const selected = this.drag ? this.drag.span : this.selected;
+    const [first, last] = selected || [0, this.scale.bins - 1];
+    const peak = this.peak();
+    // The canvas's own background is hatched, and stays in sight where nothing was recorded.
+    context.fillStyle = themeColour('panel');
+    for (const [from, to] of unionOf(this.bars.flatMap(bar => bar.recorded))) {
+      context.fillRect(this.xOf(from), 0, this.xOf(to) - this.xOf(from), clientHeight);
     }
-    for (const bars of [this.all, this.matched]) {
-      context.fillStyle = themeColour(bars === this.all ? 'accent' : 'match');
-      bars.forEach((weight, bin) => {
-        const height = weight > 0 ? Math.max(weight / peak * (floor - 4), 1) : 0;
-        const strength = bars === this.all ? 0.55 : 1;
+    if (selected) {
+      const [left, right] = timesOf(this.scale, selected).map(us => this.xOf(us));
+      context.fillStyle = themeColour('wash');
+      context.fillRect(left, 0, Math.max(right - left, 1), clientHeight);
+    }
+    for (const measure of /** @type {const} */ (['rate', 'matchedRate'])) {
+      const strength = measure === 'rate' ? 0.55 : 1;
+      context.fillStyle = themeColour(measure === 'rate' ? 'accent' : 'match');
+      this.bars.forEach((bar, bin) => {
+        const height = bar[measure] > 0 ? Math.max(bar[measure] / peak * (clientHeight - 4), 1) : 0;
         context.globalAlpha = bin >= first && bin <= last ? strength : strength / 3;
-        context.fillRect(bin * step, floor - height, step > 4 ? step - 1 : Math.max(step, 1), height);
+        for (const [left, right] of bar.recorded.map(span => span.map(us => this.xOf(us)))) {
+          const width = right - left > 4 ? right - left - 1 : Math.max(right - left, 1);
+          context.fillRect(left, clientHeight - height, width, height);
+        }
       });
     }
-    context.globalAlpha = 1;
-    context.fillStyle = themeColour('faint');
-    context.font = fontOfSize(10.5);
-    const note = `peak: ${(peak / this.scale.binUs).toFixed(2)} ${this.unit}`;
-    const noteLeft = clientWidth - context.measureText(note).width - 6;
-    context.fillText(note, noteLeft, floor + AXIS_HEIGHT / 2);
-    const every = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600].find(bins => bins * step >= 64) || 1200;
-    for (let bin = 0; bin * step < noteLeft - 56; bin += every) {
-      context.fillRect(bin * step, floor, 1, 5);
-      context.fillText(this.timeOf(bin), bin * step + 4, floor + AXIS_HEIGHT / 2);
-    }
+    this.drawAxis();
+    this.describe(selected);
+  }
+
+  drawAxis() {
+    const {clientWidth} = this.canvas;
+    const apartUs = (this.scale.toUs - this.scale.fromUs) * TICK_ROOM / Math.max(clientWidth, TICK_ROOM);
+    const ticks = this.clock.ticks(apartUs).filter(({us}) => this.xOf(us) < clientWidth - TICK_ROOM * 0.7);
+    byId('axis', HTMLElement).replaceChildren(...ticks.map(({us, label}) => {
+      const tick = make('span', label);
+      tick.style.left = `${this.xOf(us)}px`;
+      return tick;
+    }));
   }
 }

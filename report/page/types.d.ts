@@ -3,7 +3,7 @@
 interface PageData {
   title: string;
   facts: string[];
-  notices: { message: string; hint: string }[];
+  notices: { message: string; hint: string; isMinor: boolean }[];
 
   texts: string[];
   // Function 0 stands for the root. `name`, `place` and `file` are ids of texts.
@@ -15,8 +15,8 @@ interface PageData {
   events: EventSeries[];
 
   // Only in a profile's page.
-  sources?: string[];
-  processes?: { name: string[]; pid: number[]; source: number[] };
+  sources?: { host: string; keys: string[]; values: string[] }[];
+  processes?: { name: string[]; pid: number[]; source: number[]; recording: number[] };
   threads?: { name: string[]; tid: number[]; process: number[] };
   timeline?: TimeScale;
   // The name of one of `events`.
@@ -26,11 +26,26 @@ interface PageData {
   diff?: Noise;
 }
 
-// A row's bin counts from `firstBin`, which --from moves.
+// Times count from the start of the earliest capture. A row's bin counts from `firstBin`, which
+// --from moves.
 interface TimeScale {
   binUs: number;
   firstBin: number;
   bins: number;
+  fromUs: number;
+  toUs: number;
+  // Absent where the captures have no date.
+  startUnixUs?: number;
+  recordings: Recording[];
+}
+
+// One run of erecord, however many files it wrote.
+interface Recording {
+  // The spans in which it ran.
+  startUs: number[];
+  endUs: number[];
+  // Without exact times, rows come a chunk at a time: how long the chunks in each bin are.
+  held?: { bin: number[]; us: number[] };
 }
 
 // A row of record/model/event_types.h, and what was recorded of it.
@@ -41,6 +56,7 @@ interface EventSeries {
   unit: string;  // a key of UNITS
   amountPhrase: string;
   ratePhrase: string;
+  sortsByTotal: boolean;
   rows: Rows;
 }
 
@@ -81,9 +97,65 @@ interface View {
   unit: Unit;
   // In a diff; `shown` is one of the two.
   diff?: { before: Weights; after: Weights; noise: Noise };
-  // By function, while there is a search.
-  matches?: Uint8Array;
 }
 
 // From the first bin to the last, both included.
 type Span = [number, number];
+
+// All that the user has chosen. The controls, the views and the URL's fragment follow from it.
+// It is replaced, never changed, so a part that is the same object is still the same.
+interface State {
+  // An index of `events`.
+  event: number;
+  side: string;
+  // By the key of a facet.
+  picks: ReadonlyMap<string, string>;
+  time: Span | undefined;
+  search: string;
+  inverted: boolean;
+  // The functions from the root to the frame that fills the width.
+  zoom: number[];
+  // The function whose details the user asked for, or 0.
+  opened: number;
+  // The key of a column, or empty for the event's own order.
+  sort: string;
+  reversed: boolean;
+  // By list: how often the user asked for more of it.
+  more: ReadonlyMap<string, number>;
+  zone: string;
+  // Empty to follow the system.
+  theme: string;
+}
+
+// Changes that follow each other under one `gesture`, as a word's letters do, are one step of history.
+type Update = (change: Partial<State>, gesture?: string) => void;
+
+interface Column {
+  key: string;
+  title: string;
+  style: string;
+  text: (id: number) => string;
+  // A column of names has none, and sorts by its text.
+  value?: (id: number) => number;
+  decorate?: (id: number, cell: HTMLElement) => void;
+}
+
+// A way to narrow the threads: by host, by one label, by process or by thread.
+interface Facet {
+  key: string;
+  title: string;
+  everything: string;
+  // By thread: the choice that takes it in, and the one that takes in all of the same name.
+  own: string[];
+  group?: string[];
+}
+
+// One bin of the timeline.
+interface Bar {
+  // Amounts for each microsecond recorded: of all rows, and of those that match the search.
+  rate: number;
+  matchedRate: number;
+  // When anything was being recorded: starts and ends in microseconds, and their sum.
+  recorded: [number, number][];
+  recordedUs: number;
+}

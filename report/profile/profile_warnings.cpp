@@ -17,10 +17,12 @@ void append_some(std::vector<Warning>& all, std::vector<Warning> more, std::stri
     constexpr size_t kMostOfOneKind = 5;
     if (more.size() > kMostOfOneKind + 1) {
         const size_t others = more.size() - kMostOfOneKind;
+        const bool are_minor =
+            std::ranges::all_of(std::span(more).last(others), &Warning::is_minor);
         more.resize(kMostOfOneKind);
         more.push_back(
             {fmt::format("{} more warnings about {}", ecap::format_count(others), subject),
-             fmt::format("`ereport {}` lists them all", command)});
+             fmt::format("`ereport {}` lists them all", command), are_minor});
     }
     all.insert(all.end(), more.begin(), more.end());
 }
@@ -116,7 +118,8 @@ std::vector<Warning> about_symbols(const Profile& profile) {
         for (const Warning& warning : module->warnings) {
             // One hint is enough where the next message has the same.
             const bool repeats = !module->has_names() && warning.hint == module->fix;
-            warnings.push_back({warning.message, repeats ? "" : warning.hint});
+            warnings.push_back(
+                {warning.message, repeats ? "" : warning.hint, sampled.is_minor(profile)});
         }
         const std::string& path = profile.texts[module->path];
         if (module->has_names()) {
@@ -129,7 +132,7 @@ std::vector<Warning> about_symbols(const Profile& profile) {
         }
         const Warning warning{fmt::format("{}, which {}", describe_lack(module->symbols, path),
                                           describe_extent(profile, totals)),
-                              module->fix};
+                              module->fix, sampled.is_minor(profile)};
         if (sampled.is_minor(profile) && module->symbols != SymbolSource::kUnread) {
             minor.push_back(warning);
             minor_names.emplace_back(profile.texts[module->name]);
@@ -144,7 +147,7 @@ std::vector<Warning> about_symbols(const Profile& profile) {
         minor = {{fmt::format("no symbols for {}{}, each in under 1% of the stacks",
                               fmt::join(minor_names, ", "),
                               others > 0 ? fmt::format(" and {} more", others) : ""),
-                  "`ereport info` has the fix for each"}};
+                  "`ereport info` has the fix for each", true}};
     }
     warnings.insert(warnings.end(), minor.begin(), minor.end());
     return warnings;

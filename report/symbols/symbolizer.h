@@ -43,6 +43,8 @@ std::string describe_lack(SymbolSource source, std::string_view path);
 struct Warning {
     std::string message;
     std::string hint;
+    // It concerns so few samples that a page folds it away.
+    bool is_minor = false;
 };
 
 struct ModuleRequest {

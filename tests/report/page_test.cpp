@@ -1,20 +1,10 @@
-#include "tests/report/report_test.h"
+#include "tests/report/page_test.h"
 
 namespace test {
 namespace {
 
-// A script error, a console error or a blocked request fails any of these.
-class Page : public ReportTest {
-protected:
-    void SetUp() override { REQUIRE(has_program("chromium"), "chromium"); }
-
-    // What the Python in `steps` prints; browser.py has the methods of `page`.
-    std::string browse(const std::string& steps, const std::string& command = "html") const {
-        write("steps.py", steps);
-        return must("ereport " + command + " -o x.html\n" +
-                    "/usr/bin/python3 \"$SRC/tests/report/browser.py\" x.html < steps.py");
-    }
-};
+INSTANTIATE_TEST_SUITE_P(, PageInEachBrowser, ::testing::Values("chromium", "firefox"),
+                         [](const auto& browser) { return browser.param; });
 
 TEST_F(Page, OpensOfflineWithOriginLossesColoursAndTable) {
     SyntheticCapture capture = shop().lose("ring_full", 4, "raise the ring");
@@ -26,9 +16,9 @@ page.show("#title")
 page.show("#notices li")
 page.show("#functions tbody tr", 2)
 print(*(page.colour_at(*place) for place in [(0.1, 2), (0.02, 5), (0.4, 5), (0.995, 3)]))
-print(sum(event["method"] == "Network.requestWillBeSent" for event in page.events))
-page.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": "dark"}])
-page.settle()
+print(sum(event["method"] == "Network.requestWillBeSent" for event in page.browser.events))
+page.browser.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": "dark"}])
+page.wait_until("document.documentElement.dataset.theme === 'dark'")
 background = "getComputedStyle(document.body).backgroundColor"
 print(page.evaluate(background))
 page.press("t")
@@ -87,9 +77,9 @@ page.click("#timeline", 0.1)
 state()
 print(page.frame_at(0.95, 4))
 page.click("#reset")
-page.choose("#process", "server")
-page.show("#thread option")
-page.choose("#thread", "worker")
+page.choose("[name=process]", "server")
+page.show("[name=thread] option")
+page.choose("[name=thread]", "worker")
 state()
 page.click("#search")
 page.press("(")
@@ -162,7 +152,7 @@ page.show("#chosen, #details tbody tr")
               "start | start\n"
               "main | parse | peek\n"
               "parse | 40.0% 400 ms serve | 15.0% 150 ms main | 10.0% 100 ms peek | "
-              "45.0% 45.0% app.c:20 | 10.0% 0.0% app.c:21\n");
+              "45.0% 45.0% /src/app.c:20 | 10.0% 0.0% /src/app.c:21\n");
 }
 
 TEST_F(Page, MarkupInNamesStaysText) {
@@ -174,8 +164,8 @@ TEST_F(Page, MarkupInNamesStaysText) {
     capture.sample(capture.node(0, capture.frame(module, 1, {{name + "<i a=\"\\\">"}})));
     save(capture);
     EXPECT_EQ(browse(R"py(
-page.show("#title, #process option, #thread option, #functions td:nth-child(5)")
-print(page.frame_at(0.5, 1), len(page.texts("b, script")))
+page.show("#title, [name=process] option, [name=thread] option, #functions td:nth-child(5)")
+print(page.frame_at(0.5, 1), page.evaluate("document.querySelectorAll('b, script').length"))
 )py"),
               "command app on <!--<script>, 1.00 s at 100 Hz | All processes | </script><b> (1) · "
               "100.0% | "
@@ -191,16 +181,16 @@ TEST_F(Page, HostsRatesAndWaitsAreKept) {
     save(SyntheticCapture(), "empty.ecap");
     must("ereport html empty.ecap -o empty.html");
     EXPECT_EQ(browse(R"py(
-page.show("#source option")
-page.choose("#source", "box")
+page.show("[name=host] option")
+page.choose("[name=host]", "box")
 page.show("#selection")
-page.choose("#clock", "Off")
+page.choose("#event", "Off")
 page.show("#selection, #chosen")
 page.open("empty.html")
 page.show("#selection")
 )py",
                      "html a.ecap b.ecap"),
-              "All hosts and labels | spare · 75.0% | box env=prod · 25.0%\n"
+              "All hosts | spare · 75.0% | box · 25.0%\n"
               "100 samples · 1.00 s of CPU\n"
               "2 waits · 3.00 s off the CPU | nap\n"
               "0 samples · 0 ms of CPU\n");
@@ -227,6 +217,55 @@ print(page.frame_at(0.99, 2))
               "steady:grey slower:red faster:blue\n"
               "+5.00 s | slower | -4.00 s | faster | -1.50 s | gone | ~ +900 ms | steady\n"
               "gone\n");
+}
+
+TEST_F(Page, ADiffOpensInTheOrderThatSortAskedFor) {
+    save(SyntheticCapture()
+             .add("main;outer;left", 1000)
+             .add("main;outer;right", 1000)
+             .add("main;own", 3000),
+         "a.ecap");
+    save(SyntheticCapture(100, 2)
+             .add("main;outer;left", 2000)
+             .add("main;outer;right", 1900)
+             .add("main;own", 1500),
+         "b.ecap");
+    must("ereport diff a.ecap b.ecap -o self.html");
+    EXPECT_EQ(
+        browse(R"py(
+page.show("#functions thead tr, #functions tbody tr", 3)
+page.click("#functions th:nth-child(4) button")
+page.show("[aria-sort], #functions td.name", 2)
+page.click("#reset")
+page.show("[aria-sort], #functions td.name", 2)
+page.open("self.html")
+page.show("#functions thead tr, #functions tbody tr", 2)
+)py",
+               "diff --sort total a.ecap b.ecap"),
+        "Δ Total Before After Δ Self Function Module | "
+        "+19.0 s 20.0 s 39.0 s ~ +0 ms outer app | -15.0 s 30.0 s 15.0 s -15.0 s own app\n"
+        "Δ Self | own\n"
+        "Δ Total | outer\n"
+        "Δ Self Before After Δ Total Function Module | -15.0 s 30.0 s 15.0 s -15.0 s own app\n");
+}
+
+TEST_F(Page, AnOperatorIsNoExpression) {
+    SyntheticCapture capture;
+    uint32_t count = 9;
+    for (const char* name : {"Less::operator()", "operator new", "operator new[]",
+                             "Row::operator[]", "Set::operator|", "Sum::operator+", "untruncate"}) {
+        capture.add(name, count--);
+    }
+    save(capture);
+    EXPECT_EQ(browse(R"py(
+from urllib.parse import quote
+for text in ["operator()", "less::operator()", "operator[]", "new[]", "operator|", "operator+",
+             "operator()|untr", "[truncated]", "operator n.*w$"]:
+    page.open("x.html", "#search=" + quote(text))
+    page.show("#functions td.name")
+)py"),
+              "Less::operator()\nLess::operator()\nRow::operator[]\noperator new[]\n"
+              "Set::operator|\nSum::operator+\nLess::operator() | untruncate\n\noperator new\n");
 }
 
 }  // namespace

@@ -1,0 +1,94 @@
+/* exported Views */
+
+// What follows from a state. Each stage is worked out again only when its own inputs have changed.
+class Views {
+  /**
+   * @param {Stacks} stacks
+   * @param {Facets} facets
+   */
+  constructor(stacks, facets) {
+    this.stacks = stacks;
+    this.facets = facets;
+    this.narrow = remembered(facets.narrow.bind(facets));
+    this.weigh = remembered(this.weigh.bind(this));
+    this.weighThreads = remembered(this.weighThreads.bind(this));
+    this.search = remembered(this.search.bind(this));
+    this.treeOf = remembered((/** @type {View} */ view, /** @type {boolean} */ inverted) =>
+        new BoxTree(stacks, view, inverted));
+    this.sumsOf = remembered((/** @type {View} */ view) =>
+        tabulate(stacks, view, stacks.functionCount, node => stacks.functionAt(node)));
+    this.barsOf = remembered(barsOf);
+  }
+
+  /** @param {State} state */
+  of(state) {
+    const {stacks} = this;
+    const event = stacks.data.events[state.event];
+    const narrowed = this.narrow(state.picks);
+    const {view, count} = this.weigh(event, narrowed.isChosen, state.time, state.side);
+    const {matches, found} = this.search(state.search);
+    const isChosen = narrowed.picks.size > 0 ? narrowed.isChosen : undefined;
+    return {
+      event, narrowed, view, count, matches,
+      matched: found && view.shown.self.reduce((sum, weight, node) => sum + weight * found[node], 0),
+      threadWeights: this.weighThreads(event.rows, state.time),
+      tree: this.treeOf(view, state.inverted),
+      sums: this.sumsOf(view),
+      bars: stacks.data.timeline ? this.barsOf(stacks, event.rows, isChosen, found) : [],
+    };
+  }
+
+  /**
+   * @param {EventSeries} event
+   * @param {Uint8Array} isChosen
+   * @param {Span | undefined} time
+   * @param {string} side
+   * @returns {{view: View, count: number}}
+   */
+  weigh({rows, unit: unitName}, isChosen, time, side) {
+    const {stacks} = this;
+    const unit = UNITS[unitName];
+    const noise = stacks.data.diff;
+    let count = 0;
+    if (noise) {
+      const [before, after] = [noise.scale, 1].map((scale, thread) =>
+          stacks.weigh(rows, row => rows.thread[row] === thread ? rows.amount[row] * scale : 0));
+      return {view: {shown: side === 'before' ? before : after, unit, diff: {before, after, noise}}, count};
+    }
+    const shown = stacks.weigh(rows, row => {
+      const isKept = isChosen[rows.thread[row]] && isWithin(time, rows.bin[row]);
+      count += isKept ? rows.count[row] : 0;
+      return isKept ? rows.amount[row] : 0;
+    });
+    return {view: {shown, unit}, count};
+  }
+
+  /**
+   * @param {Rows} rows
+   * @param {Span | undefined} time
+   */
+  weighThreads(rows, time) {
+    const weights = new Float64Array(this.facets.threads.length + 1);
+    rows.thread.forEach((thread, row) => {
+      weights[thread] += isWithin(time, rows.bin[row]) ? rows.amount[row] : 0;
+    });
+    return weights;
+  }
+
+  /**
+   * What matches, by function and by stack.
+   * @param {string} text
+   */
+  search(text) {
+    const matches = text ? findFunctions(this.stacks, text) : undefined;
+    return {matches, found: matches && this.stacks.stacksWith(matches)};
+  }
+}
+
+/**
+ * @param {Span | undefined} time
+ * @param {number} bin
+ */
+function isWithin(time, bin) {
+  return !time || (bin >= time[0] && bin <= time[1]);
+}
