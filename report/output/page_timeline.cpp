@@ -22,13 +22,13 @@ void write_spans(const std::vector<std::pair<uint64_t, uint64_t>>& chunks, JsonW
 }  // namespace
 
 bool has_clock_time(const Profile& profile) {
-    const auto was_redacted = [&](size_t id) {
+    const auto lacks_start = [&](size_t id) {
         const ecap::Origin& origin = profile.captures[id].origin;
         return origin.known && origin.start_unix_ns == 0;
     };
     const auto has_origin = [&](size_t id) { return profile.captures[id].origin.known; };
     return std::ranges::any_of(profile.coverage.captures, has_origin) &&
-           std::ranges::none_of(profile.coverage.captures, was_redacted);
+           std::ranges::none_of(profile.coverage.captures, lacks_start);
 }
 
 PageTimeline::PageTimeline(const Profile& profile)
@@ -51,9 +51,9 @@ PageTimeline::PageTimeline(const Profile& profile)
         }
     }
     for (Recording& recording : recordings_) {
-        std::ranges::sort(recording.chunks);
-        recording.chunks.erase(std::ranges::unique(recording.chunks).begin(),
-                               recording.chunks.end());
+        std::vector<Span>& chunks = recording.chunks;
+        std::ranges::sort(chunks);
+        chunks.erase(std::unique(chunks.begin(), chunks.end()), chunks.end());
     }
 }
 

@@ -11,7 +11,7 @@
 
 namespace ereport {
 
-// False once the start was redacted, or lost to damage.
+// False where a capture names no start, or damage took every origin.
 bool has_clock_time(const Profile& profile);
 
 // A page's time axis: its bins, and when each recording was running.

@@ -28,10 +28,7 @@ class App {
     this.fillLists = remembered(this.picker.fill.bind(this.picker));
     this.flame = new FlameGraph(stacks, box => this.zoomTo(box));
     this.table = new FunctionTable(stacks, update, () => showMore('functions'), open);
-    this.details = new Details(stacks, showMore, open, id => {
-      open(0);
-      this.table.reveal(id);
-    });
+    this.details = new Details(stacks, showMore, open, id => this.table.reveal(id));
     this.connect(update);
     store.start();
     if (store.state.zoom.length === 0) {

@@ -9,17 +9,18 @@ class Details {
    * @param {Stacks} stacks
    * @param {(list: string) => void} onMore
    * @param {(id: number) => void} onOpen
-   * @param {(id: number) => void} onClose
+   * @param {(id: number) => void} onLeave takes the focus when the panel has gone
    */
-  constructor(stacks, onMore, onOpen, onClose) {
+  constructor(stacks, onMore, onOpen, onLeave) {
     this.panel = byId('details', HTMLElement);
     this.heading = byId('chosen', HTMLElement);
     this.stacks = stacks;
+    this.onLeave = onLeave;
     this.chosen = 0;
     this.callers = new Table('callers', 'caller', () => onMore('callers'), onOpen);
     this.callees = new Table('callees', 'callee', () => onMore('callees'), onOpen);
     this.lines = new Table('lines', 'line', () => onMore('lines'));
-    byId('close', HTMLElement).onclick = () => onClose(this.chosen);
+    byId('close', HTMLElement).onclick = () => onOpen(0);
     this.show = remembered(this.show.bind(this));
   }
 
@@ -31,7 +32,8 @@ class Details {
    * @param {State['more']} more
    */
   show(view, sums, chosen, wasAskedFor, more) {
-    const {stacks, panel} = this;
+    const {stacks, panel, chosen: previous} = this;
+    const hadFocus = panel.contains(document.activeElement);
     const focused = [this.callers, this.callees, this.lines].find(
         table => table.element.contains(document.activeElement));
     panel.hidden = chosen === 0;
@@ -42,8 +44,10 @@ class Details {
     byId('about', HTMLElement).textContent =
         joinFacts([stacks.placeOf(chosen), figures(sums.self), figures(sums.total)]);
     this.fillLists(view, chosen, more);
-    if (chosen !== this.chosen) {
-      this.chosen = chosen;
+    this.chosen = chosen;
+    if (hadFocus && panel.clientWidth === 0) {
+      this.onLeave(previous);
+    } else if (chosen !== previous) {
       panel.scrollTop = 0;
       if (focused) {
         // A leaf has no callees for the focus to stay in.

@@ -1,22 +1,28 @@
 /* exported showHeading, showMisfits, closePopups, applyTheme */
 
-// More would push the graph out of sight.
+// Each is one line, and more would push the graph down. A popup has all notices in full.
 const MOST_BANNERS = 2;
 
 /** @param {PageData} data */
 function showHeading({title, facts, notices}) {
   document.title = byId('title', HTMLElement).textContent = title;
   byId('facts', HTMLElement).append(...facts.map(fact => make('li', fact)));
-  const banners = notices.filter(notice => !notice.isMinor).slice(0, MOST_BANNERS);
-  const notes = notices.filter(notice => !banners.includes(notice));
+  const grave = notices.filter(notice => !notice.isMinor);
+  const minor = notices.filter(notice => notice.isMinor);
   const itemOf = (/** @type {PageData['notices'][0]} */ {message, hint}) =>
       make('li', message, ' ', make('span', hint));
-  byId('notices', HTMLElement).append(...banners.map(itemOf));
-  byId('note-list', HTMLElement).append(...notes.map(itemOf));
-  const noun = notes.every(notice => notice.isMinor) ? 'note' : 'more warning';
-  byId('note-count', HTMLElement).textContent = formatCount(notes.length, noun);
-  byId('notes', HTMLElement).hidden = notes.length === 0;
-  byId('notes', HTMLElement).classList.toggle('grave', noun !== 'note');
+  byId('notices', HTMLElement).append(...grave.slice(0, MOST_BANNERS).map(itemOf));
+  byId('note-list', HTMLElement).append(...[...grave, ...minor].map(itemOf));
+  byId('note-count', HTMLElement).textContent =
+      formatCount(notices.length, grave.length > 0 ? 'warning' : 'note');
+  const notes = byId('notes', HTMLDetailsElement);
+  notes.hidden = notices.length === 0;
+  notes.classList.toggle('grave', grave.length > 0);
+  byId('notices', HTMLElement).onclick = event => {
+    event.stopPropagation();
+    closePopups(notes);
+    notes.open = true;
+  };
   document.addEventListener('click', event => closePopups(event.target));
 }
 

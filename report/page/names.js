@@ -1,6 +1,8 @@
 /* exported fitName, fitTitles */
 
 const ELLIPSIS = '\u2026';
+// With fewer, as in `d...nd`, neither end can be read.
+const FEWEST_LETTERS_FOR_BOTH_ENDS = 7;
 // An operator's symbols and an arrow are no brackets, so they are tokens of their own.
 const BRACKET_TOKENS = /\boperator ?(?:\(\)|\[\]|<=>|<<?=?|>>?=?|->)|->|[<>()[\]]/g;
 
@@ -48,8 +50,28 @@ function longestCut(most, cut, fits) {
 }
 
 /**
- * Names differ most at their ends. So arguments give way first, then the start of the scope, and
- * last the middle of the name itself.
+ * Gives up the start of the scope, and then the middle of the function's own name.
+ * @param {string} name
+ * @param {number} mostLetters
+ * @param {(text: string) => boolean} fits
+ */
+function cutName(name, mostLetters, fits) {
+  const last = name.includes('+0x') ? name : name.split(/::|[./#](?!\d)/).pop() || name;
+  const tail = (/** @type {number} */ length) =>
+      ELLIPSIS + name.slice(name.length - length).replace(/^\u2026/, '');
+  if (fits(tail(last.length))) {
+    return longestCut(Math.min(name.length, mostLetters), tail, fits);
+  }
+  const own = last.replace(/(.\u2026.)+$/, '') || last;
+  const ends = (/** @type {number} */ length) => {
+    const start = length < FEWEST_LETTERS_FOR_BOTH_ENDS ? length : Math.floor(length / 2);
+    return own.slice(0, start) + ELLIPSIS + own.slice(own.length - (length - start));
+  };
+  return fits(own) ? own : longestCut(Math.min(own.length, mostLetters), ends, fits);
+}
+
+/**
+ * Names differ most at their ends, so arguments give way first, from the innermost outwards.
  * @param {CanvasRenderingContext2D} context has the font
  * @param {string} name
  * @param {number} width
@@ -61,16 +83,9 @@ function fitName(context, name, width) {
   let short = name;
   for (let levels = 2; !fits(short); --levels) {
     if (levels < 0) {
-      const own = short.includes('+0x') ? short : short.split(/::|[./#](?!\d)/).pop() || short;
-      const tail = (/** @type {number} */ length) => ELLIPSIS + short.slice(short.length - length);
-      const ends = (/** @type {number} */ length) =>
-          own.slice(0, Math.floor(length / 2)) + tail(Math.ceil(length / 2));
-      if (fits(tail(own.length))) {
-        return longestCut(Math.min(short.length, mostLetters), tail, fits);
-      }
-      return fits(own) ? own : longestCut(Math.min(own.length, mostLetters), ends, fits);
+      return cutName(short, mostLetters, fits);
     }
-    short = foldArguments(name, levels);
+    short = foldArguments(short, levels);
   }
   return short;
 }

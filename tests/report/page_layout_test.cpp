@@ -48,12 +48,17 @@ for width in 320, 390, 920, 1100, 1400:
 page.resize(390, 700)
 page.click("#close")
 print(page.texts("#chosen"), page.evaluate("document.activeElement.sectionRowIndex"))
+page.press("Enter")
+page.ask("#callees tbody tr", "e.focus()")
+page.press("Escape")
+print(page.texts("#chosen"), page.evaluate("document.activeElement.sectionRowIndex"))
 page.evaluate("scrollTo(0, 0)")
 page.swipe("#timeline", 4, -90)
 print(repr(page.fragment()))
-page.evaluate("scrollTo(0, 0)")
-page.reload()
+# The first swipe may still be scrolling.
+page.open_afresh("x.html", "")
 page.swipe("#timeline", 150, 6)
+page.wait_until("location.hash !== ''")
 print(page.fragment())
 )py"),
               "append truncate operator<< work_45\n"
@@ -61,7 +66,7 @@ print(page.fragment())
               "append truncate operator<< work_45\n"
               "append truncate operator<< work_45\n"
               "append truncate operator<< work_45\n"
-              "[] 49\n''\n#time=1-3\n");
+              "[] 49\n[] 49\n''\n#time=1-3\n");
 }
 
 TEST_F(Page, LongNamesLoseTheirArgumentsFirstAndKeepTheirEnds) {
@@ -85,7 +90,8 @@ print(page.texts("#chosen") == [page.ask("#functions td.name", "e.title")], len(
 for letters, name in [(30, "Map<Pair<Key, Value>, Less>::find"), (29, "(anonymous namespace)::f(int, long)"),
                       (24, "<Vec<Token> as Drop>::drop"), (22, "Ptr<Something>::operator->"),
                       (21, "a::operator< <long long>"), (21, "net/http.(*conn).serve"), (9, "handleClientWrites"),
-                      (13, "libsqlite3.so.0+0xfc9b0"), (12, "broken<<name::of>it"), (0, "gone")]:
+                      (13, "libsqlite3.so.0+0xfc9b0"), (12, "broken<<name::of>it"), (0, "gone"),
+                      (5, "dictFind"), (12, "std::regex_search<char>")]:
     print(page.evaluate(f"fitName({{measureText: text => ({{width: 2 * text.length}})}}, '{name}', {2 * letters})"))
 )py"),
               "acme::storage::replication::internal::Log<…>::append\n"
@@ -95,7 +101,7 @@ for letters, name in [(30, "Map<Pair<Key, Value>, Less>::find"), (29, "(anonymou
               "True 211\n"
               "Map<Pair<…>, Less>::find\n(anonymous namespace)::f(…)\n<Vec<…> as Drop>::drop\n"
               "Ptr<…>::operator->\noperator< <long long>\n…t/http.(*conn).serve\nhand…ites\n"
-              "libsql…xfc9b0\n…name::of>it\n…\n");
+              "libsql…xfc9b0\n…name::of>it\n…\ndict…\nregex_search\n");
 }
 
 TEST_F(Page, EveryCallerCalleeLineProcessAndThreadIsWithinReach) {
@@ -158,12 +164,17 @@ page.show("#notes summary, .notices li")
 for other in "plain.html", "diff.html", "major.html":
     page.open(other)
     print(len(page.texts("#notices li")), page.texts("#notes summary"))
+page.resize(390)
+print(page.box("#notices")["height"] < 60)
+page.click("#notices li")
+print(len(page.texts("#note-list li")), page.is_in_sight("#note-list"))
+page.resize(1280)
 page.open("plain.html")
 print(page.box("#flame")["top"] - top)
 )py"),
               "1 note | no symbols for libtiny.so, libwee.so, each in under 1% of the stacks "
               "`ereport info` has the fix for each\n"
-              "0 []\n0 ['2 notes']\n2 ['2 more warnings']\n0.0\n");
+              "0 []\n0 ['2 notes']\n2 ['4 warnings']\nTrue\n4 True\n0.0\n");
 }
 
 }  // namespace

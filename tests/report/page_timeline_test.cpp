@@ -75,12 +75,12 @@ TEST_F(Page, TheAxisFollowsDaylightSavingAndInventsNoDate) {
     constexpr uint64_t kSpring = 1'806'188'400 * kSecond;
     save(steady(1, kSpring, 1000), "a.ecap");
     save(steady(2, kSpring + 14'399 * kSecond, 1000), "b.ecap");
-    save(steady(3, 0, 2000), "redacted.ecap");
-    must("ereport html redacted.ecap -o redacted.html");
+    save(steady(3, 0, 2000), "undated.ecap");
+    must("ereport html undated.ecap -o undated.html");
     EXPECT_EQ(browse(R"py(
 page.show("#when, #zone")
 print(*page.texts("#axis span"))
-page.open("redacted.html")
+page.open("undated.html")
 page.show("#when, #zone, #axis span")
 print("1970" in page.ask("body", "e.innerText"))
 )py",
