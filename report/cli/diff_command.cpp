@@ -182,8 +182,7 @@ int run(CommandLine& line) {
     };
     const bool was_read = write_output(output, [&] {
         if (as_page) {
-            write_diff_page(before, after, comparison, table.sort_by_total.value_or(false),
-                            warnings(notices_about), output);
+            write_diff_page(before, after, comparison, warnings(notices_about), output);
         } else if (options.wants_json()) {
             write_diff_json(before, after, comparison, table, fail_above, output);
         } else {

@@ -143,27 +143,35 @@ void write_page(const Profile& profile, const EventType& opens_on, OutputFile& o
 }
 
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
-                     bool by_total, const std::vector<Warning>& warnings, OutputFile& output) {
+                     const std::vector<Warning>& warnings, OutputFile& output) {
     const PageStacks stacks(before, &after);
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_comparison(comparison));
         json.array("facts", [&] {
-            for (const Profile* side : {&before, &after}) {
-                json.put({}, fmt::format("{} ({}): {}: {}", side == &before ? "before" : "after",
-                                         ecap::printable(side->first_capture().name),
-                                         describe_origin(*side), describe_total(*side)));
-            }
+            const auto put_side = [&](std::string_view name, const Profile& profile,
+                                      const Comparison::Side& side) {
+                const std::string span = describe_span(profile);
+                json.put(
+                    {},
+                    fmt::format("{} ({}): {}", name,
+                                span.empty() ? ecap::printable(profile.first_capture().name) : span,
+                                describe_side(profile, side)));
+            };
+            put_side("before", before, comparison.before);
+            put_side("after", after, comparison.after);
         });
         write_notices(warnings, json);
         json.object("diff", [&] {
-            json.put("scale", comparison.scale);
             json.put("beforeUs", comparison.noise.before_ns / 1e3);
             json.put("afterUs", comparison.noise.after_ns / 1e3);
             json.put("sigmas", comparison.noise.sigmas);
             json.put("drift", comparison.noise.drift);
+            if (comparison.has_spread()) {
+                write_spreads(before, after, comparison, stacks, json);
+            }
         });
         stacks.write(json);
-        write_sides(before, after, by_total, stacks, json);
+        write_sides(before, after, comparison, stacks, json);
     });
 }
 

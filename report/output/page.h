@@ -10,8 +10,8 @@ namespace ereport {
 // The profile needs all Detail.
 void write_page(const Profile& profile, const EventType& opens_on, OutputFile& output);
 
-// `comparison` must be by function, and of total times if `by_total`.
+// `comparison` must be by function.
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
-                     bool by_total, const std::vector<Warning>& warnings, OutputFile& output);
+                     const std::vector<Warning>& warnings, OutputFile& output);
 
 }  // namespace ereport

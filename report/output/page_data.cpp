@@ -1,6 +1,8 @@
 #include "report/output/page_data.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -167,15 +169,43 @@ void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter&
     });
 }
 
-void write_sides(const Profile& before, const Profile& after, bool by_total,
+void write_sides(const Profile& before, const Profile& after, const Comparison& comparison,
                  const PageStacks& stacks, JsonWriter& json) {
     std::vector<PageRow> rows;
     for (const uint32_t side : {0U, 1U}) {
-        for (const Sample& sample : (side == 0 ? before : after).samples()) {
-            rows.push_back({stacks.node(side, sample.stack), side, 0, sample.weight});
+        const Profile& profile = side == 0 ? before : after;
+        for (const Sample& sample : profile.samples()) {
+            const double part =
+                (side == 0 ? comparison.before : comparison.after).part_of_mean(profile, sample);
+            rows.push_back({stacks.node(side, sample.stack),
+                            side,
+                            0,
+                            {sample.weight.count, static_cast<uint64_t>(std::llround(part))}});
         }
     }
-    json.array("events", [&] { write_event(*after.event, by_total, std::move(rows), json); });
+    json.array("events", [&] {
+        write_event(*after.event, comparison.options.by_total, std::move(rows), json);
+    });
+}
+
+void write_spreads(const Profile& before, const Profile& after, const Comparison& comparison,
+                   const PageStacks& stacks, JsonWriter& json) {
+    json.object("spread", [&] {
+        for (const bool by_total : {false, true}) {
+            ComparisonOptions options = comparison.options;
+            options.by_total = by_total;
+            std::vector<double> shares(stacks.function_count());
+            double widest_ns = 0;
+            for (const Change& change : compare(before, after, options).changes) {
+                const double sum_ns = change.before_ns + change.after_ns;
+                shares[stacks.function(change.of)] = change.spread_ns / sum_ns;
+                // The root varies as the widest function does.
+                shares[0] = sum_ns > widest_ns ? change.spread_ns / sum_ns : shares[0];
+                widest_ns = std::max(widest_ns, sum_ns);
+            }
+            json.column(std::string_view(by_total ? "total" : "self"), shares, std::identity());
+        }
+    });
 }
 
 }  // namespace ereport

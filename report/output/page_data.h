@@ -19,6 +19,9 @@ public:
 
     // The page's number for a stack of the first profile (0) or the second (1).
     uint32_t node(size_t index, uint32_t stack) const { return places_[of_stack_[index][stack]]; }
+    // Likewise for a function of a diff.
+    uint32_t function(const LastingName& name) const { return function_by_name_.at(name); }
+    size_t function_count() const { return functions_.size(); }
     // Writes `texts`, `functions`, `lines` and `nodes`.
     void write(JsonWriter& json) const;
 
@@ -54,7 +57,11 @@ private:
 void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json);
 
 // Writes `events`, with thread 0 for BEFORE and 1 for AFTER.
-void write_sides(const Profile& before, const Profile& after, bool by_total,
+void write_sides(const Profile& before, const Profile& after, const Comparison& comparison,
                  const PageStacks& stacks, JsonWriter& json);
+
+// Writes `spread`.
+void write_spreads(const Profile& before, const Profile& after, const Comparison& comparison,
+                   const PageStacks& stacks, JsonWriter& json);
 
 }  // namespace ereport

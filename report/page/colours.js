@@ -43,7 +43,8 @@ function colourOfBox({stacks, view}, box, matches) {
   }
   if (view.diff) {
     const change = Math.abs(box.after - box.before) / Math.max(box.after, box.before, 1);
-    return changeColour(verdictOf(view.diff.noise, box.before, box.after), Math.min(2 * change, 1));
+    const verdict = verdictOf(view.diff.noise, box.before, box.after, 'total', box.function);
+    return changeColour(verdict, Math.min(2 * change, 1));
   }
   return kindColour(box.kind, stacks.nameOf(box.function));
 }

@@ -31,7 +31,7 @@ function amountColumn(key, title, weights, unit) {
 
 /**
  * Sorts real changes before those within noise, which it marks with a tilde.
- * @param {string} key
+ * @param {keyof Weights} key
  * @param {string} title
  * @param {Noise} noise
  * @param {Float64Array} before
@@ -39,7 +39,7 @@ function amountColumn(key, title, weights, unit) {
  * @returns {Column}
  */
 function changeColumn(key, title, noise, before, after) {
-  const verdict = (/** @type {number} */ id) => verdictOf(noise, before[id], after[id]);
+  const verdict = (/** @type {number} */ id) => verdictOf(noise, before[id], after[id], key, id);
   return {
     key,
     title,

@@ -250,7 +250,7 @@ class FlameGraph {
     const facts = box === root ? [] : [stacks.placeOf(box.function), KINDS[box.kind]];
     if (view.diff) {
       facts.push(`${view.unit.format(box.before)} to ${view.unit.format(box.after)}`,
-                 verdictOf(view.diff.noise, box.before, box.after));
+                 verdictOf(view.diff.noise, box.before, box.after, 'total', box.function));
     } else {
       facts.push(view.unit.format(box.weight), `${formatShare(box.weight, root.weight)} of all`);
     }

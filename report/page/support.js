@@ -128,8 +128,13 @@ function formatCount(count, noun) {
  * @param {Noise} noise
  * @param {number} before
  * @param {number} after
+ * @param {keyof Weights} measure
+ * @param {number} id of the function
  */
-function verdictOf(noise, before, after) {
+function verdictOf(noise, before, after, measure, id) {
+  if (noise.spread && Math.abs(after - before) <= noise.spread[measure][id] * (before + after)) {
+    return 'noise';
+  }
   const periods = noise.beforeUs + noise.afterUs;
   const common = (before * noise.afterUs + after * noise.beforeUs) / periods;
   const change = Math.abs(after - before) - Math.max(noise.beforeUs, noise.afterUs);

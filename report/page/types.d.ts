@@ -70,13 +70,14 @@ interface Rows {
   amount: number[];
 }
 
-// The NoiseModel of report/profile/comparison.h, and what BEFORE's times are multiplied by.
+// The NoiseModel of report/profile/noise.h. A diff's amounts are scaled, and means of runs.
 interface Noise {
-  scale: number;
   beforeUs: number;
   afterUs: number;
   sigmas: number;
   drift: number;
+  // With several runs, by function: the share of BEFORE plus AFTER that their spread explains.
+  spread?: { self: number[]; total: number[] };
 }
 
 // How to show the amounts of an event.

@@ -51,8 +51,8 @@ class Views {
     const noise = stacks.data.diff;
     let count = 0;
     if (noise) {
-      const [before, after] = [noise.scale, 1].map((scale, thread) =>
-          stacks.weigh(rows, row => rows.thread[row] === thread ? rows.amount[row] * scale : 0));
+      const [before, after] = [0, 1].map(thread =>
+          stacks.weigh(rows, row => rows.thread[row] === thread ? rows.amount[row] : 0));
       return {view: {shown: side === 'before' ? before : after, unit, diff: {before, after, noise}}, count};
     }
     const shown = stacks.weigh(rows, row => {

@@ -17,24 +17,30 @@ bool is_of_tasks(const Groups& groups) {
     return groups.grouping().by == By::kProcess || groups.grouping().by == By::kThread;
 }
 
-// By recording. One without samples is a run too.
-std::map<uint64_t, std::vector<Sample>> split_into_runs(const Profile& profile) {
-    std::map<uint64_t, std::vector<Sample>> runs;
-    for (const Coverage::Span& span : profile.coverage.spans) {
-        runs[profile.has_runs ? span.recording_id : 0];
-    }
-    for (const Sample& sample : profile.samples()) {
-        runs[profile.has_runs ? profile.process_of(sample).recording_id : 0].push_back(sample);
-    }
-    return runs;
+uint64_t run_of(const Profile& profile, const Sample& sample) {
+    return profile.has_runs ? profile.process_of(sample).recording_id : 0;
 }
 
-double total_of(const std::vector<Sample>& samples) {
-    double total = 0;
-    for (const Sample& sample : samples) {
-        total += static_cast<double>(sample.weight.amount);
+// Unless `common_total_ns` is 0, each run is scaled to it, which takes the load out of their spread
+// too.
+Comparison::Side measure_side(const Profile& profile, double common_total_ns) {
+    // A run without samples is a run too.
+    std::map<uint64_t, double> totals;
+    for (const Coverage::Span& span : profile.coverage.spans) {
+        totals[profile.has_runs ? span.recording_id : 0];
     }
-    return total;
+    for (const Sample& sample : profile.samples()) {
+        totals[run_of(profile, sample)] += static_cast<double>(sample.weight.amount);
+    }
+    if (common_total_ns > 0) {
+        std::erase_if(totals, [](const auto& run) { return run.second == 0; });
+    }
+    Comparison::Side side{std::max<size_t>(totals.size(), 1)};
+    side.total_ns = static_cast<double>(profile.total.amount) / static_cast<double>(side.runs);
+    for (const auto& [run, total_ns] : totals) {
+        side.scale_of_run[run] = common_total_ns > 0 ? common_total_ns / total_ns : 1;
+    }
+    return side;
 }
 
 struct Row {
@@ -47,19 +53,18 @@ class Rows {
 public:
     explicit Rows(const ComparisonOptions& options) : options_(options) {}
 
-    // Unless `common_total_ns` is 0, each run is scaled to it, which takes the load out of their
-    // spread too.
-    void add_side(const Profile& profile, const Profile& other, RunTimes Row::*side,
-                  double common_total_ns) {
+    void add_side(const Profile& profile, const Profile& other, const Comparison::Side& measured,
+                  RunTimes Row::*side) {
         const Groups groups(profile, options_.grouping);
         const std::vector<uint32_t> keys =
             keys_of_members(groups, lasting_names(profile, groups, other));
-        const auto runs = split_into_runs(profile);
-        for (const auto& [recording, samples] : runs) {
-            const double scale =
-                common_total_ns > 0 && !samples.empty() ? common_total_ns / total_of(samples) : 1;
+        std::map<uint64_t, std::vector<Sample>> runs;
+        for (const Sample& sample : profile.samples()) {
+            runs[run_of(profile, sample)].push_back(sample);
+        }
+        for (const auto& [run, scale] : measured.scale_of_run) {
             const std::vector<SelfAndTotal> totals =
-                sum_part(profile, samples, options_.grouping.is_of_frames(), keys, rows.size());
+                sum_part(profile, runs[run], options_.grouping.is_of_frames(), keys, rows.size());
             for (size_t key = 0; key < totals.size(); ++key) {
                 const Weight& weight = options_.by_total ? totals[key].total : totals[key].self;
                 (rows[key].*side).add(scale * static_cast<double>(weight.amount));
@@ -86,11 +91,6 @@ private:
     const ComparisonOptions& options_;
     std::map<LastingName, uint32_t> keys_;
 };
-
-Comparison::Side measure_side(const Profile& profile) {
-    const size_t runs = std::max<size_t>(split_into_runs(profile).size(), 1);
-    return {runs, static_cast<double>(profile.total.amount) / static_cast<double>(runs)};
-}
 
 }  // namespace
 
@@ -132,14 +132,22 @@ std::vector<LastingName> lasting_names(const Profile& profile, const Groups& gro
     return names;
 }
 
+double Comparison::Side::part_of_mean(const Profile& profile, const Sample& sample) const {
+    const auto scale = scale_of_run.find(run_of(profile, sample));
+    return scale == scale_of_run.end() ? 0
+                                       : scale->second * static_cast<double>(sample.weight.amount) /
+                                             static_cast<double>(runs);
+}
+
 Comparison compare(const Profile& before, const Profile& after, const ComparisonOptions& options) {
-    Comparison comparison{measure_side(before), measure_side(after)};
     const bool is_scaled = options.normalize && before.total.amount > 0 && after.total.amount > 0;
-    const double common_total_ns = is_scaled ? comparison.after.total_ns : 0;
+    const double common_total_ns = is_scaled ? measure_side(after, 1).total_ns : 0;
+    Comparison comparison{options, measure_side(before, common_total_ns),
+                          measure_side(after, common_total_ns)};
     comparison.scale = is_scaled ? common_total_ns / comparison.before.total_ns : 1;
     Rows sides(options);
-    sides.add_side(before, after, &Row::before, common_total_ns);
-    sides.add_side(after, before, &Row::after, common_total_ns);
+    sides.add_side(before, after, comparison.before, &Row::before);
+    sides.add_side(after, before, comparison.after, &Row::after);
     std::vector<Row>& rows = sides.rows;
     std::erase_if(rows, [](const Row& row) { return row.before.sum + row.after.sum == 0; });
 

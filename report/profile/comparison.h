@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -51,7 +52,13 @@ struct Comparison {
         size_t runs = 1;
         // Of a mean run, and not scaled.
         double total_ns = 0;
+        // By recording, or under 0 for a side that is one run: what its times are multiplied by.
+        std::map<uint64_t, double> scale_of_run;
+
+        // What a sample of its profile adds to the mean, as it is compared.
+        double part_of_mean(const Profile& profile, const Sample& sample) const;
     };
+    ComparisonOptions options;
     Side before;
     Side after;
     // What BEFORE's times were multiplied by.

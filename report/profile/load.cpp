@@ -107,6 +107,10 @@ void ProfileLoader::add(ecap::Input input) {
     };
     for (ecap::CaptureSummary& capture : ecap::read_new_events(input, seen_, on_segment)) {
         profile_.sample_totals.add(capture.sample_totals);
+        if (!options_.detail.time_in_bins) {
+            // Only a timeline needs them, and they grow with the input.
+            capture.chunk_times_ns = decltype(capture.chunk_times_ns)();
+        }
         profile_.captures.push_back(std::move(capture));
     }
     profile_.input_bytes = earlier_bytes + input.stored_bytes();

@@ -219,6 +219,24 @@ print(page.frame_at(0.99, 2))
               "gone\n");
 }
 
+TEST_F(Page, ADiffOfFoldersShowsMeansAndJudgesByTheirSpread) {
+    must("mkdir a b");
+    for (const uint32_t run : {0, 1, 2, 3}) {
+        save(SyntheticCapture().add("wild", 2000 + 2000 * run).add("calm", 1000 + run),
+             "a/" + std::to_string(run));
+    }
+    for (const uint32_t run : {0, 1, 2}) {
+        save(SyntheticCapture().add("wild", 5000 + 2000 * run).add("calm", 2001 + run),
+             "b/" + std::to_string(run));
+    }
+    EXPECT_EQ(browse(R"py(
+print(*(f"{page.frame_at(x, 1)}:{page.colour_at(x, 1)}" for x in (0.2, 0.95)))
+page.show("#functions td:nth-child(1), #functions td:nth-child(5)", 4)
+)py",
+                     "diff a b"),
+              "wild:grey calm:red\n+10.0 s | calm | ~ +20.0 s | wild\n");
+}
+
 TEST_F(Page, ADiffOpensInTheOrderThatSortAskedFor) {
     save(SyntheticCapture()
              .add("main;outer;left", 1000)
