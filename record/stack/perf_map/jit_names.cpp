@@ -136,7 +136,7 @@ void JitNames::read(uint64_t bytes) {
 }
 
 void JitNames::show_as_unknown(uint64_t address, Naming& naming) const {
-    const FrameName unknown{.function = "[unknown JIT code]"};
+    const FrameName unknown{.function = std::string(ecap::kUnknownJitCode)};
     const Frame frame{process_.anonymous.get(), address, &unknown};
     if (naming.name_hash) {
         names_.rename(frame);

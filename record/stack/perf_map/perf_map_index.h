@@ -8,21 +8,16 @@
 #include <string_view>
 #include <vector>
 
+#include "format/base/perf_map_line.h"
+
 namespace erecord {
 
-// A line of a perf map: start and size in hexadecimal, then the name.
-struct PerfMapLine {
-    uint64_t start = 0;
-    uint64_t end = 0;
-    std::string_view name;
-
-    static std::optional<PerfMapLine> parse(std::string_view line);
-};
+using ecap::PerfMapLine;
 
 // Which line of a perf map names each address. A later line takes over what it covers.
 class PerfMapIndex {
 public:
-    static constexpr size_t kLongestLine = 4096;
+    static constexpr size_t kLongestLine = PerfMapLine::kMostBytes;
     // A line that starts later takes its addresses from earlier ones, but names nothing.
     static constexpr uint64_t kLargestOffset = (uint64_t{1} << 36) - 1;
 
