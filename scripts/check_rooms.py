@@ -13,7 +13,7 @@ STAGES = ("record/process", "record/stack", "record/aggregate", "record/output",
 # Only a registry, and the folders of that name, may say these.
 REGISTRIES = ("record/stack/registry.cpp", "bpf/stepping_runtimes.h", "bpf/arch/chosen_arch.h",
               "format/elf/elf_machine.cpp", "report/symbols/runtime_table.h",
-              "report/symbols/runtime_table.cpp")
+              "report/symbols/runtime_table.cpp", "report/symbols/jit_hints.cpp")
 NAMES = {
     "python": r"(?i)python",
     "ruby": r"(?i)ruby",

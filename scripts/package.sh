@@ -51,5 +51,5 @@ make_deb erecord "sampling profiler for production machines" \
     "Records whole stacks, without frame pointers, into a small capture." "Suggests: ereport"
 make_deb ereport "reports from erecord's captures" \
     "Names the stacks of a capture, and writes tables, flame graphs, pprof and SQLite." \
-    "Recommends: libdebuginfod1"
+    "Recommends: libarchive13, libdebuginfod1"
 du -h "$dist/erecord" "$dist"/*_"$version"_*.deb

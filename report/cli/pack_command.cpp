@@ -25,7 +25,7 @@ int run(CommandLine& line) {
                     "A file or a folder; default profile.ecap; - is standard input");
     line.option("-o,--output", "FILE", output_path, "Default standard output");
     line.option("-s,--symbols", "PATH", options.symbols.paths,
-                "A file or a tree to search by build-id; repeatable");
+                "A file, tree or archive to search by build-id, or a perf map; repeatable");
     line.flag("--redact", options.redact,
               "Remove host names, directories, arguments and load addresses, and list what stays");
     line.flag("--strict", strict, "Exit 3 for a damaged capture or a module without symbols");

@@ -57,7 +57,7 @@ const EventType& ReportOptions::event() const {
 void ReportOptions::parse() {
     line_.option("-o,--output", "FILE", output_path_, "Default standard output");
     line_.option("-s,--symbols", "PATH", load_.symbols.paths,
-                 "A file or a tree to search by build-id; repeatable");
+                 "A file, tree or archive to search by build-id, or a perf map; repeatable");
     line_.flag("--no-inline", no_inline_, "Physical frames only");
     line_.flag("--no-native", no_native_, "In interpreted stacks, only the interpreter's frames");
     line_.flag("--signatures", load_.with_signatures, "Keep parameter lists, so overloads differ");
@@ -95,6 +95,7 @@ Profile ReportOptions::load(CaptureFiles& files, LoadOptions options, Detail det
     options.detail = detail;
     table_.grouping.add_needs_to(options.detail);
     options.on_progress = [&](std::string_view activity) { progress.set(activity); };
+    options.symbols.on_progress = options.on_progress;
     Profile profile = load_profile(files, std::move(options));
     if (const std::optional<Warning> warning = table_.grouping.warning_about(profile)) {
         profile.request_warnings.push_back(*warning);

@@ -12,7 +12,7 @@ int run(CommandLine& line) {
                     "Link-time, in hexadecimal; default one per line on standard input");
     line.option("-e,--exe", "ELF", query.file, "The binary or its debug file; required");
     line.option("-s,--symbols", "PATH", query.symbols.paths,
-                "A file or a tree to search by build-id; repeatable");
+                "A file, tree or archive to search by build-id; repeatable");
     line.flag("--json", query.json, "One JSON object per address");
     line.flag("--no-inline", query.no_inline, "Physical frames only");
     line.parse();

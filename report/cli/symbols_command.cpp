@@ -8,6 +8,7 @@
 #include "report/base/exit_status.h"
 #include "report/cli/commands.h"
 #include "report/cli/report_options.h"
+#include "report/output/json_writer.h"
 #include "report/output/text_table.h"
 #include "report/profile/overview.h"
 #include "report/profile/profile_warnings.h"
@@ -20,10 +21,11 @@ constexpr std::string_view kDefaultUnusedDays = "90";
 
 int add(CommandLine& line) {
     std::vector<std::string> paths;
-    line.positional("PATH", paths, "Binaries, debug files, or folders that hold them");
+    line.positional("PATH", paths, "Binaries, debug files, or folders or archives that hold them");
     line.parse();
     if (paths.empty()) {
-        throw line.usage_error("name the files or folders to add", "ereport symbols add build/");
+        throw line.usage_error("name the files, folders or archives to add",
+                               "ereport symbols add build/");
     }
     OutputFile output("-");
     print_warnings(import_files(paths, SymbolStore(), [&](const ImportedFile& file) {
@@ -64,54 +66,107 @@ std::string describe_builds(const std::vector<StoredBuild>& builds) {
     return fmt::format("{} ({})", count_of(builds.size(), "build"), ecap::format_size(bytes));
 }
 
+// One object, whose member `key` has an object for each row.
+template <typename Row, typename Write>
+void write_json(OutputFile& output, const char* key, const std::vector<Row>& rows, Write write) {
+    JsonWriter json(kJsonIndented, [&](std::string_view text) { output.write(text); });
+    json.object({}, [&] {
+        json.array(std::string_view(key), [&] {
+            for (const Row& row : rows) {
+                json.object({}, [&] { write(row, json); });
+            }
+        });
+    });
+    json.end_line();
+    json.flush();
+}
+
+void print_builds_as_json(const std::vector<StoredBuild>& builds) {
+    OutputFile output("-");
+    write_json(output, "builds", builds, [](const StoredBuild& build, JsonWriter& json) {
+        json.put("id", ecap::printable(build.key));
+        json.put("symbols", to_string(best_source_in(build)));
+        json.put("bytes", build.bytes);
+        json.put("days_unused", days_unused(build));
+        json.put("added_from", ecap::printable(build.origin));
+    });
+    output.commit();
+}
+
 int list(CommandLine& line) {
+    bool as_json = false;
+    line.flag("--json", as_json, "For scripts");
     line.parse();
     const SymbolStore store;
     const std::vector<StoredBuild> builds = store.list();
-    print_builds(builds);
+    (as_json ? print_builds_as_json : print_builds)(builds);
     ecap::print_message("ereport",
                         fmt::format("{} in {}", describe_builds(builds), store.root().string()),
                         builds.empty() ? "`ereport symbols add PATH` fills the store" : "");
     return kExitSuccess;
 }
 
-int missing(CommandLine& line) {
-    ReportOptions options(line);
-    options.take_captures();
-    options.keep_all_events();
-    options.parse();
-    OutputFile output = options.open_output();
-    const Profile profile = options.load({});
+void write_modules(const Profile& profile, const std::vector<SampledModule>& modules,
+                   OutputFile& output) {
     TextTable table({{"self", true}, {"total", true}, {"symbols"}, {"build-id"}, {"module"}});
-    std::vector<Warning> notes = warnings_about_input(profile);
-    size_t count = 0;
-    for (const SampledModule& sampled : sampled_modules(profile)) {
-        const auto& [module, totals, unnamed] = sampled;
-        notes.insert(notes.end(), module->warnings.begin(), module->warnings.end());
-        if (module->has_names() && !sampled.lacks_many_names(profile)) {
-            continue;
-        }
+    for (const auto& [module, totals, unnamed] : modules) {
         const ecap::ElfIdentity& identity = module->recorded.identity;
-        const std::string& path = profile.texts[module->path];
         table.add({{std::to_string(totals.self.count)},
                    {std::to_string(totals.total.count)},
                    {to_string(module->symbols)},
                    {identity.empty() ? "-" : store_key(identity)},
-                   {path}});
-        notes.push_back({module->has_names() ? "only some symbols for " + path
-                                             : describe_lack(module->symbols, path),
-                         module->fix});
-        ++count;
+                   {profile.texts[module->path]}});
     }
-    if (count > 0) {
+    if (!modules.empty()) {
         // With no width, since a shortened build-id is of no use.
-        write_output(output, [&] {
-            table.write(output, {.has_colour = Screen::of(output.fd()).has_colour});
-        });
-    } else {
-        output.commit();
+        table.write(output, {.has_colour = Screen::of(output.fd()).has_colour});
+    }
+}
+
+void write_modules_as_json(const Profile& profile, const std::vector<SampledModule>& modules,
+                           OutputFile& output) {
+    write_json(output, "modules", modules, [&](const SampledModule& sampled, JsonWriter& json) {
+        const MergedModule& module = *sampled.module;
+        const ecap::ElfIdentity& identity = module.recorded.identity;
+        json.put("path", profile.texts[module.path]);
+        json.put("id", identity.empty() ? "" : store_key(identity));
+        json.put("build_id", ecap::to_hex(identity.build_id));
+        json.put("samples", sampled.totals.self.count);
+        json.put("samples_on_stack", sampled.totals.total.count);
+        json.put("symbols", to_string(module.symbols));
+        json.put("fix", ecap::printable(module.fix));
+    });
+}
+
+int missing(CommandLine& line) {
+    bool as_json = false;
+    ReportOptions options(line);
+    options.take_captures();
+    line.flag("--json", as_json, "For scripts");
+    options.keep_all_events();
+    options.parse();
+    OutputFile output = options.open_output();
+    const Profile profile = options.load({});
+    std::vector<Warning> notes = warnings_about_input(profile);
+    std::vector<SampledModule> lacking;
+    for (const SampledModule& sampled : sampled_modules(profile)) {
+        const MergedModule& module = *sampled.module;
+        notes.insert(notes.end(), module.warnings.begin(), module.warnings.end());
+        if (module.has_names() && !sampled.lacks_many_names(profile)) {
+            continue;
+        }
+        const std::string& path = profile.texts[module.path];
+        notes.push_back({module.has_names() ? "only some symbols for " + path
+                                            : describe_lack(module.symbols, path),
+                         module.fix});
+        lacking.push_back(sampled);
+    }
+    if (lacking.empty()) {
         notes.push_back({"every sampled module has symbols"});
     }
+    write_output(output, [&] {
+        (as_json ? write_modules_as_json : write_modules)(profile, lacking, output);
+    });
     print_warnings(notes);
     return options.exit_status(profile);
 }
@@ -139,10 +194,12 @@ int prune(CommandLine& line) {
     std::string size;
     bool all = false;
     bool dry_run = false;
+    bool as_json = false;
     line.option("--unused-days", "N", days, "Remove builds unused for so long; the default is 90");
     line.option("--max-size", "SIZE", size, "Remove the longest unused until the rest fit");
     line.flag("--all", all, "Remove every build");
     line.flag("--dry-run", dry_run, "Only list what would go");
+    line.flag("--json", as_json, "For scripts");
     line.parse();
     const uint64_t most_bytes = parse_most_bytes(size, line);
     const int64_t too_old = days.empty() && !size.empty()
@@ -157,7 +214,7 @@ int prune(CommandLine& line) {
         const bool goes = all || bytes > most_bytes || days_unused(build) >= too_old;
         (goes ? removed : kept).push_back(std::move(build));
     }
-    print_builds(removed);
+    (as_json ? print_builds_as_json : print_builds)(removed);
     for (size_t i = 0; i < removed.size() && !dry_run; ++i) {
         store.remove(removed[i]);
     }
@@ -169,7 +226,7 @@ int prune(CommandLine& line) {
 
 const Subcommand kActions[] = {
     {"symbols add", "Copy binaries and debug files into the store, where every report finds them",
-     "  ereport symbols add build/ libfoo.so.debug\n", add},
+     "  ereport symbols add build/ libfoo.so.debug app-dbgsym.deb\n", add},
     {"symbols list", "List the builds in the store", "  ereport symbols list\n", list},
     {"symbols missing", "List the sampled modules that have no symbols",
      "  ereport symbols missing night.ecap\n", missing},

@@ -91,6 +91,7 @@ void Merger::add(const ecap::Segment& segment) {
             ids_.modules[row] = add_module(segment.modules[row]);
         }
     }
+    note_module_users(segment, ids_.modules, raw_.users);
     Texts& texts = profile_.texts;
     for (const ecap::Segment::Function& function : segment.functions) {
         ids_.functions.push_back({.name = texts.intern(function.name),

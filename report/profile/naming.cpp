@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "format/base/shortage.h"
+#include "report/symbols/hints.h"
 
 namespace ereport {
 namespace {
@@ -18,6 +19,7 @@ struct ModuleWork {
     std::vector<uint32_t> frames;
     std::vector<uint64_t> addresses;  // distinct and sorted
     ModuleNames found;
+    JitNames from_maps;
 };
 
 using Work = std::map<uint32_t, ModuleWork>;
@@ -60,8 +62,13 @@ bool can_have_symbol_file(const ecap::Module& module) {
     return module.kind == ModuleKind::kVdso || (is_elf && !module.identity.empty());
 }
 
+const ModuleUser& user_of(const RawProfile& raw, uint32_t module) {
+    static const ModuleUser unknown;
+    return module < raw.users.size() ? raw.users[module] : unknown;
+}
+
 // A build that is no longer at its first path may still be at another.
-void find_symbols(const Profile& profile, const RawProfile& raw, const SymbolOptions& options,
+void find_symbols(const Profile& profile, const RawProfile& raw, Symbolizer& symbolizer,
                   Work& work) {
     for (size_t attempt = 0;; ++attempt) {
         std::map<uint32_t, ecap::Module> wanted;
@@ -72,14 +79,13 @@ void find_symbols(const Profile& profile, const RawProfile& raw, const SymbolOpt
                 attempt <= raw.other_paths[id].size()) {
                 ecap::Module& candidate = wanted[id] = recorded;
                 candidate.path = attempt == 0 ? recorded.path : raw.other_paths[id][attempt - 1];
-                requests.push_back({&candidate, module.addresses});
+                requests.push_back({&candidate, module.addresses, &user_of(raw, id)});
             }
         }
-        // The first call is made even for nothing, since it also checks the options.
-        if (requests.empty() && attempt > 0) {
+        if (requests.empty()) {
             return;
         }
-        std::vector<ModuleNames> results = symbolize(requests, options);
+        std::vector<ModuleNames> results = symbolizer.symbolize(requests);
         auto result = results.begin();
         for (const auto& [id, candidate] : wanted) {
             if (attempt == 0 || gives_names(result->source) ||
@@ -91,7 +97,30 @@ void find_symbols(const Profile& profile, const RawProfile& raw, const SymbolOpt
     }
 }
 
-std::string fix_without_symbol_file(const ecap::Module& module, const Profile& profile) {
+void find_jit_names(const Profile& profile, const RawProfile& raw, Symbolizer& symbolizer,
+                    Work& work) {
+    // Also of the processes that filters left without a sample, as a map may be theirs.
+    JitRequests requests;
+    for (uint32_t id = 1; id < raw.users.size(); ++id) {
+        if (is_jit_code(profile.modules[id].recorded) && raw.users[id].is_known) {
+            requests[id].user = &raw.users[id];
+        }
+    }
+    for (uint32_t id = 1; id < raw.frames.size(); ++id) {
+        if (const auto request = requests.find(raw.frames[id].module); request != requests.end()) {
+            request->second.add(raw.frames[id].address,
+                                profile.texts[raw.names[raw.name_of_frame[id]].name]);
+        }
+    }
+    for (auto& [id, names] : symbolizer.name_jit_code(requests)) {
+        if (const auto module = work.find(id); module != work.end()) {
+            module->second.from_maps = std::move(names);
+        }
+    }
+}
+
+std::string fix_without_symbol_file(const ecap::Module& module, const ModuleUser& user,
+                                    const Profile& profile) {
     for (const ecap::CaptureSummary& capture : profile.captures) {
         for (const std::string& warning : capture.recorder_warnings) {
             if (module.kind != ModuleKind::kAnonymous &&
@@ -100,17 +129,7 @@ std::string fix_without_symbol_file(const ecap::Module& module, const Profile& p
             }
         }
     }
-    switch (module.kind) {
-        case ModuleKind::kElf:
-            return "erecord could not read the file, so none can be matched; record again as root";
-        case ModuleKind::kKernel:
-        case ModuleKind::kKernelModule:
-            return "record again as root, with the sysctl kernel.kptr_restrict below 2";
-        case ModuleKind::kAnonymous:
-            return "if this is JIT code, record again with a perf map (node --perf-basic-prof)";
-        default:
-            return {};
-    }
+    return fix_for(module, user, {});
 }
 
 FrameKind physical_kind(ModuleKind kind) {
@@ -134,10 +153,19 @@ public:
             const uint64_t address = raw_.frames[frame].address;
             const size_t index =
                 std::ranges::lower_bound(work.addresses, address) - work.addresses.begin();
-            const AddressNames unnamed = without_names(module.recorded, address);
+            AddressNames without_file = without_names(module.recorded, address);
+            if (const auto name = work.from_maps.names.find(address);
+                name != work.from_maps.names.end()) {
+                without_file.frames = {{.function = name->second}};
+            }
             used_carried_names |= name_frame(
-                frame, work.found.addresses.empty() ? unnamed : work.found.addresses[index]);
+                frame, work.found.addresses.empty() ? without_file : work.found.addresses[index]);
             has_unnamed |= !profile_.function_of(frames_[frame]).has_name();
+        }
+        if (!work.from_maps.names.empty()) {
+            module.symbols = SymbolSource::kPerfMap;
+            module.symbol_file = std::move(work.from_maps.symbol_file);
+            return;
         }
         if (used_carried_names && !gives_lines(module.symbols)) {
             // Another build at a program's path is to be expected of a capture that travels.
@@ -153,7 +181,7 @@ public:
         module.warnings = std::move(work.found.warnings);
         module.fix = can_have_symbol_file(module.recorded)
                          ? std::move(work.found.fix)
-                         : fix_without_symbol_file(module.recorded, profile_);
+                         : fix_without_symbol_file(module.recorded, user_of(raw_, id), profile_);
     }
 
     std::vector<uint32_t> take_frames() { return std::move(frames_); }
@@ -174,6 +202,9 @@ private:
                          uint32_t chain) const {
         if (chain == 0 || found.frames.empty()) {
             return chain != 0;
+        }
+        if (module.recorded.kind == ModuleKind::kAnonymous) {
+            return is_jit_name(profile_.texts[raw_.names[chain].name]);
         }
         // The running kernel's own symbols are as good as those of its file.
         const bool as_good =
@@ -264,7 +295,12 @@ private:
 std::vector<uint32_t> name_frames(const RawProfile& raw, const SymbolOptions& options,
                                   bool with_inlined, Profile& profile) {
     Work work = collect_sampled_frames(raw);
-    find_symbols(profile, raw, options, work);
+    Symbolizer symbolizer(options, 0);
+    find_symbols(profile, raw, symbolizer, work);
+    if (symbolizer.has_perf_maps()) {
+        find_jit_names(profile, raw, symbolizer, work);
+    }
+    profile.symbol_path_warnings = symbolizer.warnings();
     Namer namer(raw, with_inlined, profile);
     for (auto& [id, module] : work) {
         namer.name_module(id, std::move(module));

@@ -146,6 +146,8 @@ struct Profile {
     bool has_runs = false;
     // Where a folder, a filter or --by did not do what its user probably meant.
     std::vector<Warning> request_warnings;
+    // About what --symbols gave and was of no use.
+    std::vector<Warning> symbol_path_warnings;
 
     Texts texts;
     std::vector<MergedModule> modules;

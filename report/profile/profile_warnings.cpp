@@ -178,6 +178,7 @@ std::vector<Warning> warnings_about_input(const Profile& profile) {
     append_some(warnings, warnings_about_damage(profile.captures), "damaged captures", "check");
     warnings.insert(warnings.end(), profile.request_warnings.begin(),
                     profile.request_warnings.end());
+    std::ranges::copy(profile.symbol_path_warnings, std::back_inserter(warnings));
     return warnings;
 }
 

@@ -55,6 +55,8 @@ struct RawProfile {
     std::vector<SplitWeight> weight_of_sample = std::vector<SplitWeight>(1);
     // By module: where else the same build was seen.
     std::vector<std::vector<std::string>> other_paths;
+    // By module. It may be shorter, where the last ones are in no stack.
+    std::vector<ModuleUser> users;
 };
 
 // Refuses to go on once a table has more rows than captures of this size could honestly need.

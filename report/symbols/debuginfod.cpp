@@ -1,8 +1,6 @@
 #include "report/symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 
@@ -16,8 +14,8 @@
 #include "format/base/text.h"
 #include "format/base/unique_fd.h"
 #include "format/base/units.h"
-#include "report/base/resource_limits.h"
 #include "report/symbols/debuginfod_log.h"
+#include "report/symbols/late_library.h"
 
 namespace ereport {
 namespace {
@@ -31,14 +29,9 @@ constexpr auto kProgressInterval = std::chrono::seconds(2);
 constexpr size_t kLongestBuildId = 64;
 
 // It brings curl and TLS with it, which would slow the start of every run.
-struct Library {
-    void* handle = ::dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
-    std::string problem = handle ? "" : ::dlerror();
+struct Library : LateLibrary {
+    Library() : LateLibrary(DEBUGINFOD_SONAME) {}
 
-    template <typename Pointer>
-    Pointer find(const char* name) const {
-        return handle ? reinterpret_cast<Pointer>(::dlsym(handle, name)) : nullptr;
-    }
     decltype(&debuginfod_begin) begin = find<decltype(begin)>("debuginfod_begin");
     decltype(&debuginfod_end) end = find<decltype(end)>("debuginfod_end");
     decltype(&debuginfod_find_debuginfo) find_debuginfo =
@@ -82,16 +75,9 @@ int report_progress(debuginfod_client* client, long done, long total) {
 }
 
 // A request that lacks descriptors or memory fails as if the server or the library were at fault.
-void throw_if_short_of_room(const std::string& name) {
-    constexpr size_t kDescriptors = 8;
+void require_room_to_ask_for(const std::string& name) {
     constexpr size_t kBytes = size_t{32} << 20;
-    const std::string what = "cannot ask debuginfod for " + name;
-    std::vector<ecap::UniqueFd> held(kDescriptors);
-    for (ecap::UniqueFd& descriptor : held) {
-        descriptor.reset(::open("/", O_PATH | O_CLOEXEC));
-        throw_if_shortage(what, descriptor ? 0 : errno);
-    }
-    throw_if_shortage(what, has_room_for(kBytes) ? 0 : ENOMEM);
+    throw_if_short_of_room("cannot ask debuginfod for " + name, kBytes);
 }
 
 struct Reply {
@@ -147,18 +133,18 @@ std::string Debuginfod::fetch(const std::string& build_id, const std::string& na
         return {};
     }
     const auto give_up = [&](Warning why) {
-        throw_if_short_of_room(name);
+        require_room_to_ask_for(name);
         if (!given_up_.exchange(true)) {
             warnings.push_back(std::move(why));
         }
         return std::string();
     };
-    throw_if_short_of_room(name);
+    require_room_to_ask_for(name);
     const std::unique_ptr<debuginfod_client, void (*)(debuginfod_client*)> client(
-        library().handle ? library().begin() : nullptr, library().end);
+        library().is_loaded() ? library().begin() : nullptr, library().end);
     if (!client) {
         return give_up({"DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME " cannot be loaded: " +
-                            library().problem,
+                            library().problem(),
                         "install libdebuginfod1, or set DEBUGINFOD_URLS to nothing"});
     }
     DownloadProgress progress{std::filesystem::path(name).filename()};
@@ -179,7 +165,7 @@ std::string Debuginfod::fetch(const std::string& build_id, const std::string& na
             warnings.push_back({"the symbols of " + name + " are larger than DEBUGINFOD_MAXSIZE"});
         } else if (reply.error == ENOENT && !reply.failure.empty()) {
             // The servers do answer, and may yet have the next module's file.
-            throw_if_short_of_room(name);
+            require_room_to_ask_for(name);
             warnings.push_back(
                 {fmt::format("debuginfod at {} failed to send the symbols of {}: {}", urls_, name,
                              reply.failure),

@@ -40,6 +40,7 @@ std::optional<FileLink> read_debug_sup(const ecap::ElfView& view, bool in_supple
 
 ElfFile::ElfFile(std::string path, ecap::UniqueFd fd, std::string bytes)
     : path_(std::move(path)),
+      name_(path_),
       fd_(std::move(fd)),
       bytes_(std::move(bytes)),
       elf_(begin_elf(fd_.get(), bytes_), elf_end),
@@ -50,7 +51,8 @@ ElfFile::ElfFile(std::string path, ecap::UniqueFd fd, std::string bytes)
     }
 }
 
-std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path, const std::string& name) {
+    const std::string& shown = name.empty() ? path : name;
     // Opening a device can have effects of its own, so look first, and again afterwards.
     struct stat status {};
     if (::stat(path.c_str(), &status) != 0 || !could_be_elf(status)) {
@@ -58,7 +60,7 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
     }
     ecap::UniqueFd fd(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     if (!fd) {
-        throw_if_shortage("cannot read " + path, errno);
+        throw_if_shortage("cannot read " + shown, errno);
     }
     Elf32_Ehdr header{};
     if (!fd || ::fstat(fd.get(), &status) != 0 || !could_be_elf(status) ||
@@ -70,8 +72,9 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
     auto file = std::make_unique<ElfFile>(path, std::move(fd), std::string());
     // libelf passes on no cause of its own.
     if (errno == ENOMEM && (file->view().file().empty() || !file->damage().empty())) {
-        throw Shortage("cannot read " + path, ENOMEM);
+        throw Shortage("cannot read " + shown, ENOMEM);
     }
+    file->name_ = shown;
     file->inode_ = {status.st_dev, status.st_ino};
     // An object file has no addresses yet. dwz gives its shared files that type too.
     const bool unlinked = header.e_type == ET_REL && (file->has_code() || file->notes().empty());

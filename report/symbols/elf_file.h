@@ -24,8 +24,8 @@ struct FileLink {
 class ElfFile {
 public:
     // Null unless `path` is a regular file that holds a linked program, a library or their debug
-    // data. It never opens a FIFO or a device. Throws Shortage.
-    static std::unique_ptr<ElfFile> open(const std::string& path);
+    // data. It never opens a FIFO or a device. Throws Shortage. `name` is by default the path.
+    static std::unique_ptr<ElfFile> open(const std::string& path, const std::string& name = {});
     static std::unique_ptr<ElfFile> from_bytes(std::string bytes, std::string name);
 
     ElfFile(std::string path, ecap::UniqueFd fd, std::string bytes);
@@ -33,6 +33,8 @@ public:
     ElfFile& operator=(const ElfFile&) = delete;
 
     const std::string& path() const { return path_; }
+    // What to call it: its path, or that of its archive with the member's name.
+    const std::string& name() const { return name_; }
     Elf* elf() const { return elf_.get(); }
     const ecap::ElfView& view() const { return view_; }
     bool is_same_file(const ElfFile& other) const { return fd_ && inode_ == other.inode_; }
@@ -55,6 +57,7 @@ public:
 
 private:
     std::string path_;
+    std::string name_;
     ecap::UniqueFd fd_;
     std::string bytes_;
     std::unique_ptr<Elf, int (*)(Elf*)> elf_;

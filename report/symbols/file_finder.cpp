@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "format/base/text.h"
 #include "format/elf/elf_identity.h"
 #include "format/elf/symbol_table.h"
 
@@ -55,13 +56,13 @@ bool is_worth_adding(const ElfFile& file, const ElfFiles& files) {
 }  // namespace
 
 std::vector<Warning> FileFinder::unusable_paths() const {
-    std::vector<Warning> warnings;
-    for (const std::string& path : tree_.unusable_roots()) {
-        warnings.push_back({path + " is not a linked ELF file or a folder, and gives no symbols",
-                            "unpack an archive or a package first, and name its folder"});
-    }
-    if (const std::optional<Shortage>& shortage = tree_.shortage()) {
-        warnings.push_back({shortage->what(), shortage->hint()});
+    std::vector<Warning> warnings = tree_.warnings();
+    if (const auto& maps = tree_.perf_maps(); !maps.empty()) {
+        warnings.push_back(
+            {fmt::format("{}{} is a perf map, which is of no use without its capture",
+                         maps.front().name,
+                         maps.size() > 1 ? fmt::format(", like {} more,", maps.size() - 1) : ""),
+             "give it to a report with -s; `ereport pack -s` keeps its names in the capture"});
     }
     return warnings;
 }
@@ -85,7 +86,7 @@ std::optional<Shortage> FileFinder::find_local(const ecap::Module& module, ElfFi
     paths.push_back(ecap::system_debug_path(module.identity.build_id));
     append(paths, recorded_paths(module));
     for (const std::string& path : paths) {
-        auto file = unless_short([&] { return ElfFile::open(path); });
+        auto file = unless_short([&] { return tree_.open(path); });
         if (file && is_worth_adding(*file, files) && file->matches(module.identity)) {
             files.push_back(std::move(file));
         }
@@ -113,10 +114,14 @@ std::unique_ptr<ElfFile> FileFinder::follow_debug_link(
     const bool by_checksum = ecap::needs_content_hash(binary.notes());
     if (by_checksum) {
         append(paths, stored);
-        append(paths, tree_.nameless_debug_files());
+    }
+    for (const std::string& path : tree_.nameless_debug_files()) {
+        if (by_checksum || ecap::file_name_of(tree_.name_of(path)) == name.native()) {
+            paths.push_back(path);
+        }
     }
     for (const std::string& path : paths) {
-        auto file = ElfFile::open(path);
+        auto file = tree_.open(path);
         if (file && !file->is_same_file(binary) &&
             (by_checksum || file->notes().empty() ? file->crc() == link->crc
                                                   : file->matches(binary.notes()))) {
@@ -165,14 +170,14 @@ std::optional<Warning> FileFinder::find_mismatch(const ecap::Module& module) con
     std::vector<std::string> paths = tree_.namesakes(module);
     append(paths, recorded_paths(module));
     for (const std::string& path : paths) {
-        const auto file = ElfFile::open(path);
+        const auto file = tree_.open(path);
         const ecap::ElfIdentity found =
             file && !file->matches(module.identity) ? file->identity() : ecap::ElfIdentity{};
         if (!found.empty()) {
             return Warning{
                 fmt::format("{} is not the build that was recorded: it has {}, and the capture has "
                             "{}; no names are taken from it",
-                            path, describe(found), describe(module.identity)),
+                            file->name(), describe(found), describe(module.identity)),
                 "give the recorded build or its debug file with --symbols"};
         }
     }

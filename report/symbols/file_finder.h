@@ -16,10 +16,11 @@ namespace ereport {
 // Finds the files of a build. It hands out none whose identity it has not checked. For any thread.
 class FileFinder {
 public:
-    explicit FileFinder(const SymbolOptions& options) : tree_(options.paths) {}
+    explicit FileFinder(const SymbolOptions& options) : tree_(options) {}
 
     const FileTree& tree() const { return tree_; }
     bool has_servers() const { return debuginfod_.has_servers(); }
+    // For a command that reads no capture, and so has no use for a perf map.
     std::vector<Warning> unusable_paths() const;
 
     // Adds to `files` those on this machine: from --symbols, the store, the system's debug

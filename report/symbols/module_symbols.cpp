@@ -13,7 +13,7 @@ namespace {
 
 Warning damage_warning(const ElfFile& file, std::string_view what) {
     return {
-        fmt::format("{} is damaged: {}; using the next best source of names", file.path(), what),
+        fmt::format("{} is damaged: {}; using the next best source of names", file.name(), what),
         "get a whole copy of it, and give that with --symbols"};
 }
 
@@ -47,7 +47,7 @@ bool ModuleSymbols::add_download() {
     if (!std::exchange(may_download_, false) || files_.empty()) {
         return false;
     }
-    auto file = finder_.download(files_.front()->notes(), files_.front()->path(), warnings_);
+    auto file = finder_.download(files_.front()->notes(), files_.front()->name(), warnings_);
     const auto is_known = [&](const auto& known) { return known->is_same_file(*file); };
     if (!file || std::ranges::any_of(files_, is_known)) {
         return false;
@@ -88,7 +88,7 @@ bool ModuleSymbols::open_next_dwarf() {
                 {fmt::format(
                      "{} keeps part of its DWARF in {} ({}), which is absent or unreadable; "
                      "inline frames may be missing",
-                     file.path(), link->path, describe({.build_id = link->build_id})),
+                     file.name(), link->path, describe({.build_id = link->build_id})),
                  "give that file with --symbols too"});
         }
         if (supplement) {
@@ -242,10 +242,10 @@ std::string ModuleSymbols::symbol_file() {
         return runtime_table_->path();
     }
     if (!dwarf_.empty()) {
-        return dwarf_.back()->file().path();
+        return dwarf_.back()->file().name();
     }
     const auto fullest = std::ranges::max_element(files_, {}, &ElfFile::has_symtab);
-    return source() == SymbolSource::kMissing ? "" : (*fullest)->path();
+    return source() == SymbolSource::kMissing ? "" : (*fullest)->name();
 }
 
 std::vector<Warning> ModuleSymbols::warnings() const {
@@ -260,7 +260,7 @@ std::vector<Warning> ModuleSymbols::warnings() const {
         if (!index->missing_split_file().empty()) {
             all.push_back({fmt::format("{} keeps its DWARF in files such as {}, which is absent or "
                                        "unreadable; using symbol-table names",
-                                       index->file().path(), index->missing_split_file()),
+                                       index->file().name(), index->missing_split_file()),
                            "put the .dwo files beside it, or give their folder with --symbols; a "
                            ".dwp package cannot be read"});
         }

@@ -4,18 +4,21 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "format/base/units.h"
+#include "report/symbols/module_user.h"
 
 namespace ereport {
 namespace {
 
 using ecap::FrameNames;
 using ecap::Segment;
+using FramesByModule = std::map<uint32_t, std::vector<uint32_t>>;
 
 // The ids of the frames in any stack, by module.
-std::map<uint32_t, std::vector<uint32_t>> sampled_frames(const Segment& segment) {
+FramesByModule sampled_frames(const Segment& segment) {
     std::vector<bool> node_is_used(segment.nodes.size());
     for (const Segment::Series& series : segment.series) {
         for (const Segment::Sample& row : series.rows) {
@@ -29,11 +32,26 @@ std::map<uint32_t, std::vector<uint32_t>> sampled_frames(const Segment& segment)
             used.insert(segment.nodes[id].frame);
         }
     }
-    std::map<uint32_t, std::vector<uint32_t>> by_module;
+    FramesByModule by_module;
     for (const uint32_t frame : used) {
         by_module[segment.frames[frame].module].push_back(frame);
     }
     return by_module;
+}
+
+// By module.
+std::vector<ModuleUser> users_in(const Segment& segment) {
+    std::vector<uint32_t> places(segment.modules.size());
+    std::iota(places.begin(), places.end(), 0);
+    std::vector<ModuleUser> users;
+    note_module_users(segment, places, users);
+    return users;
+}
+
+std::string_view carried_name(const Segment& segment, uint32_t id) {
+    const Segment::Frame& frame = segment.frames[id];
+    return frame.name_count > 0 ? segment.functions[segment.names[frame.first_name].function].name
+                                : std::string_view();
 }
 
 class NameFinder {
@@ -42,18 +60,26 @@ public:
 
     FrameNames find_names(const Segment& segment) {
         const auto by_module = sampled_frames(segment);
+        const std::vector<ModuleUser> users = users_in(segment);
         std::vector<ModuleRequest> requests;
         for (const auto& [module, frames] : by_module) {
-            ModuleRequest& request = requests.emplace_back(ModuleRequest{&segment.modules[module]});
+            ModuleRequest& request =
+                requests.emplace_back(ModuleRequest{&segment.modules[module], {}, &users[module]});
             for (const uint32_t frame : frames) {
                 request.addresses.push_back(segment.frames[frame].address);
             }
         }
         std::vector<ModuleNames> results = symbolizer_.symbolize(requests);
+        const auto jit_names = find_jit_names(segment, by_module, users);
         FrameNames names;
         auto result = results.begin();
         for (const auto& [module, frames] : by_module) {
-            take_names(segment, frames, *result++, names);
+            if (const auto from_map = jit_names.find(module); from_map != jit_names.end()) {
+                take_jit_names(segment, frames, from_map->second, names);
+            } else {
+                take_names(segment, frames, *result, names);
+            }
+            ++result;
         }
         return names;
     }
@@ -65,9 +91,43 @@ public:
              "send the debug files along with the capture"});
     }
 
-    PackOutcome& outcome() { return outcome_; }
+    PackOutcome finish(ecap::RewrittenCapture written) && {
+        const std::vector<Warning> about_paths = symbolizer_.warnings();
+        outcome_.warnings.insert(outcome_.warnings.begin(), about_paths.begin(), about_paths.end());
+        outcome_.written = std::move(written);
+        return std::move(outcome_);
+    }
 
 private:
+    std::map<uint32_t, JitNames> find_jit_names(const Segment& segment,
+                                                const FramesByModule& by_module,
+                                                const std::vector<ModuleUser>& users) {
+        JitRequests requests;
+        for (const auto& [module, frames] : by_module) {
+            if (symbolizer_.has_perf_maps() && is_jit_code(segment.modules[module])) {
+                JitRequest& request = requests[module] = {&users[module]};
+                for (const uint32_t frame : frames) {
+                    request.add(segment.frames[frame].address, carried_name(segment, frame));
+                }
+            }
+        }
+        return symbolizer_.name_jit_code(requests);
+    }
+
+    void take_jit_names(const Segment& segment, const std::vector<uint32_t>& frames,
+                        const JitNames& found, FrameNames& names) {
+        for (const uint32_t frame : frames) {
+            if (is_jit_name(carried_name(segment, frame))) {
+                ++outcome_.named_addresses;
+            } else if (const auto named = found.names.find(segment.frames[frame].address);
+                       named != found.names.end()) {
+                names[frame] = {{.function = named->second}};
+                ++outcome_.named_addresses;
+            }
+        }
+        outcome_.sampled_addresses += frames.size();
+    }
+
     void take_names(const Segment& segment, const std::vector<uint32_t>& frames, ModuleNames& found,
                     FrameNames& names) {
         const ecap::Module& module = segment.modules[segment.frames[frames.front()].module];
@@ -138,13 +198,13 @@ private:
 PackOutcome pack(ecap::Input& input, const PackOptions& options,
                  const std::function<void(std::string_view)>& write) {
     NameFinder finder(options.symbols);
-    finder.outcome().written = ecap::rewrite_capture(
+    ecap::RewrittenCapture written = ecap::rewrite_capture(
         input,
         {.find_names = [&](const Segment& segment) { return finder.find_names(segment); },
          .on_frames_left_out = [&](size_t count) { finder.warn_of_frames_left_out(count); },
          .redact = options.redact},
         write);
-    return std::move(finder.outcome());
+    return std::move(finder).finish(std::move(written));
 }
 
 }  // namespace ereport

@@ -18,11 +18,11 @@ std::optional<RuntimeTable> RuntimeTable::open(const ElfFile& file,
     RuntimeTable opened;
     opened.table_ = ecap::GoTable::open(file.elf());
     if (opened.table_) {
-        opened.path_ = file.path();
+        opened.path_ = file.name();
         return opened;
     }
     if (file.view().section(".gopclntab")) {
-        warnings.push_back(unreadable(file.path(), "function table"));
+        warnings.push_back(unreadable(file.name(), "function table"));
     }
     return std::nullopt;
 }

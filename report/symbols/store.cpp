@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <fstream>
 #include <tuple>
 
 #include "format/base/error.h"
 #include "format/base/text.h"
 #include "report/base/resource_limits.h"
+#include "report/symbols/user_folder.h"
 
 namespace ereport {
 namespace {
@@ -77,15 +77,7 @@ std::string store_key(const ecap::ElfIdentity& identity) {
     return key;
 }
 
-SymbolStore::SymbolStore() {
-    const char* data = std::getenv("XDG_DATA_HOME");
-    const char* home = std::getenv("HOME");
-    if (data && *data == '/') {
-        root_ = fs::path(data) / "ereport/symbols";
-    } else if (home && *home != '\0') {
-        root_ = fs::path(home) / ".local/share/ereport/symbols";
-    }
-}
+SymbolStore::SymbolStore() : root_(user_folder("XDG_DATA_HOME", ".local/share", "symbols")) {}
 
 std::vector<std::string> SymbolStore::use(const ecap::ElfIdentity& identity) const {
     if (root_.empty()) {
@@ -101,11 +93,7 @@ bool SymbolStore::add(const ElfFile& file, const ecap::ElfIdentity& identity) co
         throw ecap::Error("there is no place for the symbol store", "set HOME or XDG_DATA_HOME");
     }
     const fs::path folder = root_ / store_key(identity);
-    std::error_code error;
-    // The files may be private, whatever the umask.
-    if (fs::create_directories(root_, error)) {
-        fs::permissions(root_, fs::perms::owner_all, error);
-    }
+    std::error_code error = create_private_folder(root_);
     if (!error) {
         fs::create_directory(folder, error);
     }
@@ -121,7 +109,7 @@ bool SymbolStore::add(const ElfFile& file, const ecap::ElfIdentity& identity) co
     }
     write_whole(path, file.view().file());
     if (is_first) {
-        write_whole(folder / kOrigin, fs::absolute(file.path()).lexically_normal().string());
+        write_whole(folder / kOrigin, fs::absolute(file.name()).lexically_normal().string());
     }
     return true;
 }

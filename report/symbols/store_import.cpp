@@ -41,13 +41,13 @@ private:
             return false;
         }
         if (const std::string damage = file.damage(); !damage.empty()) {
-            warnings.push_back({file.path() + " is damaged: " + damage, "add a whole copy of it"});
+            warnings.push_back({file.name() + " is damaged: " + damage, "add a whole copy of it"});
         }
-        on_file_({file.path(), store_key(identity), store_.add(file, identity)});
+        on_file_({file.name(), store_key(identity), store_.add(file, identity)});
         if (const std::optional<FileLink> link = file.supplement_link()) {
             const auto supplement = finder_.find_supplement(file, *link);
             if (!supplement) {
-                warnings.push_back({file.path() + " needs " + link->path + ", which was not found",
+                warnings.push_back({file.name() + " needs " + link->path + ", which was not found",
                                     "add that file too"});
             } else if (!supplement->path().starts_with(store_.root().native())) {
                 add(*supplement, supplement->notes());
@@ -73,14 +73,15 @@ std::vector<Warning> import_files(const std::vector<std::string>& paths, const S
     Importer importer(finder, store, on_file);
     importer.warnings = finder.unusable_paths();
     for (const std::string& path : finder.tree().paths()) {
-        if (const auto file = ElfFile::open(path)) {
+        if (const auto file = finder.tree().open(path)) {
             importer.add_with_links(*file);
         }
     }
     for (const std::string& path : finder.tree().paths()) {
         if (!importer.has(path)) {
             importer.warnings.push_back(
-                {path + " has neither a build-id nor code, so nothing can be matched with it",
+                {finder.tree().name_of(path) +
+                     " has neither a build-id nor code, so nothing can be matched with it",
                  "add it together with the stripped binary whose .gnu_debuglink names it"});
         }
     }
@@ -88,7 +89,7 @@ std::vector<Warning> import_files(const std::vector<std::string>& paths, const S
         const Warning why =
             importer.warnings.empty()
                 ? Warning{"there is no program, library or debug file in " + paths.front(),
-                          "unpack an archive or a package first"}
+                          "name binaries, debug files, or folders or archives that hold them"}
                 : importer.warnings.front();
         throw ecap::Error(why.message, why.hint);
     }

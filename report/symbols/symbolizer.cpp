@@ -12,6 +12,8 @@
 
 #include "format/base/text.h"
 #include "report/symbols/file_finder.h"
+#include "report/symbols/given_maps.h"
+#include "report/symbols/hints.h"
 #include "report/symbols/module_symbols.h"
 
 namespace ereport {
@@ -64,21 +66,15 @@ AddressNames name_address(ModuleSymbols& symbols, ElfAddress address) {
     return names;
 }
 
-std::string fix_for(const ecap::Module& module, SymbolSource source, const FileFinder& finder) {
-    if (module.kind != ModuleKind::kElf || gives_lines(source)) {
-        return {};
-    }
-    if (module.identity.empty()) {
-        return "record again where erecord can read this file; without its identity, no file can "
-               "stand in for it";
-    }
-    const bool packaged = !module.identity.build_id.empty() &&
-                          !module.path.starts_with("/usr/local/") &&
-                          (module.path.starts_with("/usr/") || module.path.starts_with("/lib"));
-    return fmt::format(
-        "ereport symbols add FILE, with the unstripped binary or debug file of {}{}{}",
-        describe(module.identity), packaged ? "; or install its debug package" : "",
-        packaged && !finder.has_servers() ? ", or set DEBUGINFOD_URLS" : "");
+std::string fix_for(const ModuleRequest& request, const ModuleNames& names, bool has_file,
+                    const FileFinder& finder) {
+    const auto lacks_name = [](const AddressNames& address) { return address.frames.empty(); };
+    const ModuleUser unknown;
+    return fix_for(*request.module, request.user ? *request.user : unknown,
+                   {.source = names.source,
+                    .has_file = has_file,
+                    .has_unnamed_code = std::ranges::any_of(names.addresses, lacks_name),
+                    .has_servers = finder.has_servers()});
 }
 
 size_t usable_cpus() {
@@ -111,6 +107,7 @@ struct Symbolizer::Build {
     std::vector<const ModuleRequest*> requests;
     std::vector<ModuleNames*> results;
     std::optional<Shortage> shortage;  // that kept the results from being better
+    bool has_file = false;
 };
 
 struct Symbolizer::OpenModule {
@@ -206,7 +203,9 @@ void Symbolizer::OpenModule::describe_source(const ecap::Module& asked, const Fi
 }
 
 Symbolizer::Symbolizer(const SymbolOptions& options, size_t most_open_modules)
-    : finder_(std::make_unique<FileFinder>(options)), most_open_modules_(most_open_modules) {}
+    : finder_(std::make_unique<FileFinder>(options)),
+      maps_(std::make_unique<GivenMaps>(finder_->tree().perf_maps())),
+      most_open_modules_(most_open_modules) {}
 
 Symbolizer::~Symbolizer() = default;
 
@@ -241,6 +240,7 @@ void Symbolizer::name_build(Build& build, bool with_dwarf) {
     try {
         std::unique_ptr<OpenModule> open = take(module);
         open->open(build.requests, *finder_, with_dwarf);
+        build.has_file = open->symbols != nullptr;
         tsl::robin_map<uint64_t, const AddressNames*> resolved;
         for (size_t i = 0; i < build.requests.size(); ++i) {
             *build.results[i] = open->resolve(*build.requests[i], resolved);
@@ -296,7 +296,7 @@ std::vector<ModuleNames> Symbolizer::symbolize(std::span<const ModuleRequest> re
             builds[number].results.push_back(&results[i]);
         } else {
             results[i] = unnamed(requests[i]);
-            results[i].fix = fix_for(module, results[i].source, *finder_);
+            results[i].fix = fix_for(requests[i], results[i], false, *finder_);
         }
     }
     run_in_parallel(builds.size(), [&](size_t number) { name_build(builds[number], true); });
@@ -310,20 +310,35 @@ std::vector<ModuleNames> Symbolizer::symbolize(std::span<const ModuleRequest> re
             const std::optional<Shortage>& shortage =
                 build.shortage || !is_unnamed ? build.shortage : finder_->tree().shortage();
             names.fix = shortage ? shortage->hint()
-                                 : fix_for(*build.requests[i]->module, names.source, *finder_);
+                                 : fix_for(*build.requests[i], names, build.has_file, *finder_);
             names.source = shortage && is_unnamed ? SymbolSource::kUnread : names.source;
         }
-    }
-    if (!results.empty()) {
-        const std::vector<Warning> unusable = finder_->unusable_paths();
-        results[0].warnings.insert(results[0].warnings.end(), unusable.begin(), unusable.end());
     }
     return results;
 }
 
+bool Symbolizer::has_perf_maps() const {
+    return !finder_->tree().perf_maps().empty();
+}
+
+std::map<uint32_t, JitNames> Symbolizer::name_jit_code(const JitRequests& requests) {
+    return maps_->name(requests);
+}
+
+std::vector<Warning> Symbolizer::warnings() const {
+    std::vector<Warning> warnings = finder_->tree().warnings();
+    std::ranges::move(maps_->warnings(), std::back_inserter(warnings));
+    return warnings;
+}
+
 std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests,
                                    const SymbolOptions& options) {
-    return Symbolizer(options, 0).symbolize(requests);
+    Symbolizer symbolizer(options, 0);
+    std::vector<ModuleNames> results = symbolizer.symbolize(requests);
+    if (!results.empty()) {
+        std::ranges::move(symbolizer.warnings(), std::back_inserter(results[0].warnings));
+    }
+    return results;
 }
 
 std::string_view short_name(std::string_view path) {
@@ -338,8 +353,8 @@ std::string describe_lack(SymbolSource source, std::string_view path) {
 }
 
 const char* to_string(SymbolSource source) {
-    constexpr const char* kNames[] = {"dwarf",   "symtab",   "go",    "embedded",
-                                      "missing", "mismatch", "unread"};
+    constexpr const char* kNames[] = {"dwarf",    "symtab",  "go",       "embedded",
+                                      "perf-map", "missing", "mismatch", "unread"};
     return kNames[static_cast<size_t>(source)];
 }
 

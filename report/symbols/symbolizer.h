@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -11,6 +13,7 @@
 
 #include "format/elf/module.h"
 #include "format/elf/source_frame.h"
+#include "report/symbols/jit_request.h"
 
 namespace ereport {
 
@@ -26,7 +29,7 @@ struct AddressNames {
 };
 
 // kUnread: memory or descriptors ran out, so nothing is known of the files.
-enum class SymbolSource { kDwarf, kSymtab, kGo, kEmbedded, kMissing, kMismatch, kUnread };
+enum class SymbolSource { kDwarf, kSymtab, kGo, kEmbedded, kPerfMap, kMissing, kMismatch, kUnread };
 
 inline bool gives_names(SymbolSource source) {
     return source < SymbolSource::kMissing;
@@ -51,6 +54,8 @@ struct ModuleRequest {
     const ecap::Module* module = nullptr;
     // Distinct frame addresses, as the capture has them.
     std::vector<uint64_t> addresses;
+    // Lets the fix fit the process. May be null.
+    const ModuleUser* user = nullptr;
 };
 
 struct ModuleNames {
@@ -60,21 +65,25 @@ struct ModuleNames {
     // One for each requested address, in its order.
     std::vector<AddressNames> addresses;
     std::vector<Warning> warnings;
-    // The command that would bring this module's symbols, or better ones. Empty when it has all.
+    // The step that would bring this module's symbols, or better ones. Empty when it has all.
     std::string fix;
 };
 
 struct SymbolOptions {
-    // --symbols: files and trees.
+    // --symbols: files, trees, archives and perf maps.
     std::vector<std::string> paths;
+    // Told of work that may take long.
+    std::function<void(std::string_view)> on_progress = [](std::string_view) {};
 };
 
 // One result per request, in order. A missing or damaged file is a value, never an exception; a
-// path in `options` that does not exist is an Error.
+// path in `options` that does not exist is an Error. The first result also has the warnings about
+// those paths.
 std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests,
                                    const SymbolOptions& options);
 
 class FileFinder;
+class GivenMaps;
 
 // For a caller that asks again and again: the modules used last stay open between calls.
 class Symbolizer {
@@ -82,8 +91,16 @@ public:
     explicit Symbolizer(const SymbolOptions& options, size_t most_open_modules = 32);
     ~Symbolizer();
 
-    // As the function above. Modules are resolved in parallel.
+    // One result per request, in order. Modules are resolved in parallel.
     std::vector<ModuleNames> symbolize(std::span<const ModuleRequest> requests);
+
+    bool has_perf_maps() const;
+    // Has only the modules that gain a name. Throws where a map that has given names in an earlier
+    // call turns out to fit another process too.
+    std::map<uint32_t, JitNames> name_jit_code(const JitRequests& requests);
+
+    // About the paths of the options, and what has been of no use so far.
+    std::vector<Warning> warnings() const;
 
 private:
     struct OpenModule;
@@ -95,12 +112,13 @@ private:
     void keep(std::unique_ptr<OpenModule> open);
 
     std::unique_ptr<FileFinder> finder_;
+    std::unique_ptr<GivenMaps> maps_;
     size_t most_open_modules_;
     std::mutex recent_mutex_;
     std::list<std::unique_ptr<OpenModule>> recent_;  // the latest first
 };
 
-// "dwarf", "symtab", "go", "embedded", "missing", "mismatch" or "unread".
+// "dwarf", "symtab", "go", "embedded", "perf-map", "missing", "mismatch" or "unread".
 const char* to_string(SymbolSource source);
 
 // What a module is called in a report: "libfoo.so", or its whole name where that is in brackets.

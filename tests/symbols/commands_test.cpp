@@ -24,6 +24,28 @@ TEST_F(Store, ServesEveryLaterReport) {
     EXPECT_THAT(must("ereport symbols list"), ContainsRegex(id_ + " +dwarf .*/build/app"));
 }
 
+TEST_F(Store, WritesItsTablesAsJson) {
+    prepare();
+    const auto pick = [&](const std::string& action, const std::string& values) {
+        return must(
+            fmt::format("ereport symbols {} --json | python3 -c 'import json, sys\n"
+                        "[rows] = json.load(sys.stdin).values()\n"
+                        "for row in rows: print(*map(row.get, sys.argv[1:]))' {}",
+                        action, values));
+    };
+    EXPECT_EQ(pick("list", "id"), "");
+    EXPECT_THAT(pick("missing", "id build_id samples samples_on_stack symbols path fix"),
+                HasSubstr(fmt::format("{0} {0} 5 5 missing {1} ereport symbols add", id_,
+                                      sandbox_.path("app").string())));
+    const std::string bytes = must("ereport symbols add build >&2; stat --printf %s build/app");
+    for (const char* action : {"list", "prune --all --dry-run"}) {
+        EXPECT_EQ(
+            pick(action, "id symbols bytes days_unused added_from"),
+            fmt::format("{} dwarf {} 0 {}\n", id_, bytes, sandbox_.path("build/app").string()));
+    }
+    EXPECT_EQ(pick("missing", "id"), "");
+}
+
 TEST_F(Store, NeverTradesDwarfForAStrippedCopy) {
     prepare();
     must(
