@@ -144,8 +144,8 @@ private:
             format == Format::kArchive ? level.name + "!/" + member.name : level.name;
         count(kBytesPerMember);
         // A toolchain's image holds such test files, which must not cost it all the others.
-        if (level.depth > 0 && member.declared_bytes > limits_.read_bytes) {
-            note_problem(about_read_limit(name));
+        if (level.depth > 0 && member.declared_bytes > limits_.read_bytes - read_bytes_) {
+            note_problem(about_read_limit(level.name));
             return false;
         }
         check_read_limit(member.declared_bytes);

@@ -195,7 +195,7 @@ TEST_F(Archives, WriteNothingOutsideTheCache) {
 TEST_F(Archives, PastALimitAreRefused) {
     REQUIRE(has_program("zip"), "zip");
     prepare_stripped();
-    make(R"sh(cp root/$debug huge; truncate -s 1T huge; tar cSf sparse.tar root huge; rm huge
+    make(R"sh(cp root/$debug huge; truncate -s 16G huge; tar cSf sparse.tar root huge; rm huge
         head -c 3M /dev/zero | cat root/$debug - | gzip >undeclared.gz
         tar cf 1.tar root; for level in {2..9}; do tar cf $level.tar $((level - 1)).tar; done)sh");
     expect_word("sparse.tar", " unpacks to more than the limit of 16.0 GiB.*EREPORT_UNPACK_LIMIT");
@@ -206,7 +206,7 @@ TEST_F(Archives, PastALimitAreRefused) {
     expect_names("8.tar");
     const Outcome beside = run("tar cf both.tar sparse.tar root; ereport folded -s both.tar");
     EXPECT_EQ(beside.out, kFolded);
-    EXPECT_THAT(beside.err, HasSubstr("both.tar!/sparse.tar!/huge unpacks to more than the limit"));
+    EXPECT_THAT(beside.err, HasSubstr("both.tar!/sparse.tar unpacks to more than the limit"));
     expect_names("undeclared.gz");
     EXPECT_THAT(run("EREPORT_UNPACK_LIMIT=much ereport -s 1.tar").err,
                 HasSubstr("EREPORT_UNPACK_LIMIT: 'much'"));
