@@ -36,7 +36,7 @@ protected:
                      const std::string& setting = "") const {
         must(fmt::format("rm -rf folder && mkdir folder && cp {} folder", file));
         for (const std::string& path : {file, file, std::string("folder")}) {
-            const Outcome outcome = run(setting + " ereport folded -s " + path);
+            const Outcome outcome = run(fmt::format("{} ereport folded -s {}", setting, path));
             EXPECT_EQ(outcome.status, 0) << outcome;
             EXPECT_THAT(outcome.out, HasSubstr("app;app+0x")) << file;
             EXPECT_THAT(outcome.err, ContainsRegex(file + pattern));

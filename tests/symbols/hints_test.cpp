@@ -17,7 +17,7 @@ protected:
     // Reports and `pack` give the same.
     std::string hint_for(const SyntheticCapture& capture) const {
         sandbox_.write("profile.ecap", capture.bytes());
-        const std::string hint = must("ereport 2>&1 | grep hint:");
+        std::string hint = must("ereport 2>&1 | grep hint:");
         EXPECT_EQ(must("ereport pack 2>&1 >/dev/null | grep hint:"), hint);
         return hint;
     }
