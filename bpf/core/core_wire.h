@@ -85,6 +85,12 @@ struct target {
     struct interpreter_layout interpreter;
 };
 
+// A state of the automaton for --name: the next one for each byte. The first two are verdicts.
+enum { NAME_FAILS, NAME_MATCHES, NAME_FIRST_STATE };
+struct name_state {
+    __u16 next[256];
+};
+
 // `exec_id` for what the recorder learnt before it had a sample to tell it the real one.
 #define ANY_EXEC_ID 0xffffffffU
 

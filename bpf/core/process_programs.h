@@ -17,6 +17,19 @@ static __always_inline int timed(void (*handle)(__u64* arguments), __u64* argume
     return 0;
 }
 
+static __always_inline void note_untracked_process(void) {
+    struct cpu_stats* cpu = this_cpu_stats();
+    if (cpu) {
+        shared.has_untracked_processes = 1;
+        cpu->untracked_processes++;
+    }
+}
+
+static __always_inline void wake_recorder(void) {
+    __u64 nothing = 0;
+    bpf_ringbuf_output(&ring, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
+}
+
 static __always_inline void follow_fork(__u64* arguments) {
     struct task_struct* parent = bpf_get_current_task_btf();
     struct task_struct* child = (void*)arguments[1];
@@ -33,11 +46,9 @@ static __always_inline void follow_fork(__u64* arguments) {
                                .first_stage = known->first_stage,
                                .own_stacks = known->own_stacks,
                                .interpreter = known->interpreter};
-    struct cpu_stats* cpu = this_cpu_stats();
     pid = config.pid_namespace ? tid_in_our_namespace(child) : pid;
-    if (!add_entry(pid, &inherited) && cpu && config.mode == TARGET_PIDS) {
-        shared.has_untracked_processes = 1;
-        cpu->untracked_processes++;
+    if (!add_entry(pid, &inherited) && config.mode == TARGET_PIDS) {
+        note_untracked_process();
     }
 }
 
@@ -88,9 +99,8 @@ static __always_inline void follow_exec(__u64* arguments) {
         __sync_fetch_and_add(&shared.notable_execs, 1);
     }
     if (shared.wake_on_exec >= (is_notable ? NOTABLE_EXEC : ANY_EXEC)) {
-        __u64 nothing = 0;
         shared.wake_on_exec = NO_EXEC;
-        bpf_ringbuf_output(&ring, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
+        wake_recorder();
     }
 }
 

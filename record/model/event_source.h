@@ -12,6 +12,8 @@ public:
     virtual ~EventSink() = default;
     virtual void on_event(const RawEvent& event) = 0;
     virtual void on_count(const RawCount& count) = 0;
+    // For a source that cannot tell targets from others, before it counts the event as taken.
+    virtual bool is_of_target(const RawEvent& /*event*/) { return true; }
 };
 
 // Where events come from.

@@ -29,8 +29,8 @@ bool is_time_and_extension(std::string_view rest) {
     });
 }
 
-std::string prefix_of(const std::string& output) {
-    return output.substr(0, output.size() - output.ends_with(kExtension) * kExtension.size()) + "-";
+bool is_of_series(std::string_view name, std::string_view name_start) {
+    return name.starts_with(name_start) && is_time_and_extension(name.substr(name_start.size()));
 }
 
 std::string path_at(const std::string& prefix, uint64_t time_ns) {
@@ -42,6 +42,22 @@ std::string path_at(const std::string& prefix, uint64_t time_ns) {
 }
 
 }  // namespace
+
+std::string FileSeries::prefix_of(const std::string& output) {
+    return output.substr(0, output.size() - output.ends_with(kExtension) * kExtension.size()) + "-";
+}
+
+bool FileSeries::has_folder_to_itself(const std::string& output) {
+    const std::string name_start(ecap::file_name_of(prefix_of(output)));
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(directory_of(output), error), end; entry != end;
+         entry.increment(error)) {
+        if (!is_of_series(entry->path().filename().native(), name_start)) {
+            return false;
+        }
+    }
+    return !error;
+}
 
 std::string FileSeries::next_path(const std::string& output) {
     return path_at(prefix_of(output), now_ns(CLOCK_REALTIME));
@@ -109,8 +125,7 @@ void FileSeries::delete_oldest() {
     for (std::filesystem::directory_iterator entry(directory, error), end; entry != end;
          entry.increment(error)) {
         const std::string name = entry->path().filename();
-        if (name.starts_with(name_start) &&
-            is_time_and_extension(std::string_view(name).substr(name_start.size()))) {
+        if (is_of_series(name, name_start)) {
             found.insert(name);
         }
     }

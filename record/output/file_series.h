@@ -15,6 +15,9 @@ class FileSeries {
 public:
     // The name that a file begun now would have.
     static std::string next_path(const std::string& output);
+    // What the paths of all its files start with.
+    static std::string prefix_of(const std::string& output);
+    static bool has_folder_to_itself(const std::string& output);
 
     // `keep` 0 keeps them all. Throws Error where another recorder writes the series, and either
     // would delete the other's files.

@@ -85,7 +85,7 @@ std::vector<std::string> Pipeline::warnings() const {
     add_shortage_warnings(warnings);
     binaries_.add_warnings(warnings);
     resolver_.add_warnings(warnings);
-    if (placer_.has_missed_events()) {
+    if (gaps() != 0) {
         warnings.emplace_back(
             "some process events were missed, as the recorder fell behind or CPUs changed; stacks "
             "that depend on them are marked [incomplete]");

@@ -32,9 +32,12 @@ public:
 
     // Before the first event.
     void take_up_targets() { placer_.take_up_targets(); }
+    // Says whether any was new.
+    bool take_up(const std::vector<Sighting>& targets) { return placer_.take_up(targets); }
 
     void on_event(const RawEvent& event) override;
     void on_count(const RawCount& count) override;
+    bool is_of_target(const RawEvent& event) override { return placer_.is_of_target(event); }
 
     // Takes in what is waiting.
     void drain();
@@ -49,6 +52,7 @@ public:
     void close_files() { binaries_.close_half(); }
 
     uint64_t unfamiliar_files() const { return binaries_.unfamiliar_files(); }
+    uint64_t gaps() const { return placer_.gaps(); }
     const AggregateTotals& totals() const { return aggregator_.totals(); }
     const ProcessTable& processes() const { return placer_.processes(); }
     std::vector<std::string> warnings() const;

@@ -41,6 +41,34 @@ void Placer::take_up_targets() {
     }
 }
 
+bool Placer::take_up(const std::vector<Sighting>& targets) {
+    catch_up();
+    std::vector<std::shared_ptr<Process>> added;
+    for (const Sighting& target : targets) {
+        const std::shared_ptr<Process>& known = processes_.find(target.pid, target.time_ns);
+        if (known && target.time_ns < known->ended_ns) {
+            known->is_surely_target = true;
+        } else {
+            added.push_back(processes_.add(target, known ? known->ended_ns : 0));
+        }
+    }
+    for (const std::shared_ptr<Process>& process : added) {
+        // Many snapshots take long enough for the buffers to fill.
+        catch_up();
+        processes_.refresh(process, feed_.horizon_ns());
+    }
+    return !added.empty();
+}
+
+bool Placer::is_of_target(const RawEvent& raw) {
+    const uint64_t time_ns = raw.measured.time_ns;
+    catch_up_to(time_ns);
+    const std::shared_ptr<Process>& process = processes_.find(raw.pid, time_ns);
+    // After its exit is reported, a process still tears down its memory.
+    return process && (time_ns < process->ended_ns || (raw.stack.ending == Ending::kNoUserStack &&
+                                                       !process->pid_went_to_stranger));
+}
+
 PlacedEvent Placer::place(const RawEvent& raw) {
     const uint64_t time_ns = raw.measured.time_ns;
     catch_up_to(time_ns);

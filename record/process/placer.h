@@ -32,7 +32,10 @@ public:
 
     // Before the first event.
     void take_up_targets();
+    // Follows these running processes too. Says whether any was new.
+    bool take_up(const std::vector<Sighting>& targets);
 
+    bool is_of_target(const RawEvent& raw);
     PlacedEvent place(const RawEvent& raw);
 
     // Applies the news of processes, if it does not reach that far yet.
@@ -48,7 +51,8 @@ public:
     // Forgets what ended before the period began. Returns how many processes that were.
     size_t end_period(uint64_t period_start_ns, uint64_t period_end_ns);
 
-    bool has_missed_events() const { return gaps_ != 0; }
+    // How often events were missed.
+    uint64_t gaps() const { return gaps_; }
     const ProcessTable& processes() const { return processes_; }
 
 private:

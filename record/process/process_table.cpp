@@ -113,7 +113,7 @@ void ProcessTable::apply(const ProcessEvent& event) {
         case ProcessEvent::Kind::kKernelCode:
             return observer_.on_kernel_change(event);
         case ProcessEvent::Kind::kRename:
-            return;
+            return on_rename(event);
     }
 }
 
@@ -207,8 +207,26 @@ void ProcessTable::on_exec(const ProcessEvent& event) {
             const std::optional<ProcessStatus> status = host_.status(event.pid);
             process.is_surely_target = status && status->started_by(before->seen_ns);
         }
+        process.is_surely_target |= names_a_target(event);
         process.root = before->root;
         hold_root(process);
+    } else if (names_a_target(event)) {
+        Process& process = *begin(event.pid, event.time_ns);
+        process.is_surely_target = true;
+        hold_root(process);
+    }
+}
+
+bool ProcessTable::names_a_target(const ProcessEvent& event) const {
+    // Outside the recorder's pid namespace, every process is 0.
+    return settings_.name && event.pid != 0 && event.tid == event.pid &&
+           settings_.name->matches(event.name);
+}
+
+void ProcessTable::on_rename(const ProcessEvent& event) {
+    if (names_a_target(event) && !follow(event.pid, event.time_ns) &&
+        !host_.status(event.pid).value_or(ProcessStatus{}).is_kernel_thread) {
+        refresh(add({event.pid, event.time_ns}, event.time_ns), event.time_ns);
     }
 }
 

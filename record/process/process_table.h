@@ -14,6 +14,7 @@
 #include "record/process/binary_cache.h"
 #include "record/process/host.h"
 #include "record/process/process.h"
+#include "record/system/name_pattern.h"
 
 namespace erecord {
 
@@ -38,6 +39,8 @@ public:
         // Whether a process that descends from no target is one. Unset means never.
         std::function<bool(uint32_t pid)> is_target;
         bool keeps_arguments = false;
+        // A process that takes such a name becomes a target. May be null.
+        const NamePattern* name = nullptr;
     };
 
     ProcessTable(Settings settings, Host& host, BinaryCache& binaries, ProcessObserver& observer);
@@ -68,6 +71,8 @@ private:
     void end(const std::shared_ptr<Process>& process, uint64_t time_ns);
     void on_fork(const ProcessEvent& event);
     void on_exec(const ProcessEvent& event);
+    void on_rename(const ProcessEvent& event);
+    bool names_a_target(const ProcessEvent& event) const;
     void on_map(const ProcessEvent& event);
     void on_thread(const ProcessEvent& event);
     void on_gap(const ProcessEvent& event);

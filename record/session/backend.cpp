@@ -51,8 +51,25 @@ Backend open_bpf(const Options& options, const Targets& targets, const Cpus& cpu
     return backend;
 }
 
+// Here a refusal has a way out that needs no privilege.
+void check_whole_cpus_for_name(const Cpus& cpus) {
+    perf_event_attr attributes = software_event(PERF_COUNT_SW_DUMMY);
+    attributes.exclude_kernel = attributes.exclude_hv = 1;
+    try {
+        open_perf_event(attributes, kEveryTask, cpus.online().front());
+    } catch (const ecap::Error& error) {
+        throw ecap::Error(fmt::format("--name must watch every process: {}", error.what()),
+                          fmt::format("{}; -p \"$(pgrep NAME)\" --children records your own "
+                                      "processes that run now",
+                                      error.hint()));
+    }
+}
+
 Backend open_perf(const Options& options, const Targets& targets, const Cpus& cpus,
                   Poller& poller) {
+    if (targets.name) {
+        check_whole_cpus_for_name(cpus);
+    }
     const std::vector<int> tids = threads_to_follow(targets);
     const size_t sampled = cpus.sampled().size();
     Backend backend{"perf"};
@@ -97,9 +114,10 @@ Backend open_safest(const Options& options, const Targets& targets, const Cpus& 
         }
         Backend backend = open_perf(options, targets, cpus, poller);
         backend.choice_warning = fmt::format(
-            "{}, so using the perf backend: it costs more, misses brief and set-uid processes and "
-            "interpreter frames, and cuts stacks at 62 KiB. For BPF, {}",
-            refusal.what(), refusal.hint());
+            "{}, so using the perf backend: it costs more, misses {}interpreter frames, and cuts "
+            "stacks at 62 KiB. For BPF, {}",
+            refusal.what(), targets.pids.empty() ? "" : "brief and set-uid processes and ",
+            refusal.hint());
         return backend;
     }
 }

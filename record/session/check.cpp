@@ -115,13 +115,15 @@ int check(const Options& options) {
     LockedMemory memory;
     ProcessEvents events({kEveryTask}, memory, poller);
     const bool has_bpf = try_row("BPF programs", "they load and attach", [&] {
-        const auto source = open_bpf_source(options.sampling, Scope{}, cpus, events, poller);
+        const NamePattern any_name("^erecord-check$");
+        const auto source =
+            open_bpf_source(options.sampling, Scope{.name = &any_name}, cpus, events, poller);
         for (const std::string& name : Registry::built_in().interpreters()) {
             source->load_walker(name);
         }
     });
     const perf_event_attr tick = tick_event(options.sampling.period_ns());
-    const bool has_timers = try_row("whole CPUs", "for BPF, -a and --cgroup", [&] {
+    const bool has_timers = try_row("whole CPUs", "for BPF, -a, --name and cgroups", [&] {
         open_perf_event(tick, kEveryTask, cpus.online().front());
     });
     const bool has_perf = try_row("your own processes",
@@ -133,7 +135,8 @@ int check(const Options& options) {
                                       open_perf_event(user_only, ::getpid(), cpus.online().front());
                                   });
     print_row(!cgroup_mount_point().empty(), "cgroup v2",
-              cgroup_mount_point().empty() ? "not mounted, so no --cgroup" : cgroup_mount_point(),
+              cgroup_mount_point().empty() ? "not mounted, so no --cgroup, --unit or --container"
+                                           : cgroup_mount_point(),
               "mount -t cgroup2 none /sys/fs/cgroup");
     print_row(sysctl("kptr_restrict") != "2", "kernel addresses",
               fmt::format("kernel.kptr_restrict is {}", sysctl("kptr_restrict")),

@@ -13,6 +13,7 @@
 #include "format/base/shortage.h"
 #include "format/base/unique_fd.h"
 #include "record/system/files.h"
+#include "record/system/proc/process_tree.h"
 #include "record/system/proc/procfs.h"
 #include "record/system/shortage_watch.h"
 
@@ -42,34 +43,18 @@ int send_to(uint32_t number, uint64_t start_ns, int signal) {
 
 // Events may have been missed, and more may have been born since the recording ended.
 void Descendants::look() {
-    for (const Sighting& process : std::exchange(followed_, {})) {
-        const std::optional<ProcessStatus> status = read_status(process.pid);
-        if (status && status->started_by(process.time_ns)) {
-            known_[status->pid] = status->start_ns;
-        }
-    }
+    std::vector<ProcessStatus> roots = statuses_of(std::exchange(followed_, {}));
     const ProcessStatus command = read_status(command_pid_).value_or(ProcessStatus{});
-    std::multimap<uint32_t, ProcessStatus> by_parent;
-    std::vector<ProcessStatus> unvisited;
-    for (const uint32_t number : list_numbers("/proc")) {
-        if (const std::optional<ProcessStatus> status = status_of(number)) {
-            by_parent.emplace(status->parent_pid, *status);
-            const auto known = known_.find(number);
-            if (number == command.pid ||
-                (known != known_.end() && known->second == status->start_ns)) {
-                unvisited.push_back(*status);
-            }
-        }
+    roots.push_back(command);
+    for (const auto& [number, start_ns] : known_) {
+        roots.push_back({.pid = number, .start_ns = start_ns});
     }
-    while (!unvisited.empty()) {
-        const ProcessStatus parent = unvisited.back();
-        unvisited.pop_back();
-        known_[parent.pid] = parent.start_ns;
-        while (const auto child = by_parent.extract(parent.pid)) {
-            if (child.mapped().start_ns >= parent.start_ns) {
-                unvisited.push_back(child.mapped());
-            }
-        }
+    // Even if a shortage keeps /proc from being listed.
+    for (const ProcessStatus& root : roots) {
+        known_.emplace(root.pid, root.start_ns);
+    }
+    for (const ProcessStatus& process : ProcessTree().families_of(roots)) {
+        known_[process.pid] = process.start_ns;
     }
     known_.erase(command.pid);
 }

@@ -12,6 +12,7 @@
 #include "format/base/units.h"
 #include "format/capture/series.h"
 #include "record/model/event_types.h"
+#include "record/session/target_options.h"
 #include "record/source/bpf/map_sizes.h"
 #include "record/system/cpus.h"
 
@@ -22,7 +23,10 @@ constexpr const char* kIntroduction =
     R"(Examples:
   erecord -- ./server --port 80        a command and all its descendants
   erecord -p 1234 --duration 30s       a running process
-  erecord --cgroup /system.slice/nginx.service -- sleep 10
+  erecord -p 1234 --children           a server and the workers that it already has
+  erecord --name '^postgres$'          processes of that name, now or later
+  erecord --unit nginx -- sleep 10     a systemd unit, for ten seconds
+  erecord --container 3f2a9c1b         a container, by the start of its id
   erecord -a -F 49 -o box.ecap         the whole machine, until Ctrl-C
   erecord -p 1234 --flight 30s         the last 30 s, whenever SIGUSR1 comes
   erecord --check                      what this kernel and these privileges allow
@@ -36,7 +40,6 @@ Exit status: the command's own; 125 when erecord fails; 126 or 127 when the comm
 constexpr const char* kSeeHelp = "`erecord --help` lists the options";
 
 constexpr uint32_t kHighestFrequency = 100'000;
-constexpr uint32_t kHighestDepth = 16'384;
 static_assert(kHighestDepth <= ecap::limits::kStackDepth);
 
 // In the order of their enums.
@@ -46,8 +49,9 @@ constexpr uint64_t kShortestFileNs = 100'000'000;
 
 // The options that need more reading than CLI11 gives them.
 struct Words {
-    std::vector<std::string> pids, map_sizes, labels;
-    std::optional<std::string> frequency, max_depth, duration, cpus, cgroup;
+    TargetWords targets;
+    std::vector<std::string> map_sizes, labels;
+    std::optional<std::string> frequency, max_depth, duration, cpus;
     std::optional<std::string> flight, rotate, keep, max_size, max_overhead;
     std::array<bool, ecap::kSeriesCount> events{};
     std::string unwind = "auto";
@@ -105,20 +109,6 @@ std::pair<std::string, std::string> parse_pair(const std::string& text, std::str
     return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-// Commas or white space between them, so that "$(pidof x)" and "$(pgrep x)" both work.
-void add_pids(const std::string& list, std::vector<uint32_t>& pids) {
-    constexpr const char* kSeparators = ", \t\r\n";
-    size_t start = list.find_first_not_of(kSeparators);
-    if (start == std::string::npos) {
-        throw ecap::Error("-p: no pid given", "is the process running? Write -p PID[,PID...]");
-    }
-    while (start != std::string::npos) {
-        const size_t end = list.find_first_of(kSeparators, start);
-        pids.push_back(parse_number(list.substr(start, end - start), "-p", INT32_MAX));
-        start = list.find_first_not_of(kSeparators, end);
-    }
-}
-
 void add_labels(const std::vector<std::string>& words, Options& options) {
     namespace limits = ecap::limits;
     const auto refuse = [](std::string_view what, const std::string& limit) {
@@ -154,9 +144,17 @@ void declare(CLI::App& app, Options& options, Words& words) {
             ->allow_extra_args(false);
     };
     const char* group = "What to record";
-    add(group, "-p,--pid", "PID[,PID...]", words.pids,
-        "Running processes: all threads, and children born later");
-    add(group, "--cgroup", "PATH", words.cgroup, "A cgroup v2 and those below it");
+    add(group, "-p,--pid", "PID[,PID...]", words.targets.pids,
+        "Running processes, and children born later; also -p 1 2 3");
+    app.add_flag("--children", options.children, "With -p: also the descendants that already run")
+        ->group(group);
+    add(group, "--name", "REGEX", words.targets.names,
+        "Processes whose name matches, now or later, and their descendants");
+    add(group, "--unit", "NAME", words.targets.units,
+        "A systemd service, template, scope or slice");
+    add(group, "--container", "ID", words.targets.containers,
+        "A Docker, containerd, CRI-O or Podman container; a prefix will do");
+    add(group, "--cgroup", "PATH", words.targets.cgroup, "A cgroup v2 and those below it");
     app.add_flag("-a,--all-cpus", options.whole_machine, "The whole machine")->group(group);
     app.add_flag("--check", options.check, "Record nothing; say what is possible here")
         ->group(group);
@@ -211,12 +209,7 @@ void declare(CLI::App& app, Options& options, Words& words) {
 }
 
 void interpret(const Words& words, Options& options) {
-    for (const std::string& list : words.pids) {
-        add_pids(list, options.pids);
-    }
-    if (words.cgroup && (options.cgroup = *words.cgroup).empty()) {
-        throw ecap::Error("--cgroup: no path given", "write --cgroup /system.slice/NAME.service");
-    }
+    interpret_targets(words.targets, options);
     for (const EventType& type : kEventTypes) {
         if (words.events[series_of(type)]) {
             options.sampling.other_events.insert(&type);
@@ -256,12 +249,10 @@ void interpret(const Words& words, Options& options) {
 }
 
 void check_combination(const Options& options) {
-    if (!options.pids.empty() + !options.cgroup.empty() + options.whole_machine > 1) {
-        throw ecap::Error("-p, --cgroup and -a exclude each other", "give one of them");
-    }
     if (options.records_command() && options.command.empty() && !options.check) {
         throw ecap::Error("nothing to record",
-                          "give a target: `erecord -- COMMAND`, -p PID, --cgroup PATH or -a");
+                          "give a target: `erecord -- COMMAND`, -p PID, --name REGEX, --unit NAME, "
+                          "--container ID, --cgroup PATH or -a");
     }
     if (!options.user.empty() && options.command.empty()) {
         throw ecap::Error("--user needs a command to run", "write erecord --user NAME -- COMMAND");
@@ -286,7 +277,50 @@ void check_combination(const Options& options) {
     }
 }
 
+void parse(CLI::App& app, const std::vector<std::string>& words) {
+    try {
+        app.parse(std::vector(words.rbegin(), words.rend()));
+    } catch (const CLI::ArgumentMismatch&) {
+        if (words.back() == "-p" || words.back() == "--pid") {
+            refuse_missing_pid();
+        }
+        throw;
+    }
+}
+
+// Numbers right after the value of -p are more pids, and not the start of a command.
+void parse_with_pid_lists(CLI::App& app, std::vector<std::string> words) {
+    while (true) {
+        parse(app, words);
+        const std::vector<std::string> rest = app.remaining();
+        if (rest.empty() || !is_pid_list(rest.front()) || app.parse_order().empty() ||
+            app.parse_order().back() != app.get_option("-p")) {
+            return;
+        }
+        words.resize(words.size() - rest.size());
+        const auto list_end = std::ranges::find_if_not(rest, is_pid_list);
+        for (auto word = rest.begin(); word != list_end; ++word) {
+            words.insert(words.end(), {"-p", *word});
+        }
+        words.insert(words.end(), list_end, rest.end());
+    }
+}
+
 }  // namespace
+
+std::vector<std::string_view> Options::target_flags() const {
+    const std::pair<std::string_view, bool> all[] = {
+        {"-p", !pids.empty()},         {"--name", name.has_value()},
+        {"--unit", !unit.empty()},     {"--container", !container.empty()},
+        {"--cgroup", !cgroup.empty()}, {"-a", whole_machine}};
+    std::vector<std::string_view> given;
+    for (const auto& [flag, is_given] : all) {
+        if (is_given) {
+            given.push_back(flag);
+        }
+    }
+    return given;
+}
 
 const char* to_string(UnwindMode mode) {
     return kUnwindModes[static_cast<int>(mode)];
@@ -302,7 +336,8 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
     app.get_formatter()->column_width(34);
     app.get_formatter()->label("OPTIONS", "OPTIONS] [-- COMMAND...");
     declare(app, options, words);
-    for (const char* repeatable : {"-p", "--label", "--map-size"}) {
+    for (const char* repeatable :
+         {"-p", "--name", "--unit", "--container", "--label", "--map-size"}) {
         app.get_option(repeatable)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
     // The command is everything after "--", or from the first word that is no option.
@@ -310,7 +345,7 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
     char** const dashes = std::find(argv + 1, end, std::string_view("--"));
     app.prefix_command();
     try {
-        app.parse(static_cast<int>(dashes - argv), argv);
+        parse_with_pid_lists(app, {argv + 1, dashes});
     } catch (const CLI::Success& done) {
         app.exit(done);
         return std::nullopt;

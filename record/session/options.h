@@ -10,6 +10,7 @@
 #include "record/output/destination.h"
 #include "record/source/sampling_settings.h"
 #include "record/stack/rule_uploader.h"
+#include "record/system/name_pattern.h"
 
 namespace erecord {
 
@@ -17,13 +18,20 @@ inline constexpr int kExitFailure = 125;
 inline constexpr int kExitCannotRun = 126;
 inline constexpr int kExitNotFound = 127;
 
+inline constexpr uint32_t kHighestDepth = 16'384;
+
 enum class BackendChoice { kAuto, kBpf, kPerf };
 
 struct Options {
     // With another target, the command only sets how long to record.
     std::vector<std::string> command;
     std::vector<uint32_t> pids;
+    // Every target but -p has its running descendants anyway.
+    bool children = false;
+    std::optional<NamePattern> name;
     std::string cgroup;
+    std::string unit;
+    std::string container;
     bool whole_machine = false;
     bool check = false;
 
@@ -46,7 +54,9 @@ struct Options {
     std::string_view flag_needing_bpf() const {
         return sampling.other_events.empty() ? "" : (*sampling.other_events.begin())->report.flag;
     }
-    bool records_command() const { return pids.empty() && cgroup.empty() && !whole_machine; }
+    // Of those that were given and name a target.
+    std::vector<std::string_view> target_flags() const;
+    bool records_command() const { return target_flags().empty(); }
 };
 
 const char* to_string(UnwindMode mode);

@@ -9,6 +9,7 @@
 #include "format/base/error.h"
 #include "record/aggregate/aggregator.h"
 #include "record/model/mapping.h"
+#include "record/session/advice.h"
 #include "record/session/origin.h"
 #include "record/session/summary.h"
 #include "record/source/bpf/bpf_source.h"
@@ -37,7 +38,7 @@ uint64_t segment_ns(const Options& options) {
 Pipeline::Settings pipeline_settings(const Options& options, const Targets& targets,
                                      const Backend& backend, uint64_t start_ns) {
     return {.start_ns = start_ns,
-            .process = {.table = {targets.membership(), options.keeps_arguments},
+            .process = {.table = {targets.membership(), options.keeps_arguments, targets.name},
                         .pids = targets.pids,
                         .awaits_exec = targets.is_command,
                         .source_names_threads = backend.bpf != nullptr},
@@ -52,6 +53,7 @@ Pipeline::Settings pipeline_settings(const Options& options, const Targets& targ
 Recording::Recording(const Options& options, const Targets& targets, Poller& poller,
                      const ShortageWatch& start_up)
     : options_(options),
+      targets_(targets),
       poller_(poller),
       cpus_(options.cpus),
       backend_(Backend::open(options, targets, cpus_, poller)),
@@ -62,6 +64,7 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       host_([this](uint64_t address) { return backend_.source->kernel_symbol(address); }),
       pipeline_(pipeline_settings(options, targets, backend_, start_ns_), *backend_.source,
                 *backend_.events, host_, backend_.bpf ? &backend_.bpf->walker() : nullptr),
+      keeper_(targets, backend_, pipeline_),
       chunk_start_ns_(start_ns_),
       segment_start_ns_(start_ns_),
       file_start_ns_(start_ns_),
@@ -74,7 +77,9 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
     }
     set_reserves_aside();
     pipeline_.take_up_targets();
+    keeper_.take_up_running();
     start_sampling();
+    keeper_.take_up_latecomers();
     if (backend_.bpf) {
         const auto is_target = targets.membership();
         // The command is asleep too, but it is not yet itself.
@@ -114,6 +119,9 @@ void Recording::follow_cpus() {
 
 void Recording::commit() {
     destination_->commit();
+    if (!options_.quiet) {
+        announce_targets(options_, targets_, keeper_.running());
+    }
     // From here on the file is a capture, however the recording ends.
     write_chunk(Boundary::kChunk);
 }
@@ -150,6 +158,7 @@ uint64_t Recording::work() {
     pipeline_.drain();
     const uint64_t now = now_ns();
     if (now >= chunk_end_ns() || pipeline_.wants_new_segment()) {
+        keeper_.keep_up();
         write_chunk(boundary_at(now));
     }
     limit_overhead(now);
@@ -215,6 +224,7 @@ ecap::RunningTotals Recording::add_up(const SourceTotals& source, Boundary bound
 
 std::vector<std::string> Recording::gather_warnings(const SourceTotals& source) const {
     std::vector<std::string> warnings = backend_.warnings();
+    keeper_.add_warnings(warnings);
     std::ranges::move(pipeline_.warnings(), std::back_inserter(warnings));
     if (backend_.events->throttles() != 0) {
         warnings.emplace_back(kThrottledWarning);
@@ -273,8 +283,16 @@ std::string Recording::finish() {
     backend_.source->stop();
     pipeline_.on_sampling_stopped();
     const ecap::RunningTotals totals = write_chunk(Boundary::kRecording);
+    Remarks remarks{.lowered_rate = limit_ ? limit_->describe() : ""};
+    if (totals.taken == 0) {
+        remarks.why_no_samples =
+            explain_no_samples(options_, targets_,
+                               {.duration_ns = chunk_start_ns_ - start_ns_,
+                                .has_seen_a_process = pipeline_.processes().lives_begun() != 0,
+                                .has_bpf = backend_.bpf != nullptr});
+    }
     return summarize(options_, destination_->written(), totals, pipeline_.totals(),
-                     measure_cost(backend_.source->totals()), limit_ ? limit_->describe() : "");
+                     measure_cost(backend_.source->totals()), remarks);
 }
 
 }  // namespace erecord

@@ -16,6 +16,7 @@
 #include "record/session/backend.h"
 #include "record/session/options.h"
 #include "record/session/overhead_limit.h"
+#include "record/session/target_keeper.h"
 #include "record/session/targets.h"
 #include "record/source/live_source.h"
 #include "record/system/cpus.h"
@@ -67,6 +68,7 @@ private:
     std::vector<std::string> gather_warnings(const SourceTotals& source) const;
 
     const Options& options_;
+    const Targets& targets_;
     Poller& poller_;
     Cpus cpus_;
     Backend backend_;
@@ -75,6 +77,7 @@ private:
     ecap::CaptureWriter writer_;
     LiveHost host_;
     Pipeline pipeline_;
+    TargetKeeper keeper_;
     std::optional<OverheadLimit> limit_;
     uint64_t chunk_start_ns_;
     uint64_t segment_start_ns_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "format/base/error.h"
@@ -94,7 +95,8 @@ private:
         }
         if (!options_.quiet && options_.output.flight_ns) {
             ecap::print_message("erecord",
-                                fmt::format("`kill -USR1 {}` writes a capture", ::getpid()));
+                                fmt::format("`{}kill -USR1 {}` writes a capture",
+                                            std::getenv("SUDO_UID") ? "sudo " : "", ::getpid()));
         }
         bool has_ended = command_ && command_->status();
         while (!has_ended && !target_watch_.have_all_ended() && !stop_signal_ &&

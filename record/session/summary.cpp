@@ -6,6 +6,7 @@
 
 #include "format/base/text.h"
 #include "record/model/event_types.h"
+#include "record/session/advice.h"
 #include "record/system/clock.h"
 
 namespace erecord {
@@ -22,27 +23,18 @@ std::string percent(uint64_t part, uint64_t whole) {
     return fmt::format("{:.1f}%", std::floor(1000.0 * part / whole) / 10);
 }
 
-std::string shell_word(const std::string& word) {
-    constexpr const char* kPlain =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@";
-    if (word.find_first_not_of(kPlain) == std::string::npos) {
-        return word.starts_with('-') ? "./" + word : word;
-    }
-    std::string quoted = "'";
-    for (const char character : ecap::printable(word)) {
-        quoted += character == '\'' ? std::string("'\\''") : std::string(1, character);
-    }
-    return quoted + "'";
-}
-
-std::string describe_stacks(const AggregateTotals& aggregate, const ecap::RunningTotals& totals) {
+std::string describe_stacks(const Options& options, const AggregateTotals& aggregate,
+                            const Remarks& remarks) {
     const uint64_t samples = aggregate.written();
     if (samples == 0) {
-        return totals.taken ? "none" : "none; no sample fell on the target at this rate (-F)";
+        return remarks.why_no_samples.empty() ? "none" : "none; " + remarks.why_no_samples;
     }
     std::string text = percent(aggregate.complete, samples) + " complete";
     if (aggregate.truncated != 0) {
-        text += fmt::format(", {} truncated (raise --max-depth)", aggregate.truncated);
+        text +=
+            fmt::format(", {} truncated ({})", aggregate.truncated,
+                        options.sampling.max_depth < kHighestDepth ? "raise --max-depth"
+                                                                   : "deeper than any --max-depth");
     }
     if (const uint64_t incomplete = samples - aggregate.complete - aggregate.truncated) {
         text += fmt::format(", {} incomplete (`ereport info` says why)", incomplete);
@@ -63,7 +55,7 @@ std::string describe_losses(const ecap::RunningTotals& totals, std::string_view 
 
 std::string summarize(const Options& options, const Written& written,
                       const ecap::RunningTotals& totals, const AggregateTotals& aggregate,
-                      const ecap::RecorderCost& cost, std::string_view lowered_rate) {
+                      const ecap::RecorderCost& cost, const Remarks& remarks) {
     if (options.quiet) {
         return describe_losses(totals, "erecord: lost ");
     }
@@ -73,9 +65,12 @@ std::string summarize(const Options& options, const Written& written,
         "erecord: wrote {} ({}): {} samples in {:.1f} s\n",
         written.files > 1 ? fmt::format("{} files, the last {}", written.files, name) : name,
         format_size(written.bytes), written.samples, to_seconds(written.duration_ns));
-    text += fmt::format("  stacks: {}\n", describe_stacks(aggregate, totals));
-    if (!lowered_rate.empty()) {
-        text += fmt::format("  rate:   {}\n", lowered_rate);
+    text += fmt::format("  stacks: {}\n", describe_stacks(options, aggregate, remarks));
+    if (const uint32_t kept = options.output.keep_files; kept != 0 && written.files > kept) {
+        text += fmt::format("  kept:   the newest {} (--keep)\n", kept);
+    }
+    if (!remarks.lowered_rate.empty()) {
+        text += fmt::format("  rate:   {}\n", remarks.lowered_rate);
     }
     for (const EventType* type : options.sampling.other_events) {
         const double amount = aggregate.amounts[series_of(*type)] / type->report.unit.json_divisor;
@@ -98,8 +93,8 @@ std::string summarize(const Options& options, const Written& written,
     text += fmt::format("  cost:   {:.3f} s of CPU + {:.3f} s in BPF; {} of memory + {} in maps\n",
                         to_seconds(cost.cpu_ns), to_seconds(cost.bpf_cpu_ns),
                         format_size(cost.peak_rss_bytes), format_size(map_bytes));
-    return text +
-           fmt::format("  next:   ereport {}\n", is_piped ? "FILE" : shell_word(written.path));
+    return text + fmt::format("  next:   ereport {}\n",
+                              report_arguments(options, written, written.samples != 0));
 }
 
 }  // namespace erecord

@@ -11,9 +11,17 @@
 
 namespace erecord {
 
+// What only the rest of the session knows.
+struct Remarks {
+    // Empty unless the rate was lowered.
+    std::string lowered_rate;
+    // Empty unless no sample was taken.
+    std::string why_no_samples;
+};
+
 // The last lines of a run. With -q, only its losses.
 std::string summarize(const Options& options, const Written& written,
                       const ecap::RunningTotals& totals, const AggregateTotals& aggregate,
-                      const ecap::RecorderCost& cost, std::string_view lowered_rate);
+                      const ecap::RecorderCost& cost, const Remarks& remarks);
 
 }  // namespace erecord

@@ -15,9 +15,14 @@ namespace erecord {
 struct Targets : Scope {
     // The processes named by -p.
     std::vector<Sighting> running;
+    // Their descendants that were running, and are not recorded.
+    size_t descendants_left_out = 0;
+    // Where `cgroup` was opened.
+    std::string cgroup_folder;
     // As the capture states it.
     std::string description;
 
+    std::string describe_left_out() const;
     // Whether a process that descends from no target is one. Unset means never.
     std::function<bool(uint32_t pid)> membership() const;
 

@@ -8,6 +8,7 @@
 #include "format/capture/capture_writer.h"
 #include "record/model/event_source.h"
 #include "record/model/kernel_symbol.h"
+#include "record/model/process_facts.h"
 
 namespace erecord {
 
@@ -25,6 +26,10 @@ class LiveSource : public EventSource {
 public:
     // Starts, or follows a change of CPUs.
     virtual void sample_on(const std::vector<int>& cpus) = 0;
+    // Also samples these, and the children that they have from now on. Says whether any was new.
+    virtual bool follow(const std::vector<Sighting>& processes) = 0;
+    // The scope's descriptor now stands for another cgroup.
+    virtual void follow_new_cgroup() = 0;
     // From now on, takes one sample in so many and counts it as that many.
     virtual void set_weight(uint32_t weight) = 0;
     virtual void stop() = 0;

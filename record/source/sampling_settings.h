@@ -8,6 +8,7 @@
 #include "format/base/time_units.h"
 #include "format/base/unique_fd.h"
 #include "record/model/event_types.h"
+#include "record/system/name_pattern.h"
 
 namespace erecord {
 
@@ -31,12 +32,16 @@ struct SamplingSettings {
     }
 };
 
-// Whose events are wanted: one of the three.
+// Whose events are wanted: one of the four.
 struct Scope {
     // With their descendants.
     std::vector<uint32_t> pids;
     // That one is a command which is still to be run.
     bool is_command = false;
+    // Their descendants that already run are named later, by `LiveSource::follow`.
+    bool has_running_children = false;
+    // The processes that take such a name, with their descendants. The options own it.
+    const NamePattern* name = nullptr;
     ecap::UniqueFd cgroup;
     bool is_whole_machine = false;
 };

@@ -56,6 +56,7 @@ workload(plugins plugins.c)
 workload(shuffle_alpha shuffle.c FLAGS -DHOST=in_alpha -DFRAME_BYTES=256 -no-pie)
 workload(shuffle_beta shuffle.c FLAGS -DHOST=in_beta -DFRAME_BYTES=1024 -no-pie)
 workload(crowd crowd.c)
+workload(family family.c)
 workload(scarce.so scarce.c SHARED)
 
 string(HEX "churn-id...." churn_id)

@@ -1,5 +1,6 @@
 // Timer ticks. This object is always loaded, so it also owns the maps that all objects share.
 
+#include "bpf/core/name_filter.h"
 #include "bpf/core/process_programs.h"
 #include "bpf/core/stages.h"
 #include "bpf/stepping_runtimes.h"

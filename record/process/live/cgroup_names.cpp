@@ -19,20 +19,6 @@ namespace {
 
 constexpr size_t kMostKnown = 4096;
 
-// Docker, containerd, CRI-O and Podman all put 64 hexadecimal digits in the path.
-std::string container_id_in(std::string_view path) {
-    constexpr size_t kDigits = 64;
-    std::string_view id;
-    for (size_t start = 0; start < path.size();) {
-        const size_t end = std::min(path.find_first_not_of("0123456789abcdef", start), path.size());
-        if (end - start == kDigits) {
-            id = path.substr(start, kDigits);
-        }
-        start = end + 1;
-    }
-    return std::string(id);
-}
-
 bool has_id(const std::string& path, uint64_t id) {
     struct stat status {};
     return !path.empty() && ::stat((cgroup_mount_point() + path).c_str(), &status) == 0 &&

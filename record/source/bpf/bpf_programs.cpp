@@ -1,5 +1,6 @@
 #include "record/source/bpf/bpf_programs.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
 #include "record/source/bpf/bpf_object.h"
@@ -27,9 +28,22 @@ void set_sizes(cpu_bpf& object, const settings& wanted, const MapSizes& sizes) {
     bpf_map__set_value_size(maps.scratch, SCRATCH_BYTES(wanted.word_capacity));
 }
 
+static_assert(NamePattern::kFails == NAME_FAILS && NamePattern::kMatches == NAME_MATCHES &&
+              NamePattern::kFirstState == NAME_FIRST_STATE &&
+              sizeof(NamePattern::State) == sizeof(name_state));
+
+void set_name_states(const bpf_map& map, const NamePattern& name) {
+    for (uint32_t number = 0; number < name.states().size(); ++number) {
+        if (bpf_map_update_elem(bpf_map__fd(&map), &number, &name.states()[number], BPF_ANY) != 0) {
+            fail_to("set up", errno);
+        }
+    }
+}
+
 }  // namespace
 
-BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, bool verbose)
+BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, const NamePattern* name,
+                         bool verbose)
     : object_(nullptr, cpu_bpf__destroy) {
     const ShortageWatch shortage;
     listen_to_libbpf(verbose);
@@ -44,12 +58,18 @@ BpfPrograms::BpfPrograms(const settings& wanted, const MapSizes& sizes, bool ver
     object_->rodata_config->config = wanted;
     set_sizes(*object_, wanted, sizes);
     bpf_program__set_autoload(object_->progs.on_exit, wanted.pid_namespace != 0);
+    bpf_program__set_autoload(object_->progs.on_rename, name != nullptr);
+    bpf_map__set_autocreate(object_->maps.name_states, name != nullptr);
+    bpf_map__set_max_entries(object_->maps.name_states, name ? name->states().size() : 0);
     if (const int error = cpu_bpf__load(object_.get())) {
         fail_to("load", -error);
     }
     // libbpf leaves the globals unmapped if its probe for that feature fails.
     if (shortage.error_number() != 0 || !object_->bss || !object_->data_shared) {
         fail_to("load", shortage.error_number() != 0 ? shortage.error_number() : EOPNOTSUPP);
+    }
+    if (name) {
+        set_name_states(*object_->maps.name_states, *name);
     }
     set_stage(*object_->obj, LAST_STAGE, *object_->progs.on_tick);
     if (const int error = cpu_bpf__attach(object_.get())) {

@@ -7,6 +7,7 @@
 #include "bpf/core/core_wire.h"
 #include "record/source/bpf/libbpf_support.h"
 #include "record/source/bpf/map_sizes.h"
+#include "record/system/name_pattern.h"
 
 struct cpu_bpf;
 
@@ -16,8 +17,9 @@ namespace erecord {
 // leaves the kernel with this process, however that ends.
 class BpfPrograms {
 public:
-    // Throws Error, with the reason and the fix.
-    BpfPrograms(const settings& wanted, const MapSizes& sizes, bool verbose);
+    // `name` may be null. Throws Error, with the reason and the fix.
+    BpfPrograms(const settings& wanted, const MapSizes& sizes, const NamePattern* name,
+                bool verbose);
 
     cpu_bpf& object() const { return *object_; }
     const settings& config() const;

@@ -19,6 +19,7 @@
 #include "record/system/clock.h"
 #include "record/system/files.h"
 #include "record/system/own_rights.h"
+#include "record/system/proc/procfs.h"
 
 namespace erecord {
 
@@ -76,10 +77,11 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
                      std::span<const BpfEventMaker> makers, size_t cpu_count,
                      const ProcessEvents& events, Poller& poller)
     : events_(events),
+      cgroup_(scope.cgroup.get()),
       period_ns_(sampling.period_ns()),
       periods_ns_(split_period(period_ns_)),
       sizes_(choose_map_sizes(sampling, cpu_count, count_tasks())),
-      programs_(choose_settings(sampling, scope, sizes_), sizes_, sampling.verbose),
+      programs_(choose_settings(sampling, scope, sizes_), sizes_, scope.name, sampling.verbose),
       walker_(programs_) {
     stats_.emplace_back(programs_.object().maps.stats);
     // Before the ring is mapped, so that its pages do not add to the memory that loading takes.
@@ -247,22 +249,50 @@ uint64_t BpfSource::notable_execs() const {
 }
 
 void BpfSource::add_targets(const Scope& scope) {
+    if (scope.cgroup) {
+        follow_new_cgroup();
+    }
+    for (const uint32_t pid : scope.pids) {
+        add_target(pid, {.wait_for_exec = scope.is_command}, scope.pids.size());
+    }
+}
+
+void BpfSource::follow_new_cgroup() {
     const uint32_t first = 0;
-    const int cgroup = scope.cgroup.get();
-    if (cgroup >= 0 && bpf_map_update_elem(bpf_map__fd(programs_.object().maps.target_cgroup),
-                                           &first, &cgroup, BPF_ANY) != 0) {
+    if (bpf_map_update_elem(bpf_map__fd(programs_.object().maps.target_cgroup), &first, &cgroup_,
+                            BPF_ANY) != 0) {
         throw ecap::system_error("cannot select the cgroup", errno);
     }
-    const target state{.wait_for_exec = scope.is_command};
-    for (const uint32_t pid : scope.pids) {
-        if (bpf_map_update_elem(bpf_map__fd(programs_.object().maps.pids), &pid, &state, BPF_ANY) !=
-            0) {
-            throw ecap::Error("the pids map cannot hold the processes to record",
-                              fmt::format("use --map-size pids={}", 4096 + scope.pids.size()));
+}
+
+bool BpfSource::add_target(uint32_t pid, const target& state, size_t wanted) {
+    const int pids = bpf_map__fd(programs_.object().maps.pids);
+    if (bpf_map_update_elem(pids, &pid, &state, BPF_NOEXIST) != 0) {
+        if (errno == EEXIST) {
+            return false;
         }
-        shared_globals& globals = programs_.globals();
-        globals.pids_peak = ++std::atomic_ref(globals.pids_in_use);
+        throw ecap::Error("the pids map cannot hold the processes to record",
+                          fmt::format("use --map-size pids={}", 4096 + wanted));
     }
+    shared_globals& globals = programs_.globals();
+    globals.pids_peak = std::max(globals.pids_peak, ++std::atomic_ref(globals.pids_in_use));
+    return true;
+}
+
+bool BpfSource::follow(const std::vector<Sighting>& processes) {
+    bool has_new = false;
+    for (const Sighting& process : processes) {
+        if (!add_target(process.pid, {}, processes.size())) {
+            continue;
+        }
+        has_new = true;
+        // An entry that came too late to be removed would go to the next owner of the pid.
+        if (!is_still_there(process) &&
+            bpf_map_delete_elem(bpf_map__fd(programs_.object().maps.pids), &process.pid) == 0) {
+            --std::atomic_ref(programs_.globals().pids_in_use);
+        }
+    }
+    return has_new;
 }
 
 void BpfSource::start_tick(int cpu, uint64_t period_ns) {

@@ -36,6 +36,8 @@ public:
               Poller& poller);
 
     void sample_on(const std::vector<int>& cpus) override;
+    bool follow(const std::vector<Sighting>& processes) override;
+    void follow_new_cgroup() override;
     void set_weight(uint32_t weight) override;
     void stop() override;
     void drain(EventSink& sink) override;
@@ -60,6 +62,8 @@ private:
     template <typename Field>
     uint64_t sum(Field field) const;
     void add_targets(const Scope& scope);
+    // False for one that is there already.
+    bool add_target(uint32_t pid, const target& state, size_t wanted);
     void set_weight_on(int cpu);
     void start_tick(int cpu, uint64_t period_ns);
     void pass_on(const sample_header& header, EventSink& sink);
@@ -69,6 +73,8 @@ private:
     std::string larger_ring() const;
 
     const ProcessEvents& events_;
+    // The scope's descriptor, or -1.
+    int cgroup_;
     uint64_t period_ns_;
     // Of each CPU's timers, in the order of `ticks_`.
     std::array<uint64_t, 2> periods_ns_;

@@ -7,6 +7,7 @@
 #include <bit>
 #include <map>
 #include <random>
+#include <set>
 
 #include "format/base/byte_reader.h"
 #include "format/base/error.h"
@@ -16,6 +17,7 @@
 #include "record/model/event_types.h"
 #include "record/model/kernel_symbol.h"
 #include "record/model/raw_event.h"
+#include "record/source/perf/doubled_timers.h"
 #include "record/source/perf/kallsyms.h"
 #include "record/source/perf/perf_events.h"
 #include "record/source/tick_plan.h"
@@ -39,6 +41,12 @@ bool has_cgroup_ids() {
            !read_file(cgroup_mount_point() + "/cgroup.subtree_control").value_or("").empty();
 }
 
+std::vector<int> threads_of(uint32_t pid) {
+    const std::vector<uint32_t> threads = list_numbers(proc_path(pid, "task"));
+    return threads.size() <= 1 ? std::vector{static_cast<int>(pid)}
+                               : std::vector<int>(threads.begin(), threads.end());
+}
+
 class PerfSource final : public LiveSource {
 public:
     PerfSource(const SamplingSettings& settings, const Scope& scope, SampledRegisters registers,
@@ -57,6 +65,7 @@ public:
         for (const PerfRegister& known : registers.all) {
             attributes_.sample_regs_user |= uint64_t{1} << known.perf_number;
         }
+        attributes_.sample_type |= scope.has_running_children ? uint64_t{PERF_SAMPLE_ID} : 0;
         attributes_.inherit = !scope.pids.empty();
         attributes_.enable_on_exec = scope.is_command;
         attributes_.watermark = 1;
@@ -92,6 +101,26 @@ public:
         }
         attributes_.enable_on_exec = 0;
         cpus_ = cpus;
+    }
+
+    bool follow(const std::vector<Sighting>& processes) override {
+        if (!attributes_.inherit) {
+            return false;
+        }
+        const std::vector<int> added = add_threads_of(processes, tids_);
+        for (const auto& [cpu, buffer] : buffers_) {
+            for (const int tid : added) {
+                buffer->add(
+                    open_perf_event(fit_to_buffer(attributes_, buffer->capacity()), tid, cpu));
+            }
+            control(*buffer, PERF_EVENT_IOC_ENABLE);
+        }
+        return !added.empty();
+    }
+
+    void follow_new_cgroup() override {
+        buffers_.clear();
+        sample_on(std::vector(cpus_));
     }
 
     // A timer that threads have inherited keeps its period, so ticks are left out as they are read.
@@ -132,6 +161,7 @@ public:
     void end_period(EventSink& sink, bool) override {
         drain(sink);
         kallsyms_.refresh();
+        doubled_timers_.forget_ended_threads();
     }
 
     SourceTotals totals() const override {
@@ -258,17 +288,21 @@ private:
     }
 
     void on_sample(ecap::ByteReader fields, int cpu, EventSink& sink) {
+        RawEvent event{.measured = {.type = &kDefaultEvent, .count = weight_}};
+        event.measured.cpu_plus_one = cpu + 1;
+        event.pid = fields.u32();
+        event.measured.tid = fields.u32();
+        event.measured.time_ns = fields.u64();
+        if (scope_.has_running_children &&
+            doubled_timers_.is_double(event.measured.tid, cpu, fields.u64())) {
+            return;
+        }
         if (fast_timer_ && fast_timer_->is_surplus()) {
             return;
         }
         if (weight_ > 1 && is_left_out()) {
             return;
         }
-        RawEvent event{.measured = {.type = &kDefaultEvent, .count = weight_}};
-        event.measured.cpu_plus_one = cpu + 1;
-        event.pid = fields.u32();
-        event.measured.tid = fields.u32();
-        event.measured.time_ns = fields.u64();
         kernel_frames_.clear();
         for (auto count = fields.u64(); count != 0 && !fields.at_end(); --count) {
             if (const auto address = fields.u64(); address < PERF_CONTEXT_MAX) {
@@ -280,6 +314,12 @@ private:
         const bool has_registers = abi != PERF_SAMPLE_REGS_ABI_NONE;
         const bool is_idle = !has_registers && is_idle_task(event.pid);
         if (is_idle && !has_frame({"handle_softirqs", "__do_softirq"})) {
+            return;
+        }
+        const bool has_user_stack = has_registers && !is_inside_exec_or_exit(kernel_frames_);
+        event.stack.ending = has_user_stack ? event.stack.ending : Ending::kNoUserStack;
+        // Without BPF the timers cannot tell one name from another.
+        if (scope_.name && !sink.is_of_target(event)) {
             return;
         }
         seen_ += weight_;
@@ -294,11 +334,10 @@ private:
         }
         const StackCopy copy = read_copy(fields, has_registers);
         event.cgroup_id = fields.u64();
-        if (has_registers && !is_inside_exec_or_exit(kernel_frames_)) {
+        if (has_user_stack) {
             event.stack.copy = &copy;
             event.stack.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
         } else {
-            event.stack.ending = Ending::kNoUserStack;
             event.is_kernel_thread = !has_registers && is_kernel_thread(kernel_frames_);
         }
         sink.on_event(event);
@@ -331,6 +370,7 @@ private:
     uint64_t second_period_ns_ = 0;
     std::vector<int> cpus_;
     std::map<int, std::unique_ptr<PerfBuffer>> buffers_;
+    DoubledTimers doubled_timers_;
     Kallsyms kallsyms_;
     std::vector<uint64_t> kernel_frames_;
     std::array<uint64_t, kMostRegisters> register_values_{};
@@ -362,14 +402,20 @@ size_t wanted_sample_buffer_bytes(const SamplingSettings& settings, size_t cpus)
 std::vector<int> threads_to_follow(const Scope& scope) {
     std::vector<int> tids;
     for (const uint32_t pid : scope.pids) {
-        const std::vector<uint32_t> threads = list_numbers(proc_path(pid, "task"));
-        if (threads.size() <= 1) {
-            tids.push_back(static_cast<int>(pid));
-        } else {
-            tids.insert(tids.end(), threads.begin(), threads.end());
-        }
+        std::ranges::copy(threads_of(pid), std::back_inserter(tids));
     }
     return scope.pids.empty() ? std::vector{kEveryTask} : tids;
+}
+
+std::vector<int> add_threads_of(const std::vector<Sighting>& processes, std::vector<int>& tids) {
+    const std::set<int> known(tids.begin(), tids.end());
+    std::vector<int> added;
+    for (const Sighting& process : processes) {
+        std::ranges::copy_if(threads_of(process.pid), std::back_inserter(added),
+                             [&](int tid) { return !known.contains(tid); });
+    }
+    tids.insert(tids.end(), added.begin(), added.end());
+    return added;
 }
 
 std::unique_ptr<LiveSource> make_perf_source(const SamplingSettings& settings, const Scope& scope,

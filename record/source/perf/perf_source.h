@@ -13,6 +13,8 @@ namespace erecord {
 
 // The threads that perf events must be opened on: those of the targets, or {kEveryTask}.
 std::vector<int> threads_to_follow(const Scope& scope);
+// Adds the threads of these processes that `tids` lacks, and returns those.
+std::vector<int> add_threads_of(const std::vector<Sighting>& processes, std::vector<int>& tids);
 
 // For each of `cpus` CPUs.
 size_t wanted_sample_buffer_bytes(const SamplingSettings& settings, size_t cpus);

@@ -8,6 +8,7 @@
 
 #include "format/base/byte_reader.h"
 #include "record/model/mapping.h"
+#include "record/source/perf/perf_source.h"
 #include "record/system/clock.h"
 
 namespace erecord {
@@ -67,6 +68,18 @@ std::optional<ProcessEvent> parse(const perf_event_header& header, std::string_v
     return event;
 }
 
+perf_event_attr process_event(bool is_per_cpu) {
+    perf_event_attr attributes = software_event(PERF_COUNT_SW_DUMMY);
+    attributes.mmap = attributes.mmap2 = 1;
+    attributes.comm = attributes.comm_exec = 1;
+    attributes.task = 1;
+    attributes.ksymbol = is_per_cpu;
+    attributes.inherit = !is_per_cpu;
+    attributes.exclude_kernel = attributes.exclude_hv = 1;
+    attributes.watermark = 1;
+    return attributes;
+}
+
 }  // namespace
 
 ProcessEvents::ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller,
@@ -89,14 +102,7 @@ std::unique_ptr<PerfBuffer> ProcessEvents::open_doorbell(int cpu) const {
 
 void ProcessEvents::watch(const std::vector<int>& online_cpus, uint64_t last_look_ns) {
     const bool is_per_cpu = tids_ == std::vector{kEveryTask};
-    perf_event_attr attributes = software_event(PERF_COUNT_SW_DUMMY);
-    attributes.mmap = attributes.mmap2 = 1;
-    attributes.comm = attributes.comm_exec = 1;
-    attributes.task = 1;
-    attributes.ksymbol = is_per_cpu;
-    attributes.inherit = !is_per_cpu;
-    attributes.exclude_kernel = attributes.exclude_hv = 1;
-    attributes.watermark = 1;
+    perf_event_attr attributes = process_event(is_per_cpu);
 
     const bool is_first = watched_.empty();
     for (auto& [cpu, of_cpu] : watched_) {
@@ -126,6 +132,17 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus, uint64_t last_loo
     // A CPU that has come online ran unwatched until now. One that went has hidden nothing.
     if (!is_first && watched_.size() > cpus_before) {
         note_gap(last_look_ns);
+    }
+}
+
+void ProcessEvents::follow(const std::vector<Sighting>& processes) {
+    if (tids_ == std::vector{kEveryTask}) {
+        return;
+    }
+    for (const int tid : add_threads_of(processes, tids_)) {
+        for (const auto& [cpu, of_cpu] : watched_) {
+            of_cpu.buffer->add(open_perf_event(process_event(false), tid, cpu));
+        }
     }
 }
 

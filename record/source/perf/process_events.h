@@ -7,6 +7,7 @@
 
 #include "record/model/event_source.h"
 #include "record/model/process_event.h"
+#include "record/model/process_facts.h"
 #include "record/source/perf/locked_memory.h"
 #include "record/source/perf/nap_schedule.h"
 #include "record/source/perf/perf_events.h"
@@ -28,6 +29,8 @@ public:
 
     // Any that is new was still offline at `last_look_ns`.
     void watch(const std::vector<int>& online_cpus, uint64_t last_look_ns = 0);
+    // Also follows these, if it follows threads. A record may then come twice.
+    void follow(const std::vector<Sighting>& processes);
     // Null for a CPU that is not watched.
     const PerfBuffer* buffer_of(int cpu) const;
 

@@ -37,6 +37,14 @@ std::optional<MappedRange> parse_executable_mapping(std::string_view line) {
     return range;
 }
 
+// How far the recorder's pid namespace lies below that of /proc. NSpid lists a process's pid in
+// each namespace from that one down to its own.
+size_t namespace_depth() {
+    static const size_t depth =
+        std::ranges::count(field_of(read_file("/proc/self/status").value_or(""), "NSpid:"), '\t');
+    return depth;
+}
+
 }  // namespace
 
 ecap::UniqueFd open_pidfd(uint32_t pid) {
@@ -53,7 +61,8 @@ std::optional<ProcessStatus> parse_status(std::string_view stat) {
     if (name_end == std::string_view::npos) {
         return std::nullopt;
     }
-    enum Field { kState = 3, kParent = 4, kThreads = 20, kStart = 22 };
+    constexpr uint64_t kKernelThreadFlag = 0x200000;
+    enum Field { kState = 3, kParent = 4, kFlags = 9, kThreads = 20, kStart = 22 };
     std::string_view rest = stat.substr(name_end + 2);
     std::string_view fields[kStart + 1];
     for (int number = kState; number <= kStart; ++number) {
@@ -68,7 +77,8 @@ std::optional<ProcessStatus> parse_status(std::string_view stat) {
         .parent_pid = static_cast<uint32_t>(to_number(fields[kParent])),
         .live_threads = static_cast<int>(to_number(fields[kThreads])) - (fields[kState] == "Z"),
         .start_ns = start_ns,
-        .born_ns = static_cast<int64_t>(now - age_ns)};
+        .born_ns = static_cast<int64_t>(now - age_ns),
+        .is_kernel_thread = (to_number(fields[kFlags]) & kKernelThreadFlag) != 0};
 }
 
 std::optional<ProcessStatus> read_status(uint32_t pid) {
@@ -80,13 +90,32 @@ bool is_still_there(Sighting process) {
     return status && status->started_by(process.time_ns);
 }
 
+std::vector<ProcessStatus> statuses_of(const std::vector<Sighting>& processes) {
+    std::vector<ProcessStatus> statuses;
+    for (const Sighting& process : processes) {
+        const std::optional<ProcessStatus> status = read_status(process.pid);
+        if (status && status->started_by(process.time_ns)) {
+            statuses.push_back(*status);
+        }
+    }
+    return statuses;
+}
+
+uint32_t pid_of_number(uint32_t number) {
+    if (namespace_depth() == 0) {
+        return number;
+    }
+    const std::string status = read_file(fmt::format("/proc/{}/status", number)).value_or("");
+    std::string_view pids = field_of(status, "NSpid:");
+    for (size_t level = 0; level < namespace_depth(); ++level) {
+        take_until(pids, '\t');
+    }
+    return to_number(pids);
+}
+
 std::string proc_path(uint32_t pid, std::string_view name) {
-    // NSpid lists our pid in each namespace from that of /proc down to our own.
-    static const bool is_our_proc =
-        field_of(read_file("/proc/self/status").value_or(""), "NSpid:").find('\t') ==
-        std::string_view::npos;
     uint64_t number = pid;
-    if (!is_our_proc) {
+    if (namespace_depth() != 0) {
         const ecap::UniqueFd process = open_pidfd(pid);
         const auto info = read_file(fmt::format("/proc/self/fdinfo/{}", process.get()));
         number = to_number(field_of(info.value_or(""), "Pid:"));

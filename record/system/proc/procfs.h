@@ -24,6 +24,12 @@ std::optional<ProcessStatus> parse_status(std::string_view stat);
 std::optional<ProcessStatus> read_status(uint32_t pid);
 
 bool is_still_there(Sighting process);
+// Of those that are still there.
+std::vector<ProcessStatus> statuses_of(const std::vector<Sighting>& processes);
+
+// The pid of the process that /proc lists under a number. For one outside the recorder's pid
+// namespace it is 0 or a stranger's.
+uint32_t pid_of_number(uint32_t number);
 
 // A process's memory, held open. Unlike process_vm_readv, it does not wait for a target that
 // handles its own page faults.
