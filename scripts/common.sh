@@ -22,6 +22,20 @@ as_root() {
     fi
 }
 
+# without_services COMMAND... keeps the packages that it installs from starting a service or making
+# a database cluster. A policy-rc.d that is there already is the administrator's, and stays.
+without_services() (
+    policy=/usr/sbin/policy-rc.d
+    made=(/etc/postgresql-common/createcluster.d/erecord-dev.conf)
+    trap 'as_root rm -f "${made[@]}"' EXIT
+    echo 'create_main_cluster = false' | as_root install -D -m 644 /dev/fd/0 "${made[0]}"
+    if [[ ! -e $policy ]]; then
+        made+=("$policy")
+        printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/fd/0 "$policy"
+    fi
+    "$@"
+)
+
 # install_packages LIST... installs those packages of the lists that are missing.
 install_packages() {
     command -v dpkg-query >/dev/null ||
@@ -32,6 +46,10 @@ install_packages() {
     ((${#missing[@]})) || return 0
     echo "dev: installing ${missing[*]}" >&2
     as_root apt-get update -q
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends \
-        -o DPkg::Lock::Timeout=300 "${missing[@]}"
+    local had_nginx=
+    [[ ! -e /etc/init.d/nginx ]] || had_nginx=1
+    without_services as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qy --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
+    # Or else it would serve port 80 from the next boot on.
+    [[ $had_nginx || ! -e /etc/init.d/nginx ]] || as_root update-rc.d nginx disable
 }
