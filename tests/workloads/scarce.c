@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/bpf.h>
 #include <stdarg.h>
 #include <sys/epoll.h>
@@ -71,6 +72,15 @@ static int yields_descriptor(long number, long command) {
              command == BPF_RAW_TRACEPOINT_OPEN || command == BPF_LINK_CREATE));
 }
 
+// A listing of processes opens a file for each in one loop. The first few stand for the rest, or
+// else a sweep would take longer the more processes a machine has.
+static int repeats_listing(long number, const char* path) {
+    static int in_a_row;
+    const int is_status = number == SYS_openat && fnmatch("/proc/*/stat", path, FNM_PATHNAME) == 0;
+    in_a_row = is_status ? in_a_row + 1 : 0;
+    return in_a_row > 4;
+}
+
 long syscall(long number, ...) {
     long word[6];
     va_list words;
@@ -79,7 +89,8 @@ long syscall(long number, ...) {
         word[i] = va_arg(words, long);
     }
     va_end(words);
-    return yields_descriptor(number, (int)word[0]) && fails("open")
+    return yields_descriptor(number, (int)word[0]) &&
+                   !repeats_listing(number, (const char*)word[1]) && fails("open")
                ? -1
                : next_syscall(number, word[0], word[1], word[2], word[3], word[4], word[5]);
 }
