@@ -1,5 +1,7 @@
 #include "record/process/placer.h"
 
+#include <utility>
+
 #include "record/model/ending.h"
 #include "record/model/process_event.h"
 #include "record/model/process_facts.h"
@@ -133,11 +135,27 @@ void Placer::find_process(PlacedEvent& event) {
     while (process->space.newest_snapshot_ns() > feed_.horizon_ns()) {
         catch_up();
     }
+    if (std::exchange(process->has_parents_command_line, false)) {
+        read_title(*process);
+    }
     event.is_first = process->start_time == 0 && event.start_time != 0;
     process->start_time = event.start_time;
     process->exec_id = event.exec_id;
     if (event.is_first) {
         process->identified_ns = time_ns;
+    }
+}
+
+// A server's worker tells what it is by writing over the arguments that it was forked with.
+void Placer::read_title(Process& process) {
+    std::string title = process.ended_ns == kForever ? host_.command_line(process.pid) : "";
+    if (title.empty() || (process.command_line && title == *process.command_line)) {
+        return;
+    }
+    // After an exec or an exit, it was another program's.
+    catch_up();
+    if (process.ended_ns == kForever && !process.has_missed_events) {
+        process.command_line = std::make_shared<const std::string>(std::move(title));
     }
 }
 

@@ -59,6 +59,7 @@ private:
     void catch_up();
     void refresh_names(const RawEvent& raw);
     void find_process(PlacedEvent& event);
+    void read_title(Process& process);
 
     Settings settings_;
     Host& host_;

@@ -63,6 +63,7 @@ struct Process {
     // With --args, and when it was read. A fork shares it.
     std::shared_ptr<const std::string> command_line;
     uint64_t command_line_ns = 0;
+    bool has_parents_command_line = false;
     mutable std::unique_ptr<ProcessAttachment> attachment;
 };
 

@@ -189,6 +189,7 @@ void ProcessTable::on_fork(const ProcessEvent& event) {
     child.mappings_at_snapshot = parent->mappings_at_snapshot;
     child.executable = parent->executable;
     child.command_line = parent->command_line;
+    child.has_parents_command_line = child.command_line != nullptr;
     observer_.on_fork(*parent, child);
 }
 

@@ -107,12 +107,14 @@ void write_tree(const Profile& profile, const TreeOptions& options, const CallTr
         indentation.move_to(row);
         places.resize(row.depth);
         places.push_back(row.groups->place(row.group));
-        const bool repeats = row.depth > 0 && places[row.depth - 1] == places.back();
+        const std::string name = row.groups->name(row.group);
+        const bool repeats = (row.depth > 0 && places[row.depth - 1] == places.back()) ||
+                             name == places.back() || name.starts_with(places.back() + "+0x");
         const std::string line =
             share_column(profile, row.totals.total, false, screen) +
             share_column(profile, row.totals.self, true, screen) +
             styled(indentation.draw(most_indent), Style::kDim, screen) +
-            label(row.groups->name(row.group), repeats ? "" : places.back(),
+            label(name, repeats ? "" : places.back(),
                   room == 0 ? 0 : room - indentation.columns(most_indent), screen);
         check_repeated_text(bytes += line.size(), profile.input_bytes);
         output.write(line + '\n');

@@ -80,6 +80,17 @@ std::vector<Warning> about_recording(const Profile& profile) {
     return warnings;
 }
 
+std::string why_no_samples(const Profile& profile) {
+    const ecap::CaptureSummary& capture = profile.first_capture();
+    if (!capture.recorder_warnings.empty()) {
+        return "erecord warned: " + capture.recorder_warnings.front();
+    }
+    return capture.origin.target.starts_with("command")
+               ? "only a program that is using the CPU gets any; record for longer, or raise the "
+                 "rate with -F"
+               : "its targets used next to no CPU; record them while they are at work";
+}
+
 std::string name_other_events(const Profile& profile) {
     std::vector<std::string> names;
     for (const EventType& type : kEventTypes) {
@@ -199,10 +210,7 @@ std::vector<Warning> warnings_about(const Profile& profile) {
                                         profile.event->report.plural())});
     } else if (profile.sample_totals.samples == 0) {
         const bool is_explained = has_damage(profile) || profile.sample_totals.taken > 0;
-        warnings.push_back({"there are no samples",
-                            is_explained ? ""
-                                         : "only a program that is using the CPU gets any; record "
-                                           "for longer, or raise the rate with -F"});
+        warnings.push_back({"there are no samples", is_explained ? "" : why_no_samples(profile)});
     } else {
         warnings.push_back({"the filters leave no samples",
                             "`ereport info` and `ereport top --by thread` show what there is"});

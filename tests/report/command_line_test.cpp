@@ -173,7 +173,7 @@ TEST_F(AsSent, WhatIsNoCaptureIsNamed) {
         {"zstd -qc profile.ecap >x", "zstd"},
         {"head -c 3000000 /dev/zero >x", "x is not a capture"},
         {"ln -s /dev/zero x", "x is not a capture"},
-        {"mkdir x", "x/*.ecap"},
+        {"mkdir x", "the folder x holds no capture"},
         {"true", "No such file"},
     };
     for (const auto& [making, text] : cases) {

@@ -97,6 +97,18 @@ TEST_F(Rows, CommandsTellProcessesOfOneNameApart) {
                 ::testing::Not(HasSubstr("postgres: shop")));
 }
 
+TEST_F(Rows, WhereThereAreNoneTheHintFitsTheTarget) {
+    SyntheticCapture capture;
+    save(capture);
+    EXPECT_THAT(run("ereport").err, HasSubstr("raise the rate with -F"));
+    capture.origin.set_target("pid 7");
+    save(capture);
+    EXPECT_THAT(run("ereport").err, HasSubstr("used next to no CPU"));
+    capture.chunk().add_warnings("5 children were left out");
+    save(capture);
+    EXPECT_THAT(run("ereport").err, HasSubstr("hint: erecord warned: 5 children were left out"));
+}
+
 TEST_F(Rows, CpusReachEveryOutput) {
     save(SyntheticCapture().add("work"));
     EXPECT_THAT(run("ereport --by cpu").err, HasSubstr("does not tell its CPUs"));

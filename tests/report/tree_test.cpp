@@ -62,7 +62,7 @@ TEST_F(Tree, GroupsAndFiltersAsEveryReportDoes) {
  10.0%          main
 )");
     EXPECT_EQ(words("ereport tree --by module --pid 10 | sed 1,4d"),
-              "100.0% 76.5% app /nonexistent/app\n23.5% 23.5% [kernel] [kernel]\n");
+              "100.0% 76.5% app /nonexistent/app\n23.5% 23.5% [kernel]\n");
     save(SyntheticCapture().add("run").wait("main;nap", 1, 3000, 0).wait("main;lock", 1, 1000, 0));
     EXPECT_THAT(rows("--off-cpu"), HasSubstr(" 75.0%   75.0%  ├ nap\n"));
     EXPECT_TRUE(fails("ereport tree --min 1,5", 2, "not a percentage"));
