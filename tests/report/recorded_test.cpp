@@ -49,9 +49,11 @@ TEST_F(Recorded, SignaturesGiveEachOverloadARow) {
 
 TEST_F(Recorded, AForkedWorkerIsKnownByTheTitleThatItTook) {
     // The parent spins first, so that its own arguments are known by the fork.
-    write("server.pl", R"(sub spin { my $end = (times)[0] + shift; 1 until (times)[0] > $end }
+    must(R"(cat > server.pl <<'END'
+        sub spin { my $end = (times)[0] + shift; 1 until (times)[0] > $end }
         spin(0.3);
-        if (fork) { wait } else { $0 = "server: worker"; spin(1.5) })");
+        if (fork) { wait } else { $0 = "server: worker"; spin(1.5) }
+END)");
     must("erecord -q --args -- perl server.pl");
     EXPECT_EQ(must("ereport --by command --json | jq -r '.rows[:2][].name'"),
               "server: worker\nperl server.pl\n");
