@@ -152,7 +152,8 @@ public:
                             summary_.origin.labels.size() * sizeof(Labels::value_type);
         }
         const bool opens_segment = !segment_reader_ || chunk.segment() != segment_;
-        const bool repeats = seen_ && seen_->repeats(chunk, opens_segment);
+        const bool repeats =
+            seen_ && seen_->is_wanted(summary_.origin) && seen_->repeats(chunk, opens_segment);
         SegmentReader& segment = add_tables(chunk, opens_segment);
         const uint64_t samples = repeats ? 0 : segment.add_events(chunk);
         if (!has_chunks()) {

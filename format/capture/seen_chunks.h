@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -11,11 +12,15 @@ namespace ecap {
 namespace pb {
 class Chunk;
 }
+struct Origin;
 
 // The chunks that earlier captures have brought, as two dumps of one flight recorder share some. A
 // file begins with a segment, so what it shares of one is always its start.
 class SeenChunks {
 public:
+    // A copy that will be left out, as a redacted one may be by its host, must claim no chunk.
+    std::function<bool(const Origin&)> is_wanted = [](const Origin&) { return true; };
+
     // Notes the chunk, and tells whether it is a repeat. `opens_segment` is for the first that a
     // capture has of its segment.
     bool repeats(const pb::Chunk& chunk, bool opens_segment);

@@ -63,7 +63,7 @@ int run(CommandLine& line) {
         }
     }
     print_warnings(warnings_about_files(files));
-    return failed ? kExitFailure : flawed ? kExitFlawed : kExitSuccess;
+    return failed ? kExitFailure : flawed || files.has_losses() ? kExitFlawed : kExitSuccess;
 }
 
 }  // namespace

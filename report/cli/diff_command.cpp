@@ -107,6 +107,19 @@ void refuse_empty_side(const Profile& side, std::string_view name) {
 bool fails_gate(const Comparison& comparison, double percent) {
     const auto fails = [&](const Change& change) { return comparison.grew_above(change, percent); };
     const auto worst = std::ranges::find_if(comparison.changes, fails);
+    const auto in_doubt = std::ranges::find_if(comparison.changes, [&](const Change& change) {
+        return comparison.percent_of_growth(change) > percent;
+    });
+    if (worst == comparison.changes.end() && in_doubt != comparison.changes.end()) {
+        ecap::print_message(
+            "ereport",
+            fmt::format("--fail-above {}: passes, but cannot tell whether {} grew by {:.1f}% of "
+                        "BEFORE's total or only by noise",
+                        percent, in_doubt->of.shown, comparison.percent_of_growth(*in_doubt)),
+            in_doubt->spread_ns < in_doubt->noise_ns ? "record for longer, or with a higher -F"
+                                                     : "the runs are too few or too unlike; record "
+                                                       "five or more a side, on a quiet machine");
+    }
     if (worst != comparison.changes.end()) {
         const size_t others = std::count_if(worst + 1, comparison.changes.end(), fails);
         ecap::print_message(
@@ -150,7 +163,7 @@ int run(CommandLine& line) {
     line.flag("--normalize", normalize, "Scale BEFORE to the CPU time of AFTER");
     line.option("--fail-above", "PERCENT", limit,
                 "Exit 4 if a row grew by more than this share of BEFORE's total, and than noise");
-    line.option("--before", "FILTER", sides.before, "KEY=VALUE or T..T; repeatable");
+    line.option("--before", "FILTER", sides.before, "KEY=VALUE, which is repeatable, or T..T");
     line.option("--after", "FILTER", sides.after, "Likewise");
     options.parse();
     check_sides(sides, line);
@@ -177,8 +190,16 @@ int run(CommandLine& line) {
     const std::optional<std::string> difference =
         normalize ? std::nullopt
                   : how_sides_differ(before, after, comparison, sides.is_cut_in_time());
+    const TimeRange& times = options.load_options().times;
+    const bool cuts_runs = (times.from.is_offset() || times.to.is_offset()) && before.has_runs &&
+                           before.first_capture().origin.target.starts_with("command");
     const auto warnings = [&](auto about) {
-        return warnings_about_both(before, after, difference, about);
+        std::vector<Warning> all = warnings_about_both(before, after, difference, about);
+        if (cuts_runs) {
+            all.push_back({"--from and --to count from a side's first run, and not from each",
+                           "to leave out each run's start-up, use --ignore or --focus"});
+        }
+        return all;
     };
     const bool was_read = write_output(output, [&] {
         if (as_page) {

@@ -67,8 +67,16 @@ TimeRange parse_span(std::string_view text, std::string_view option) {
             fmt::format("write {0} version=1.2, {0} 14:00..14:05 or {0} ..30s", option),
             kExitUsage);
     }
-    return TimeRange::parse(ecap::trimmed(text.substr(0, dots)), option,
-                            ecap::trimmed(text.substr(dots + 2)), option);
+    TimeRange span = TimeRange::parse(ecap::trimmed(text.substr(0, dots)), option,
+                                      ecap::trimmed(text.substr(dots + 2)), option);
+    // "14:00..14:05 UTC" has one zone.
+    if (span.from.clock && span.to.clock) {
+        std::string& from = span.from.clock->zone;
+        std::string& to = span.to.clock->zone;
+        from = from.empty() ? to : from;
+        to = to.empty() ? from : to;
+    }
+    return span;
 }
 
 }  // namespace
@@ -111,6 +119,11 @@ LoadOptions narrowed(LoadOptions options, const std::vector<std::string>& parts,
     std::map<std::string, std::vector<std::string>> values;
     for (const std::string& part : parts) {
         if (part.find('=') == part.npos) {
+            if (!options.times.is_open()) {
+                throw ecap::Error(
+                    fmt::format("{} {}: this side already has a span of time", option, part),
+                    "give each side one span, and leave out --from and --to", kExitUsage);
+            }
             options.times = parse_span(part, option);
         } else {
             auto [key, value] = parse_label(part, option);

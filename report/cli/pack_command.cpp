@@ -57,7 +57,7 @@ int run(CommandLine& line) {
     output.commit();
 
     const std::vector<Warning> damage = warnings_about_damage(outcome.written.captures);
-    const bool flawed = outcome.lacks_symbols || !damage.empty();
+    const bool flawed = outcome.lacks_symbols || !damage.empty() || files.has_losses();
     print_warnings(warnings_about_files(files));
     print_warnings(damage);
     print_warnings(outcome.warnings);

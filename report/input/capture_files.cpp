@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <utility>
 
+#include "format/base/text.h"
 #include "format/capture/framing.h"
 
 namespace ereport {
@@ -25,6 +27,12 @@ bool has_capture_name(std::string_view path) {
     return path.ends_with(".ecap") || path.ends_with(".ecap.gz") || path.ends_with(".ecap.part");
 }
 
+bool is_packed_capture(std::string_view path) {
+    return std::ranges::any_of(
+        std::array{".zst", ".xz", ".bz2", ".lz4", ".zip"},
+        [&](const char* packer) { return path.ends_with(std::string(".ecap") + packer); });
+}
+
 bool starts_as_capture(const std::string& path) {
     try {
         ecap::Input input = ecap::Input::open(path);
@@ -36,14 +44,18 @@ bool starts_as_capture(const std::string& path) {
 }
 
 // Hidden files are what rsync has half copied, and what macOS adds to an archive.
-std::vector<std::string> files_below(const std::string& folder) {
+std::vector<std::string> files_below(const std::string& folder,
+                                     std::vector<ecap::Error>& left_out) {
     std::vector<std::string> paths;
     try {
         for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
             const std::string& path = entry->path().native();
             std::error_code ignored;
-            if (path[path.rfind('/') + 1] == '.' || path.ends_with("/lost+found")) {
+            if (ecap::file_name_of(path).starts_with('.') || path.ends_with("/lost+found")) {
                 entry.disable_recursion_pending();
+            } else if (entry->is_symlink(ignored) && entry->is_directory(ignored)) {
+                left_out.emplace_back(fmt::format("left out {}, which is a link to a folder", path),
+                                      "name it to have it read");
             } else if (entry->is_regular_file(ignored) ||
                        (entry->is_symlink(ignored) && has_capture_name(path))) {
                 paths.push_back(path);
@@ -81,17 +93,21 @@ CaptureFiles::CaptureFiles(const std::vector<std::string>& paths) {
 void CaptureFiles::add_folder(const std::string& folder) {
     has_folder_ = true;
     const size_t earlier = files_.size();
-    for (std::string& path : files_below(folder)) {
+    for (std::string& path : files_below(folder, left_out_)) {
         if (!has_capture_name(path) && !starts_as_capture(path)) {
-            continue;
-        }
-        if (path.ends_with(".old")) {
+            if (is_packed_capture(path)) {
+                lose(fmt::format("left out {}, as only gzip is unpacked", path), "unpack it first");
+            }
+        } else if (path.ends_with(".old")) {
             left_out_.emplace_back(
                 fmt::format("left out {}, which a later recording has replaced", path),
                 "name it to have it read");
         } else {
             files_.push_back({std::move(path), true});
         }
+    }
+    if (files_.size() == earlier && has_losses_) {
+        throw ecap::Error(left_out_.back());
     }
     if (files_.size() == earlier) {
         throw ecap::Error(fmt::format("the folder {} holds no capture", folder),
@@ -101,6 +117,9 @@ void CaptureFiles::add_folder(const std::string& folder) {
 
 std::optional<ecap::Input> CaptureFiles::open(size_t index) {
     File& file = files_[index];
+    if (file.is_lost) {
+        return std::nullopt;
+    }
     if (!file.pipe_name.empty()) {
         return ecap::Input::from_bytes(file.pipe_name, file.pipe_bytes);
     }
@@ -110,9 +129,14 @@ std::optional<ecap::Input> CaptureFiles::open(size_t index) {
     try {
         ecap::Input input = ecap::Input::open(file.path, is_pipe ? &file.pipe_bytes : nullptr);
         file.pipe_name = is_pipe ? input.name() : "";
-        return input;
+        if (!file.is_from_folder || !input.peek(1).empty()) {
+            return input;
+        }
+        file.is_lost = true;
+        lose(fmt::format("left out {}, which is empty", file.path), "copy it again, or delete it");
+        return std::nullopt;
     } catch (const ecap::Error&) {
-        if (fs::symlink_status(file.path, ignored).type() != fs::file_type::not_found) {
+        if (fs::status(file.path, ignored).type() != fs::file_type::not_found) {
             throw;
         }
         const std::string whole = file.path.substr(0, file.path.size() - kUnfinished.size());
@@ -124,11 +148,15 @@ std::optional<ecap::Input> CaptureFiles::open(size_t index) {
             throw;
         }
     }
-    if (!std::exchange(file.is_gone, true)) {
-        left_out_.emplace_back(file.path + " was deleted before it could be read",
-                               "erecord --keep deletes the oldest files; copy those that you need");
-    }
+    file.is_lost = true;
+    lose(file.path + " was deleted before it could be read",
+         "erecord --keep deletes the oldest files; copy those that you need");
     return std::nullopt;
+}
+
+void CaptureFiles::lose(const std::string& message, std::string hint) {
+    left_out_.emplace_back(message, std::move(hint));
+    has_losses_ = true;
 }
 
 ecap::Input CaptureFiles::open_joined(const std::string& name) {

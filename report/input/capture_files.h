@@ -21,29 +21,33 @@ public:
     bool has_folder() const { return has_folder_; }
     // Holds what is read from a pipe in memory, so that it can be opened again.
     void keep_pipes() { keeps_pipes_ = true; }
-    // Empty for a file of a folder that has been deleted since.
+    // Empty for a file of a folder that is empty, or has been deleted since.
     std::optional<ecap::Input> open(size_t index);
     // All as one, as `cat` would join them. Several are held in memory.
     ecap::Input open_joined(const std::string& name);
     // What users might expect to be read, and is not.
     const std::vector<ecap::Error>& left_out() const { return left_out_; }
+    // Whether any of that could not be read.
+    bool has_losses() const { return has_losses_; }
 
 private:
     struct File {
         std::string path;
         bool is_from_folder = false;
-        bool is_gone = false;
+        bool is_lost = false;
         std::string pipe_name;
         std::string pipe_bytes;
     };
 
     void add_folder(const std::string& folder);
+    void lose(const std::string& message, std::string hint);
 
     // A pipe's Input points into its row.
     std::deque<File> files_;
     std::vector<ecap::Error> left_out_;
     bool has_folder_ = false;
     bool keeps_pipes_ = false;
+    bool has_losses_ = false;
 };
 
 }  // namespace ereport

@@ -72,7 +72,8 @@ ecap::Error outside_error(const std::string& words, Timetable& timetable) {
     }
     return ecap::Error(fmt::format("{}: nothing was recorded then; the captures run from {}", words,
                                    format_local_span(start->unix_ns, timetable.end_unix_ns())),
-                       "a time is local unless it names a zone, as '14:03 UTC' does");
+                       "a time is local unless it names a zone, as '14:03 UTC' does, and must be "
+                       "one that the clocks did not skip");
 }
 
 // Empty where none fits.

@@ -3,53 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <chrono>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "format/base/time_units.h"
+#include "report/input/series_name.h"
 
 namespace ereport {
 namespace {
 
 using ecap::kSecond;
 
-struct SeriesName {
-    std::string_view prefix;
-    uint64_t time_ns = 0;
-};
-
-// NAME-20260314T091500.250Z.ecap has the time at which a rotated file began, or a flight file
-// ended.
-std::optional<SeriesName> parse_series_name(std::string_view path) {
-    using namespace std::chrono;
-    constexpr std::string_view kShape = "-00000000T000000.000";
-    const size_t end = path.rfind("Z.ecap");
-    if (end == path.npos || end < kShape.size()) {
-        return std::nullopt;
-    }
-    const std::string_view stamp = path.substr(end - kShape.size(), kShape.size());
-    if (!std::ranges::equal(stamp, kShape, [](char found, char wanted) {
-            return wanted == '0' ? found >= '0' && found <= '9' : found == wanted;
-        })) {
-        return std::nullopt;
-    }
-    const auto field = [&](size_t at, size_t digits) {
-        int value = 0;
-        std::from_chars(&stamp[at], &stamp[at] + digits, value);
-        return value;
-    };
-    const year_month_day date = year(field(1, 4)) / field(5, 2) / field(7, 2);
-    if (!date.ok() || date.year() < year(1970) || date.year() > year(2100)) {
-        return std::nullopt;
-    }
-    const nanoseconds time = sys_days(date).time_since_epoch() + hours(field(10, 2)) +
-                             minutes(field(12, 2)) + seconds(field(14, 2)) +
-                             milliseconds(field(17, 3));
-    return SeriesName{path.substr(0, end - kShape.size()), static_cast<uint64_t>(time.count())};
-}
+constexpr uint64_t kDayNs = 86'400 * kSecond;
 
 Window span_of(const ecap::CaptureSummary& capture) {
     const uint64_t start_ns = capture.origin.start_unix_ns;
@@ -76,6 +42,10 @@ Timetable::Timetable(CaptureFiles& files, OriginTest counts,
     }
     for (auto& [prefix, series] : by_prefix) {
         std::ranges::sort(series, {}, &Named::time_ns);
+        // Too few for a rhythm, or each may last for days.
+        if (series.size() < 3 || series[1].time_ns - series[0].time_ns > kDayNs / 2) {
+            read_outwards(series, 0, 1, [](const ecap::CaptureSummary&) { return false; });
+        }
         // A file that breaks the rhythm may be another recorder's, and of any length.
         constexpr uint64_t kJitterNs = 2 * kSecond;
         for (size_t index = 1; index + 1 < series.size(); ++index) {
@@ -183,15 +153,10 @@ std::set<std::string> Timetable::undated() const {
 }
 
 std::set<int64_t> Timetable::days() {
-    constexpr uint64_t kDayNs = 86'400 * kSecond;
     std::set<uint64_t> touched;
     for (const Series& series : series_) {
         for (const Named& named : series) {
             touched.insert(named.time_ns / kDayNs);
-        }
-        // Files that may last for days.
-        if (series.size() < 3 || series[1].time_ns - series[0].time_ns > kDayNs / 2) {
-            read_outwards(series, 0, 1, [](const ecap::CaptureSummary&) { return false; });
         }
     }
     for (const auto& [span, file] : known_spans()) {

@@ -82,7 +82,11 @@ public:
     }
 
     void build() {
-        push_branches(tree_.tasks ? task_cursors() : starts_below(0), 0);
+        const std::vector<Cursor> first = tree_.tasks ? task_cursors() : starts_below(0);
+        for (const Cursor& cursor : first) {
+            whole_ += cursor.totals.total.amount;
+        }
+        push_branches(first, 0);
         while (!pending_.empty()) {
             const Branch branch = std::move(pending_.back());
             pending_.pop_back();
@@ -153,7 +157,7 @@ private:
             }
         }
         const size_t first = pending_.size();
-        const double least = options_.least_percent * static_cast<double>(profile_.total.amount);
+        const double least = options_.least_percent * static_cast<double>(whole_);
         for (auto& [key, branch] : by_key) {
             if (100 * static_cast<double>(branch.row.totals.total.amount) < least) {
                 ++tree_.light_branches;
@@ -183,6 +187,7 @@ private:
     CallTree& tree_;
     Paths paths_;
     std::vector<bool> is_root_;
+    uint64_t whole_ = 0;
     std::vector<Branch> pending_;
 };
 

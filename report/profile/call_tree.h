@@ -16,7 +16,7 @@ struct TreeOptions {
     bool is_inverted = false;
     // The function to start from, in place of the roots or the leaves.
     std::optional<Pattern> root;
-    // Of the profile's total.
+    // Of all that the tree starts from.
     double least_percent = 1;
     // 0 is no limit.
     uint32_t most_depth = 0;

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "report/input/series_name.h"
 #include "report/profile/overview.h"
 #include "report/profile/totals.h"
 
@@ -17,25 +18,38 @@ bool is_of_tasks(const Groups& groups) {
     return groups.grouping().by == By::kProcess || groups.grouping().by == By::kThread;
 }
 
-uint64_t run_of(const Profile& profile, const Sample& sample) {
-    return profile.has_runs ? profile.process_of(sample).recording_id : 0;
+// By recording. A service's series of files is one run, however often its recorder was restarted.
+std::map<uint64_t, uint64_t> find_runs(const Profile& profile) {
+    std::map<uint64_t, uint64_t> runs{{0, 0}};
+    std::map<std::pair<std::string_view, std::string_view>, uint64_t> series;
+    for (const size_t id : profile.coverage.captures) {
+        const ecap::CaptureSummary& capture = profile.captures[id];
+        const std::optional<SeriesName> name = parse_series_name(capture.name);
+        uint64_t run = capture.recording_id;
+        if (name && !capture.origin.target.starts_with("command")) {
+            run = series.try_emplace({name->prefix, capture.origin.host_name}, run).first->second;
+        }
+        runs.try_emplace(capture.recording_id, run);
+    }
+    return runs;
 }
 
 // Unless `common_total_ns` is 0, each run is scaled to it, which takes the load out of their spread
 // too.
 Comparison::Side measure_side(const Profile& profile, double common_total_ns) {
-    // A run without samples is a run too.
+    Comparison::Side side{.run_of_recording = find_runs(profile)};
+    // A run counts if it had the processes that are asked for, even where --focus leaves nothing.
     std::map<uint64_t, double> totals;
-    for (const Coverage::Span& span : profile.coverage.spans) {
-        totals[profile.has_runs ? span.recording_id : 0];
+    for (uint32_t id = 1; profile.has_runs && id < profile.processes.size(); ++id) {
+        totals[side.run_of_recording[profile.processes[id].recording_id]];
     }
     for (const Sample& sample : profile.samples()) {
-        totals[run_of(profile, sample)] += static_cast<double>(sample.weight.amount);
+        totals[side.run_of(profile, sample)] += static_cast<double>(sample.weight.amount);
     }
     if (common_total_ns > 0) {
         std::erase_if(totals, [](const auto& run) { return run.second == 0; });
     }
-    Comparison::Side side{std::max<size_t>(totals.size(), 1)};
+    side.runs = std::max<size_t>(totals.size(), 1);
     side.total_ns = static_cast<double>(profile.total.amount) / static_cast<double>(side.runs);
     for (const auto& [run, total_ns] : totals) {
         side.scale_of_run[run] = common_total_ns > 0 ? common_total_ns / total_ns : 1;
@@ -60,7 +74,7 @@ public:
             keys_of_members(groups, lasting_names(profile, groups, other));
         std::map<uint64_t, std::vector<Sample>> runs;
         for (const Sample& sample : profile.samples()) {
-            runs[run_of(profile, sample)].push_back(sample);
+            runs[measured.run_of(profile, sample)].push_back(sample);
         }
         for (const auto& [run, scale] : measured.scale_of_run) {
             const std::vector<SelfAndTotal> totals =
@@ -130,6 +144,10 @@ std::vector<LastingName> lasting_names(const Profile& profile, const Groups& gro
         name.place = all.size() == 1 ? *all.begin() : count_of(all.size(), "module");
     }
     return names;
+}
+
+uint64_t Comparison::Side::run_of(const Profile& profile, const Sample& sample) const {
+    return profile.has_runs ? run_of_recording.at(profile.process_of(sample).recording_id) : 0;
 }
 
 double Comparison::Side::part_of_mean(const Profile& profile, const Sample& sample) const {

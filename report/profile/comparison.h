@@ -52,9 +52,11 @@ struct Comparison {
         size_t runs = 1;
         // Of a mean run, and not scaled.
         double total_ns = 0;
-        // By recording, or under 0 for a side that is one run: what its times are multiplied by.
+        std::map<uint64_t, uint64_t> run_of_recording;
+        // What each run's times are multiplied by.
         std::map<uint64_t, double> scale_of_run;
 
+        uint64_t run_of(const Profile& profile, const Sample& sample) const;
         // What a sample of its profile adds to the mean, as it is compared.
         double part_of_mean(const Profile& profile, const Sample& sample) const;
     };

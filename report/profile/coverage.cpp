@@ -79,9 +79,6 @@ Coverage coverage_of(const std::vector<ecap::CaptureSummary>& captures, const Fi
         coverage.to_ns = std::max(coverage.to_ns, clipped(end));
         coverage.recorded_ns += end - first;
         coverage.duration_ns += clipped(end) - clipped(first);
-        if (clipped(end) > clipped(first)) {
-            coverage.spans.push_back({clipped(first), clipped(end), capture.recording_id});
-        }
         coverage.has_exact_times &= capture.origin.has_timeline;
     }
     return coverage;

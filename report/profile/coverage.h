@@ -27,13 +27,6 @@ struct Coverage {
     // The most CPU time that one sample stands for, which --max-overhead may have raised.
     double coarsest_sample_ns = ecap::Origin().period_ns;
     bool has_exact_times = true;
-    // The parts of `duration_ns`, by their starts. Those of one recording do not overlap.
-    struct Span {
-        uint64_t from_ns = 0;
-        uint64_t to_ns = 0;
-        uint64_t recording_id = 0;
-    };
-    std::vector<Span> spans;
     // The user thinks in clock times, or has named a folder.
     bool shows_clock = false;
 

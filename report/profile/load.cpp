@@ -92,7 +92,11 @@ ProfileLoader::ProfileLoader(const LoadOptions& options, Coverage coverage)
       profile_{.coverage = std::move(coverage),
                .has_runs = options.detail.recording,
                .event = options.event},
-      merger_(std::make_unique<Merger>(options, profile_, raw_)) {}
+      merger_(std::make_unique<Merger>(options, profile_, raw_)) {
+    seen_.is_wanted = [this](const ecap::Origin& origin) {
+        return options_.filter.keeps_origin(origin);
+    };
+}
 
 ProfileLoader::~ProfileLoader() = default;
 
@@ -168,6 +172,7 @@ Profile load_profile(CaptureFiles& files, LoadOptions options) {
     if (profile.captures.empty()) {
         throw ecap::Error(files.left_out().back());
     }
+    profile.has_lost_files = files.has_losses();
     profile.coverage.shows_clock = files.has_folder() || options.times.has_clock();
     std::ranges::move(plan.warnings, std::back_inserter(profile.request_warnings));
     std::ranges::move(warnings_about_files(files), std::back_inserter(profile.request_warnings));

@@ -141,6 +141,8 @@ struct Profile {
     // Of all captures, before the filters.
     ecap::SampleTotals sample_totals;
     uint64_t input_bytes = 0;
+    // A folder had files that could not be read.
+    bool has_lost_files = false;
     Coverage coverage;
     // With Detail.recording: in a comparison, each recording is a run of its own.
     bool has_runs = false;

@@ -225,7 +225,8 @@ std::vector<Warning> notices_about(const Profile& profile) {
 }
 
 bool has_damage(const Profile& profile) {
-    return !std::ranges::all_of(profile.captures, &ecap::CaptureSummary::intact);
+    return profile.has_lost_files ||
+           !std::ranges::all_of(profile.captures, &ecap::CaptureSummary::intact);
 }
 
 bool lacks_symbols(const Profile& profile) {

@@ -185,6 +185,19 @@ TEST_F(Clock, NoFileIsMissedForItsName) {
     EXPECT_EQ(kept("UTC", "--from 13:15 --to 13:16"), "d25_1315");
 }
 
+TEST_F(Clock, TwoFilesAreTooFewForARhythm) {
+    add_file(utc("2026-12-25 13:00"), utc("2026-12-25 13:00"), 1800);
+    add_file(utc("2026-12-25 13:02"), utc("2026-12-25 13:02"));
+    EXPECT_EQ(kept("UTC", "--from '2026-12-25 13:15' --to +1m"), "d25_1300");
+}
+
+TEST_F(Clock, ASpanOfADiffHasOneZone) {
+    rotate("2026-12-25 13:00", 10);
+    EXPECT_EQ(must("TZ=Asia/Tokyo ereport diff rot --before '13:01..13:02 UTC' --after "
+                   "'13:03Z..13:05' --json | jq -c '[.before.total, .after.total]'"),
+              "[1,2]\n");
+}
+
 TEST_F(Clock, SplitsOneInputForADiff) {
     rotate("2026-12-25 13:00", 10);
     EXPECT_THAT(words("TZ=UTC ereport diff rot --before 13:01..13:02 --after '13:05..+1m'"),

@@ -22,7 +22,7 @@ TEST_F(Folders, StandForTheCapturesBelowThemWhateverTheirNames) {
     save(SyntheticCapture().add("half copied"), "rot/.e.ecap.Xy12");
     must(
         "gzip rot/c.ecap; echo notes > rot/README; ereport html -o rot/page.html rot; "
-        "mkfifo rot/pipe; ln -s .. rot/up");
+        "mkfifo rot/pipe");
     for (const char* folder : {"rot", "rot/", "./rot//", "$PWD/rot"}) {
         const Outcome outcome = run(fmt::format("ereport folded --strict {}", folder));
         EXPECT_EQ(outcome.out, "app;a 1\napp;b 2\napp;c 3\napp;d 4\n") << outcome;
@@ -42,8 +42,23 @@ TEST_F(Folders, TheFileThatARecorderHasOnlyBegunIsNoFault) {
         EXPECT_EQ(must(fmt::format("ereport check {} | wc -l", captures)), "2\n");
     }
     EXPECT_TRUE(fails("ereport rot/c.ecap.part", 1, "has only been begun"));
-    write("rot/c.ecap", "");
-    EXPECT_TRUE(fails("ereport rot", 1, "rot/c.ecap is empty"));
+}
+
+TEST_F(Folders, AFileThatCannotBeReadCostsOnlyItsOwnSamplesAndIsAFlaw) {
+    for (const auto& [make, warning] :
+         {std::pair("touch rot/c.ecap", "rot/c.ecap, which is empty"),
+          {"ln -s deleted rot/c.ecap", "rot/c.ecap was deleted"},
+          {"xz < rot/a.ecap > rot/c.ecap.xz", "rot/c.ecap.xz, as only gzip"}}) {
+        must(std::string("rm -f rot/c.*; ") + make);
+        for (const char* options : {"", "--to 1m"}) {
+            const Outcome outcome = run(std::string("ereport folded rot ") + options);
+            EXPECT_EQ(outcome.out, "app;a 1\napp;b 2\n") << outcome;
+            EXPECT_THAT(outcome.err, HasSubstr(warning));
+        }
+        EXPECT_EQ(run("ereport rot --strict").status, 3);
+        EXPECT_EQ(run("ereport check rot").status, 3);
+    }
+    EXPECT_THAT(run("ln -s .. rot/up; ereport rot").err, HasSubstr("rot/up, which is a link"));
 }
 
 TEST_F(Folders, AFileThatWasFinishedSinceItWasNamedIsFound) {

@@ -65,12 +65,32 @@ TEST_F(Gate, FoldersAreJudgedByTheSpreadOfTheirRuns) {
     EXPECT_THAT(calm.out, HasSubstr("CPU time +10.0%; 1 change beyond the spread of the runs"));
     EXPECT_THAT(calm.out, HasSubstr("+10.0 s +25.0% 40.0 s 50.0 s grew tuned"));
     EXPECT_THAT(calm.err, ::testing::Not(HasSubstr("--normalize")));
-    EXPECT_EQ(status("wild wild_slower --fail-above 5"), 0);
+    const Outcome wild = run("ereport diff wild wild_slower --fail-above 5");
+    EXPECT_EQ(wild.status, 0);
+    EXPECT_THAT(wild.err, HasSubstr("cannot tell whether tuned grew by 10.0%"));
+    EXPECT_THAT(run("ereport diff calm wild --to 1s").err, HasSubstr("not from each"));
     EXPECT_EQ(status("calm calm_slower/0.ecap --fail-above 5"), 4);
     EXPECT_EQ(status("wild wild_slower/1.ecap --fail-above 5"), 0);
     EXPECT_EQ(status(". --before version=wild --after version=wild_slower --fail-above 5"), 0);
     EXPECT_EQ(status(". --before version=calm --after label:version=calm_slower --fail-above 5"),
               4);
+}
+
+TEST_F(Gate, RunsAreOnlyThoseOfTheSideAndARestartIsNone) {
+    const auto runs = [&](const std::string& options) {
+        return must("ereport diff --json " + options + " | jq -cj '[.before.runs, .after.runs]'");
+    };
+    must("mkdir commands rotated");
+    for (const int run : {1, 2, 3}) {
+        SyntheticCapture capture;
+        capture.as({10, run == 1 ? "old" : "new"}).add(run == 2 ? "rare" : "work", 100);
+        save(capture, fmt::format("commands/{}.ecap", run));
+        capture = SyntheticCapture().add("work", 100);
+        capture.origin.set_target("whole machine");
+        save(capture, fmt::format("rotated/box-20270115T08000{}.000Z.ecap", run));
+    }
+    EXPECT_EQ(runs("commands --before comm=old --after comm=new"), "[1,2]");
+    EXPECT_EQ(runs("commands rotated --focus rare"), "[3,1]");
 }
 
 TEST_F(Gate, NormalizingTakesTheLoadOutOfTheSpread) {
@@ -108,6 +128,7 @@ TEST_F(Gate, OneInputSplitsByTimeOrByTask) {
     EXPECT_TRUE(fails("ereport diff --before a=1", 2, "go together"));
     EXPECT_TRUE(fails("ereport diff --before 5s --after 6s", 2, "neither KEY=VALUE nor"));
     EXPECT_TRUE(fails("ereport diff --before 2s..1s --after 3s..", 2, "--before does not end"));
+    EXPECT_TRUE(fails("ereport diff --before ..1 --after 1.. --to 2", 2, "already has a span"));
     EXPECT_TRUE(fails("ereport diff a b c", 2, "not 3 captures"));
 }
 

@@ -64,6 +64,7 @@ TEST_F(SharedSamples, APackedOrRedactedCopyAddsNothing) {
     dump("whole", 0, 12);
     must("ereport pack --redact whole -o redacted 2>/dev/null");
     EXPECT_EQ(totals("whole redacted"), "[120,132,12,12,12]");
+    EXPECT_EQ(info(".samples", "redacted whole --host box"), "120");
 }
 
 TEST_F(SharedSamples, ClonesThatWentOnWithOneRecordingsIdAreNotTheSame) {

@@ -51,6 +51,7 @@ TEST_F(Tree, MayStartFromAnyFunctionAndCountsRecursionOnce) {
 (1 more past --depth 2)
 )");
     EXPECT_EQ(rows("--root walk --invert"), " 25.0%          walk  app\n 25.0%          start\n");
+    EXPECT_EQ(rows("--root peek --min 50"), " 10.0%   10.0%  peek  app\n");
     EXPECT_THAT(run("ereport tree --root absent").err, HasSubstr("--root 'absent' matches no"));
 }
 
