@@ -228,6 +228,7 @@ void ProcessTable::on_rename(const ProcessEvent& event) {
     if (names_a_target(event) && !follow(event.pid, event.time_ns) &&
         !host_.status(event.pid).value_or(ProcessStatus{}).is_kernel_thread) {
         refresh(add({event.pid, event.time_ns}, event.time_ns), event.time_ns);
+        ++renamed_targets_;
     }
 }
 

@@ -64,6 +64,8 @@ public:
     // Those that are surely targets, and were not seen to end.
     std::vector<Sighting> live_targets() const;
     uint64_t lives_begun() const { return last_serial_; }
+    // Those that became targets by renaming themselves, and so may have children already.
+    uint64_t renamed_targets() const { return renamed_targets_; }
 
 private:
     std::shared_ptr<Process> follow(uint32_t pid, uint64_t time_ns);
@@ -92,6 +94,7 @@ private:
     BinaryCache& binaries_;
     ProcessObserver& observer_;
     uint64_t last_serial_ = 0;
+    uint64_t renamed_targets_ = 0;
     // Oldest first.
     tsl::robin_map<uint32_t, std::vector<std::shared_ptr<Process>>> by_pid_;
     std::deque<std::shared_ptr<Process>> ended_;

@@ -74,6 +74,10 @@ void TargetKeeper::keep_up() {
     if (targets_.cgroup) {
         follow_cgroup();
     }
+    if (renamed_targets_ != pipeline_.processes().renamed_targets()) {
+        renamed_targets_ = pipeline_.processes().renamed_targets();
+        take_up_latecomers();
+    }
     // Without BPF only events tell of a new name, and some were missed.
     if (targets_.name && !backend_.bpf && gaps_ != pipeline_.gaps()) {
         gaps_ = pipeline_.gaps();

@@ -40,6 +40,7 @@ private:
     size_t running_ = 0;
     std::set<uint32_t> forbidden_;
     uint64_t gaps_ = 0;
+    uint64_t renamed_targets_ = 0;
     bool has_new_cgroup_ = false;
     // The source has yet to take it.
     bool is_behind_cgroup_ = false;

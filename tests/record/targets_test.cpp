@@ -181,6 +181,14 @@ TEST_P(Names, MatchAProcessThatRenamesItselfButNotAThread) {
     EXPECT_THAT(sandbox_.read("err"), HasSubstr("no process matches"));
 }
 
+TEST_P(Names, BringTheChildrenThatAProcessHadBeforeItsRename) {
+    const Recording recording = record_name("", "--name ^$name$", R"(bash -c "alpha 600000 &
+        printf $name > /proc/\$\$/comm
+        until ereport folded 2>/dev/null | grep alpha_work >/dev/null || ((SECONDS > 60)); do sleep 0.3; done
+        kill \$!")");
+    EXPECT_GT(recording.count("alpha_work;spin"), 0) << recording.show();
+}
+
 INSTANTIATE_TEST_SUITE_P(, Names, ::testing::ValuesIn(backends_for_names()),
                          [](const auto& mode) { return mode.param; });
 
