@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """How often `ereport diff --fail-above 5` is right about five runs a side of SQLite."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -11,14 +12,14 @@ from side_by_side import QUICK, main, output
 
 PAIRS = 2 if QUICK else 20
 RUNS = 5
-ROWS = 300_000
-ROUNDS = 100
+# Rows and rounds of the demo, which make its own function a small and a large part of it.
+CASES = (300_000, 100), (120_000, 1200)
 BUILD = os.environ["BUILD"]
 
 
-def record(path: str, rounds: int) -> None:
+def record(path: str, rows: int, rounds: int) -> None:
     Path(path).parent.mkdir(exist_ok=True)
-    output(f"erecord -q -F 999 -o {path} -- {BUILD}/demo {ROWS} {rounds}")
+    output(f"erecord -q -F 999 -o {path} -- {BUILD}/demo {rows} {rounds}")
 
 
 def share_of_scramble(captures: str) -> float:
@@ -41,16 +42,15 @@ def report(what: str, right: int, of: int, has_target: bool = True) -> None:
     print(f"{what:<64} {right:3} of {of:<4} {target if has_target else ''}")
 
 
-def measure() -> None:
-    output(f"ninja -C {BUILD} demo")
+def measure_case(rows: int, usual: int) -> None:
     for run in range(RUNS):
-        record(f"first/{run}.ecap", ROUNDS)
-    slower = round(ROUNDS * (1 + 0.15 / share_of_scramble("first")))
+        record(f"first/{run}.ecap", rows, usual)
+    slower = round(usual * (1 + 0.15 / share_of_scramble("first")))
     for pair in range(PAIRS):
         # One side after the other, as a pipeline that builds and then runs each would.
-        for side, rounds in ("before", ROUNDS), ("equal", ROUNDS), ("slower", slower):
+        for side, rounds in ("before", usual), ("equal", usual), ("slower", slower):
             for run in range(RUNS):
-                record(f"{side}{pair}/{run}.ecap", rounds)
+                record(f"{side}{pair}/{run}.ecap", rows, rounds)
     pairs = range(PAIRS)
     base, grown = (share_of_scramble(" ".join(f"{side}{n}" for n in pairs)) for side in ("before", "slower"))
     print(f"One function of {base:.0%} adds {(grown - base) / (1 - grown):.1%} to the total")
@@ -60,6 +60,14 @@ def measure() -> None:
            sum(not has_verdict(f"before{n} equal{n}") for n in pairs), PAIRS, False)
     single = [f"before{n}/{run}.ecap equal{n}/{run}.ecap" for n in pairs for run in range(RUNS)]
     report("the same, of one run a side", sum(not has_verdict(pair) for pair in single), len(single), False)
+
+
+def measure() -> None:
+    output(f"ninja -C {BUILD} demo")
+    for rows, rounds in CASES:
+        os.mkdir(str(rounds))
+        with contextlib.chdir(str(rounds)):
+            measure_case(rows, rounds)
 
 
 main(measure)

@@ -56,5 +56,7 @@ set(stages record/process record/stack record/aggregate)
 erecord_room(pipeline USES ${basics} ${stages})
 erecord_room(session USES ${source} ${stages} record/source/perf record/source/bpf
                           ${event_rooms} record/process/live record/pipeline record/output)
+# No sample passes through this code, and all of it counts in the recorder's memory.
+target_compile_options(record_session PRIVATE $<$<CONFIG:Release>:-Os>)
 erecord_arrows(. format/base record/session)
 erecord_program(erecord main.cpp record_session)
