@@ -107,6 +107,7 @@ uint64_t place_alone(const TimeBound& bound, const ClockTime& clock, bool is_sta
         is_start ? kDayNs - clock.since_midnight_ns : clock.since_midnight_ns;
     for (const uint64_t reach : {kMinuteNs, rest_of_day}) {
         std::vector<Reading> readings;
+        readings.reserve(instants.size());
         for (const auto& [time, day, is_repeated] : instants) {
             readings.push_back({time, is_start ? Window{time, time + reach}
                                                : Window{time - std::min(time, reach), time}});
