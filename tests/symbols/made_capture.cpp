@@ -80,6 +80,14 @@ void MadeCapture::add(const Sampled& sampled, uint32_t count, const std::string&
     rows.mutable_books()->set_unwound_in_recorder(samples_);
 }
 
+MadeCapture MadeCapture::recorded_again() const {
+    MadeCapture other = *this;
+    for (pb::Chunk& each : other.chunks_) {
+        each.set_recording_id(each.recording_id() + 1);
+    }
+    return other;
+}
+
 std::string MadeCapture::bytes(int lost_chunk) const {
     std::string file = ecap::file_header();
     ecap::ChunkEncoder encoder;

@@ -19,6 +19,9 @@ public:
     void start_segment();
     ecap::pb::Chunk& chunk() { return chunks_.back(); }
 
+    // The same samples, as another recording took them.
+    MadeCapture recorded_again() const;
+
     // `lost_chunk` is overwritten with zeros.
     std::string bytes(int lost_chunk = -1) const;
 

@@ -128,8 +128,11 @@ TEST_F(Pack, KeepsTheAccountOfADamagedCapture) {
 }
 
 TEST_F(Pack, KeepsJoinedCapturesApart) {
-    must("cat profile.ecap profile.ecap | gzip | ereport pack - -o packed.ecap");
+    sandbox_.write("other.ecap", capture_.recorded_again().bytes());
+    must("cat profile.ecap other.ecap | gzip | ereport pack - -o packed.ecap");
+    must("cat profile.ecap profile.ecap | ereport pack - -o twice.ecap");
     delete_all_symbols();
+    EXPECT_THAT(folded("twice.ecap"), HasSubstr("inner 130\n"));
     EXPECT_THAT(folded("packed.ecap"), HasSubstr("inner 260\n"));
     EXPECT_EQ(must("ereport check packed.ecap | grep -c ': ok'"), "2\n");
 }
