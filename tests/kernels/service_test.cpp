@@ -91,7 +91,7 @@ protected:
             kill -CONT $recorder
             echo $BASHPID >/sys/fs/cgroup/cgroup.procs
             kill -INT $recorder
-            wait -f $recorder)");
+            await_exit $recorder)");
         EXPECT_THAT(split(must(R"(ereport sqlite -o p.db
             sqlite3 p.db "SELECT DISTINCT comm || ':' || ifnull(cgroup, '') FROM processes
                           WHERE comm IN ('alpha', 'beta', 'shares') ORDER BY 1")")),

@@ -62,7 +62,7 @@ protected:
     // The recorder is stopped for all the life of every other five functions.
     void expect_brief_code_named(const std::string& program) const {
         const Recording recording = record(
-            "erecord -F 999 " + running(program + " 30 40 41 & wait -f $!"), kOnlyInterpreted);
+            "erecord -F 999 " + running(program + " 30 40 41 & await_exit $!"), kOnlyInterpreted);
         for (const int number : {115, 116, 117, 125, 126, 127}) {
             EXPECT_GT(recording.count(fmt::format("caller_{0};(Object#)?brief_{0};", number)), 10)
                 << recording.show();
@@ -106,7 +106,7 @@ others = [define(1) for _ in range(5)]
 os.kill(os.getppid(), signal.SIGCONT)
 spin(0.3)
 )");
-    record("erecord -F 999 -- " + GetParam().program + " large.py & wait -f $!");
+    record("erecord -F 999 -- " + GetParam().program + " large.py & await_exit $!");
     uint64_t samples = 0;
     for (const auto& [backtrace, count] : backtraces()) {
         if (RE2::PartialMatch(backtrace, R"(^<module>\|[^;]*\|12;[^;]*;spin\|)")) {

@@ -45,7 +45,7 @@ TEST_P(Python, KeepsTheCallOrderUnderACutNativeStack) {
 
 TEST_P(Python, NeverGivesCodeTheNameOfWhatHadItsAddress) {
     const Recording recording = record(
-        "erecord -F 999 --unwind kernel " + running("reuse.py 150 2 50 >addresses & wait -f $!"),
+        "erecord -F 999 --unwind kernel " + running("reuse.py 150 2 50 >addresses & await_exit $!"),
         kOnlyInterpreted);
     expect_own_names(recording, 150);
     EXPECT_LT(std::stoi(must("sort -u addresses | wc -l")), 75) << "addresses were not reused";
@@ -139,7 +139,7 @@ TEST_F(DebianPython, MarksAsUnknownWhatExitedBeforeItWasRead) {
         await has_spun $target $(($(cpu_ms $target) + 200))
         kill -KILL $target
         await test ! -e /proc/$target/exe
-        kill -CONT $recorder; wait -f $recorder)",
+        kill -CONT $recorder; await_exit $recorder)",
                                        kOnlyInterpreted);
     EXPECT_GT(recording.count(times(5, R"(;\[unknown Python code\])") + kEnd), 20);
     // Whole names: a sample of the exit shows kernel frames, such as _raw_spin_lock.

@@ -98,7 +98,7 @@ TEST_P(Ruby, ReachesTheStartOfAThreadFromACopy) {
 
 TEST_P(Ruby, NeverGivesCodeTheNameOfWhatHadItsAddress) {
     const Recording recording =
-        record("erecord -F 999 --unwind kernel " + running("reuse.rb 100 3 50 & wait -f $!"),
+        record("erecord -F 999 --unwind kernel " + running("reuse.rb 100 3 50 & await_exit $!"),
                kOnlyInterpreted);
     expect_own_names(recording, 100);
     EXPECT_GT(recording.count(R"((brief_\d+|\[unknown Ruby code\]);Object#spin)"), 600);

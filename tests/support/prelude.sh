@@ -27,6 +27,12 @@ await() {
     done
 }
 
+# await_exit PID is `wait` for a job that gets stopped. `wait -f` alone now and then gives the stop's
+# status, where the job ends just as it is continued.
+await_exit() {
+    wait -f "$1" || wait "$1"
+}
+
 # runs PID NAME succeeds once the process has become that program.
 runs() {
     [[ $(<"/proc/$1/comm") == "$2" ]]
