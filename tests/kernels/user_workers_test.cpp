@@ -11,7 +11,8 @@ TEST_P(UserWorkers, AVhostThreadsStackIsComplete) {
         test -e /dev/vhost-net ||
             for module in tap tun vhost_iotlb vhost vhost_net; do insmod /modules/$module.ko; done
         erecord -F 999 --backend $backend -a -- vhost 300)");
-    EXPECT_TRUE(recording.all(";vhost_(task_fn|worker)", "^vhost[^;]*;ret_from_fork", 10));
+    // Whole names: the thread that starts it is in vhost_worker_create.
+    EXPECT_TRUE(recording.all(";vhost_(task_fn|worker)" + kEnd, "^vhost[^;]*;ret_from_fork", 10));
 }
 
 FOR_EACH(UserWorkers, "bpf", "perf");
