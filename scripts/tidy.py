@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ["ERECORD_DEV_CACHE"]) / "tidy"
+# Older ones run every check over the system's headers too, which takes most of their time.
+CLANG_TIDY = "clang-tidy-22"
 FLAG_PREFIXES = ("-I", "-D", "-U", "-std=", "-m32", "-pthread")
 
 
@@ -53,7 +55,7 @@ def digest(path):
 
 @functools.cache
 def tool_version():
-    return run(["clang-tidy", "--version"]).stdout.splitlines()[0]
+    return run([CLANG_TIDY, "--version"]).stdout.splitlines()[0]
 
 
 def cache_entry(source, flags):
@@ -73,7 +75,7 @@ def check(source):
     entry = cache_entry(source, flags)
     if entry and entry.exists():
         return "unchanged"
-    result = run(["clang-tidy", "--quiet", source, "--", *flags])
+    result = run([CLANG_TIDY, "--quiet", source, "--", *flags])
     if result.returncode != 0:
         print(result.stdout, end="", flush=True)
         return "faulty"

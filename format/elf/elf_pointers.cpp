@@ -39,7 +39,7 @@ uint64_t ElfPointers::read(uint64_t address) const {
     if (!relocations_) {
         index_relocations();
     }
-    const auto& all = *relocations_;  // NOLINT(bugprone-unchecked-optional-access)
+    const auto& all = *relocations_;
     const auto found = std::ranges::lower_bound(all, std::pair{address, uint64_t{0}});
     return found != all.end() && found->first == address ? found->second : 0;
 }

@@ -49,7 +49,11 @@ const Mapping* PastMappings::find(uint64_t address, uint64_t time_ns) const {
     const Mapping* newest = nullptr;
     for (const Place& place : places_of(address)) {
         auto last = by_place_.upper_bound({place, time_ns, kForever});
-        if (last != by_place_.begin() && std::get<Place>((--last)->first) == place &&
+        if (last == by_place_.begin()) {
+            continue;
+        }
+        --last;
+        if (std::get<Place>(last->first) == place &&
             (!newest || span(&last->second) > span(newest))) {
             newest = &last->second;
         }

@@ -159,6 +159,7 @@ NamePattern::NamePattern(std::string text) : text_(std::move(text)), states_(kFi
         if (places_of.size() > kMostStates) {
             throw too_complex(text_);
         }
+        // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): number_of grows the list.
         const Automaton::Places places = places_of[states_.size()];
         State state{automaton.matches_at_end(places, states_.size() == kFirstState) ? kMatches
                                                                                     : kFails};

@@ -50,7 +50,7 @@ bool any_function_name(const Profile& profile, Test test) {
 
 // Marks each stack that has a function whose `field` passes the test. False where none has.
 template <typename Test>
-bool mark_stacks(const Profile& profile, TextId Function::*field, Test test,
+bool mark_stacks(const Profile& profile, TextId Function::*field, const Test& test,
                  std::vector<bool>& marks) {
     std::vector<std::optional<bool>> verdicts(profile.texts.size());
     bool has_match = profile.nodes.size() == 1;

@@ -83,8 +83,8 @@ using TextId = uint32_t;
 class Texts {
 public:
     Texts() { intern({}); }
-    Texts(Texts&&) = default;
-    Texts& operator=(Texts&&) = default;
+    Texts(Texts&&) noexcept = default;
+    Texts& operator=(Texts&&) noexcept = default;
 
     TextId intern(std::string_view bytes);
     const std::string& operator[](TextId id) const { return texts_[id]; }

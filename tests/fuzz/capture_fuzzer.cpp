@@ -55,7 +55,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     try {
         bytes.starts_with('\n') ? report_as_chunks(bytes) : read_as_file(bytes);
     } catch (const ecap::Error&) {
-        // A refusal is a right answer.
+        return 0;  // A refusal is a right answer.
     }
     return 0;
 }

@@ -11,9 +11,9 @@ constexpr size_t kMaxDepth = 16;
 
 // Return addresses all over the file, between what could be frame pointers.
 std::vector<uint64_t> plausible_stack(size_t file_size) {
-    std::vector<uint64_t> words;
-    for (uint64_t i = 0; i < 128; ++i) {
-        words.push_back(i % 2 ? kLoadedAt + i * 131 % file_size : kStackAt + 8 * (i + 4));
+    std::vector<uint64_t> words(128);
+    for (uint64_t i = 0; i < words.size(); ++i) {
+        words[i] = i % 2 ? kLoadedAt + i * 131 % file_size : kStackAt + 8 * (i + 4);
     }
     return words;
 }

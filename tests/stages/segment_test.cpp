@@ -45,8 +45,10 @@ protected:
 TEST_F(FullSegment, OfOneSampleWithHugeNamesAndPathsReads) {
     std::deque<CodeModule> modules;
     std::deque<FrameName> names;
+    constexpr uint32_t kDepth = 600;
     std::vector<Frame> frames;
-    for (uint32_t depth = 0; depth < 600; ++depth) {
+    frames.reserve(kDepth);
+    for (uint32_t depth = 0; depth < kDepth; ++depth) {
         frames.push_back({&modules.emplace_back(ecap::Module{.path = huge_}), depth,
                           &names.emplace_back(FrameName{huge_, huge_, huge_, depth})});
     }
