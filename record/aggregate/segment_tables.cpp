@@ -129,7 +129,7 @@ void SegmentTables::add_mapping(uint32_t process, const Mapping& mapping,
     count_row(row);
 }
 
-void SegmentTables::add_name(uint32_t frame, const FrameName& wanted) {
+uint32_t SegmentTables::function_id(const FrameName& wanted) {
     static const FrameName kCut{.function = std::string(ecap::limits::kCutMark)};
     const FrameName& name = is_full() ? kCut : wanted;
     std::string key = name.function;
@@ -145,7 +145,15 @@ void SegmentTables::add_name(uint32_t frame, const FrameName& wanted) {
         row.set_start_line(name.start_line);
         count_row(row);
     }
-    names_.push_back({frame, known->second, name.line});
+    return known->second;
+}
+
+void SegmentTables::add_name(uint32_t frame, const FrameName& name) {
+    const auto chain = static_cast<uint32_t>(names_.size());
+    for (const FrameName* level = &name; level; level = level->inlined_into) {
+        names_.push_back({frame, function_id(*level), level->line, chain});
+        inlined_names_ += level != &name;
+    }
 }
 
 uint32_t SegmentTables::frame_id(const FrameKey& key, const FrameName* name) {
@@ -257,8 +265,8 @@ size_t SegmentTables::estimate_bytes() const {
     constexpr size_t kNodeBytes = 8;
     constexpr size_t kFrameBytes = 26;
     constexpr size_t kSampleBytes = 40;
-    return row_bytes_ + row_overhead_ + kNodeBytes * nodes_.size() + kFrameBytes * frames_.size() +
-           kSampleBytes * series_rows_;
+    return row_bytes_ + row_overhead_ + kNodeBytes * nodes_.size() +
+           kFrameBytes * (frames_.size() + inlined_names_) + kSampleBytes * series_rows_;
 }
 
 bool SegmentTables::is_full() const {
@@ -290,13 +298,19 @@ void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
         ecap::fill_deltas(*columns.mutable_frame_delta(), nodes, &Node::frame);
     }
     if (!names_.empty()) {
-        // Only a frame's newest name: two rows side by side would read as an inline chain.
-        std::ranges::reverse(names_);
-        std::ranges::stable_sort(names_, {}, &NameRow::frame);
-        const auto same_frame = [](NameRow left, NameRow right) {
-            return left.frame == right.frame;
+        // Only a frame's newest chain: two side by side would read as one.
+        std::ranges::stable_sort(names_, {},
+                                 [](NameRow row) { return std::pair(row.frame, ~row.chain); });
+        const auto is_outdated = [](NameRow kept, NameRow next) {
+            return kept.frame == next.frame && kept.chain != next.chain;
         };
-        names_.erase(std::unique(names_.begin(), names_.end(), same_frame), names_.end());
+        size_t kept = 0;
+        for (const NameRow row : names_) {
+            if (kept == 0 || !is_outdated(names_[kept - 1], row)) {
+                names_[kept++] = row;
+            }
+        }
+        names_.resize(kept);
         ecap::pb::Names& columns = *chunk.mutable_names();
         ecap::fill_deltas(*columns.mutable_frame_delta(), names_, &NameRow::frame);
         ecap::fill_column(*columns.mutable_function(), names_, &NameRow::function);

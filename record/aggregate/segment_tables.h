@@ -94,6 +94,8 @@ private:
     };
     struct NameRow {
         uint32_t frame, function, line;
+        // The same for the rows of one inline chain, and higher for a later one.
+        uint32_t chain;
     };
     struct Counts {
         uint32_t modules = 0, processes = 0, threads = 0, functions = 0, frames = 0, nodes = 0;
@@ -109,6 +111,7 @@ private:
     uint32_t add_module(const CodeModule& module);
     uint32_t frame_id(const FrameKey& key, const FrameName* name);
     uint32_t node_id(uint32_t parent, uint32_t frame);
+    uint32_t function_id(const FrameName& wanted);
     void add_name(uint32_t frame, const FrameName& name);
     void add_mapping(uint32_t process, const Mapping& mapping, const CodeModule& module);
     uint32_t with_newest_frames(uint32_t stack);
@@ -139,6 +142,7 @@ private:
     // For each node, the same stack after the renames so far, or 0. Empty before the first rename.
     std::vector<uint32_t> renamed_nodes_;
     std::vector<NameRow> names_;
+    size_t inlined_names_ = 0;
     std::array<std::vector<ecap::SeriesRow>, ecap::kSeriesCount> series_;
     size_t series_rows_ = 0;
 };

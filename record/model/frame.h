@@ -34,6 +34,8 @@ struct FrameName {
     std::string file;
     uint32_t start_line = 0;
     uint32_t line = 0;
+    // The function that it is inlined into, at the line of that call.
+    const FrameName* inlined_into = nullptr;
 
     bool operator==(const FrameName&) const = default;
 };

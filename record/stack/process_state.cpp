@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "record/model/mapping.h"
-#include "record/stack/runtime/name_cache.h"
 
 namespace erecord {
 
@@ -12,24 +11,6 @@ const LoadedRuntime* ProcessState::interpreter() const {
         return loaded.runtime->description.is_interpreter;
     });
     return found != runtimes.end() ? &*found : nullptr;
-}
-
-RuleSpan ProcessState::rule_of(const UserFrame& frame, const Cursor& cursor) {
-    for (const LoadedRuntime& loaded : runtimes) {
-        if (const RuleSpan span = loaded.instance->rule_of(frame, cursor); span.rule) {
-            return span;
-        }
-    }
-    return {};
-}
-
-std::optional<Frame> ProcessState::name_of(const UserFrame& frame) const {
-    for (const LoadedRuntime& loaded : runtimes) {
-        if (const NamedFrame* named = loaded.instance->name_of(frame)) {
-            return Frame{&loaded.runtime->language, named->second, &named->first};
-        }
-    }
-    return std::nullopt;
 }
 
 bool publish(KernelWalker* kernel, const Process& process) {

@@ -1,18 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <set>
 #include <vector>
 
-#include "record/model/frame.h"
 #include "record/model/kernel_walker.h"
 #include "record/process/binary.h"
 #include "record/process/process.h"
 #include "record/stack/runtime/runtime.h"
-#include "record/stack/unwind/cursor.h"
-#include "record/stack/unwind/rule.h"
-#include "record/stack/unwind/unwinder.h"
 
 namespace erecord {
 
@@ -42,7 +37,7 @@ struct LoadedRuntime {
 };
 
 // What the stack stage keeps about a process.
-struct ProcessState final : ProcessAttachment, FrameOwner {
+struct ProcessState final : ProcessAttachment {
     UploadState upload;
     // Whether the kernel has been told that it has code without a file.
     bool is_known_to_jit = false;
@@ -55,9 +50,6 @@ struct ProcessState final : ProcessAttachment, FrameOwner {
 
     // Null where it has none.
     const LoadedRuntime* interpreter() const;
-    RuleSpan rule_of(const UserFrame& frame, const Cursor& cursor) override;
-    // The frame as a runtime names it, if one does.
-    std::optional<Frame> name_of(const UserFrame& frame) const;
 };
 
 inline ProcessState& state_of(const Process& process) {

@@ -39,27 +39,31 @@ Resolver::Resolver(Settings settings, Host& host, BinaryCache& binaries, KernelW
       uploader_(settings_.unwind, kernel, start_ns),
       memory_(host),
       runtimes_(settings_.registry, host, kernel, memory_, names_, warnings_),
+      runtime_frames_(names_),
       weaver_(*settings_.arch, tables_),
       perf_maps_(host, late_names, warnings_),
       kernel_symbols_(host, *settings_.arch),
       embedded_names_(settings_.registry, host) {}
 
 ResolvedEvent Resolver::resolve(const PlacedEvent& event) {
-    ResolvedEvent resolved = find_frames(event);
+    ResolvedEvent resolved = find_frames(event, {});
     if (event.is_unfinished) {
-        ids_.keep(event, user_frames_, resolved.ending);
+        ids_.keep(event, user_frames_, runtime_frames_.found(), resolved.ending);
     }
     return resolved;
 }
 
 std::optional<ResolvedEvent> Resolver::carry_over(uint64_t stack_id) {
-    const PlacedEvent* event = ids_.left_over(stack_id);
-    return event ? std::optional(find_frames(*event)) : std::nullopt;
+    const StackIds::LeftOver* left = ids_.left_over(stack_id);
+    return left ? std::optional(find_frames(left->event, left->runtime_frames)) : std::nullopt;
 }
 
-ResolvedEvent Resolver::find_frames(const PlacedEvent& event) {
-    names_.trim();
+ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const RuntimeFrame> known) {
+    if (names_.is_large()) {
+        names_.trim(ids_.names_in_use());
+    }
     memory_.turn_to(event);
+    runtime_frames_.begin(state_of(*event.process), known);
     // The end of an exec wipes what was published during it.
     if (event.is_first && !state_of(*event.process).runtimes.empty()) {
         publish(kernel_, *event.process);
@@ -67,6 +71,9 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event) {
     stack_.ending = walk(event);
     add_native_frames(event);
     const Ending interpreter_ending = add_interpreter_frames(event);
+    if (!runtime_frames_.found().empty()) {
+        RuntimeFrames::drop_hidden(stack_.native);
+    }
     return {.measured = event.measured,
             .process = describe_process(event),
             .user_frames = stack_.native,
@@ -107,7 +114,12 @@ Ending Resolver::walk(const PlacedEvent& event) {
     if (!arch) {
         return Ending::kNoUnwindData;
     }
-    const Ending ending = unwind(code, *raw.copy, *arch, &state, settings_.max_depth, user_frames_);
+    const Ending ending =
+        unwind(code, *raw.copy, *arch, &runtime_frames_, settings_.max_depth, user_frames_);
+    // Code is being replaced about as fast as we look, so we look as often as at a new process.
+    if (ending == Ending::kMappingChanged && !runtime_frames_.found().empty()) {
+        runtimes_.looks().on_birth(host_.now_ns());
+    }
     uploader_.learn_from(event, *arch, std::span(user_frames_).subspan(raw.user_frames.size()),
                          ending);
     // mremap moves code without an event.
@@ -136,21 +148,16 @@ void Resolver::add_native_frames(const PlacedEvent& event) {
                 embedded_names_.find(frame.mapping->binary, ecap::FileOffset{frame.address});
         }
     }
-    if (!has_jit_frames) {
-        return;
+    runtime_frames_.name(stack_.native);
+    if (has_jit_frames) {
+        perf_maps_.note_frames(event.process, stack_.native);
     }
-    for (size_t index = 0; index < user_frames_.size(); ++index) {
-        if (Frame& frame = stack_.native[index]; frame.module == anonymous) {
-            frame = state_of(process).name_of(user_frames_[index]).value_or(frame);
-        }
-    }
-    perf_maps_.note_frames(event.process, stack_.native);
 }
 
 Ending Resolver::add_interpreter_frames(const PlacedEvent& event) {
     const RawStack& raw = event.stack;
     stack_.interpreted.clear();
-    runtimes_.examine_again(*event.process, user_frames_);
+    runtimes_.examine_again(event, user_frames_);
     const ProcessState& state = state_of(*event.process);
     const LoadedRuntime* interpreter = state.interpreter();
     if (raw.was_interpreter_walked != (interpreter != nullptr) &&
@@ -203,7 +210,8 @@ uint64_t Resolver::next_look_ns(uint64_t now_ns) {
     const uint64_t for_names = perf_maps_.is_catching_up() ? now_ns
                                : now_ns < look_again_ns_   ? look_again_ns_
                                                            : kForever;
-    return std::min(uploader_.next_look_ns(now_ns), for_names);
+    return std::min(
+        {uploader_.next_look_ns(now_ns), runtimes_.looks().next_look_ns(now_ns), for_names});
 }
 
 bool Resolver::wants_new_segment() const {

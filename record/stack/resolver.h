@@ -25,6 +25,7 @@
 #include "record/stack/runtime/name_cache.h"
 #include "record/stack/runtime/runtime_warnings.h"
 #include "record/stack/runtime/target_memory.h"
+#include "record/stack/runtime_frames.h"
 #include "record/stack/runtime_tracker.h"
 #include "record/stack/stack_ids.h"
 #include "record/stack/unwind/arch.h"
@@ -76,7 +77,7 @@ public:
     void on_kernel_change(const ProcessEvent& event) override;
 
 private:
-    ResolvedEvent find_frames(const PlacedEvent& event);
+    ResolvedEvent find_frames(const PlacedEvent& event, std::span<const RuntimeFrame> known);
     Ending walk(const PlacedEvent& event);
     void add_native_frames(const PlacedEvent& event);
     Ending add_interpreter_frames(const PlacedEvent& event);
@@ -92,6 +93,7 @@ private:
     NameCache names_;
     RuntimeWarnings warnings_;
     RuntimeTracker runtimes_;
+    RuntimeFrames runtime_frames_;
     Weaver weaver_;
     PerfMaps perf_maps_;
     KernelSymbols kernel_symbols_;

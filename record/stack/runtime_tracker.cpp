@@ -88,7 +88,8 @@ void RuntimeTracker::on_mapping(const Process& process, const Mapping& mapping) 
     }
 }
 
-void RuntimeTracker::examine_again(const Process& process, std::span<const UserFrame> frames) {
+void RuntimeTracker::examine_again(const PlacedEvent& event, std::span<const UserFrame> frames) {
+    const Process& process = *event.process;
     std::set<const Binary*>& unexamined = state_of(process).unexamined;
     if (unexamined.empty()) {
         return;
@@ -97,6 +98,7 @@ void RuntimeTracker::examine_again(const Process& process, std::span<const UserF
         if (frame.mapping->binary->image() && frame.mapping->until_ns == kForever &&
             unexamined.erase(frame.mapping->binary.get()) != 0) {
             on_mapping(process, *frame.mapping);
+            memory_.turn_to(event);
         }
     }
 }
@@ -198,11 +200,18 @@ bool RuntimeTracker::make_way(const Process& process, const LoadedRuntime& newco
 
 void RuntimeTracker::attach(const Process& process, LoadedRuntime loaded) {
     loaded.is_in_program = loaded.binary == process.executable;
-    loaded.instance = loaded.build->attach(
-        {++last_serial_, loaded.family, loaded.load_bias, loaded.is_in_program, memory_, names_});
-    if (loaded.instance) {
-        state_of(process).runtimes.push_back(std::move(loaded));
+    memory_.turn_to(process);
+    loaded.instance =
+        loaded.build->attach({++last_serial_, loaded.family, loaded.load_bias, loaded.is_in_program,
+                              loaded.binary->description().path, memory_, names_, warnings_});
+    if (!loaded.instance) {
+        return;
     }
+    if (loaded.runtime->description.reads_process_to_step) {
+        const std::optional<ProcessStatus> status = host_.status(process.pid);
+        looks_.on_birth(status ? std::max<int64_t>(status->born_ns, 1) : 0);
+    }
+    state_of(process).runtimes.push_back(std::move(loaded));
 }
 
 }  // namespace erecord

@@ -8,9 +8,11 @@
 
 #include "record/model/kernel_walker.h"
 #include "record/model/mapping.h"
+#include "record/model/placed_event.h"
 #include "record/process/binary.h"
 #include "record/process/host.h"
 #include "record/process/process.h"
+#include "record/stack/look_schedule.h"
 #include "record/stack/process_state.h"
 #include "record/stack/registry.h"
 #include "record/stack/runtime/name_cache.h"
@@ -32,9 +34,10 @@ public:
     // Of a file.
     void on_mapping(const Process& process, const Mapping& mapping);
     // Unwinding has opened these frames' files again, if that could be done.
-    void examine_again(const Process& process, std::span<const UserFrame> frames);
+    void examine_again(const PlacedEvent& event, std::span<const UserFrame> frames);
 
     void forget_closed_files();
+    LookSchedule& looks() { return looks_; }
 
 private:
     struct Found {
@@ -61,6 +64,7 @@ private:
     RuntimeWarnings& warnings_;
     tsl::robin_map<const Binary*, Examined> examined_;
     uint64_t last_serial_ = 0;
+    LookSchedule looks_;
 };
 
 }  // namespace erecord

@@ -16,15 +16,18 @@ std::optional<uint32_t> StackIds::define(const PlacedEvent& event) {
 }
 
 void StackIds::keep(const PlacedEvent& event, std::span<const UserFrame> user_frames,
-                    Ending ending) {
+                    std::span<const RuntimeFrame> runtime_frames, Ending ending) {
     const RawStack& stack = event.stack;
     std::vector<uint64_t> words(stack.kernel_frames.begin(), stack.kernel_frames.end());
     words.insert(words.end(), stack.interpreter_words.begin(), stack.interpreter_words.end());
     for (const UserFrame& frame : user_frames) {
         words.push_back(frame.address);
     }
-    Kept& kept = kept_[*event.stack_id] = {event, std::string(event.process_name), std::move(words),
-                                           stack.copy == nullptr, period_};
+    Kept& kept = kept_[*event.stack_id] = {{event, {runtime_frames.begin(), runtime_frames.end()}},
+                                           std::string(event.process_name),
+                                           std::move(words),
+                                           stack.copy == nullptr,
+                                           period_};
     kept.event.process_name = kept.process_name;
     kept.event.measured.thread_name = {};
     kept.event.is_first = false;
@@ -41,6 +44,18 @@ void StackIds::keep(const PlacedEvent& event, std::span<const UserFrame> user_fr
     settled.rules_key = 0;
 }
 
+std::vector<const NamedFrame*> StackIds::names_in_use() const {
+    std::vector<const NamedFrame*> names;
+    for (const auto& [id, kept] : kept_) {
+        for (const RuntimeFrame& frame : kept.runtime_frames) {
+            if (frame.name) {
+                names.push_back(frame.name);
+            }
+        }
+    }
+    return names;
+}
+
 bool StackIds::renew(uint64_t stack_id) {
     if (const auto kept = kept_.find(stack_id); kept != kept_.end()) {
         kept->second.needed_in_period = period_;
@@ -49,9 +64,9 @@ bool StackIds::renew(uint64_t stack_id) {
     return definitions_.contains(stack_id);
 }
 
-const PlacedEvent* StackIds::left_over(uint64_t stack_id) const {
+const StackIds::LeftOver* StackIds::left_over(uint64_t stack_id) const {
     const auto kept = kept_.find(stack_id);
-    return kept != kept_.end() && !definitions_.contains(stack_id) ? &kept->second.event : nullptr;
+    return kept != kept_.end() && !definitions_.contains(stack_id) ? &kept->second : nullptr;
 }
 
 ResolvedCount StackIds::resolve(const RawCount& count) const {

@@ -26,29 +26,29 @@ protected:
     }
 };
 
-// Its compiled code has frames of three words, the last of which returns, and a root at 0x800.
+// Its compiled code has frames of three words, the last of which returns. It hides those at 0x300,
+// and has a root at 0x800.
 class ToyInstance final : public Instance {
 public:
     explicit ToyInstance(NameCache& names) : names_(names) {}
 
     void describe(WalkPlan& plan) const override { plan.own_stacks.assign(uint64_t{77}); }
 
-    RuleSpan rule_of(const UserFrame& frame, const Cursor& cursor) override {
-        rule_ = frame.address % 4096 >= 0x800
-                    ? Rule::end(Ending::kComplete)
-                    : Rule{.cfa_register = static_cast<uint8_t>(cursor.arch.sp),
-                           .cfa_offset = 24,
-                           .saved = {{static_cast<uint8_t>(cursor.arch.pc), -8}}};
-        return {&rule_};
-    }
-
-    const NamedFrame* name_of(const UserFrame& frame) override {
-        return names_.intern({.function = "method" + std::to_string(frame.address % 4096 / 256)});
+    std::optional<OwnFrame> step(const UserFrame& frame, CodeView& /*code*/,
+                                 Cursor& cursor) override {
+        const uint64_t number = frame.address % 4096 / 256;
+        OwnFrame own{.kind = number == 3 ? OwnFrame::Kind::kHidden : OwnFrame::Kind::kMethod,
+                     .name = names_.intern({.function = "method" + std::to_string(number)})};
+        if (number >= 8) {
+            own.ending = Ending::kComplete;
+        } else {
+            cursor.return_to(cursor.stack.read(cursor.sp() + 16).value_or(0), cursor.sp() + 24, 0);
+        }
+        return own;
     }
 
 private:
     NameCache& names_;
-    Rule rule_;
 };
 
 struct ToyRuntime final : Runtime, Build {
@@ -75,7 +75,7 @@ TEST_F(Seams, LetANewRuntimeStepThroughItsCodeAndNameIt) {
     start_toy();
     map(kTarget, "", kJit, 1005);
 
-    const uint64_t stack[] = {0, 0, kJit + 0x210, 0, 0, kJit + 0x910};
+    const uint64_t stack[] = {0, 0, kJit + 0x210, 0, 0, kJit + 0x310, 0, 0, kJit + 0x910};
     sample_copy({{native_arch().pc, kJit + 0x100}, {native_arch().sp, kStackAt}}, stack);
     EXPECT_EQ(finish(), (Rows{{"100#1 method9;method2;method1", 1}}));
     EXPECT_EQ(kernel_.plans[kTarget].own_stacks.words[0], 77);

@@ -10,7 +10,8 @@ constexpr size_t kLargeBytes = 24 << 20;
 
 size_t NameCache::Hash::operator()(const FrameName& name) const {
     const std::hash<std::string> of_text;
-    return mix(mix(of_text(name.function), of_text(name.file)), name.line);
+    return mix(mix(of_text(name.function), of_text(name.file)),
+               name.line ^ std::hash<const FrameName*>()(name.inlined_into) << 16);
 }
 
 const Code* NameCache::add(const Key& key, Code code) {
@@ -29,13 +30,22 @@ const NamedFrame* NameCache::intern(FrameName name) {
     return &*known;
 }
 
-void NameCache::trim() {
-    if (bytes_ > kLargeBytes) {
-        codes_ = decltype(codes_)();
-        frames_ = decltype(frames_)();
-        names_ = decltype(names_)();
-        bytes_ = 0;
+bool NameCache::is_large() const {
+    return bytes_ > kLargeBytes;
+}
+
+void NameCache::trim(std::span<const NamedFrame* const> in_use) {
+    decltype(names_) kept;
+    for (const NamedFrame* frame : in_use) {
+        for (const FrameName* name = &frame->first; name; name = name->inlined_into) {
+            kept.insert(names_.extract(*name));
+        }
     }
+    codes_ = decltype(codes_)();
+    frames_ = decltype(frames_)();
+    names_ = std::move(kept);
+    bytes_ = 0;
+    ++trims_;
 }
 
 bool NameCache::is_full() const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -34,10 +35,10 @@ struct Code {
 // A name, and the address that stands for it in the capture.
 using NamedFrame = std::pair<const FrameName, uint64_t>;
 
-// What has been read of all interpreters, in bounded memory.
+// What has been read of all runtimes, in bounded memory.
 class NameCache {
 public:
-    // An interpreter's serial, then words that BPF sent.
+    // An Instance's serial, then words of its choice.
     using Key = std::array<uint64_t, 4>;
 
     // Each calls `read` for what it does not hold. A failure is not kept: null comes back.
@@ -63,8 +64,15 @@ public:
     }
 
     const NamedFrame* intern(FrameName name);
-    // Starts afresh if it has grown large. No pointer survives this, and no address is used again.
-    void trim();
+    // For what a runtime keeps by itself. It must drop that, and its pointers, at each trim.
+    void charge(size_t bytes) { bytes_ += bytes; }
+    uint64_t trims() const { return trims_; }
+    // One sample has brought more than any honest program does.
+    bool is_full() const;
+
+    bool is_large() const;
+    // Starts afresh. Only the pointers `in_use` survive this, and no address is used again.
+    void trim(std::span<const NamedFrame* const> in_use);
 
 private:
     static constexpr size_t kEntryBytes = 128;
@@ -76,8 +84,6 @@ private:
         size_t operator()(const FrameName& name) const;
     };
 
-    // One sample has brought more than any honest program does.
-    bool is_full() const;
     const Code* add(const Key& key, Code code);
 
     tsl::robin_map<Key, std::unique_ptr<Code>, Hash> codes_;
@@ -85,6 +91,7 @@ private:
     std::unordered_map<FrameName, uint64_t, Hash> names_;
     uint64_t last_address_ = 0;
     size_t bytes_ = 0;
+    uint64_t trims_ = 0;
 };
 
 }  // namespace erecord

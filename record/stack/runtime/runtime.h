@@ -5,30 +5,53 @@
 #include <string>
 
 #include "format/elf/module.h"
+#include "record/model/ending.h"
 #include "record/model/frame.h"
 #include "record/model/kernel_walker.h"
 #include "record/stack/runtime/name_cache.h"
+#include "record/stack/runtime/runtime_warnings.h"
 #include "record/stack/runtime/target_memory.h"
+#include "record/stack/unwind/code_view.h"
 #include "record/stack/unwind/cursor.h"
 #include "record/stack/unwind/row_source.h"
-#include "record/stack/unwind/rule.h"
 #include "record/stack/unwind/unwinder.h"
 
 namespace erecord {
 
 class Interpreter;
 
-// A runtime in one process. It may do any of three things, and tell the kernel how to help.
-class Instance : public FrameOwner {
+// A frame of code that a runtime has made or loaded by itself.
+struct OwnFrame {
+    enum class Kind : uint8_t {
+        kMethod,
+        // The runtime's own machine code, which counts as native.
+        kStub,
+        // Left out, as from the runtime's own backtraces.
+        kHidden,
+    };
+
+    Kind kind = Kind::kMethod;
+    // The innermost of the functions that are inlined there. Null where it is not known for sure.
+    const NamedFrame* name = nullptr;
+    // Set where the walk ends at this frame.
+    std::optional<Ending> ending;
+};
+
+// A runtime in one process. It may do either of two things, and tell the kernel how to help.
+class Instance {
 public:
+    virtual ~Instance() = default;
     virtual void describe(WalkPlan& /*plan*/) const {}
 
-    // It steps through its own code, inside the native walk.
-    RuleSpan rule_of(const UserFrame& /*frame*/, const Cursor& /*cursor*/) override { return {}; }
+    // It steps through its own code inside the native walk: names the frame, and moves `cursor` to
+    // the caller unless the walk ends. Empty for code that is not its own. The stack is as it was
+    // at the event, but the process's memory is as it is now.
+    virtual std::optional<OwnFrame> step(const UserFrame& /*frame*/, CodeView& /*code*/,
+                                         Cursor& /*cursor*/) {
+        return std::nullopt;
+    }
     // It walks a second stack beside that. Not null where its Runtime `is_interpreter`.
     virtual Interpreter* interpreter() { return nullptr; }
-    // It names a frame of code that has no file. Null for one that is not its own.
-    virtual const NamedFrame* name_of(const UserFrame& /*frame*/) { return nullptr; }
 };
 
 // The references outlive the Instance.
@@ -42,9 +65,12 @@ struct InstanceContext {
     uint64_t load_bias;
     // The file is the process's program rather than a library.
     bool is_program;
-    // Turned to the thread of each event.
+    // Of the file, for messages.
+    const std::string& path;
+    // Turned to the process while it attaches, and then to the thread of each event.
     TargetMemory& memory;
     NameCache& names;
+    RuntimeWarnings& warnings;
 };
 
 // What one file says of the runtime in it, for all processes that map the file. It outlives their
@@ -82,11 +108,14 @@ public:
         std::string versions;
         // Its frames are on a second stack, which its BPF half walks. A process has one such.
         bool is_interpreter = false;
+        // Its Instances `step` by what they read of the process, so its events must not wait long.
+        bool reads_process_to_step = false;
     };
 
     explicit Runtime(Description of)
         : description(std::move(of)),
-          language({ecap::ModuleKind::kInterpreted, description.name}) {}
+          language({ecap::ModuleKind::kInterpreted, description.name}),
+          stubs({ecap::ModuleKind::kAnonymous, "[" + description.name + " stubs]"}) {}
     virtual ~Runtime() = default;
 
     // By what the file holds, whatever its name. Every mapped file is asked, so a no must be cheap.
@@ -102,6 +131,7 @@ public:
 
     const Description description;
     const CodeModule language;
+    const CodeModule stubs;
 };
 
 }  // namespace erecord

@@ -18,17 +18,22 @@ constexpr size_t kPageBytes = 4096;
 
 }  // namespace
 
-void TargetMemory::turn_to(const PlacedEvent& event) {
-    if (std::exchange(serial_, event.process->serial) != event.process->serial ||
+void TargetMemory::turn_to(const Process& process) {
+    if (std::exchange(serial_, process.serial) != process.serial ||
         (process_ && !process_->is_open())) {
         close();
     }
-    pid_ = event.pid;
+    pid_ = tid_ = process.pid;
+    pieces_ = {};
+    last_place_ = {};
+    had_shortage_ = false;
+}
+
+void TargetMemory::turn_to(const PlacedEvent& event) {
+    turn_to(*event.process);
     tid_ = event.measured.tid;
     event_ns_ = event.measured.time_ns;
     pieces_ = event.stack.memory_words;
-    last_place_ = {};
-    had_shortage_ = false;
 }
 
 void TargetMemory::renew_allowance() {

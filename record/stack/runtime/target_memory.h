@@ -29,6 +29,7 @@ public:
 
     // Opens nothing until something is read that the event has not brought along.
     void turn_to(const PlacedEvent& event);
+    void turn_to(const Process& process);
     // Lets go of the process, which stays open from one of its events to the next.
     void close() { process_.reset(); }
     uint64_t event_ns() const { return event_ns_; }
@@ -40,6 +41,15 @@ public:
     bool had_shortage() const { return had_shortage_; }
     // A read fails now whatever the target holds, so its failure is nothing to remember.
     bool is_cut_off() const { return had_shortage_ || allowance_bytes_ < 0; }
+
+    // From the process as it is now, as much as can be read. One call costs about a microsecond.
+    size_t read(uint64_t address, void* to, size_t bytes);
+    template <typename Value>
+    std::optional<Value> load(uint64_t address) {
+        Value value{};
+        return read(address, &value, sizeof(value)) == sizeof(value) ? std::optional(value)
+                                                                     : std::nullopt;
+    }
 
     // What the event has not brought along is read afresh. The other two take what they can from
     // the bytes after the last object.
@@ -56,7 +66,6 @@ private:
     static constexpr int64_t kAllowanceBytes = 256 << 20;
 
     bool read_from_event(uint64_t address, void* to, size_t bytes) const;
-    size_t read(uint64_t address, void* to, size_t bytes);
     std::optional<Object> read_object(uint64_t address, size_t bytes);
     bool read_or_recall(uint64_t address, void* to, size_t bytes);
 

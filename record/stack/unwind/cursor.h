@@ -14,6 +14,15 @@ struct Cursor {
     uint64_t sp() const { return registers.get(arch.sp).value_or(0); }
     uint64_t bp() const { return registers.get(arch.bp).value_or(0); }
 
+    // Moves to a caller of which no other register is known.
+    void return_to(uint64_t caller_pc, uint64_t caller_sp, std::optional<uint64_t> caller_bp) {
+        registers.forget(kAllRegisters);
+        registers.set(arch.pc, caller_pc & arch.address_mask);
+        registers.set(arch.sp, caller_sp);
+        registers.set(arch.bp, caller_bp);
+        pc_is_exact = false;
+    }
+
     const Arch& arch;
     const StackBytes stack;
     const StackKind stack_kind;

@@ -52,7 +52,15 @@ public:
             if (!find_rule(frame)) {
                 return Ending::kFileUnreadable;
             }
-            const Rule& rule = *frame.span.rule;
+            if (!frame.span.rule && owner_) {
+                if (const auto own = owner_->step(frames.size() - 1, frame, code_, at_)) {
+                    if (own->ending || frames.size() >= max_depth) {
+                        return own->ending.value_or(Ending::kTruncated);
+                    }
+                    continue;
+                }
+            }
+            const Rule& rule = settle_rule(frame);
             if (rule.ending) {
                 return *rule.ending;
             }
@@ -85,11 +93,12 @@ private:
             const RuleSpan planted = arch_.planted_rule(code_, at_);
             frame.span = planted.rule ? planted : frame.span;
         }
-        if (!frame.span.rule && owner_) {
-            frame.span = owner_->rule_of(frame, at_);
-        }
+        return true;
+    }
+
+    const Rule& settle_rule(UserFrame& frame) {
         if (!frame.span.rule) {
-            frame.span = arch_.infer_rule(code_, mapping, at_);
+            frame.span = arch_.infer_rule(code_, *frame.mapping, at_);
         }
         const Link link = frame.span.rule->link;
         if ((link == Link::kSignal || link == Link::kPlantedRoot) && !at_.pc_is_exact) {
@@ -98,7 +107,7 @@ private:
             frame.span.bytes_before = 1;
             frame.span.bytes_after = 0;
         }
-        return true;
+        return *frame.span.rule;
     }
 
     // Replaces the registers with the caller's, or says why not.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "record/model/ending.h"
@@ -21,12 +22,18 @@ struct UserFrame {
     RuleSpan span;
 };
 
+struct OwnStep {
+    // Set where the walk ends at this frame. Otherwise the cursor is at its caller.
+    std::optional<Ending> ending;
+};
+
 // One who knows the frames of some code that has no unwind data.
 class FrameOwner {
 public:
     virtual ~FrameOwner() = default;
-    // `rule` is null for code that is not its own. A rule must last until the walk has ended.
-    virtual RuleSpan rule_of(const UserFrame& frame, const Cursor& cursor) = 0;
+    // `index` is the frame's place in the walk. Empty for code that is not its own.
+    virtual std::optional<OwnStep> step(size_t index, const UserFrame& frame, CodeView& code,
+                                        Cursor& cursor) = 0;
 };
 
 // Walks a copied stack, adding to `frames` (leaf first) until they number `max_depth`. `owner` may

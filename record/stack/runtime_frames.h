@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "record/model/frame.h"
+#include "record/stack/process_state.h"
+#include "record/stack/runtime/name_cache.h"
+#include "record/stack/unwind/unwinder.h"
+
+namespace erecord {
+
+// One of a walk's frames, as the runtime that stepped through it has named it.
+struct RuntimeFrame {
+    size_t index = 0;
+    // Both null for a hidden one.
+    const CodeModule* module = nullptr;
+    const NamedFrame* name = nullptr;
+};
+
+// Has a process's runtimes step through their own code, and notes what they call it.
+class RuntimeFrames final : public FrameOwner {
+public:
+    explicit RuntimeFrames(NameCache& names) : names_(names) {}
+
+    // Starts a walk, perhaps from what an earlier one of the same stack has found.
+    void begin(const ProcessState& state, std::span<const RuntimeFrame> known);
+    std::optional<OwnStep> step(size_t index, const UserFrame& frame, CodeView& code,
+                                Cursor& cursor) override;
+
+    std::span<const RuntimeFrame> found() const { return found_; }
+    // Both take a frame for each of the walk's, or for its leaf end.
+    void name(std::span<Frame> frames) const;
+    static void drop_hidden(std::vector<Frame>& frames);
+
+private:
+    NameCache& names_;
+    const ProcessState* state_ = nullptr;
+    std::vector<RuntimeFrame> found_;
+};
+
+}  // namespace erecord
