@@ -6,6 +6,8 @@
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/runtime/go/go_runtime.h"
 #include "record/stack/runtime/go/x86_64/go_port.h"
+#include "record/stack/runtime/jvm/jvm_runtime.h"
+#include "record/stack/runtime/jvm/x86_64/jvm_port.h"
 #include "record/stack/runtime/python/python_build.h"
 #include "record/stack/runtime/ruby/ruby_build.h"
 
@@ -14,7 +16,8 @@ namespace erecord {
 Registry Registry::built_in() {
     return {
         .runtimes = {make_python_runtime(), make_ruby_runtime(),
-                     go::make_go_runtime({&go::kX86_64Port, &go::kI386Port})},
+                     go::make_go_runtime({&go::kX86_64Port, &go::kI386Port}),
+                     jvm::make_jvm_runtime({&jvm::kX86_64Port})},
         .architectures = {&x86::kX86_64, &x86::kI386},
     };
 }

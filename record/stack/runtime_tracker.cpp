@@ -69,7 +69,8 @@ void RuntimeTracker::on_fork(const Process& parent, const Process& child) {
     state_of(child).unexamined = inherited.unexamined;
     for (const LoadedRuntime& loaded : inherited.runtimes) {
         attach(child,
-               {loaded.runtime, loaded.binary, loaded.build, loaded.load_bias, loaded.family});
+               {loaded.runtime, loaded.binary, loaded.build, loaded.load_bias, loaded.family},
+               true);
     }
 }
 
@@ -167,7 +168,7 @@ void RuntimeTracker::adopt(const Process& process, const Mapping& mapping, const
                              " frames need BPF, so these stacks have only native frames");
     }
     loaded.family = ++last_serial_;
-    attach(process, std::move(loaded));
+    attach(process, std::move(loaded), false);
 }
 
 // A process has each runtime once, and one interpreter. The first stays until it is unloaded.
@@ -198,16 +199,16 @@ bool RuntimeTracker::make_way(const Process& process, const LoadedRuntime& newco
     return !is_loaded;
 }
 
-void RuntimeTracker::attach(const Process& process, LoadedRuntime loaded) {
+void RuntimeTracker::attach(const Process& process, LoadedRuntime loaded, bool is_forked) {
     loaded.is_in_program = loaded.binary == process.executable;
     memory_.turn_to(process);
-    loaded.instance =
-        loaded.build->attach({++last_serial_, loaded.family, loaded.load_bias, loaded.is_in_program,
-                              loaded.binary->description().path, memory_, names_, warnings_});
+    loaded.instance = loaded.build->attach(
+        {++last_serial_, loaded.family, loaded.load_bias, loaded.is_in_program, is_forked,
+         loaded.binary->description().path, memory_, names_, warnings_});
     if (!loaded.instance) {
         return;
     }
-    if (loaded.runtime->description.reads_process_to_step) {
+    if (loaded.runtime->description.reads_process_to_step && !is_forked) {
         const std::optional<ProcessStatus> status = host_.status(process.pid);
         looks_.on_birth(status ? std::max<int64_t>(status->born_ns, 1) : 0);
     }

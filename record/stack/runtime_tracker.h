@@ -54,7 +54,7 @@ private:
     void adopt_runtimes(const Process& process, const Mapping& mapping);
     void adopt(const Process& process, const Mapping& mapping, const Found& found);
     bool make_way(const Process& process, const LoadedRuntime& newcomer);
-    void attach(const Process& process, LoadedRuntime loaded);
+    void attach(const Process& process, LoadedRuntime loaded, bool is_forked);
 
     const Registry& registry_;
     Host& host_;

@@ -25,7 +25,7 @@ const NamedFrame* NameCache::intern(FrameName name) {
     if (is_new) {
         ++last_address_;
         bytes_ += kEntryBytes + sizeof(NamedFrame) + known->first.function.size() +
-                  known->first.file.size();
+                  known->first.mangled.size() + known->first.file.size();
     }
     return &*known;
 }

@@ -40,6 +40,12 @@ class NameCache {
 public:
     // An Instance's serial, then words of its choice.
     using Key = std::array<uint64_t, 4>;
+    struct Hash {
+        size_t operator()(const Key& key) const {
+            return mix(mix(key[0] << ADDRESS_BITS ^ key[1], key[2]), key[3]);
+        }
+        size_t operator()(const FrameName& name) const;
+    };
 
     // Each calls `read` for what it does not hold. A failure is not kept: null comes back.
     template <typename Read>
@@ -76,13 +82,6 @@ public:
 
 private:
     static constexpr size_t kEntryBytes = 128;
-
-    struct Hash {
-        size_t operator()(const Key& key) const {
-            return mix(mix(key[0] << ADDRESS_BITS ^ key[1], key[2]), key[3]);
-        }
-        size_t operator()(const FrameName& name) const;
-    };
 
     const Code* add(const Key& key, Code code);
 

@@ -65,6 +65,8 @@ struct InstanceContext {
     uint64_t load_bias;
     // The file is the process's program rather than a library.
     bool is_program;
+    // It has the file from its parent, and most likely runs another program next.
+    bool is_forked;
     // Of the file, for messages.
     const std::string& path;
     // Turned to the process while it attaches, and then to the thread of each event.

@@ -27,6 +27,7 @@ void TargetMemory::turn_to(const Process& process) {
     pieces_ = {};
     last_place_ = {};
     had_shortage_ = false;
+    was_late_ = false;
 }
 
 void TargetMemory::turn_to(const PlacedEvent& event) {

@@ -42,6 +42,10 @@ public:
     // A read fails now whatever the target holds, so its failure is nothing to remember.
     bool is_cut_off() const { return had_shortage_ || allowance_bytes_ < 0; }
 
+    // Something that the event needs was replaced before it could be read.
+    void note_lateness() { was_late_ = true; }
+    bool was_late() const { return was_late_; }
+
     // From the process as it is now, as much as can be read. One call costs about a microsecond.
     size_t read(uint64_t address, void* to, size_t bytes);
     template <typename Value>
@@ -84,6 +88,7 @@ private:
     bool was_refused_ = false;
     bool ran_out_ = false;
     bool had_shortage_ = false;
+    bool was_late_ = false;
 };
 
 // What BPF makes of the same text.

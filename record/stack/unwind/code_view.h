@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "format/base/byte_reader.h"
 #include "record/model/mapping.h"
 #include "record/process/host.h"
 #include "record/process/process.h"
@@ -37,7 +38,11 @@ public:
     std::string_view bytes_at(uint64_t address);
     // Code as it was at the sample.
     void remember(uint64_t address, std::string_view bytes) {
-        jit_code_.emplace_front(address, bytes);
+        sampled_ = &jit_code_.emplace_front(address, bytes);
+    }
+    // Of that, from there on. Empty where the sample brought none.
+    std::string_view sampled_at(uint64_t address) const {
+        return sampled_ ? ecap::slice(sampled_->second, address - sampled_->first) : "";
     }
     bool has_jit() const { return process_.anonymous != nullptr; }
 
@@ -48,6 +53,7 @@ private:
     Host& host_;
     const Mapping* last_ = nullptr;
     std::forward_list<std::pair<uint64_t, std::string>> jit_code_;
+    const std::pair<uint64_t, std::string>* sampled_ = nullptr;
 };
 
 }  // namespace erecord

@@ -1,0 +1,128 @@
+#include "record/stack/runtime/jvm/jvm_runtime.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "format/base/text.h"
+#include "record/stack/runtime/elf_functions.h"
+#include "record/stack/runtime/jvm/vm_tables.h"
+#include "record/stack/unwind/row_source.h"
+
+namespace erecord::jvm {
+namespace {
+
+constexpr std::string_view kVersions = "8 to 25";
+
+class JvmInstance final : public Instance {
+public:
+    JvmInstance(const TableExports& exports, const Port& port, const InstanceContext& context)
+        : exports_(exports), port_(port), context_(context) {
+        // For one that already runs, so that what it unloads from now on shows.
+        if (!context.is_forked && read_layout().lacking.empty() && vm_->has_started()) {
+            vm_->unloading.look();
+        } else {
+            vm_.reset();
+        }
+    }
+
+    std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
+        if (!vm_ || !vm_->has_started()) {
+            follow_start();
+        }
+        if (!vm_ || !vm_->code.contains(frame.address)) {
+            return std::nullopt;
+        }
+        return stepper_->step(code, cursor);
+    }
+
+private:
+    Layout read_layout() {
+        Layout layout = Layout::of(VmTables::read(context_.memory, exports_, context_.load_bias),
+                                   context_.memory);
+        if (layout.lacking.empty()) {
+            vm_.emplace(layout, context_.memory, context_.names);
+            stepper_ = port_.make_stepper(*vm_);
+            vm_->follow_start();
+        }
+        return layout;
+    }
+
+    // Its code runs, so its tables are filled in by now.
+    void follow_start() {
+        TargetMemory& memory = context_.memory;
+        if (is_unknown_ || tried_ns_ > memory.event_ns()) {
+            return;
+        }
+        tried_ns_ = memory.now_ns();
+        if (vm_) {
+            return vm_->follow_start();
+        }
+        const Layout layout = read_layout();
+        is_unknown_ = !vm_ && memory.load<char>(exports_.begin()->second + context_.load_bias);
+        if (is_unknown_) {
+            context_.warnings.add(fmt::format(
+                "{} is a HotSpot{} whose tables lack {}, so its stacks have only native frames; "
+                "erecord knows HotSpot {}",
+                ecap::printable(context_.path),
+                layout.release.empty() ? "" : " " + ecap::printable(layout.release), layout.lacking,
+                kVersions));
+        }
+    }
+
+    const TableExports& exports_;
+    const Port& port_;
+    InstanceContext context_;
+    std::optional<Vm> vm_;
+    std::unique_ptr<Stepper> stepper_;
+    uint64_t tried_ns_ = 0;
+    bool is_unknown_ = false;
+};
+
+class JvmBuild final : public Build {
+public:
+    JvmBuild(TableExports exports, const Port& port) : exports_(std::move(exports)), port_(port) {}
+
+    std::unique_ptr<Instance> attach(const InstanceContext& context) const override {
+        return std::make_unique<JvmInstance>(exports_, port_, context);
+    }
+
+private:
+    TableExports exports_;
+    const Port& port_;
+};
+
+class JvmRuntime final : public Runtime {
+public:
+    explicit JvmRuntime(std::vector<const Port*> ports)
+        : Runtime({.name = "jvm",
+                   .title = "Java",
+                   .versions = fmt::format("{} (HotSpot)", kVersions),
+                   .reads_process_to_step = true}),
+          ports_(std::move(ports)) {}
+
+    Recognition recognise(const ElfCode& file) const override {
+        if (!find_export(file.view, "JNI_CreateJavaVM")) {
+            return {};
+        }
+        std::optional<TableExports> exports = find_table_exports(file.view);
+        const auto port =
+            std::ranges::find(ports_, &file.arch, [](const Port* other) { return &other->arch; });
+        if (!exports || port == ports_.end()) {
+            return {.unsupported =
+                        exports ? "a 32-bit HotSpot" : "a Java VM without HotSpot's tables"};
+        }
+        return {std::make_shared<JvmBuild>(std::move(*exports), **port)};
+    }
+
+private:
+    std::vector<const Port*> ports_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_jvm_runtime(std::vector<const Port*> ports) {
+    return std::make_unique<JvmRuntime>(std::move(ports));
+}
+
+}  // namespace erecord::jvm

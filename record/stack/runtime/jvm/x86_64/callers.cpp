@@ -1,0 +1,121 @@
+#include "record/stack/runtime/jvm/x86_64/callers.h"
+
+#include "format/base/byte_reader.h"
+#include "record/process/binary.h"
+#include "record/stack/arch/x86_64/conventions.h"
+
+namespace erecord::jvm {
+
+const CallSite* Step::known_site(uint64_t pc) const {
+    const auto site = sites.find(pc);
+    return site != sites.end() && vm.code.was_there(*site->second.blob) ? &site->second : nullptr;
+}
+
+std::optional<Caller> Step::by_size(uint64_t sp, uint64_t frame_bytes) const {
+    return by_link(sp + frame_bytes - 2 * kWord);
+}
+
+std::optional<Caller> Step::by_link(uint64_t bp) const {
+    const std::optional<uint64_t> pc = cursor.stack.read(bp + kWord);
+    return pc ? std::optional(Caller{*pc, bp + 2 * kWord, cursor.stack.read(bp)}) : std::nullopt;
+}
+
+bool Step::may_call_method(uint64_t pc) const {
+    if (const Codelet* codelet = vm.codelet_at(pc)) {
+        return codelet->kind == Codelet::Kind::kAroundCall;
+    }
+    if (const CallSite* site = known_site(pc)) {
+        return site->may_call_method;
+    }
+    if (pc == vm.call_stub_return() || !vm.code.contains(pc)) {
+        return pc != 0 && pc == vm.call_stub_return();
+    }
+    // Where it is in doubt, the walk ends there.
+    Blob* blob = vm.code.find(pc - 1).blob;
+    if (!blob || blob->is_deopt_handler(pc) || blob->thaws_frames()) {
+        return true;
+    }
+    return blob->has_points() ? vm.scopes.has_point(*blob, pc).value_or(true)
+                              : call_target(pc).has_value();
+}
+
+bool Step::may_call_stub(uint64_t pc) const {
+    if (!vm.code.contains(pc)) {
+        const Mapping* mapping = code.find(pc);
+        return mapping && !mapping->binary->is_anonymous() && cursor.arch.follows_call(code, pc);
+    }
+    return vm.is_in_interpreter(pc) || known_site(pc) || may_call_method(pc) || call_target(pc);
+}
+
+// HotSpot calls directly, or through a register that it may just have loaded.
+std::optional<uint64_t> Step::call_target(uint64_t pc) const {
+    constexpr size_t kLongestCall = 13;
+    const std::string before = read_bytes(vm.memory, pc - kLongestCall, kLongestCall);
+    const auto from = [&](size_t bytes) { return ecap::ByteReader(before, kLongestCall - bytes); };
+    if (before.starts_with("\x49\xba") && before.ends_with("\x41\xff\xd2")) {
+        return from(11).u64();
+    }
+    if (from(5).u8() == 0xe8) {
+        return pc + from(4).read<int32_t>();
+    }
+    return from(2).u8() == 0xff && from(1).u8() >> 3 == 0x1a ? std::optional<uint64_t>(0)
+                                                             : std::nullopt;
+}
+
+OwnFrame Step::finish(OwnFrame frame, const std::optional<Caller>& caller) const {
+    if (caller && caller->sp >= cursor.sp()) {
+        cursor.return_to(caller->pc, caller->sp, caller->bp);
+    } else {
+        frame.ending = dead_end();
+    }
+    return frame;
+}
+
+OwnFrame Step::stub(std::string_view name) const {
+    return {OwnFrame::Kind::kStub, vm.names.intern({std::string(name)})};
+}
+
+Ending Step::dead_end() const {
+    // No frame of HotSpot's is larger, short of a method made to be.
+    constexpr uint64_t kLargeFrameBytes = 4096;
+    const bool is_near_end = !cursor.stack.read(cursor.sp() + kLargeFrameBytes);
+    return !vm.memory.load<char>(cursor.pc()) ? Ending::kFileUnreadable
+           : is_near_end && !cursor.pc_is_exact && cursor.stack.bytes.size() > 8 * kLargeFrameBytes
+               ? Ending::kStackNotCopied
+               : Ending::kStackSwitch;
+}
+
+WayOut::Event WayOut::next() {
+    constexpr unsigned kMostSteps = 4000;
+    const uint64_t pc = ahead_.pc();
+    std::string_view code = step_.code.sampled_at(pc);
+    code = code.size() >= x86::kLongestInstruction ? code : reader_.from(pc);
+    std::string across_blocks;
+    if (code.size() < x86::kLongestInstruction) {
+        code = across_blocks = reader_.bytes(pc, x86::kLongestInstruction).value_or("");
+    }
+    const Event event = ++steps_ > kMostSteps ? Event::kDeadEnd : ahead_.step(code);
+    if (bounds_.contains(ahead_.pc()) || event >= Event::kReturn) {
+        return event;
+    }
+    return event == Event::kJump ? Event::kReturn : Event::kDeadEnd;
+}
+
+std::optional<uint64_t> WayOut::sp() const {
+    return ahead_.get(x86::kRsp);
+}
+
+std::optional<Caller> WayOut::by_top(int64_t words_down) const {
+    std::optional<Caller> caller =
+        sp() ? by_address(ahead_.word_at(*sp() + words_down * kWord)) : std::nullopt;
+    if (caller) {
+        caller->sp += (words_down + 1) * kWord;
+    }
+    return caller;
+}
+
+std::optional<Caller> WayOut::by_address(std::optional<uint64_t> pc) const {
+    return pc && sp() ? std::optional(Caller{*pc, *sp(), ahead_.get(x86::kRbp)}) : std::nullopt;
+}
+
+}  // namespace erecord::jvm

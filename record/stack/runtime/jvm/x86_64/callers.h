@@ -1,0 +1,99 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "record/model/ending.h"
+#include "record/stack/arch/x86_64/look_ahead.h"
+#include "record/stack/runtime/block_reader.h"
+#include "record/stack/runtime/jvm/vm.h"
+#include "record/stack/runtime/runtime.h"
+
+namespace erecord::jvm {
+
+inline constexpr int64_t kWord = 8;
+// DWARF's numbers of the registers in which HotSpot passes the return address of an exception, the
+// method that it calls, and the caller's stack pointer or else the bytecode that runs.
+inline constexpr unsigned kThrowerRegister = 1;
+inline constexpr unsigned kMethodRegister = 3;
+inline constexpr unsigned kSenderRegister = 13;
+
+struct Caller {
+    uint64_t pc = 0;
+    uint64_t sp = 0;
+    std::optional<uint64_t> bp;
+};
+
+// A return address in a compiled method.
+struct CallSite {
+    Blob* blob = nullptr;
+    // Null where it is hidden.
+    const NamedFrame* name = nullptr;
+    uint32_t frame_bytes = 0;
+    // Otherwise it calls only stubs and native code.
+    bool may_call_method = false;
+};
+using CallSites = tsl::robin_map<uint64_t, CallSite>;
+
+inline Ending ending_for(Doubt doubt) {
+    return doubt == Doubt::kReplaced ? Ending::kMappingChanged : Ending::kFileUnreadable;
+}
+
+// The way from one frame to its caller.
+struct Step {
+    Vm& vm;
+    CallSites& sites;
+    CodeView& code;
+    Cursor& cursor;
+
+    // Null where it is new, or its code was not there at the event.
+    const CallSite* known_site(uint64_t pc) const;
+
+    // Of a frame that starts at `sp` or `bp`. Empty where that was not copied.
+    std::optional<Caller> by_size(uint64_t sp, uint64_t frame_bytes) const;
+    std::optional<Caller> by_link(uint64_t bp) const;
+
+    // Whether a method, or a stub, could return there. The stack holds many old return addresses,
+    // so these can only speak against a caller.
+    bool may_call_method(uint64_t pc) const;
+    bool may_call_stub(uint64_t pc) const;
+    // Of the call before `pc` in the code cache: 0 where it does not show, and empty for no call.
+    std::optional<uint64_t> call_target(uint64_t pc) const;
+
+    // Without a caller the walk ends.
+    OwnFrame finish(OwnFrame frame, const std::optional<Caller>& caller) const;
+    OwnFrame stub(std::string_view name) const;
+    // Where no way was found from a frame.
+    Ending dead_end() const;
+};
+
+// The instructions that a frame runs next.
+class WayOut {
+public:
+    using Event = x86::LookAhead::Event;
+
+    // A jump out of `bounds` is a tail call, and so counts as a kReturn.
+    WayOut(const Step& step, const AddressRange& bounds)
+        : step_(step), bounds_(bounds), reader_(step.vm.memory), ahead_(step.cursor) {}
+
+    // After some thousands, all are kDeadEnd.
+    Event next();
+    const x86::LookAhead& state() const { return ahead_; }
+    std::optional<uint64_t> sp() const;
+
+    // The return address is on top of the stack, or else in no frame any more.
+    std::optional<Caller> by_top(int64_t words_down = 0) const;
+    std::optional<Caller> by_address(std::optional<uint64_t> pc) const;
+
+private:
+    const Step& step_;
+    AddressRange bounds_;
+    BlockReader reader_;
+    x86::LookAhead ahead_;
+    unsigned steps_ = 0;
+};
+
+}  // namespace erecord::jvm

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "record/stack/runtime/jvm/x86_64/callers.h"
+
+namespace erecord::jvm {
+
+// Each names the frame of a compiled method, and steps to its caller.
+OwnFrame leave_compiled(const Step& step, Blob& blob);
+OwnFrame leave_site(const Step& step, const CallSite& site);
+
+}  // namespace erecord::jvm

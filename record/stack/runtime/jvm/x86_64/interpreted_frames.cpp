@@ -1,0 +1,190 @@
+#include "record/stack/runtime/jvm/x86_64/interpreted_frames.h"
+
+#include "record/stack/arch/x86_64/conventions.h"
+
+namespace erecord::jvm {
+namespace {
+
+using Event = WayOut::Event;
+
+constexpr std::string_view kInterpreter = "Interpreter";
+
+// In words below the frame pointer.
+struct Slots {
+    int64_t sender_sp = 1;
+    // Not zero while the frame calls a method.
+    int64_t last_sp = 2;
+    int64_t method = 3;
+    int64_t pool_cache;
+    int64_t bytecode;
+    int64_t last;
+};
+constexpr Slots kSlotsOf8{.pool_cache = 5, .bytecode = 7, .last = 8};
+constexpr Slots kSlots{.pool_cache = 6, .bytecode = 8, .last = 9};
+
+class InterpreterFrame {
+public:
+    InterpreterFrame(const Step& step, const Codelet& codelet)
+        : step_(step),
+          cursor_(step.cursor),
+          codelet_(codelet),
+          slots_(step.vm.layout.version == 8 ? kSlotsOf8 : kSlots) {}
+
+    OwnFrame leave() {
+        const uint64_t depth = cursor_.bp() - cursor_.sp();
+        const bool has_all_slots =
+            cursor_.bp() > cursor_.sp() && depth >= static_cast<uint64_t>(slots_.last * kWord);
+        if (codelet_.kind == Codelet::Kind::kEntry && cursor_.pc_is_exact) {
+            if (const std::optional<OwnFrame> frame = leave_before_link()) {
+                return *frame;
+            }
+            if (!has_all_slots && cursor_.bp() >= cursor_.sp()) {
+                return leave_half_built();
+            }
+        }
+        // Once a frame is gone, the frame pointer may be that of any that is further out.
+        if (has_all_slots &&
+            (codelet_.kind == Codelet::Kind::kAroundCall || slot(slots_.last_sp) == 0)) {
+            if (const std::optional<OwnFrame> frame = leave_whole()) {
+                return *frame;
+            }
+        }
+        return step_.finish(step_.stub(kInterpreter), find_caller_of_removed_frame());
+    }
+
+private:
+    std::optional<uint64_t> slot(int64_t words) const {
+        return cursor_.stack.read(cursor_.bp() - words * kWord);
+    }
+
+    std::optional<Caller> linked_caller(std::optional<uint64_t> sender_sp) const {
+        std::optional<Caller> caller = sender_sp ? step_.by_link(cursor_.bp()) : std::nullopt;
+        if (caller) {
+            caller->sp = *sender_sp;
+        }
+        return caller;
+    }
+
+    std::optional<Caller> if_sound(const std::optional<Caller>& caller) const {
+        return caller && step_.may_call_method(caller->pc) ? caller : std::nullopt;
+    }
+
+    OwnFrame frame_of(const Method& method, uint32_t index) const {
+        return method.is_hidden ? OwnFrame{OwnFrame::Kind::kHidden}
+                                : OwnFrame{.name = step_.vm.methods.name(method, index, nullptr)};
+    }
+
+    OwnFrame frame_being_entered() const {
+        const Method* method =
+            step_.vm.methods.find_again(cursor_.registers.get(kMethodRegister).value_or(0)).method;
+        return method ? frame_of(*method, 0) : step_.stub(kInterpreter);
+    }
+
+    // An entry takes the return address off the stack to make room for the local variables, puts
+    // it back, and then sets the frame pointer.
+    std::optional<OwnFrame> leave_before_link() const {
+        constexpr int kMostInstructions = 48;
+        WayOut way(step_, codelet_.code);
+        for (int count = 0; count < kMostInstructions; ++count) {
+            const Event event = way.next();
+            if (event == Event::kLink || event == Event::kReturn) {
+                std::optional<Caller> caller = way.by_top(event == Event::kLink ? 1 : 0);
+                if (caller) {
+                    caller->sp = way.state().get(kSenderRegister).value_or(0);
+                    caller->bp = cursor_.bp();
+                }
+                return if_sound(caller) ? std::optional(step_.finish(frame_being_entered(), caller))
+                                        : std::nullopt;
+            }
+            if (event != Event::kNone && event != Event::kJump) {
+                break;
+            }
+        }
+        return std::nullopt;
+    }
+
+    OwnFrame leave_half_built() const {
+        const std::optional<Caller> caller = if_sound(
+            linked_caller(cursor_.bp() == cursor_.sp() ? cursor_.registers.get(kSenderRegister)
+                                                       : slot(slots_.sender_sp)));
+        return caller ? step_.finish(frame_being_entered(), caller)
+                      : step_.finish(step_.stub(kInterpreter), find_caller_of_removed_frame());
+    }
+
+    // The frame holds it only since its last call. Java 8 makes it an index during a collection.
+    std::optional<uint32_t> find_index(const Method& method) const {
+        if (slot(slots_.pool_cache) != method.pool_cache) {
+            return std::nullopt;
+        }
+        const uint64_t saved = slot(slots_.bytecode).value_or(0);
+        const uint64_t running = cursor_.registers.get(kSenderRegister).value_or(0);
+        if (saved - method.code_address >= method.code_bytes) {
+            return method.is_native || saved < method.code_bytes ? std::optional<uint32_t>(saved)
+                                                                 : std::nullopt;
+        }
+        return (running - method.code_address < method.code_bytes ? running : saved) -
+               method.code_address;
+    }
+
+    std::optional<OwnFrame> leave_whole() const {
+        const std::optional<uint64_t> address = slot(slots_.method);
+        const std::optional<Caller> caller = linked_caller(slot(slots_.sender_sp));
+        if (!address || !caller) {
+            return codelet_.kind == Codelet::Kind::kAroundCall
+                       ? std::optional(OwnFrame{.kind = OwnFrame::Kind::kHidden,
+                                                .ending = Ending::kStackNotCopied})
+                       : std::nullopt;
+        }
+        Methods::Found found = step_.vm.methods.find(*address);
+        if (found.method && !find_index(*found.method)) {
+            found = step_.vm.methods.find_again(*address);
+        }
+        if (const auto index = found.method ? find_index(*found.method) : std::nullopt) {
+            return step_.finish(frame_of(*found.method, *index), caller);
+        }
+        if (codelet_.kind != Codelet::Kind::kAroundCall &&
+            (found.method || !is_frame_like(*caller))) {
+            return std::nullopt;
+        }
+        if (found.method || found.doubt == Doubt::kReplaced) {
+            step_.vm.memory.note_lateness();
+        }
+        return step_.finish({}, caller);
+    }
+
+    bool is_frame_like(const Caller& caller) const {
+        return caller.sp > cursor_.bp() && cursor_.stack.read(caller.sp) &&
+               step_.may_call_method(caller.pc);
+    }
+
+    // It returns, throws, or goes on in compiled code. Or it never had a frame.
+    std::optional<Caller> find_caller_of_removed_frame() const {
+        for (WayOut way(step_, codelet_.code);;) {
+            const Event event = way.next();
+            if (event == Event::kReturn) {
+                return if_sound(way.by_top());
+            }
+            if (event == Event::kComputedJump) {
+                return if_sound(way.by_address(codelet_.kind == Codelet::Kind::kUnwinding
+                                                   ? way.state().get(kThrowerRegister)
+                                                   : way.state().target()));
+            }
+            if (event == Event::kDeadEnd) {
+                return std::nullopt;
+            }
+        }
+    }
+
+    const Step& step_;
+    const Cursor& cursor_;
+    const Codelet& codelet_;
+    const Slots& slots_;
+};
+
+}  // namespace
+
+OwnFrame leave_interpreter(const Step& step, const Codelet& codelet) {
+    return InterpreterFrame(step, codelet).leave();
+}
+
+}  // namespace erecord::jvm

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "record/stack/runtime/jvm/x86_64/callers.h"
+
+namespace erecord::jvm {
+
+// Names a frame of the interpreter, also one that is half built or half gone, and steps to its
+// caller.
+OwnFrame leave_interpreter(const Step& step, const Codelet& codelet);
+
+}  // namespace erecord::jvm
