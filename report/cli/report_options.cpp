@@ -59,7 +59,7 @@ void ReportOptions::parse() {
     line_.option("-s,--symbols", "PATH", load_.symbols.paths,
                  "A file, tree or archive to search by build-id, or a perf map; repeatable");
     line_.flag("--no-inline", no_inline_, "Physical frames only");
-    line_.flag("--no-native", no_native_, "In interpreted stacks, only the interpreter's frames");
+    line_.flag("--no-native", no_native_, "In a runtime's stacks, only its language's frames");
     line_.flag("--signatures", load_.with_signatures, "Keep parameter lists, so overloads differ");
     line_.flag("--strict", strict_, "Exit 3 for a damaged capture or a module without symbols");
     filters_.declare(line_);

@@ -129,7 +129,8 @@ Group Groups::group_of_frame(uint32_t id) const {
         return {function.name, function.module, function.file, frame.line};
     }
     // Each script may have its own `<module>`, while a native function may span several files.
-    const bool is_interpreted = frame.kind == FrameKind::kInterpreted;
+    const bool is_interpreted =
+        profile_.modules[function.module].recorded.kind == ecap::ModuleKind::kInterpreted;
     return {function.name, function.module, is_interpreted ? function.file : 0};
 }
 

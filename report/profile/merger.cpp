@@ -258,6 +258,25 @@ uint32_t Merger::stack_id(uint32_t row) {
     return id;
 }
 
+// Of the frames that a virtual machine has among the native ones. 0 where there are none.
+uint32_t Merger::runtime_stack_id(uint32_t row) {
+    ids_.runtime_nodes.resize(segment_->nodes.size());
+    path_.clear();
+    for (; row != 0 && !ids_.runtime_nodes[row]; row = segment_->nodes[row].parent) {
+        path_.push_back(row);
+    }
+    uint32_t id = ids_.runtime_nodes[row].value_or(0);
+    for (auto next = path_.rbegin(); next != path_.rend(); ++next) {
+        const uint32_t frame = segment_->nodes[*next].frame;
+        if (segment_->modules[segment_->frames[frame].module].kind ==
+            ecap::ModuleKind::kInterpreted) {
+            id = raw_.nodes.intern({id, frame_id(frame)});
+        }
+        ids_.runtime_nodes[*next] = id;
+    }
+    return id;
+}
+
 void Merger::add_samples() {
     const ecap::Segment& segment = *segment_;
     const uint32_t source = detail_.source ? add_source() : 0;
@@ -353,8 +372,11 @@ void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, ui
         sample.thread = profile_.threads.intern(on_cpu);
     }
     if (options_.with_native || row.interpreter_stack == 0) {
-        sample.user_stack = stack_id(row.user_stack);
-        sample.kernel_stack = stack_id(row.kernel_stack);
+        sample.user_stack = options_.with_native ? 0 : runtime_stack_id(row.user_stack);
+        if (sample.user_stack == 0) {
+            sample.user_stack = stack_id(row.user_stack);
+            sample.kernel_stack = stack_id(row.kernel_stack);
+        }
         sample.ending = narrow(row.ending);
     }
     const uint32_t id = raw_.samples.intern(sample);

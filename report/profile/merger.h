@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -25,6 +26,8 @@ private:
         std::vector<CarriedName> functions;
         std::vector<uint32_t> frames;
         std::vector<uint32_t> nodes;
+        // The same stacks without native frames.
+        std::vector<std::optional<uint32_t>> runtime_nodes;
         std::vector<uint32_t> processes;
         std::vector<uint32_t> threads;
     };
@@ -38,6 +41,7 @@ private:
     uint32_t add_frame(const RawFrame& frame, uint32_t chain);
     uint32_t frame_id(uint32_t row);
     uint32_t stack_id(uint32_t row);
+    uint32_t runtime_stack_id(uint32_t row);
     void add_samples();
     void add_event(const EventType& type, const ecap::Segment::Sample& row, ecap::Values values,
                    uint32_t source);

@@ -22,12 +22,15 @@ void add_signatures(Profile& profile) {
     for (uint32_t id = 0; id < profile.functions.size(); ++id) {
         const Function& function = profile.functions[id];
         const auto [signature, is_new] = signatures.try_emplace(function.mangled);
-        if (is_new) {
-            signature->second = texts.intern(signature_of(texts[function.mangled]));
-            check_repeated_text(bytes += texts[signature->second].size(), profile.input_bytes);
-        }
         const bool is_interpreted =
             profile.modules[function.module].recorded.kind == ecap::ModuleKind::kInterpreted;
+        if (is_new) {
+            // A runtime that has overloads gives the full name in place of a mangled one.
+            signature->second = is_interpreted && function.mangled != function.name
+                                    ? function.mangled
+                                    : texts.intern(signature_of(texts[function.mangled]));
+            check_repeated_text(bytes += texts[signature->second].size(), profile.input_bytes);
+        }
         if (function.start_line != 0 && !is_interpreted) {
             start_lines[{function.module, function.name}].insert(function.start_line);
             TextId& known = signature_at[{function.module, function.name, function.start_line}];

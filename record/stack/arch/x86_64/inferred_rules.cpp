@@ -8,6 +8,7 @@
 #include "record/model/stack_copy.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/instructions.h"
+#include "record/stack/arch/x86_64/look_ahead.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/registers.h"
 
@@ -226,11 +227,30 @@ private:
     // The helpers that a JIT ships in its file either set up a frame or push nothing.
     bool is_frameless_jit_helper(std::optional<uint64_t> prologue) {
         const Mapping* caller = code_.find(stack_.read(sp_).value_or(0));
-        if (!code_.has_jit() || !caller || (prologue && !is_outside_frame(code_around()))) {
+        if (!code_.has_jit() || !caller) {
+            return false;
+        }
+        if (call_at(sp_) && returns_from_top()) {
+            return true;
+        }
+        if (prologue && !is_outside_frame(code_around())) {
             return false;
         }
         return caller->binary->is_anonymous() ||
                (!code_.rule_at(*stack_.read(sp_) - 1) && call_at(sp_));
+    }
+
+    bool returns_from_top() {
+        constexpr int kMostInstructions = 64;
+        LookAhead ahead(frame_);
+        for (int count = 0; count < kMostInstructions && &frame_.arch == &kX86_64; ++count) {
+            const LookAhead::Event event = ahead.step(code_.bytes_at(ahead.pc()));
+            if (event != LookAhead::Event::kNone && event != LookAhead::Event::kJump) {
+                return event == LookAhead::Event::kReturn && ahead.get(kRsp) == sp_ &&
+                       ahead.get(kRbp) == bp_;
+            }
+        }
+        return false;
     }
 
     CodeView& code_;
