@@ -200,7 +200,22 @@ void LookAhead::branch(int64_t distance) {
         pc_ += distance;
     } else {
         branches_passed_.push_back(pc_);
+        last_fork_ = {pc_ + distance, registers_, stored_.size()};
     }
+}
+
+bool LookAhead::take_last_branch() {
+    const std::optional<Fork> fork = std::exchange(last_fork_, std::nullopt);
+    if (fork) {
+        pc_ = fork->target;
+        registers_ = fork->registers;
+        stored_.resize(fork->stores);
+    }
+    return fork.has_value();
+}
+
+bool LookAhead::has_moved_stack_since_branch() const {
+    return !last_fork_ || last_fork_->registers.get(kRsp) != get(kRsp);
 }
 
 std::optional<uint64_t> LookAhead::word_at(std::optional<uint64_t> address) const {

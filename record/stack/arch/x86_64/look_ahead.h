@@ -36,6 +36,10 @@ public:
     // `code` is that at `pc`.
     Event step(std::string_view code);
 
+    // Goes back to the last branch that it passed, and takes that. False where there is none.
+    bool take_last_branch();
+    bool has_moved_stack_since_branch() const;
+
     uint64_t pc() const { return pc_; }
     // By its DWARF number.
     std::optional<uint64_t> get(unsigned number) const { return registers_.get(number); }
@@ -44,6 +48,12 @@ public:
     std::optional<uint64_t> target() const { return target_; }
 
 private:
+    struct Fork {
+        uint64_t target = 0;
+        Registers registers;
+        size_t stores = 0;
+    };
+
     Event run_plain(const Instruction& instruction);
     Event run_escaped(const Instruction& instruction);
     Event run_move(const Instruction& instruction);
@@ -66,6 +76,7 @@ private:
     std::optional<uint64_t> target_;
     std::vector<std::pair<uint64_t, std::optional<uint64_t>>> stored_;
     std::vector<uint64_t> branches_passed_;
+    std::optional<Fork> last_fork_;
 };
 
 }  // namespace erecord::x86

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "format/base/text.h"
+#include "record/process/binary.h"
 #include "record/stack/runtime/elf_functions.h"
 #include "record/stack/runtime/jvm/vm_tables.h"
 #include "record/stack/unwind/row_source.h"
@@ -27,6 +28,9 @@ public:
     }
 
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
+        if (!frame.mapping->binary->is_anonymous()) {
+            return std::nullopt;
+        }
         if (!vm_ || !vm_->has_started()) {
             follow_start();
         }

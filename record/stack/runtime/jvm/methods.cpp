@@ -163,7 +163,10 @@ bool Methods::read_names(Method& method, std::string_view fixed) {
     method.name = {.function = ecap::limits::cut(function),
                    .mangled = ecap::limits::cut(function + parameters_of(*descriptor)),
                    .file = ecap::limits::cut(to_utf8(file.value_or("")))};
-    return loader && (file || file_index == 0);
+    // The JVM makes these up to pass a call on, with a pool that holds only their name and type.
+    method.is_hidden |= *owner == "java/lang/invoke/MethodHandle" &&
+                        (name->starts_with("linkTo") || *name == "invokeBasic");
+    return loader && (file || file_index == 0 || method.is_hidden);
 }
 
 // The text of the Symbol that the word at `place` points to.

@@ -1,5 +1,7 @@
 #include "record/stack/runtime/jvm/x86_64/callers.h"
 
+#include <algorithm>
+
 #include "format/base/byte_reader.h"
 #include "record/process/binary.h"
 #include "record/stack/arch/x86_64/conventions.h"
@@ -63,8 +65,10 @@ std::optional<uint64_t> Step::call_target(uint64_t pc) const {
 }
 
 OwnFrame Step::finish(OwnFrame frame, const std::optional<Caller>& caller) const {
-    if (caller && caller->sp >= cursor.sp()) {
-        cursor.return_to(caller->pc, caller->sp, caller->bp);
+    // The interpreter goes by its frame pointer, and its calls may align the stack.
+    if (caller && (caller->sp >= cursor.sp() || goes_by_link(caller->pc))) {
+        cursor.return_to(caller->pc, std::max(caller->sp, cursor.sp()), caller->bp);
+        cursor.pc_is_exact = caller->is_exact;
     } else {
         frame.ending = dead_end();
     }
@@ -94,15 +98,27 @@ WayOut::Event WayOut::next() {
     if (code.size() < x86::kLongestInstruction) {
         code = across_blocks = reader_.bytes(pc, x86::kLongestInstruction).value_or("");
     }
-    const Event event = ++steps_ > kMostSteps ? Event::kDeadEnd : ahead_.step(code);
-    if (bounds_.contains(ahead_.pc()) || event >= Event::kReturn) {
-        return event;
+    if (++steps_ > kMostSteps || !bounds_.contains(pc)) {
+        return Event::kDeadEnd;
     }
-    return event == Event::kJump ? Event::kReturn : Event::kDeadEnd;
+    const Event event = ahead_.step(code);
+    const bool jumps_out = event == Event::kJump && !bounds_.contains(ahead_.pc());
+    // A check that has failed may jump away from within the frame.
+    if ((event == Event::kDeadEnd || (jumps_out && !ahead_.has_moved_stack_since_branch())) &&
+        ahead_.take_last_branch()) {
+        return Event::kNone;
+    }
+    return jumps_out ? Event::kReturn : event;
 }
 
 std::optional<uint64_t> WayOut::sp() const {
     return ahead_.get(x86::kRsp);
+}
+
+std::optional<Caller> WayOut::by_size(std::optional<uint64_t> sp, uint64_t frame_bytes) const {
+    const uint64_t end = sp.value_or(0) + frame_bytes;
+    const std::optional<uint64_t> pc = ahead_.word_at(end - kWord);
+    return pc ? std::optional(Caller{*pc, end, ahead_.word_at(end - 2 * kWord)}) : std::nullopt;
 }
 
 std::optional<Caller> WayOut::by_top(int64_t words_down) const {

@@ -25,6 +25,8 @@ struct Caller {
     uint64_t pc = 0;
     uint64_t sp = 0;
     std::optional<uint64_t> bp;
+    // It goes on at a handler of an exception, rather than after a call.
+    bool is_exact = false;
 };
 
 // A return address in a compiled method.
@@ -60,6 +62,9 @@ struct Step {
     // so these can only speak against a caller.
     bool may_call_method(uint64_t pc) const;
     bool may_call_stub(uint64_t pc) const;
+    bool goes_by_link(uint64_t pc) const {
+        return vm.is_in_interpreter(pc) || pc == vm.call_stub_return();
+    }
     // Of the call before `pc` in the code cache: 0 where it does not show, and empty for no call.
     std::optional<uint64_t> call_target(uint64_t pc) const;
 
@@ -84,6 +89,8 @@ public:
     const x86::LookAhead& state() const { return ahead_; }
     std::optional<uint64_t> sp() const;
 
+    // With what the instructions so far have saved.
+    std::optional<Caller> by_size(std::optional<uint64_t> sp, uint64_t frame_bytes) const;
     // The return address is on top of the stack, or else in no frame any more.
     std::optional<Caller> by_top(int64_t words_down = 0) const;
     std::optional<Caller> by_address(std::optional<uint64_t> pc) const;

@@ -6,8 +6,9 @@ namespace {
 using Event = WayOut::Event;
 
 constexpr size_t kSiteBytes = 96;
-// No prologue or epilogue runs so many instructions without moving the stack pointer.
-constexpr unsigned kSteadyInstructions = 5;
+// In instructions.
+constexpr unsigned kLongestPush = 96;
+constexpr unsigned kLongestEpilogue = 5;
 
 OwnFrame frame_named(const Scopes::Found& found) {
     return {found.name || found.doubt != Doubt::kNone ? OwnFrame::Kind::kMethod
@@ -21,36 +22,38 @@ struct Exit {
     uint64_t address = UINT64_MAX;
 };
 
-// The frame has its full size at the calls that the JVM has noted, and wherever the code goes on
-// for a while without moving the stack pointer. A collector's barrier may push more around a call.
-Exit find_exit(const Step& step, const Blob& blob) {
+// The frame has exactly its size at the calls that the JVM has noted. In between, intrinsics and a
+// collector's barriers push more, but not for long.
+Exit find_exit(const Step& step, Blob& blob) {
+    const auto exit_to = [&](const std::optional<Caller>& caller, uint64_t address = UINT64_MAX) {
+        return Exit{caller && step.may_call_method(caller->pc) ? caller : std::nullopt, address};
+    };
     WayOut way(step, blob.code);
-    for (unsigned steady = 0;;) {
+    std::optional<uint64_t> highest_sp;
+    for (unsigned in_body = 0, steady = 0;;) {
         const uint64_t pc = way.state().pc();
         const std::optional<uint64_t> sp = way.sp();
         const Event event = way.next();
-        if (event == Event::kDeadEnd) {
-            return {};
-        }
+        steady = sp == way.sp() ? steady + 1 : 0;
         // A computed jump is a switch, except in the glue of method handles.
         if (event == Event::kReturn ||
             (event == Event::kComputedJump && blob.frame_bytes <= kWord)) {
-            const std::optional<Caller> caller = way.by_top();
-            return {caller && step.may_call_method(caller->pc) ? caller : std::nullopt, pc};
+            return exit_to(way.by_top(), pc);
         }
-        steady = pc >= blob.body && sp == way.sp() ? steady + 1 : 0;
-        if (sp && steady != 0 && (event != Event::kNone || steady == kSteadyInstructions)) {
-            std::optional<Caller> caller = step.by_size(*sp, blob.frame_bytes);
-            if (caller) {
-                // A prologue has yet to save it.
-                caller->bp = way.state().word_at(caller->sp - 2 * kWord);
-            }
-            if (!caller || step.may_call_method(caller->pc)) {
-                return {caller};
-            }
+        if (pc >= blob.body) {
+            highest_sp = std::max(highest_sp, way.sp());
+            ++in_body;
         }
-        if (event == Event::kComputedJump) {
-            return {};
+        if (event == Event::kCall &&
+            step.vm.scopes.has_point(blob, way.state().pc()).value_or(false)) {
+            return exit_to(way.by_size(way.sp(), blob.frame_bytes));
+        }
+        if (event == Event::kDeadEnd || event == Event::kComputedJump) {
+            return event == Event::kDeadEnd ? Exit{}
+                                            : exit_to(way.by_size(way.sp(), blob.frame_bytes));
+        }
+        if (in_body >= kLongestPush && steady > kLongestEpilogue && blob.has_points()) {
+            return exit_to(way.by_size(highest_sp, blob.frame_bytes));
         }
     }
 }
@@ -59,7 +62,7 @@ Exit find_exit(const Step& step, const Blob& blob) {
 OwnFrame leave_tail(const Step& step, Blob& blob) {
     const uint64_t pc = step.cursor.pc();
     if (blob.has_points() && pc >= blob.handlers) {
-        const bool has_frame = pc == blob.handlers || blob.is_deopt_handler(pc);
+        const bool has_frame = pc < blob.deopt || blob.is_deopt_handler(pc);
         return step.finish(
             frame_named(step.vm.scopes.name_outermost(blob, false)),
             has_frame ? step.by_size(step.cursor.sp(), blob.frame_bytes) : std::nullopt);
@@ -106,11 +109,16 @@ OwnFrame leave_compiled(const Step& step, Blob& blob) {
                             : cursor.pc();
     const bool is_noted = step.vm.scopes.has_point(blob, pc).value_or(false);
     if (!is_noted && blob.points && (awaits_deopt || !step.call_target(pc))) {
-        return step.finish(frame_named(step.vm.scopes.name_outermost(blob, false)), std::nullopt);
+        return step.finish(
+            frame_named(step.vm.scopes.name_outermost(blob, false)),
+            awaits_deopt ? step.by_size(cursor.sp(), blob.frame_bytes) : std::nullopt);
     }
     const Scopes::Found found = step.vm.scopes.name(blob, pc);
+    // The wrapper of a native method has no points, but keeps a frame pointer.
+    const bool has_size = is_noted || (!blob.has_points() &&
+                                       cursor.bp() + 2 * kWord == cursor.sp() + blob.frame_bytes);
     const std::optional<Caller> caller =
-        is_noted ? step.by_size(cursor.sp(), blob.frame_bytes) : find_exit(step, blob).caller;
+        has_size ? step.by_size(cursor.sp(), blob.frame_bytes) : find_exit(step, blob).caller;
     if (found.doubt == Doubt::kReplaced) {
         return {.ending = Ending::kMappingChanged};
     }

@@ -12,50 +12,56 @@ bool is_called(const Blob& blob, std::initializer_list<std::string_view> parts) 
         parts, [&](auto part) { return blob.name.find(part) != std::string::npos; });
 }
 
-std::optional<Caller> if_sound(const Step& step, const std::optional<Caller>& caller) {
-    return caller && step.may_call_stub(caller->pc) ? caller : std::nullopt;
+bool handles_exceptions(const Blob& blob) {
+    return is_called(blob, {"xception", "throw"});
+}
+
+std::optional<Caller> if_sound(const Step& step, const Blob& blob, std::optional<Caller> caller) {
+    if (!caller || step.may_call_method(caller->pc)) {
+        return caller;
+    }
+    // Such a stub is called from a method's handler, and returns to the code that catches.
+    const Blob* catcher = handles_exceptions(blob) ? step.vm.code.find(caller->pc).blob : nullptr;
+    caller->is_exact = catcher && catcher->method != 0;
+    return caller->is_exact || step.may_call_stub(caller->pc) ? caller : std::nullopt;
 }
 
 // It passes a call or an exception on, or it returns.
 std::optional<Caller> after_computed_jump(const Step& step, const Blob& blob, const WayOut& way) {
     const std::optional<Caller> thrower = way.by_address(way.state().get(kThrowerRegister));
-    if (is_called(blob, {"xception", "throw"})) {
-        return if_sound(step, thrower);
+    if (handles_exceptions(blob)) {
+        return thrower && step.may_call_method(thrower->pc)
+                   ? thrower
+                   : if_sound(step, blob, way.by_address(way.state().target()));
     }
     // The stubs without names of their own include the one that forwards an exception.
-    const std::optional<uint64_t> popped =
-        way.sp() ? way.state().word_at(*way.sp() - kWord) : std::nullopt;
     if (is_called(blob, {"StubRoutines"}) && way.sp() > step.cursor.sp()) {
-        return thrower && popped == thrower->pc ? if_sound(step, thrower) : std::nullopt;
+        return thrower && way.state().word_at(thrower->sp - kWord) == thrower->pc
+                   ? if_sound(step, blob, thrower)
+                   : std::nullopt;
     }
-    std::optional<Caller> caller = if_sound(step, way.by_top());
+    std::optional<Caller> caller = if_sound(step, blob, way.by_top());
     // The interpreter's arguments lie between that and a compiled caller.
-    if (caller && is_called(blob, {"adapters"}) && !step.vm.is_in_interpreter(caller->pc) &&
-        caller->pc != step.vm.call_stub_return()) {
+    if (caller && is_called(blob, {"adapters"}) && !step.goes_by_link(caller->pc)) {
         caller->sp = way.state().get(kSenderRegister).value_or(0);
     }
     return caller;
 }
 
+// One that has a size has it at its calls.
 std::optional<Caller> find_caller(const Step& step, const Blob& blob) {
-    const Cursor& cursor = step.cursor;
-    const auto by_size = [&](std::optional<uint64_t> sp) {
-        return sp && blob.frame_bytes > kWord ? if_sound(step, step.by_size(*sp, blob.frame_bytes))
-                                              : std::nullopt;
-    };
-    if (const auto caller = cursor.pc_is_exact ? std::nullopt : by_size(cursor.sp())) {
-        return caller;
-    }
-    for (WayOut way(step, blob.code);;) {
-        switch (way.next()) {
-            case Event::kReturn:
-                return if_sound(step, way.by_top());
-            case Event::kComputedJump:
-                return after_computed_jump(step, blob, way);
-            case Event::kDeadEnd:
-                return std::nullopt;
-            default:
-                break;
+    WayOut way(step, blob.code);
+    for (Event event = step.cursor.pc_is_exact ? Event::kNone : Event::kCall;; event = way.next()) {
+        if (event == Event::kCall && blob.frame_bytes > kWord) {
+            if (const auto caller = if_sound(step, blob, way.by_size(way.sp(), blob.frame_bytes))) {
+                return caller;
+            }
+        } else if (event == Event::kReturn) {
+            return if_sound(step, blob, way.by_top());
+        } else if (event == Event::kComputedJump) {
+            return after_computed_jump(step, blob, way);
+        } else if (event == Event::kDeadEnd) {
+            return std::nullopt;
         }
     }
 }
