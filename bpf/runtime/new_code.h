@@ -31,24 +31,29 @@ static __always_inline void note_code(struct sample* sample, const struct known_
     }
 }
 
-// What does not fit, or is not in memory, is left for the recorder to read.
-__noinline int add_memory(__u64 address, __u64 bytes) {
-    struct sample* sample = this_cpu_sample();
-    if (!sample) {
-        return 0;
-    }
+// False where it is not in memory, or all pieces together would pass `most_words`.
+static __always_inline bool add_memory_within(struct sample* sample, __u64 address, __u64 bytes,
+                                              __u64 most_words) {
     __u64 index = sample->word_count;
     __u64 words = 1 + (bytes + sizeof(__u64) - 1) / sizeof(__u64);
     __u64 taken = sample->header.memory_words + words;
     barrier_var(index);
     barrier_var(bytes);
-    if (bytes > MOST_PIECE_BYTES || taken > MOST_MEMORY_WORDS || index >= config.word_capacity ||
+    if (bytes > MOST_PIECE_BYTES || taken > most_words || index >= config.word_capacity ||
         !read_user(&words_of(sample)[index + 1], bytes, address)) {
-        walk_of(sample)->needs |= NEEDS_RECORDER;
-        return 0;
+        return false;
     }
     words_of(sample)[index] = bytes << ADDRESS_BITS | address;
     sample->word_count += words;
     sample->header.memory_words = taken;
+    return true;
+}
+
+// What is not taken is left for the recorder to read.
+__noinline int add_memory(__u64 address, __u64 bytes) {
+    struct sample* sample = this_cpu_sample();
+    if (sample && !add_memory_within(sample, address, bytes, MOST_MEMORY_WORDS)) {
+        walk_of(sample)->needs |= NEEDS_RECORDER;
+    }
     return 0;
 }

@@ -56,7 +56,8 @@ int walk_interpreter(void* context) {
     walk->frames = walk->new_codes = walk->needs = 0;
     walk->window_end = 0;
     add_frames(sample);
-    sample->header.interpreter_words = sample->word_count - first_word;
+    sample->header.interpreter_words =
+        sample->word_count - first_word - sample->header.memory_words;
     sample->header.flags |= SAMPLE_INTERPRETED;
     bpf_loop(walk->new_codes < MOST_NEW_CODES ? walk->new_codes : MOST_NEW_CODES, add_new_code,
              &sample, 0);

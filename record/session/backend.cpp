@@ -27,7 +27,7 @@ LockedMemory::Buffers event_buffers(const std::vector<int>& tids, const Cpus& cp
 // lack its frames.
 void load_walkers_for(const std::vector<std::string>& command, BpfSource& source) {
     const std::string words = words_of_command(command);
-    for (const std::string& name : Registry::built_in().interpreters()) {
+    for (const std::string& name : Registry::built_in().stages()) {
         if (words.find(name) != std::string::npos) {
             source.load_walker(name);
         }

@@ -118,7 +118,7 @@ int check(const Options& options) {
         const NamePattern any_name("^erecord-check$");
         const auto source =
             open_bpf_source(options.sampling, Scope{.name = &any_name}, cpus, events, poller);
-        for (const std::string& name : Registry::built_in().interpreters()) {
+        for (const std::string& name : Registry::built_in().stages()) {
             source->load_walker(name);
         }
     });

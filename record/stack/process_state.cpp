@@ -17,7 +17,7 @@ bool publish(KernelWalker* kernel, const Process& process) {
     if (!kernel || process.ended_ns != kForever) {
         return false;
     }
-    const ProcessState& state = state_of(process);
+    ProcessState& state = state_of(process);
     WalkPlan plan{.pid = process.pid,
                   .start_time = process.start_time,
                   .exec_id = process.exec_id,
@@ -29,6 +29,7 @@ bool publish(KernelWalker* kernel, const Process& process) {
     for (const LoadedRuntime& loaded : state.runtimes) {
         loaded.instance->describe(plan);
     }
+    state.is_known_to_have_stage = !plan.interpreter.empty();
     return kernel->publish(plan);
 }
 

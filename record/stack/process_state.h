@@ -41,6 +41,8 @@ struct ProcessState final : ProcessAttachment {
     UploadState upload;
     // Whether the kernel has been told that it has code without a file.
     bool is_known_to_jit = false;
+    // And whether that a runtime's BPF half is to see its events.
+    bool is_known_to_have_stage = false;
 
     std::vector<LoadedRuntime> runtimes;
     // Its events before this were walked for an interpreter that it has unloaded.

@@ -30,10 +30,10 @@ const Arch& native_arch() {
 #endif
 }
 
-std::vector<std::string> Registry::interpreters() const {
+std::vector<std::string> Registry::stages() const {
     std::vector<std::string> names;
     for (const auto& runtime : runtimes) {
-        if (runtime->description.is_interpreter) {
+        if (runtime->description.is_interpreter || runtime->description.may_have_stage) {
             names.push_back(runtime->description.name);
         }
     }

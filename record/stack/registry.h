@@ -17,8 +17,8 @@ struct Registry {
 
     static Registry built_in();
 
-    // Their names, which are those of their BPF objects.
-    std::vector<std::string> interpreters() const;
+    // The names of those that have a BPF object, which is named alike.
+    std::vector<std::string> stages() const;
 
     // Null for one that is not known.
     const Arch* find_arch(uint16_t elf_machine) const;

@@ -71,6 +71,11 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
     stack_.ending = walk(event);
     add_native_frames(event);
     const Ending interpreter_ending = add_interpreter_frames(event);
+    for (const LoadedRuntime& loaded : state_of(*event.process).runtimes) {
+        if (loaded.instance->take_news()) {
+            publish(kernel_, *event.process);
+        }
+    }
     if (!runtime_frames_.found().empty()) {
         RuntimeFrames::drop_hidden(stack_.native);
     }
@@ -161,7 +166,7 @@ Ending Resolver::add_interpreter_frames(const PlacedEvent& event) {
     runtimes_.examine_again(event, user_frames_);
     const ProcessState& state = state_of(*event.process);
     const LoadedRuntime* interpreter = state.interpreter();
-    if (raw.was_interpreter_walked != (interpreter != nullptr) &&
+    if (raw.was_interpreter_walked != (interpreter || state.is_known_to_have_stage) &&
         raw.ending != Ending::kNoUserStack) {
         publish(kernel_, *event.process);
     }
@@ -173,9 +178,6 @@ Ending Resolver::add_interpreter_frames(const PlacedEvent& event) {
         return Ending::kComplete;
     }
     const Ending ending = weaver_.weave(event, *interpreter, user_frames_, stack_);
-    if (interpreter->instance->interpreter()->take_news()) {
-        publish(kernel_, *event.process);
-    }
     if (memory_.had_shortage()) {
         has_stacks_to_name_again_ |= event.stack_id.has_value();
         return Ending::kFileUnreadable;

@@ -59,8 +59,6 @@ public:
     // `is_in_jit_code`: JIT code runs or calls the leaf.
     virtual void name_frames(std::span<const uint64_t> words, bool is_in_jit_code,
                              InterpretedStack& stack) = 0;
-    // Whether it has found more to `describe` since the last call.
-    virtual bool take_news() { return false; }
 };
 
 // The two words that every frame opens with.

@@ -42,6 +42,8 @@ class Instance {
 public:
     virtual ~Instance() = default;
     virtual void describe(WalkPlan& /*plan*/) const {}
+    // Whether it has found more to `describe` since the last call.
+    virtual bool take_news() { return false; }
 
     // It steps through its own code inside the native walk: names the frame, and moves `cursor` to
     // the caller unless the walk ends. Empty for code that is not its own. The stack is as it was
@@ -112,6 +114,8 @@ public:
         bool is_interpreter = false;
         // Its Instances `step` by what they read of the process, so its events must not wait long.
         bool reads_process_to_step = false;
+        // It is no interpreter, but may `describe` a BPF half that brings memory along.
+        bool may_have_stage = false;
     };
 
     explicit Runtime(Description of)

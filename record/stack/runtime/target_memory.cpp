@@ -16,6 +16,17 @@ constexpr int64_t kBytesPerCall = 1024;
 // Larger pages are multiples of it.
 constexpr size_t kPageBytes = 4096;
 
+std::optional<TargetMemory::Piece> take_piece(std::span<const uint64_t>& rest) {
+    const uint64_t size = rest.empty() ? 0 : rest[0] >> ADDRESS_BITS;
+    const size_t words = 1 + (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    if (words > rest.size()) {
+        return std::nullopt;
+    }
+    const uint64_t* first = std::exchange(rest, rest.subspan(words)).data();
+    return TargetMemory::Piece{ADDRESS_OF(*first),
+                               {reinterpret_cast<const char*>(first + 1), size}};
+}
+
 }  // namespace
 
 void TargetMemory::turn_to(const Process& process) {
@@ -54,19 +65,21 @@ void TargetMemory::add_warnings(std::vector<std::string>& warnings) const {
     }
 }
 
+std::vector<TargetMemory::Piece> TargetMemory::pieces() const {
+    std::vector<Piece> pieces;
+    for (auto rest = pieces_; const std::optional<Piece> piece = take_piece(rest);) {
+        pieces.push_back(*piece);
+    }
+    return pieces;
+}
+
 bool TargetMemory::read_from_event(uint64_t address, void* to, size_t bytes) const {
-    for (auto rest = pieces_; !rest.empty();) {
-        const uint64_t size = rest[0] >> ADDRESS_BITS;
-        const uint64_t offset = address - ADDRESS_OF(rest[0]);
-        const size_t words = 1 + (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-        if (words > rest.size()) {
-            break;
-        }
-        if (offset < size && bytes <= size - offset) {
-            std::memcpy(to, reinterpret_cast<const char*>(rest.data() + 1) + offset, bytes);
+    for (auto rest = pieces_; const std::optional<Piece> piece = take_piece(rest);) {
+        const uint64_t offset = address - piece->address;
+        if (offset < piece->bytes.size() && bytes <= piece->bytes.size() - offset) {
+            std::memcpy(to, &piece->bytes[offset], bytes);
             return true;
         }
-        rest = rest.subspan(words);
     }
     return false;
 }

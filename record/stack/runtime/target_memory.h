@@ -42,6 +42,13 @@ public:
     // A read fails now whatever the target holds, so its failure is nothing to remember.
     bool is_cut_off() const { return had_shortage_ || allowance_bytes_ < 0; }
 
+    // What the event has brought along, in the order in which it was taken.
+    struct Piece {
+        uint64_t address = 0;
+        std::string_view bytes;
+    };
+    std::vector<Piece> pieces() const;
+
     // Something that the event needs was replaced before it could be read.
     void note_lateness() { was_late_ = true; }
     bool was_late() const { return was_late_; }

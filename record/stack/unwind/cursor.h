@@ -24,7 +24,8 @@ struct Cursor {
     }
 
     const Arch& arch;
-    const StackBytes stack;
+    // A runtime may turn it to frames that it keeps elsewhere.
+    StackBytes stack;
     const StackKind stack_kind;
     Registers registers;
     // It was interrupted, and so may be at any instruction rather than at a call.

@@ -13,6 +13,7 @@
 namespace erecord::jvm {
 namespace {
 
+constexpr std::string_view kName = "jvm";
 constexpr std::string_view kVersions = "8 to 25";
 
 class JvmInstance final : public Instance {
@@ -26,6 +27,15 @@ public:
             vm_.reset();
         }
     }
+
+    // A process has one stage in BPF, and an interpreter needs it more.
+    void describe(WalkPlan& plan) const override {
+        if (vm_ && vm_->virtual_threads.for_kernel() && plan.interpreter.empty()) {
+            plan.interpreter = kName;
+            plan.interpreter_layout.assign(*vm_->virtual_threads.for_kernel());
+        }
+    }
+    bool take_news() override { return vm_ && vm_->virtual_threads.take_news(); }
 
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
         if (!frame.mapping->binary->is_anonymous()) {
@@ -99,10 +109,11 @@ private:
 class JvmRuntime final : public Runtime {
 public:
     explicit JvmRuntime(std::vector<const Port*> ports)
-        : Runtime({.name = "jvm",
+        : Runtime({.name = std::string(kName),
                    .title = "Java",
                    .versions = fmt::format("{} (HotSpot)", kVersions),
-                   .reads_process_to_step = true}),
+                   .reads_process_to_step = true,
+                   .may_have_stage = true}),
           ports_(std::move(ports)) {}
 
     Recognition recognise(const ElfCode& file) const override {

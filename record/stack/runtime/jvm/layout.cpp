@@ -11,19 +11,18 @@ struct FieldRow {
     Field Layout::*field;
     // Its names in different versions. The first that is there counts.
     std::array<std::string_view, 3> names;
-    // It may be missing if this one is there. Itself, for one that may always be.
+    // It may be missing if this one is there.
     Field Layout::*unless = nullptr;
 };
 
 using L = Layout;
 
-constexpr FieldRow kFieldRows[] = {
+constexpr FieldRow kNeededRows[] = {
     {&L::only_heap, {"CodeCache::_heap"}, &L::heaps},
     {&L::heaps, {"CodeCache::_heaps"}, &L::only_heap},
     {&L::interpreter, {"AbstractInterpreter::_code"}},
     {&L::call_stub_return, {"StubRoutines::_call_stub_return_address"}},
     {&L::collector, {"Universe::_collectedHeap"}},
-    {&L::counters, {"PerfMemory::_prologue"}, &L::counters},
 
     {&L::list_length, {"GrowableArrayBase::_len", "GenericGrowableArray::_len"}},
     {&L::list_items, {"GrowableArray<int>::_data"}},
@@ -51,12 +50,6 @@ constexpr FieldRow kFieldRows[] = {
       "nmethod::_deopt_handler_entry_offset"},
      &L::deopt_address},
     {&L::deopt_address, {"CompiledMethod::_deopt_handler_begin"}, &L::deopt_offset},
-    {&L::handle_deopt_offset,
-     {"nmethod::_deopt_mh_handler_offset", "nmethod::_deoptimize_mh_offset"},
-     &L::handle_deopt_offset},
-    {&L::handle_deopt_address,
-     {"CompiledMethod::_deopt_mh_handler_begin"},
-     &L::handle_deopt_address},
     {&L::points_offset, {"nmethod::_scopes_pcs_offset"}},
     {&L::dependencies_offset, {"nmethod::_dependencies_offset"}, &L::immutable_data},
     {&L::scopes_offset, {"nmethod::_scopes_data_offset"}, &L::scopes_address},
@@ -93,11 +86,29 @@ constexpr FieldRow kFieldRows[] = {
     {&L::symbol_text, {"Symbol::_body"}},
 
     {&L::collections, {"CollectedHeap::_total_collections"}},
-    {&L::counters_first, {"PerfDataPrologue::entry_offset"}, &L::counters_first},
-    {&L::counters_used, {"PerfDataPrologue::used"}, &L::counters_used},
-    {&L::counter_length, {"PerfDataEntry::entry_length"}, &L::counter_length},
-    {&L::counter_name, {"PerfDataEntry::name_offset"}, &L::counter_name},
-    {&L::counter_value, {"PerfDataEntry::data_offset"}, &L::counter_value},
+};
+
+constexpr FieldRow kOptionalRows[] = {
+    {&L::counters, {"PerfMemory::_prologue"}},
+    {&L::handle_deopt_offset,
+     {"nmethod::_deopt_mh_handler_offset", "nmethod::_deoptimize_mh_offset"}},
+    {&L::handle_deopt_address, {"CompiledMethod::_deopt_mh_handler_begin"}},
+    {&L::counters_first, {"PerfDataPrologue::entry_offset"}},
+    {&L::counters_used, {"PerfDataPrologue::used"}},
+    {&L::counter_length, {"PerfDataEntry::entry_length"}},
+    {&L::counter_name, {"PerfDataEntry::name_offset"}},
+    {&L::counter_value, {"PerfDataEntry::data_offset"}},
+
+    {&L::known_classes, {"vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"}},
+    {&L::class_pool, {"InstanceKlass::_constants"}},
+    {&L::class_fields, {"InstanceKlass::_fieldinfo_stream"}},
+    {&L::object_bytes, {"Klass::_layout_helper"}},
+    {&L::thread_stack_end, {"JavaThread::_stack_base", "Thread::_stack_base"}},
+    {&L::thread_stack_size, {"JavaThread::_stack_size", "Thread::_stack_size"}},
+    {&L::heap_base, {"CompressedOops::_base", "CompressedOops::_narrow_oop._base"}},
+    {&L::reference_shift, {"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift"}},
+    {&L::colours, {"ZGlobalsForVMStructs::_instance_p"}},
+    {&L::good_colour, {"ZGlobalsForVMStructs::_ZPointerLoadGoodMask"}},
 };
 
 constexpr std::pair<uint32_t Layout::*, std::string_view> kSizeRows[] = {
@@ -112,6 +123,15 @@ template <typename Map>
 Map::mapped_type find_in(const Map& map, std::string_view name) {
     const auto found = map.find(name);
     return found != map.end() ? found->second : typename Map::mapped_type{};
+}
+
+void find_fields(std::span<const FieldRow> rows, const VmTables& tables, Layout& layout) {
+    for (const FieldRow& row : rows) {
+        for (const std::string_view name : row.names) {
+            Field& field = layout.*row.field;
+            field = field ? field : find_in(tables.fields, name);
+        }
+    }
 }
 
 // The tables name it only from 9 to 20.
@@ -145,18 +165,13 @@ void find_version(const VmTables& tables, TargetMemory& memory, Layout& layout) 
 
 Layout Layout::of(const VmTables& tables, TargetMemory& memory) {
     Layout layout;
-    for (const FieldRow& row : kFieldRows) {
-        for (const std::string_view name : row.names) {
-            layout.*row.field =
-                layout.*row.field ? layout.*row.field : find_in(tables.fields, name);
-        }
-    }
+    find_fields(kNeededRows, tables, layout);
+    find_fields(kOptionalRows, tables, layout);
     const auto lacks = [&](std::string_view name) {
         layout.lacking = layout.lacking.empty() ? name : layout.lacking;
     };
-    for (const FieldRow& row : kFieldRows) {
-        if (!(layout.*row.field) && row.unless != row.field &&
-            !(row.unless && layout.*row.unless)) {
+    for (const FieldRow& row : kNeededRows) {
+        if (!(layout.*row.field) && !(row.unless && layout.*row.unless)) {
             lacks(row.names[0]);
         }
     }

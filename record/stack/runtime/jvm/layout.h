@@ -43,6 +43,11 @@ struct Layout {
 
     Field collections, counters_first, counters_used, counter_length, counter_name, counter_value;
 
+    // Only for virtual threads.
+    Field known_classes, class_pool, class_fields, object_bytes, thread_stack_end,
+        thread_stack_size;
+    Field heap_base, reference_shift, colours, good_colour;
+
     // The sizes of classes.
     uint32_t block_bytes = 0, compiled_bytes = 0, point_bytes = 0, codelet_bytes = 0;
     uint32_t method_bytes = 0, const_method_bytes = 0, pool_bytes = 0;

@@ -6,6 +6,7 @@
 #include "format/base/limits.h"
 #include "format/base/mix.h"
 #include "record/stack/runtime/jvm/encodings.h"
+#include "record/stack/runtime/jvm/known_classes.h"
 
 namespace erecord::jvm {
 namespace {
@@ -83,7 +84,7 @@ Methods::Found Methods::read_anew(uint64_t address) {
 bool Methods::was_loader_there(const Method& method) {
     Witness& witness = loaders_[method.loader];
     const auto name_of = [this](uint64_t address) {
-        return symbol_at(address + layout_.class_name.offset).value_or("");
+        return read_symbol(layout_, memory_, address + layout_.class_name.offset).value_or("");
     };
     const bool is_same =
         witness.class_address != 0 &&
@@ -139,7 +140,8 @@ bool Methods::read_names(Method& method, std::string_view fixed) {
     const std::string pool = read_bytes(memory_, pool_address, layout_.pool_bytes);
     const auto constant = [&](uint64_t index) {
         return index != 0 && index < layout_.pool_length.in(pool)
-                   ? symbol_at(pool_address + layout_.pool_bytes + index * kWord)
+                   ? read_symbol(layout_, memory_,
+                                 pool_address + layout_.pool_bytes + index * kWord)
                    : std::nullopt;
     };
     method.pool_cache = layout_.pool_cache.in(pool);
@@ -147,7 +149,8 @@ bool Methods::read_names(Method& method, std::string_view fixed) {
     const std::optional<std::string> name = constant(layout_.name_index.in(fixed));
     const std::optional<std::string> descriptor = constant(layout_.signature_index.in(fixed));
     const std::optional<std::string> owner =
-        name ? symbol_at(method.class_address + layout_.class_name.offset) : std::nullopt;
+        name ? read_symbol(layout_, memory_, method.class_address + layout_.class_name.offset)
+             : std::nullopt;
     if (!name || !owner || !descriptor || !descriptor->starts_with('(')) {
         return false;
     }
@@ -167,21 +170,6 @@ bool Methods::read_names(Method& method, std::string_view fixed) {
     method.is_hidden |= *owner == "java/lang/invoke/MethodHandle" &&
                         (name->starts_with("linkTo") || *name == "invokeBasic");
     return loader && (file || file_index == 0 || method.is_hidden);
-}
-
-// The text of the Symbol that the word at `place` points to.
-std::optional<std::string> Methods::symbol_at(uint64_t place) {
-    constexpr size_t kUsualBytes = 192;
-    const uint64_t address = memory_.load<uint64_t>(place).value_or(0);
-    std::string symbol(kUsualBytes, '\0');
-    symbol.resize(address ? memory_.read(address, symbol.data(), symbol.size()) : 0);
-    const auto length = static_cast<uint16_t>(layout_.symbol_length.in(symbol));
-    std::string text(ecap::slice(symbol, layout_.symbol_text.offset, length));
-    if (text.size() < length) {
-        text = read_bytes(memory_, address + layout_.symbol_text.offset, length);
-    }
-    // Class files spell a zero with two other bytes.
-    return text.empty() || text.find('\0') != text.npos ? std::nullopt : std::optional(text);
 }
 
 const NamedFrame* Methods::name(const Method& method, uint32_t index, const NamedFrame* outer) {

@@ -74,7 +74,6 @@ private:
     Found read_anew(uint64_t address);
     std::optional<Method> read(uint64_t address);
     bool read_names(Method& method, std::string_view fixed);
-    std::optional<std::string> symbol_at(uint64_t place);
     std::optional<uint64_t> print_of(uint64_t address);
     bool was_loader_there(const Method& method);
 

@@ -16,6 +16,7 @@ Vm::Vm(Layout of, TargetMemory& target, NameCache& cache)
       methods(layout, memory, names, unloading),
       code(layout, memory, names, unloading),
       scopes(layout, memory, names, methods, code),
+      virtual_threads(layout, memory),
       trims_(names.trims()) {}
 
 void Vm::follow_start() {

@@ -11,6 +11,7 @@
 #include "record/stack/runtime/jvm/methods.h"
 #include "record/stack/runtime/jvm/scopes.h"
 #include "record/stack/runtime/jvm/unloading.h"
+#include "record/stack/runtime/jvm/virtual_threads.h"
 #include "record/stack/runtime/name_cache.h"
 #include "record/stack/runtime/target_memory.h"
 
@@ -45,6 +46,13 @@ public:
     Methods methods;
     CodeCache code;
     Scopes scopes;
+    VirtualThreads virtual_threads;
+    // Once a walk has met it.
+    uint64_t return_barrier = 0;
+    // The last event at which a virtual thread was moving its frames to the heap, and where the
+    // innermost of them goes on.
+    uint64_t yield_ns = 0;
+    uint64_t yield_pc = 0;
 
 private:
     std::vector<Codelet> codelets_;

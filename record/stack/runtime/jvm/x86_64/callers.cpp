@@ -5,6 +5,7 @@
 #include "format/base/byte_reader.h"
 #include "record/process/binary.h"
 #include "record/stack/arch/x86_64/conventions.h"
+#include "record/stack/runtime/jvm/x86_64/heap_frames.h"
 
 namespace erecord::jvm {
 
@@ -19,7 +20,12 @@ std::optional<Caller> Step::by_size(uint64_t sp, uint64_t frame_bytes) const {
 
 std::optional<Caller> Step::by_link(uint64_t bp) const {
     const std::optional<uint64_t> pc = cursor.stack.read(bp + kWord);
-    return pc ? std::optional(Caller{*pc, bp + 2 * kWord, cursor.stack.read(bp)}) : std::nullopt;
+    std::optional<uint64_t> link = cursor.stack.read(bp);
+    // In the heap, it counts words from its own place.
+    if (pc && link && chunk() && vm.is_in_interpreter(*pc)) {
+        link = bp + *link * kWord;
+    }
+    return pc ? std::optional(Caller{*pc, bp + 2 * kWord, link}) : std::nullopt;
 }
 
 bool Step::may_call_method(uint64_t pc) const {
@@ -65,6 +71,9 @@ std::optional<uint64_t> Step::call_target(uint64_t pc) const {
 }
 
 OwnFrame Step::finish(OwnFrame frame, const std::optional<Caller>& caller) const {
+    if (caller && chunk() && caller->sp + 2 * kWord >= chunk()->bottom) {
+        return go_to_next_chunk(*this, frame);
+    }
     // The interpreter goes by its frame pointer, and its calls may align the stack.
     if (caller && (caller->sp >= cursor.sp() || goes_by_link(caller->pc))) {
         cursor.return_to(caller->pc, std::max(caller->sp, cursor.sp()), caller->bp);
@@ -82,6 +91,9 @@ OwnFrame Step::stub(std::string_view name) const {
 Ending Step::dead_end() const {
     // No frame of HotSpot's is larger, short of a method made to be.
     constexpr uint64_t kLargeFrameBytes = 4096;
+    if (chunk()) {
+        return Ending::kStackNotCopied;
+    }
     const bool is_near_end = !cursor.stack.read(cursor.sp() + kLargeFrameBytes);
     return !vm.memory.load<char>(cursor.pc()) ? Ending::kFileUnreadable
            : is_near_end && !cursor.pc_is_exact && cursor.stack.bytes.size() > 8 * kLargeFrameBytes

@@ -68,6 +68,9 @@ struct Step {
     // Of the call before `pc` in the code cache: 0 where it does not show, and empty for no call.
     std::optional<uint64_t> call_target(uint64_t pc) const;
 
+    // Null unless the walk is among the frames that a virtual thread has in the heap.
+    const Chunk* chunk() const { return vm.virtual_threads.chunk_of(cursor.stack); }
+
     // Without a caller the walk ends.
     OwnFrame finish(OwnFrame frame, const std::optional<Caller>& caller) const;
     OwnFrame stub(std::string_view name) const;

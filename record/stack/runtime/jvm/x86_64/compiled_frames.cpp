@@ -83,10 +83,12 @@ OwnFrame leave_interrupted(const Step& step, Blob& blob) {
                        exit.caller);
 }
 
-// A virtual thread's frames lie on those of whichever thread carries it for now.
-bool enters_continuation(Vm& vm, const Blob& blob) {
+// Of one of the two methods that HotSpot has made by hand.
+bool is_of_continuation(Vm& vm, const Blob& blob, std::string_view name) {
+    constexpr std::string_view kClass = "jdk.internal.vm.Continuation.";
     const Method* method = blob.has_points() ? nullptr : vm.methods.find(blob.method).method;
-    return method && method->name.function == "jdk.internal.vm.Continuation.enterSpecial";
+    return method && method->name.function.starts_with(kClass) &&
+           method->name.function.substr(kClass.size()) == name;
 }
 
 }  // namespace
@@ -97,10 +99,18 @@ OwnFrame leave_site(const Step& step, const CallSite& site) {
 
 OwnFrame leave_compiled(const Step& step, Blob& blob) {
     const Cursor& cursor = step.cursor;
+    if (is_of_continuation(step.vm, blob, "doYield")) {
+        const std::optional<Caller> caller =
+            cursor.pc_is_exact ? find_exit(step, blob).caller : step.by_link(cursor.bp());
+        step.vm.yield_ns = step.vm.memory.event_ns();
+        step.vm.yield_pc = caller ? caller->pc : 0;
+        return step.finish(frame_named(step.vm.scopes.name_outermost(blob, false)), caller);
+    }
     if (cursor.pc_is_exact) {
         return leave_interrupted(step, blob);
     }
-    if (enters_continuation(step.vm, blob)) {
+    // A virtual thread's frames lie on those of whichever thread carries it for now.
+    if (is_of_continuation(step.vm, blob, "enterSpecial")) {
         return {.kind = OwnFrame::Kind::kHidden, .ending = Ending::kComplete};
     }
     const bool awaits_deopt = blob.is_deopt_handler(cursor.pc());
@@ -113,7 +123,8 @@ OwnFrame leave_compiled(const Step& step, Blob& blob) {
             frame_named(step.vm.scopes.name_outermost(blob, false)),
             awaits_deopt ? step.by_size(cursor.sp(), blob.frame_bytes) : std::nullopt);
     }
-    const Scopes::Found found = step.vm.scopes.name(blob, pc);
+    const Scopes::Found found =
+        pc <= blob.body ? step.vm.scopes.name_outermost(blob, true) : step.vm.scopes.name(blob, pc);
     // The wrapper of a native method has no points, but keeps a frame pointer.
     const bool has_size = is_noted || (!blob.has_points() &&
                                        cursor.bp() + 2 * kWord == cursor.sp() + blob.frame_bytes);
@@ -123,7 +134,7 @@ OwnFrame leave_compiled(const Step& step, Blob& blob) {
         return {.ending = Ending::kMappingChanged};
     }
     if (caller && found.doubt == Doubt::kNone && !awaits_deopt &&
-        caller->bp == cursor.stack.read(caller->sp - 2 * kWord)) {
+        (has_size || caller->bp == cursor.stack.read(caller->sp - 2 * kWord))) {
         step.sites[pc] = {&blob, found.name, static_cast<uint32_t>(caller->sp - cursor.sp()),
                           is_noted};
         step.vm.names.charge(kSiteBytes);

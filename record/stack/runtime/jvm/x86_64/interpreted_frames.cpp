@@ -16,11 +16,12 @@ struct Slots {
     int64_t last_sp = 2;
     int64_t method = 3;
     int64_t pool_cache;
+    int64_t locals;
     int64_t bytecode;
     int64_t last;
 };
-constexpr Slots kSlotsOf8{.pool_cache = 5, .bytecode = 7, .last = 8};
-constexpr Slots kSlots{.pool_cache = 6, .bytecode = 8, .last = 9};
+constexpr Slots kSlotsOf8{.pool_cache = 5, .locals = 6, .bytecode = 7, .last = 8};
+constexpr Slots kSlots{.pool_cache = 6, .locals = 7, .bytecode = 8, .last = 9};
 
 class InterpreterFrame {
 public:
@@ -55,6 +56,17 @@ public:
 private:
     std::optional<uint64_t> slot(int64_t words) const {
         return cursor_.stack.read(cursor_.bp() - words * kWord);
+    }
+
+    // In the heap, slots count words from the frame pointer, and the locals end the last frame.
+    std::optional<uint64_t> find_sender_sp() const {
+        const std::optional<uint64_t> sender = slot(slots_.sender_sp);
+        const Chunk* chunk = step_.chunk();
+        if (!chunk || !sender) {
+            return sender;
+        }
+        const uint64_t end = cursor_.bp() + (slot(slots_.locals).value_or(0) + 1) * kWord;
+        return end >= chunk->bottom ? end : cursor_.bp() + *sender * kWord;
     }
 
     std::optional<Caller> linked_caller(std::optional<uint64_t> sender_sp) const {
@@ -128,7 +140,7 @@ private:
 
     std::optional<OwnFrame> leave_whole() const {
         const std::optional<uint64_t> address = slot(slots_.method);
-        const std::optional<Caller> caller = linked_caller(slot(slots_.sender_sp));
+        const std::optional<Caller> caller = linked_caller(find_sender_sp());
         if (!address || !caller) {
             return codelet_.kind == Codelet::Kind::kAroundCall
                        ? std::optional(OwnFrame{.kind = OwnFrame::Kind::kHidden,

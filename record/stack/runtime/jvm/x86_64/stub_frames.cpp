@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "record/stack/runtime/jvm/x86_64/heap_frames.h"
+
 namespace erecord::jvm {
 namespace {
 
@@ -75,6 +77,17 @@ std::optional<Caller> find_deoptimized(const Step& step, const Blob& blob) {
                : std::nullopt;
 }
 
+// While frames are moved to or from the heap, they are in both places or in neither.
+OwnFrame leave_continuation_stub(const Step& step, const Blob& blob) {
+    if (step.cursor.pc_is_exact || !is_at_return_barrier(step) || step.chunk()) {
+        OwnFrame frame = step.stub(blob.name);
+        frame.ending = Ending::kStackSwitch;
+        return frame;
+    }
+    step.vm.virtual_threads.enter_heap(step.cursor.sp());
+    return go_to_next_chunk(step, {OwnFrame::Kind::kHidden});
+}
+
 }  // namespace
 
 OwnFrame leave_stub(const Step& step, const Blob& blob) {
@@ -83,9 +96,7 @@ OwnFrame leave_stub(const Step& step, const Blob& blob) {
         return step.finish(step.stub("call_stub"), step.by_link(cursor.bp()));
     }
     if (blob.thaws_frames()) {
-        OwnFrame frame = step.stub(blob.name);
-        frame.ending = Ending::kStackNotCopied;
-        return frame;
+        return leave_continuation_stub(step, blob);
     }
     const std::optional<Caller> caller = is_called(blob, {"DeoptimizationBlob", "UncommonTrapBlob"})
                                              ? find_deoptimized(step, blob)

@@ -1,0 +1,44 @@
+import java.io.DataInputStream;
+import java.io.InputStream;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MutableCallSite;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Reuse COUNT unload|keep: runs copies of one class, each under its own number and on a thread of
+ * that name. Then it discards the class, or only its compiled code. Every tenth runs for long.
+ */
+public class Reuse extends ClassLoader {
+    static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
+    public static final MethodHandle ROUNDS = SITE.dynamicInvoker();
+
+    public static void spin(int rounds) { Probe.spin(rounds); }
+
+    static Class<?> copy(byte[] template, int number) {
+        byte[] bytes = new String(template, StandardCharsets.ISO_8859_1).replace("Brief0000", "Brief" + number)
+                .getBytes(StandardCharsets.ISO_8859_1);
+        return new Reuse().defineClass(null, bytes, 0, bytes.length);
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        InputStream file = Reuse.class.getResourceAsStream("Brief0000.class");
+        byte[] template = new byte[file.available()];
+        new DataInputStream(file).readFully(template);
+        List<Class<?>> kept = new ArrayList<>();
+        for (int number = 1000; number < 1000 + Integer.parseInt(arguments[0]); number++) {
+            SITE.setTarget(MethodHandles.constant(int.class, number % 10 == 9 ? 60_000_000 : 2_000_000));
+            run(copy(template, number), arguments[1].equals("keep") ? kept : new ArrayList<>());
+            System.gc();
+        }
+    }
+
+    static void run(Class<?> brief, List<Class<?>> kept) throws Exception {
+        kept.add(brief);
+        Thread thread = new Thread((Runnable) brief.getConstructor().newInstance(), brief.getName());
+        thread.start();
+        thread.join();
+    }
+}
