@@ -121,10 +121,9 @@ Ending Resolver::walk(const PlacedEvent& event) {
     }
     const Ending ending =
         unwind(code, *raw.copy, *arch, &runtime_frames_, settings_.max_depth, user_frames_);
-    // Code is being replaced about as fast as we look, so we look as often as at a new process.
     if (memory_.was_late() ||
         (ending == Ending::kMappingChanged && !runtime_frames_.found().empty())) {
-        runtimes_.looks().on_birth(host_.now_ns());
+        runtimes_.looks().on_doubt(host_.now_ns());
     }
     uploader_.learn_from(event, *arch, std::span(user_frames_).subspan(raw.user_frames.size()),
                          ending);

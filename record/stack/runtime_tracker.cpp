@@ -210,7 +210,8 @@ void RuntimeTracker::attach(const Process& process, LoadedRuntime loaded, bool i
     }
     if (loaded.runtime->description.reads_process_to_step && !is_forked) {
         const std::optional<ProcessStatus> status = host_.status(process.pid);
-        looks_.on_birth(status ? std::max<int64_t>(status->born_ns, 1) : 0);
+        looks_.on_birth(status ? std::max<int64_t>(status->born_ns, 0) : 0);
+        looks_.on_doubt(host_.now_ns());
     }
     state_of(process).runtimes.push_back(std::move(loaded));
 }

@@ -13,9 +13,18 @@ import java.util.List;
  */
 public class Reuse extends ClassLoader {
     static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
+    /** The compilers take it for a constant, so its change discards the code that reads it. */
     public static final MethodHandle ROUNDS = SITE.dynamicInvoker();
+    static boolean isWarm;
 
-    public static void spin(int rounds) { Probe.spin(rounds); }
+    public static void spin(int rounds) { Probe.spin(isWarm ? rounds : 0); }
+
+    static void warmUpAndRun(Runnable brief) {
+        for (int call = 0; call <= 500; call++) {
+            isWarm = call == 500;
+            brief.run();
+        }
+    }
 
     static Class<?> copy(byte[] template, int number) {
         byte[] bytes = new String(template, StandardCharsets.ISO_8859_1).replace("Brief0000", "Brief" + number)
@@ -29,7 +38,7 @@ public class Reuse extends ClassLoader {
         new DataInputStream(file).readFully(template);
         List<Class<?>> kept = new ArrayList<>();
         for (int number = 1000; number < 1000 + Integer.parseInt(arguments[0]); number++) {
-            SITE.setTarget(MethodHandles.constant(int.class, number % 10 == 9 ? 60_000_000 : 2_000_000));
+            SITE.setTarget(MethodHandles.constant(int.class, number % 10 == 9 ? 8_000_000 : 400_000));
             run(copy(template, number), arguments[1].equals("keep") ? kept : new ArrayList<>());
             System.gc();
         }
@@ -37,7 +46,8 @@ public class Reuse extends ClassLoader {
 
     static void run(Class<?> brief, List<Class<?>> kept) throws Exception {
         kept.add(brief);
-        Thread thread = new Thread((Runnable) brief.getConstructor().newInstance(), brief.getName());
+        Runnable instance = (Runnable) brief.getConstructor().newInstance();
+        Thread thread = new Thread(() -> warmUpAndRun(instance), brief.getName());
         thread.start();
         thread.join();
     }

@@ -67,8 +67,11 @@ CodeCache::Found CodeCache::find(uint64_t address, std::string_view sampled) {
         blob = names_.is_full() ? nullptr : read(address);
     }
     if (!blob) {
-        const bool is_readable = memory_.load<char>(address).has_value();
-        return {.doubt = is_readable ? Doubt::kReplaced : Doubt::kUnreadable};
+        if (names_.is_full() || !memory_.load<char>(address)) {
+            return {.doubt = Doubt::kUnreadable};
+        }
+        note_freed(memory_.event_ns());
+        return {.doubt = Doubt::kReplaced};
     }
     if (blob->method != 0 && may_have_replaced_other_code(address, sampled)) {
         return {.doubt = Doubt::kReplaced};
@@ -93,12 +96,17 @@ bool CodeCache::is_still_there(Blob& blob) {
         return true;
     }
     blob.is_gone = true;
-    const uint64_t after_ns = now_ns - std::min(now_ns, blob.last_used_ns);
+    note_freed(blob.last_used_ns);
+    return false;
+}
+
+void CodeCache::note_freed(uint64_t used_ns) {
+    const uint64_t now_ns = memory_.now_ns();
+    const uint64_t after_ns = now_ns - std::min(now_ns, used_ns);
     if (after_ns < freed_after_ns_ || now_ns > freed_seen_ns_ + kRememberedNs) {
         freed_after_ns_ = after_ns;
         freed_seen_ns_ = now_ns;
     }
-    return false;
 }
 
 // Nothing in a compiled method tells since when it has been there.
@@ -108,6 +116,7 @@ bool CodeCache::may_have_replaced_other_code(uint64_t address, std::string_view 
     const std::string now = sampled.empty() ? "" : read_bytes(memory_, address, sampled.size());
     if (std::transform_reduce(now.begin(), now.end(), sampled.begin(), 0, std::plus(),
                               std::not_equal_to()) > kMostPatchedBytes) {
+        note_freed(memory_.event_ns());
         return true;
     }
     look_at_newest();

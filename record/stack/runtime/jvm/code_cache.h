@@ -106,6 +106,7 @@ private:
     void read_compiled(std::string_view header, Blob& blob) const;
     uint64_t print_of(std::string_view block, bool is_compiled) const;
     bool may_have_replaced_other_code(uint64_t address, std::string_view sampled);
+    void note_freed(uint64_t used_ns);
     bool is_freed_within(uint64_t waited_ns) const;
     void look_at_newest();
 

@@ -89,6 +89,8 @@ constexpr FieldRow kNeededRows[] = {
 };
 
 constexpr FieldRow kOptionalRows[] = {
+    {&L::class_next, {"Klass::_next_link"}},
+    {&L::loader_classes, {"ClassLoaderData::_klasses"}},
     {&L::counters, {"PerfMemory::_prologue"}},
     {&L::handle_deopt_offset,
      {"nmethod::_deopt_mh_handler_offset", "nmethod::_deoptimize_mh_offset"}},

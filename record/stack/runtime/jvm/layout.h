@@ -38,7 +38,7 @@ struct Layout {
     Field const_method, access_flags, method_flags, const_flags;
     Field pool, const_words, code_size, name_index, signature_index;
     Field pool_cache, pool_class, pool_length, pool_file_index;
-    Field class_name, class_loader, class_file_index;
+    Field class_name, class_loader, class_file_index, class_next, loader_classes;
     Field symbol_length, symbol_text;
 
     Field collections, counters_first, counters_used, counter_length, counter_name, counter_value;

@@ -69,7 +69,7 @@ Methods::Found Methods::read_anew(uint64_t address) {
     }
     Method& method = *known;
     method.last_read_ns = began_ns;
-    const bool was_loader_known = was_loader_there(method);
+    const bool was_loader_known = unloading_.has_ever_changed() && was_loader_there(method);
     // While it was on the stack it could not begin to be unloaded.
     if (!unloading_.may_have_happened()) {
         method.lasts_while = unloading_.count();
@@ -80,18 +80,24 @@ Methods::Found Methods::read_anew(uint64_t address) {
     return {&method};
 }
 
-// A loader's classes are unloaded all at once.
+// A loader's classes are unloaded all at once. Their memory keeps its contents, so the witness
+// counts only while the loader's list leads to it. That has the newest class first.
 bool Methods::was_loader_there(const Method& method) {
-    Witness& witness = loaders_[method.loader];
+    constexpr int kMostNewClasses = 256;
     const auto name_of = [this](uint64_t address) {
         return read_symbol(layout_, memory_, address + layout_.class_name.offset).value_or("");
     };
+    Witness& witness = loaders_[method.loader];
+    const uint64_t newest = read_field(memory_, layout_.loader_classes, method.loader).value_or(0);
+    uint64_t listed = witness.class_address != 0 ? newest : 0;
+    for (int count = 0; listed != 0 && listed != witness.class_address && count < kMostNewClasses;
+         ++count) {
+        listed = read_field(memory_, layout_.class_next, listed).value_or(0);
+    }
     const bool is_same =
-        witness.class_address != 0 &&
-        read_field(memory_, layout_.class_loader, witness.class_address) == method.loader &&
-        name_of(witness.class_address) == witness.name;
-    if (!is_same) {
-        witness = {method.class_address, name_of(method.class_address), memory_.now_ns()};
+        listed != 0 && listed == witness.class_address && name_of(listed) == witness.name;
+    if (!is_same || listed != newest) {
+        witness = {newest, name_of(newest), is_same ? witness.since_ns : memory_.now_ns()};
         names_.charge(kEntryBytes + witness.name.size());
     }
     return is_same && witness.since_ns <= memory_.event_ns();

@@ -21,6 +21,7 @@ public:
     // These two go by a look made now.
     bool may_have_happened();
     bool has_happened() { return counts_classes_ && may_have_happened(); }
+    bool has_ever_changed() const { return changes_ != 0; }
 
 private:
     void find_counter();
