@@ -28,8 +28,7 @@ std::string_view CodeView::bytes_at(uint64_t address) {
             return std::string_view(bytes).substr(address - start);
         }
     }
-    // After an exec or exit, the pid's memory is another program's.
-    if (process_.ended_ns != kForever) {
+    if (has_ended()) {
         return {};
     }
     return jit_code_

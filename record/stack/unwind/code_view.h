@@ -44,6 +44,8 @@ public:
     std::string_view sampled_at(uint64_t address) const {
         return sampled_ ? ecap::slice(sampled_->second, address - sampled_->first) : "";
     }
+    // After an exec or exit, the pid's memory is another program's.
+    bool has_ended() const { return process_.ended_ns != kForever; }
     bool has_jit() const { return process_.anonymous != nullptr; }
 
 private:
