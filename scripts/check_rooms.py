@@ -18,6 +18,7 @@ NAMES = {
     "python": r"(?i)python",
     "ruby": r"(?i)ruby",
     "go": r'\bGo\b|Go[A-Z]|\bkGo\b|"go"|\bgo(?:::|_(?!to_|build_id))|(?i:goroutine|cgo\b)',
+    "dotnet": r"(?i:dotnet|coreclr)|\.NET\b",
     "x86_64": r"(?i)x86|i386|amd64|fsbase|\bk?r[sbi]p\b",
 }
 # Released formats name Go: its build id, and "go" as a source of symbols in `info --json`.

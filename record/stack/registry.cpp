@@ -4,6 +4,8 @@
 
 #include "format/elf/elf_view.h"
 #include "record/stack/arch/x86_64/conventions.h"
+#include "record/stack/runtime/dotnet/dotnet_runtime.h"
+#include "record/stack/runtime/dotnet/x86_64/dotnet_port.h"
 #include "record/stack/runtime/go/go_runtime.h"
 #include "record/stack/runtime/go/x86_64/go_port.h"
 #include "record/stack/runtime/jvm/jvm_runtime.h"
@@ -17,7 +19,8 @@ Registry Registry::built_in() {
     return {
         .runtimes = {make_python_runtime(), make_ruby_runtime(),
                      go::make_go_runtime({&go::kX86_64Port, &go::kI386Port}),
-                     jvm::make_jvm_runtime({&jvm::kX86_64Port})},
+                     jvm::make_jvm_runtime({&jvm::kX86_64Port}),
+                     dotnet::make_dotnet_runtime({&dotnet::kX86_64Port})},
         .architectures = {&x86::kX86_64, &x86::kI386},
     };
 }

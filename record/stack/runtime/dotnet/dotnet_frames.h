@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "record/stack/runtime/dotnet/target.h"
+#include "record/stack/runtime/runtime.h"
+
+namespace erecord::dotnet {
+
+// Steps through one process's managed code and stubs.
+std::unique_ptr<Instance> make_instance(const Target& target, NameCache& names);
+
+}  // namespace erecord::dotnet

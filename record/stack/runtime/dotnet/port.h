@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "record/stack/runtime/target_memory.h"
+
+namespace erecord::dotnet {
+
+// Code with one prologue: a method's main part, or a funclet, which is one of its handlers.
+struct Function {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    // For the Port to read.
+    std::string unwind_info;
+};
+
+// Where a frame keeps its return address, at one instruction.
+struct FrameShape {
+    static constexpr uint32_t kNoSize = UINT32_MAX;
+
+    // Bytes above the stack pointer.
+    uint32_t above_sp = 0;
+    // Bytes above the frame pointer, or 0 where the frame has not set that up.
+    uint32_t above_bp = 0;
+    // The caller's frame pointer lies so far below it, or is still in its register for 0.
+    uint32_t saved_bp = 0;
+};
+
+// All of CoreCLR's code that a CPU decides.
+struct Port {
+    uint16_t elf_machine;
+    // Of an entry in a table of functions. Each opens with its start, in 32 bits from some base.
+    uint32_t entry_bytes;
+    // How many words a stub may push before it jumps on.
+    uint32_t most_stub_words;
+    // What the page with the runtime's copy of its write barriers opens with.
+    std::string_view barrier_page_start;
+
+    std::optional<Function> (*read_function)(TargetMemory& memory, uint64_t base,
+                                             std::string_view entry);
+    // `instructions` are those at `pc`, or empty where that is a return address.
+    std::optional<FrameShape> (*shape_at)(const Function& function, uint64_t pc,
+                                          std::string_view instructions);
+    // Whether a funclet that is past its prologue is still fetching its method's frame pointer.
+    bool (*is_finding_parent)(std::string_view instructions);
+};
+
+}  // namespace erecord::dotnet

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "format/base/byte_reader.h"
+#include "record/stack/runtime/target_memory.h"
+
+// Reads of the process as it is now.
+namespace erecord::dotnet {
+
+// 0 past the end.
+template <typename Value>
+Value field(std::string_view bytes, uint64_t offset) {
+    return ecap::ByteReader(bytes, offset).read<Value>();
+}
+
+// As many as can be read.
+inline std::string bytes_at(TargetMemory& memory, uint64_t address, size_t most) {
+    std::string bytes(most, '\0');
+    bytes.resize(memory.read(address, bytes.data(), most));
+    return bytes;
+}
+
+// 0 where it cannot be read, and for a null `object`.
+inline uint64_t pointer_in(TargetMemory& memory, uint64_t object, uint64_t offset) {
+    return object != 0 ? memory.load<uint64_t>(object + offset).value_or(0) : 0;
+}
+
+// Up to a zero byte. Empty where none comes soon enough.
+inline std::optional<std::string> text_at(TargetMemory& memory, uint64_t address) {
+    constexpr size_t kUsualBytes = 96;
+    constexpr size_t kMostBytes = 2048;
+    for (const size_t most : {kUsualBytes, kMostBytes}) {
+        const std::string bytes = bytes_at(memory, address, most);
+        if (const size_t end = bytes.find('\0'); end != bytes.npos) {
+            return bytes.substr(0, end);
+        }
+    }
+    return std::nullopt;
+}
+
+// How many of `count` sorted keys are at most `key`. Empty where `key_at` could not read one.
+template <typename KeyAt>
+std::optional<uint32_t> count_keys_up_to(uint32_t count, uint32_t key, KeyAt key_at) {
+    uint32_t low = 0;
+    while (low < count) {
+        const uint32_t middle = low + (count - low) / 2;
+        const std::optional<uint32_t> found = key_at(middle);
+        if (!found) {
+            return std::nullopt;
+        }
+        if (*found <= key) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low;
+}
+
+}  // namespace erecord::dotnet
