@@ -91,7 +91,7 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
     if (range.path == "[vdso]") {
         return vdso(process, range);
     }
-    if (has_no_file(range)) {
+    if (has_no_file(range) || is_jit_memfd(process, range)) {
         return lacks_file(range) ? unreachable(range) : anonymous_code(process);
     }
     begin_turn();
@@ -130,6 +130,21 @@ std::shared_ptr<Binary> BinaryCache::identify(Process& process, const MappedRang
             range.path, std::strerror(error), ecap::cure_for_shortage(error)));
     }
     return unreachable(range);
+}
+
+// A JIT keeps writing to its memfd and growing its mappings of it, so a later search for one of
+// those, as it was when it was made, may fail.
+bool BinaryCache::is_jit_memfd(Process& process, const MappedRange& range) {
+    if (!range.path.starts_with("/memfd:")) {
+        return false;
+    }
+    if (process.jit_memfd != range.inode) {
+        const auto file = host_.find_mapped_file(process.pid, process.root, range, 0);
+        if (file && is_surely_not_elf(file->open(), range)) {
+            process.jit_memfd = range.inode;
+        }
+    }
+    return process.jit_memfd == range.inode;
 }
 
 // Events come in batches, in which many processes map one file. A search holds for every mapping

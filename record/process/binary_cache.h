@@ -67,6 +67,7 @@ private:
 
     std::shared_ptr<Binary> recall(const Find& find, const Process& process,
                                    const MappedRange& range, uint64_t mapped_ns) const;
+    bool is_jit_memfd(Process& process, const MappedRange& range);
     std::shared_ptr<Binary> identify_file(Process& process, const MappedRange& range,
                                           uint64_t mapped_ns);
     std::shared_ptr<Binary> open(Process& process, const MappedRange& range, const FoundFile& file);
