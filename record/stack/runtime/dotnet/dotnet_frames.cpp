@@ -34,7 +34,7 @@ std::optional<Site> site_at(const Port& port, const NamedPiece& piece, uint64_t 
     if (!piece.parent) {
         return Site{piece.name, *shape, piece.kind};
     }
-    if (shape->above_bp == 0 || port.is_finding_parent(instructions)) {
+    if (!port.has_methods_bp(piece.function, pc, instructions)) {
         return Site{nullptr, {shape->above_sp, 0, shape->saved_bp}, Kind::kHidden};
     }
     return Site{piece.name,
@@ -76,9 +76,11 @@ std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Curs
 
 class DotnetFrames final : public Instance {
 public:
-    DotnetFrames(const Target& target, NameCache& names)
-        : target_(target), names_(names), code_(target_, names), trims_(names.trims()) {
-        code_.survey();
+    DotnetFrames(const Target& target, const InstanceContext& context)
+        : target_(target), names_(context.names), code_(target_, names_), trims_(names_.trims()) {
+        if (!context.is_forked) {
+            code_.survey();
+        }
     }
 
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
@@ -193,8 +195,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Instance> make_instance(const Target& target, NameCache& names) {
-    return std::make_unique<DotnetFrames>(target, names);
+std::unique_ptr<Instance> make_instance(const Target& target, const InstanceContext& context) {
+    return std::make_unique<DotnetFrames>(target, context);
 }
 
 }  // namespace erecord::dotnet

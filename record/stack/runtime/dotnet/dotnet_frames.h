@@ -8,6 +8,6 @@
 namespace erecord::dotnet {
 
 // Steps through one process's managed code and stubs.
-std::unique_ptr<Instance> make_instance(const Target& target, NameCache& names);
+std::unique_ptr<Instance> make_instance(const Target& target, const InstanceContext& context);
 
 }  // namespace erecord::dotnet

@@ -47,7 +47,7 @@ public:
 
     std::unique_ptr<Instance> attach(const InstanceContext& context) const override {
         return make_instance({context.memory, layout_, port_, context.load_bias + globals_},
-                             context.names);
+                             context);
     }
 
 private:

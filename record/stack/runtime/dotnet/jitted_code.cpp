@@ -36,7 +36,7 @@ public:
         base = field<uint64_t>(heap, target.layout.heap_map_base);
         end = std::min(field<uint64_t>(heap, target.layout.heap_end), range.end);
         words_ = field<uint64_t>(heap, target.layout.heap_map);
-        end = base >= range.start && base < end ? end : base;
+        end = std::max(base, end);
     }
 
     // The starts that words [first, first + count) tell, in order. Empty where they cannot be read.

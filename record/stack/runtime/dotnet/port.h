@@ -44,8 +44,8 @@ struct Port {
     // `instructions` are those at `pc`, or empty where that is a return address.
     std::optional<FrameShape> (*shape_at)(const Function& function, uint64_t pc,
                                           std::string_view instructions);
-    // Whether a funclet that is past its prologue is still fetching its method's frame pointer.
-    bool (*is_finding_parent)(std::string_view instructions);
+    // Whether the frame pointer in a funclet is its method's, as it is but on the way in and out.
+    bool (*has_methods_bp)(const Function& funclet, uint64_t pc, std::string_view instructions);
 };
 
 }  // namespace erecord::dotnet

@@ -155,6 +155,14 @@ std::optional<FrameShape> shape_at(const Function& function, uint64_t pc,
     return leaving ? leaving : undo_prologue(function.unwind_info, pc - function.start);
 }
 
+// From .NET 10 on, a funclet's caller sets the frame pointer, and the funclet leaves it alone.
+bool has_methods_bp(const Function& funclet, uint64_t pc, std::string_view instructions) {
+    const std::optional<FrameShape> body = shape_at(funclet, funclet.end, {});
+    const std::optional<FrameShape> here = shape_at(funclet, pc, instructions);
+    return (body && body->saved_bp == 0) ||
+           (here && here->above_bp != 0 && !x86::starts_with_any(instructions, kParentSearch));
+}
+
 }  // namespace
 
 const Port kX86_64Port{.elf_machine = EM_X86_64,
@@ -163,8 +171,6 @@ const Port kX86_64Port{.elf_machine = EM_X86_64,
                        .barrier_page_start = "\xc3",
                        .read_function = read_function,
                        .shape_at = shape_at,
-                       .is_finding_parent = [](std::string_view code) {
-                           return x86::starts_with_any(code, kParentSearch);
-                       }};
+                       .has_methods_bp = has_methods_bp};
 
 }  // namespace erecord::dotnet
