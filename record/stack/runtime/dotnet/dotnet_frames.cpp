@@ -2,77 +2,21 @@
 
 #include <tsl/robin_map.h>
 
+#include <utility>
+
 #include "format/base/mix.h"
 #include "record/process/binary.h"
 #include "record/stack/runtime/dotnet/known_code.h"
 #include "record/stack/runtime/dotnet/reads.h"
+#include "record/stack/runtime/dotnet/sites.h"
 
 namespace erecord::dotnet {
 namespace {
 
 using Kind = OwnFrame::Kind;
 
-// A method's frame at one instruction.
-struct Site {
-    const NamedFrame* name = nullptr;
-    FrameShape shape;
-    Kind kind = Kind::kMethod;
-};
-
 // With the room that its table keeps free.
 constexpr size_t kSiteBytes = 3 * sizeof(Site) + 48;
-
-// A funclet runs with its method's frame pointer. As in the runtime's own traces it stands for that
-// method, and what lies between the two, the frames of a throw, is passed over.
-std::optional<Site> site_at(const Port& port, const NamedPiece& piece, uint64_t pc,
-                            std::string_view instructions) {
-    const std::optional<FrameShape> shape =
-        piece.stub.empty() ? port.shape_at(piece.function, pc, instructions) : std::nullopt;
-    if (!shape) {
-        return std::nullopt;
-    }
-    if (!piece.parent) {
-        return Site{piece.name, *shape, piece.kind};
-    }
-    if (!port.has_methods_bp(piece.function, pc, instructions)) {
-        return Site{nullptr, {shape->above_sp, 0, shape->saved_bp}, Kind::kHidden};
-    }
-    return Site{piece.name,
-                {FrameShape::kNoSize, piece.parent->above_bp, piece.parent->saved_bp},
-                piece.kind};
-}
-
-// At a call, both ways to the return address must agree.
-bool fits(const FrameShape& shape, uint64_t sp, std::optional<uint64_t> bp) {
-    return shape.above_bp == 0 || shape.above_sp == FrameShape::kNoSize || !bp ||
-           sp + shape.above_sp == *bp + shape.above_bp;
-}
-
-bool is_in_file(CodeView& code, uint64_t address) {
-    const Mapping* mapping = code.find(address);
-    return mapping && !mapping->binary->is_anonymous();
-}
-
-std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Cursor& cursor) {
-    const std::optional<uint64_t> bp = cursor.registers.get(cursor.arch.bp);
-    const uint64_t sp = cursor.sp();
-    const uint64_t place = shape.above_sp != FrameShape::kNoSize ? sp + shape.above_sp
-                                                                 : bp.value_or(0) + shape.above_bp;
-    if (place < sp || (!cursor.pc_is_exact && !fits(shape, sp, bp))) {
-        return Ending::kBadFrame;
-    }
-    const std::optional<uint64_t> caller = cursor.stack.read(place);
-    if (!caller) {
-        return Ending::kStackNotCopied;
-    }
-    // To stop a thread for the collector, the runtime may make it return to a routine of its own.
-    if (is_in_file(code, *caller) && !cursor.arch.follows_call(code, *caller)) {
-        return Ending::kBadFrame;
-    }
-    cursor.return_to(*caller, place + cursor.arch.word_bytes,
-                     shape.saved_bp != 0 ? cursor.stack.read(place - shape.saved_bp) : bp);
-    return std::nullopt;
-}
 
 class DotnetFrames final : public Instance {
 public:
@@ -96,9 +40,12 @@ public:
         if (const auto known = calls_.find(pc); known != calls_.end() && !cursor.pc_is_exact) {
             return leave(known->second, code, cursor);
         }
+        if (barrier_page_ == frame.mapping->start && pc - barrier_page_ < cursor.arch.page_bytes) {
+            return leave_barrier(code, cursor);
+        }
         const auto [piece, ending] = code_.find(pc, may_read(*frame.mapping, code));
         if (!piece) {
-            return ending ? OwnFrame{.ending = ending} : leave_unlisted_stub(frame, code, cursor);
+            return ending ? OwnFrame{.ending = ending} : leave_unlisted_code(frame, code, cursor);
         }
         return piece->stub.empty() ? leave_method(*piece, code, cursor)
                                    : leave_stub(piece->name, code, cursor);
@@ -113,8 +60,12 @@ private:
         return mapping.until_ns == kForever && !code.has_ended();
     }
 
-    static OwnFrame leave(const Site& site, CodeView& code, Cursor& cursor) {
-        return {site.kind, site.name, go_to_caller(site.shape, code, cursor)};
+    OwnFrame leave(const Site& site, CodeView& code, Cursor& cursor) {
+        const std::optional<Ending> ending = go_to_caller(site.shape, code, cursor);
+        if (!ending && site.kind != Kind::kStub) {
+            last_caller_ = {cursor.pc(), cursor.sp()};
+        }
+        return {site.kind, site.name, ending};
     }
 
     OwnFrame leave_method(const NamedPiece& piece, CodeView& code, Cursor& cursor) {
@@ -147,8 +98,10 @@ private:
 
     // A stub has no frame and calls nothing, but may push some words that are no return addresses.
     OwnFrame leave_stub(const NamedFrame* name, CodeView& code, Cursor& cursor) {
-        for (uint32_t words = 0; cursor.pc_is_exact && words <= target_.port.most_stub_words;
-             ++words) {
+        if (!cursor.pc_is_exact) {
+            return {.ending = Ending::kNoUnwindData};
+        }
+        for (uint32_t words = 0; words <= target_.port.most_stub_words; ++words) {
             const uint32_t bytes = words * cursor.arch.word_bytes;
             const uint64_t word = cursor.stack.read(cursor.sp() + bytes).value_or(0);
             if (is_in_file(code, word) ? cursor.arch.follows_call(code, word)
@@ -163,24 +116,42 @@ private:
         return {Kind::kStub, name, Ending::kNoUnwindData};
     }
 
-    // The runtime's map lacks its write barriers and some thunks. Other code here is another JIT's.
-    std::optional<OwnFrame> leave_unlisted_stub(const UserFrame& frame, CodeView& code,
-                                                Cursor& cursor) {
+    // No event tells that a heap was released. It leaves the runtime's map, and a little later its
+    // place holds zeros or something else.
+    bool was_released(CodeView& code, const Cursor& cursor) const {
         if (!cursor.pc_is_exact) {
+            const bool has_called_method = last_caller_ == std::pair(cursor.pc(), cursor.sp());
+            return has_called_method || !cursor.arch.follows_call(code, cursor.pc());
+        }
+        const uint64_t now = pointer_in(target_.memory, cursor.pc(), 0);
+        const auto then = field<uint64_t>(code.sampled_at(cursor.pc()), 0);
+        return now == 0 || (then != 0 && then != now);
+    }
+
+    // The runtime's map lacks its write barriers and some thunks. Other code is another JIT's.
+    std::optional<OwnFrame> leave_unlisted_code(const UserFrame& frame, CodeView& code,
+                                                Cursor& cursor) {
+        if (!code_.has_been_read()) {
             return std::nullopt;
         }
-        if (barrier_page_ != frame.mapping->start) {
-            // A heap that was released reads as zeros, if at all.
-            if (pointer_in(target_.memory, cursor.pc(), 0) == 0 ||
-                !returns_to_method(cursor.sp(), code, cursor)) {
-                return std::nullopt;
-            }
-            const std::string_view mark = target_.port.barrier_page_start;
-            if (bytes_at(target_.memory, frame.mapping->start, mark.size()) != mark) {
-                return leave_stub(names_.intern({"stub"}), code, cursor);
-            }
-            barrier_page_ = frame.mapping->start;
+        if (was_released(code, cursor)) {
+            code_.note_released_heap();
+            return OwnFrame{.ending = Ending::kMappingChanged};
         }
+        if (!cursor.pc_is_exact || !returns_to_method(cursor.sp(), code, cursor)) {
+            return std::nullopt;
+        }
+        const std::string_view mark = target_.port.barrier_page_start;
+        if (cursor.pc() - frame.mapping->start >= cursor.arch.page_bytes ||
+            bytes_at(target_.memory, frame.mapping->start, mark.size()) != mark) {
+            return leave_stub(code_.releases_heaps() ? nullptr : names_.intern({"stub"}), code,
+                              cursor);
+        }
+        barrier_page_ = frame.mapping->start;
+        return leave_barrier(code, cursor);
+    }
+
+    OwnFrame leave_barrier(CodeView& code, Cursor& cursor) {
         return leave_stub(names_.intern({"write barrier"}), code, cursor);
     }
 
@@ -189,6 +160,8 @@ private:
     KnownCode code_;
     // By return address, in code that is never freed. Nearly all frames are found here.
     tsl::robin_map<uint64_t, Site, Hash> calls_;
+    // The pc and sp that the last step out of a method led to.
+    std::pair<uint64_t, uint64_t> last_caller_;
     uint64_t barrier_page_ = 0;
     uint64_t trims_;
 };

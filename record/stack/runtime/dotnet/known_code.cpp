@@ -52,20 +52,21 @@ KnownCode::Answer KnownCode::find(uint64_t pc, bool may_read) {
     if (!may_read || names_.is_full()) {
         return range_map_ != 0 ? Answer{.ending = Ending::kMappingChanged} : Answer{};
     }
-    const std::optional<CodeRange> range = read_range(pc);
+    const std::optional<KnownRange> range = read_range(pc);
     if (!range) {
-        const bool is_gone = known_range(pc) || (range_map_ != 0 && find_range_map(target_) == 0);
+        const bool is_gone = known_range(pc) != nullptr;
+        releases_heaps_ |= is_gone;
         return is_gone ? Answer{.ending = Ending::kMappingChanged} : Answer{};
     }
-    if (const NamedPiece* piece = read_piece(*range, pc); piece && event_ns >= piece->from_ns) {
+    const NamedPiece* piece = read_piece(*range, pc);
+    if (piece && event_ns >= piece->from_ns) {
         return {piece};
     }
     if (range->is_collectible) {
         survey(*range);
-        return {.ending = Ending::kMappingChanged};
     }
-    return {.ending =
-                find_range_map(target_) != 0 ? Ending::kNoUnwindData : Ending::kMappingChanged};
+    const bool is_late = piece || range->is_collectible || find_range_map(target_) == 0;
+    return {.ending = is_late ? Ending::kMappingChanged : Ending::kNoUnwindData};
 }
 
 bool KnownCode::has_range_map() {
@@ -73,29 +74,27 @@ bool KnownCode::has_range_map() {
     return range_map_ != 0;
 }
 
-const CodeRange* KnownCode::known_range(uint64_t pc) const {
+const KnownCode::KnownRange* KnownCode::known_range(uint64_t pc) const {
     const auto known = first_ending_after(ranges_, pc, end_of_range);
     return known != ranges_.end() && known->first <= pc ? &known->second : nullptr;
 }
 
-std::optional<CodeRange> KnownCode::read_range(uint64_t pc) {
-    if (const CodeRange* known = known_range(pc); known && !known->is_collectible) {
+std::optional<KnownCode::KnownRange> KnownCode::read_range(uint64_t pc) {
+    if (const KnownRange* known = known_range(pc); known && !known->is_collectible) {
         return *known;
     }
-    std::optional<CodeRange> range =
+    const std::optional<CodeRange> range =
         has_range_map() ? find_range(target_, range_map_, pc) : std::nullopt;
     if (!range) {
         return std::nullopt;
     }
     auto old = first_ending_after(ranges_, range->start, end_of_range);
     const auto after = ranges_.lower_bound(range->end);
-    // What takes the place of a freed range is as doubtful, for events that may have fallen in
-    // that.
-    range->is_collectible |= old != after;
+    releases_heaps_ |= old != after && (!range->is_collectible || old->first != range->start);
     names_.charge(old == after ? kSmallEntryBytes : 0);
     ranges_.erase(old, after);
-    ranges_.emplace(range->start, *range);
-    return range;
+    const KnownRange known{*range, releases_heaps_ ? target_.memory.now_ns() : 0};
+    return ranges_.emplace(range->start, known).first->second;
 }
 
 std::optional<Method> KnownCode::method_of(const CodePiece& piece, const CodeRange& range) {
@@ -103,13 +102,14 @@ std::optional<Method> KnownCode::method_of(const CodePiece& piece, const CodeRan
                               : Method{.dynamic_name = std::string(piece.stub)};
 }
 
-const NamedPiece* KnownCode::read_piece(const CodeRange& range, uint64_t pc) {
+const NamedPiece* KnownCode::read_piece(const KnownRange& range, uint64_t pc) {
     const uint64_t now_ns = target_.memory.now_ns();
     const std::optional<CodePiece> piece = find_piece(target_, range, pc);
     if (!piece) {
         return nullptr;
     }
     NamedPiece named{*piece};
+    named.from_ns = range.from_ns;
     const std::optional<Method> method = method_of(*piece, range);
     if (range.is_collectible) {
         if (!method) {

@@ -17,7 +17,7 @@ namespace erecord::dotnet {
 struct NamedPiece : CodePiece {
     OwnFrame::Kind kind = OwnFrame::Kind::kMethod;
     const NamedFrame* name = nullptr;
-    // When it is known to have been there. Only collectible code has bounds.
+    // When it is known to have been there.
     uint64_t from_ns = 0;
     uint64_t until_ns = kForever;
 };
@@ -40,6 +40,10 @@ public:
     void survey();
     // Without `may_read`, the process's memory no longer tells what was at `pc`.
     Answer find(uint64_t pc, bool may_read);
+    // The runtime has started, and we may read the process.
+    bool has_been_read() const { return range_map_ != 0; }
+    bool releases_heaps() const { return releases_heaps_; }
+    void note_released_heap() { releases_heaps_ = true; }
     void clear();
 
 private:
@@ -48,10 +52,15 @@ private:
         uint64_t first_ns = 0;
     };
 
+    struct KnownRange : CodeRange {
+        // Before this, a heap that has been released may have been at its place.
+        uint64_t from_ns = 0;
+    };
+
     bool has_range_map();
-    const CodeRange* known_range(uint64_t pc) const;
-    std::optional<CodeRange> read_range(uint64_t pc);
-    const NamedPiece* read_piece(const CodeRange& range, uint64_t pc);
+    const KnownRange* known_range(uint64_t pc) const;
+    std::optional<KnownRange> read_range(uint64_t pc);
+    const NamedPiece* read_piece(const KnownRange& range, uint64_t pc);
     std::optional<Method> method_of(const CodePiece& piece, const CodeRange& range);
     // Since when this has been at its place.
     uint64_t sight(const CodePiece& piece, const Method& method);
@@ -61,8 +70,9 @@ private:
     NameCache& names_;
     Methods methods_;
     uint64_t range_map_ = 0;
+    bool releases_heaps_ = false;
     // All by their start.
-    std::map<uint64_t, CodeRange> ranges_;
+    std::map<uint64_t, KnownRange> ranges_;
     std::map<uint64_t, NamedPiece> pieces_;
     tsl::robin_map<uint64_t, Sighting> sightings_;
     tsl::robin_map<uint64_t, uint64_t> surveyed_ns_;

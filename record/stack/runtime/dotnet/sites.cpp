@@ -1,0 +1,58 @@
+#include "record/stack/runtime/dotnet/sites.h"
+
+#include "record/process/binary.h"
+
+namespace erecord::dotnet {
+
+// A funclet runs with its method's frame pointer. As in the runtime's own traces it stands for that
+// method, and what lies between the two, the frames of a throw, is passed over.
+std::optional<Site> site_at(const Port& port, const NamedPiece& piece, uint64_t pc,
+                            std::string_view instructions) {
+    const std::optional<FrameShape> shape =
+        piece.stub.empty() ? port.shape_at(piece.function, pc, instructions) : std::nullopt;
+    if (!shape) {
+        return std::nullopt;
+    }
+    if (!piece.parent) {
+        return Site{piece.name, *shape, piece.kind};
+    }
+    if (!port.has_methods_bp(piece.function, pc, instructions)) {
+        return Site{nullptr, {shape->above_sp, 0, shape->saved_bp}, OwnFrame::Kind::kHidden};
+    }
+    return Site{piece.name,
+                {FrameShape::kNoSize, piece.parent->above_bp, piece.parent->saved_bp},
+                piece.kind};
+}
+
+bool fits(const FrameShape& shape, uint64_t sp, std::optional<uint64_t> bp) {
+    return shape.above_bp == 0 || shape.above_sp == FrameShape::kNoSize || !bp ||
+           sp + shape.above_sp == *bp + shape.above_bp;
+}
+
+bool is_in_file(CodeView& code, uint64_t address) {
+    const Mapping* mapping = code.find(address);
+    return mapping && !mapping->binary->is_anonymous();
+}
+
+std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Cursor& cursor) {
+    const std::optional<uint64_t> bp = cursor.registers.get(cursor.arch.bp);
+    const uint64_t sp = cursor.sp();
+    const uint64_t place = shape.above_sp != FrameShape::kNoSize ? sp + shape.above_sp
+                                                                 : bp.value_or(0) + shape.above_bp;
+    if (place < sp || (!cursor.pc_is_exact && !fits(shape, sp, bp))) {
+        return Ending::kBadFrame;
+    }
+    const std::optional<uint64_t> caller = cursor.stack.read(place);
+    if (!caller) {
+        return Ending::kStackNotCopied;
+    }
+    // To stop a thread for the collector, the runtime may make it return to a routine of its own.
+    if (is_in_file(code, *caller) && !cursor.arch.follows_call(code, *caller)) {
+        return Ending::kBadFrame;
+    }
+    cursor.return_to(*caller, place + cursor.arch.word_bytes,
+                     shape.saved_bp != 0 ? cursor.stack.read(place - shape.saved_bp) : bp);
+    return std::nullopt;
+}
+
+}  // namespace erecord::dotnet
