@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "format/base/mix.h"
-#include "record/process/binary.h"
+
 #include "record/stack/runtime/dotnet/known_code.h"
 #include "record/stack/runtime/dotnet/reads.h"
 #include "record/stack/runtime/dotnet/sites.h"
@@ -28,7 +28,7 @@ public:
     }
 
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
-        if (!frame.mapping->binary->is_anonymous()) {
+        if (is_native(frame.mapping)) {
             return std::nullopt;
         }
         if (std::exchange(trims_, names_.trims()) != names_.trims()) {
@@ -61,6 +61,11 @@ private:
     }
 
     OwnFrame leave(const Site& site, CodeView& code, Cursor& cursor) {
+        // Then this is a return address that an earlier call has left behind.
+        if (!cursor.pc_is_exact &&
+            !fits(site.shape, cursor.sp(), cursor.registers.get(cursor.arch.bp))) {
+            return {.ending = Ending::kBadFrame};
+        }
         const std::optional<Ending> ending = go_to_caller(site.shape, code, cursor);
         if (!ending && site.kind != Kind::kStub) {
             last_caller_ = {cursor.pc(), cursor.sp()};
@@ -86,7 +91,7 @@ private:
     bool returns_to_method(uint64_t place, CodeView& code, const Cursor& cursor) {
         const uint64_t pc = cursor.stack.read(place).value_or(0);
         const Mapping* mapping = code.find(pc);
-        if (!mapping || !mapping->binary->is_anonymous()) {
+        if (!mapping || is_native(mapping)) {
             return false;
         }
         const NamedPiece* piece = code_.find(pc, may_read(*mapping, code)).piece;
@@ -104,12 +109,13 @@ private:
         for (uint32_t words = 0; words <= target_.port.most_stub_words; ++words) {
             const uint32_t bytes = words * cursor.arch.word_bytes;
             const uint64_t word = cursor.stack.read(cursor.sp() + bytes).value_or(0);
-            if (is_in_file(code, word) ? cursor.arch.follows_call(code, word)
-                                       : returns_to_method(cursor.sp() + bytes, code, cursor)) {
+            const Mapping* mapping = code.find(word);
+            if (is_native(mapping) ? cursor.arch.follows_call(code, word)
+                                   : returns_to_method(cursor.sp() + bytes, code, cursor)) {
                 return leave({name, {.above_sp = bytes}, Kind::kStub}, code, cursor);
             }
             // It may be a caller that is not known, and what lies above is then that one's.
-            if (code.find(word) && !is_in_file(code, word)) {
+            if (mapping && !is_native(mapping)) {
                 break;
             }
         }

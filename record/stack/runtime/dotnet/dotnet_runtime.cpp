@@ -14,6 +14,8 @@
 namespace erecord::dotnet {
 namespace {
 
+constexpr std::string_view kGlobals = "g_dacTable";
+
 // 0 where the file does not tell.
 uint32_t major_version(const ecap::ElfView& elf) {
     constexpr std::string_view kMark = "@(#)Version ";
@@ -71,7 +73,7 @@ public:
         if (find_export(elf, "mono_jit_init")) {
             return {.unsupported = "a Mono runtime"};
         }
-        const std::optional<ecap::ElfSymbol> globals = find_export(elf, "g_dacTable");
+        const std::optional<ecap::ElfSymbol> globals = find_export(elf, kGlobals);
         if (!globals && !find_export(elf, "coreclr_initialize")) {
             return {};
         }
@@ -83,8 +85,8 @@ public:
         if (version == kVersions.end()) {
             return {.unsupported = fmt::format(".NET {}", major)};
         }
-        const auto port = std::ranges::find(ports_, elf.machine(), &Port::elf_machine);
-        if (port == ports_.end()) {
+        const Port* port = port_for(elf);
+        if (!port) {
             return {.unsupported = fmt::format("a .NET {} for another CPU", major)};
         }
         Layout layout = version->layout;
@@ -93,10 +95,22 @@ public:
             return {.unsupported =
                         fmt::format("a .NET {} without its tables for debuggers", major)};
         }
-        return {std::make_shared<DotnetBuild>(layout, **port, globals->address)};
+        return {std::make_shared<DotnetBuild>(layout, *port, globals->address)};
+    }
+
+    std::unique_ptr<RowSource> add_rows(const ElfCode& file,
+                                        std::unique_ptr<RowSource> others) const override {
+        const Port* port = port_for(file.view);
+        return port && find_export(file.view, kGlobals) ? port->mend_rows(std::move(others))
+                                                        : std::move(others);
     }
 
 private:
+    const Port* port_for(const ecap::ElfView& elf) const {
+        const auto port = std::ranges::find(ports_, elf.machine(), &Port::elf_machine);
+        return port != ports_.end() ? *port : nullptr;
+    }
+
     const std::vector<const Port*> ports_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "format/base/limits.h"
+
 namespace erecord::dotnet {
 namespace {
 
@@ -81,8 +83,9 @@ std::optional<FrameName> name_method(const Metadata& metadata, const MethodRows&
     const std::string_view source = source_of_state_machine(type->name, *name);
     const std::optional<std::string> parameters =
         spell_parameters(metadata, rows, metadata.blob((*method)[kSignatureColumn]));
-    return FrameName{.function = source.empty() ? compiled : type->scope + std::string(source),
-                     .mangled = parameters ? compiled + *parameters : ""};
+    return FrameName{.function = ecap::limits::cut(
+                         source.empty() ? compiled : type->scope + std::string(source)),
+                     .mangled = parameters ? ecap::limits::cut(compiled + *parameters) : ""};
 }
 
 }  // namespace erecord::dotnet

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "record/stack/runtime/target_memory.h"
+#include "record/stack/unwind/row_source.h"
 
 namespace erecord::dotnet {
 
@@ -46,6 +48,8 @@ struct Port {
                                           std::string_view instructions);
     // Whether the frame pointer in a funclet is its method's, as it is but on the way in and out.
     bool (*has_methods_bp)(const Function& funclet, uint64_t pc, std::string_view instructions);
+    // Corrects the unwind data of the runtime's own file.
+    std::unique_ptr<RowSource> (*mend_rows)(std::unique_ptr<RowSource> rows);
 };
 
 }  // namespace erecord::dotnet

@@ -1,5 +1,7 @@
 #include "record/stack/runtime/dotnet/sites.h"
 
+#include <algorithm>
+
 #include "record/process/binary.h"
 
 namespace erecord::dotnet {
@@ -29,9 +31,14 @@ bool fits(const FrameShape& shape, uint64_t sp, std::optional<uint64_t> bp) {
            sp + shape.above_sp == *bp + shape.above_bp;
 }
 
-bool is_in_file(CodeView& code, uint64_t address) {
-    const Mapping* mapping = code.find(address);
-    return mapping && !mapping->binary->is_anonymous();
+bool is_native(const Mapping* mapping) {
+    if (!mapping || mapping->binary->is_anonymous()) {
+        return false;
+    }
+    const auto& segments = mapping->binary->description().segments;
+    return segments.empty() || std::ranges::any_of(segments, [&](const ecap::LoadSegment& segment) {
+               return mapping->file_offset < ecap::raw(segment.offset) + segment.size;
+           });
 }
 
 std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Cursor& cursor) {
@@ -39,7 +46,7 @@ std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Curs
     const uint64_t sp = cursor.sp();
     const uint64_t place = shape.above_sp != FrameShape::kNoSize ? sp + shape.above_sp
                                                                  : bp.value_or(0) + shape.above_bp;
-    if (place < sp || (!cursor.pc_is_exact && !fits(shape, sp, bp))) {
+    if (place < sp) {
         return Ending::kBadFrame;
     }
     const std::optional<uint64_t> caller = cursor.stack.read(place);
@@ -47,7 +54,7 @@ std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Curs
         return Ending::kStackNotCopied;
     }
     // To stop a thread for the collector, the runtime may make it return to a routine of its own.
-    if (is_in_file(code, *caller) && !cursor.arch.follows_call(code, *caller)) {
+    if (is_native(code.find(*caller)) && !cursor.arch.follows_call(code, *caller)) {
         return Ending::kBadFrame;
     }
     cursor.return_to(*caller, place + cursor.arch.word_bytes,

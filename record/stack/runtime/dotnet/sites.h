@@ -26,6 +26,7 @@ bool fits(const FrameShape& shape, uint64_t sp, std::optional<uint64_t> bp);
 // Moves the cursor, or says why the walk ends.
 std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Cursor& cursor);
 
-bool is_in_file(CodeView& code, uint64_t address);
+// Whether it is an ELF file's own code. A single-file program has assemblies after that.
+bool is_native(const Mapping* mapping);
 
 }  // namespace erecord::dotnet

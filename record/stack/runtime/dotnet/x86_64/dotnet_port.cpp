@@ -7,6 +7,7 @@
 #include "format/base/byte_reader.h"
 #include "record/stack/arch/x86_64/instructions.h"
 #include "record/stack/runtime/dotnet/reads.h"
+#include "record/stack/runtime/dotnet/x86_64/mended_rows.h"
 
 // CoreCLR describes its frames as Windows does, on Linux too: by an UNWIND_INFO, whose codes undo
 // the prologue from its last instruction to its first. An epilogue is known by its instructions.
@@ -171,6 +172,7 @@ const Port kX86_64Port{.elf_machine = EM_X86_64,
                        .barrier_page_start = "\xc3",
                        .read_function = read_function,
                        .shape_at = shape_at,
-                       .has_methods_bp = has_methods_bp};
+                       .has_methods_bp = has_methods_bp,
+                       .mend_rows = mend_rows};
 
 }  // namespace erecord::dotnet
