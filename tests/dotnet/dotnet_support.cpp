@@ -1,0 +1,133 @@
+#include "tests/dotnet/dotnet_support.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+#include "tests/support/go_toolchains.h"
+
+namespace test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The one that has the compiler.
+constexpr std::string_view kSdk = "dotnet-10";
+
+fs::path runtimes_folder() {
+    if (const char* chosen = std::getenv("ERECORD_TEST_RUNTIMES")) {
+        return chosen;
+    }
+    const char* cache = std::getenv("ERECORD_DEV_CACHE");
+    return (cache ? cache : fetched_go_folder().parent_path()) / "runtimes";
+}
+
+// Once for all tests, until a source changes.
+constexpr std::string_view kCompile = R"sh(
+    framework=$(echo "$DOTNET_ROOT"/shared/Microsoft.NETCore.App/*)
+    sources=("$SRC"/tests/dotnet/programs/*.cs)
+    folder=$BUILD/dotnet/${framework##*/}-$(cat "${sources[@]}" | cksum | tr ' ' -)
+    mkdir -p "$folder"
+    exec 9>"$folder/lock"
+    flock 9
+    if [[ ! -e $folder/Shop.runtimeconfig.json ]]; then
+        references=("$framework"/System*.dll)
+        "$SDK/dotnet" "$SDK"/sdk/*/Roslyn/bincore/csc.dll -nologo -unsafe -optimize \
+            "-out:$folder/Shop.dll" "${references[@]/#/-r:}" "${sources[@]}" >&2
+        printf '{"runtimeOptions": {"framework": {"name": "%s", "version": "%s"}}}' \
+            Microsoft.NETCore.App "${framework##*/}" >"$folder/Shop.runtimeconfig.json"
+    fi
+    printf %s "$folder/Shop.dll")sh";
+
+// Before .NET 10, the runtime's traces lack the method that starts a thread.
+std::string without_thread_start(const std::string& stack) {
+    constexpr std::string_view kStart = "System.Threading.Thread.StartCallback;";
+    return stack.starts_with(kStart) ? stack.substr(kStart.size()) : stack;
+}
+
+}  // namespace
+
+std::vector<std::string> dotnet_names() {
+    std::vector<std::string> names;
+    std::error_code ignored;
+    if (std::getenv("ERECORD_TEST_RUNTIMES")) {
+        for (const auto& entry : fs::directory_iterator(runtimes_folder(), ignored)) {
+            if (const std::string name = entry.path().filename(); name.starts_with("dotnet-")) {
+                names.push_back(name);
+            }
+        }
+    }
+    if (names.empty()) {
+        names.emplace_back(kSdk);
+    }
+    for (std::string& name : names) {
+        std::ranges::replace(name, '-', '_');
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+void DotnetTest::SetUp() {
+    RecorderTest::SetUp();
+    if (IsSkipped() || HasFatalFailure()) {
+        return;
+    }
+    std::string name = GetParam();
+    std::ranges::replace(name, '_', '-');
+    const fs::path sdk = runtimes_folder() / kSdk / "lib/dotnet";
+    REQUIRE(fs::exists(sdk / "sdk"), "the .NET SDK in " + sdk.string());
+    variables_ = fmt::format(
+        "export SDK='{}' DOTNET_ROOT='{}' DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_EnableDiagnostics=0 "
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1; PATH=$DOTNET_ROOT:$PATH\n",
+        sdk.string(), (runtimes_folder() / name / "lib/dotnet").string());
+    variables_ += fmt::format("export SHOP='{}'\n", must(std::string(kCompile)));
+}
+
+std::string DotnetTest::must(const std::string& script) const {
+    return RecorderTest::must(variables_ + script);
+}
+
+void DotnetTest::play(const Play& play) const {
+    must(fmt::format(R"sh(
+        rm -f input out profile.ecap; mkfifo input
+        {} {} <input >out &
+        exec 3>input; program=$!
+        says() {{ grep -x "$1" out || ! kill -0 $program; }}
+        await says ready; kill -0 $program
+        {} erecord -F 999 --children -p $program {} 2>errors &
+        await test -s profile.ecap
+        echo >&3
+        await says done
+        kill -INT $!; wait $!)sh",
+                     play.command, play.arguments, play.before_erecord, play.options));
+}
+
+void DotnetTest::expect_own_traces(size_t count) const {
+    constexpr std::string_view kMark = "trace ";
+    constexpr std::string_view kSpin = "Shop.Probe.Spin";
+    std::map<std::string, uint64_t> samples;
+    std::istringstream lines(sandbox_.read("out"));
+    for (std::string line; std::getline(lines, line);) {
+        if (line.starts_with(kMark)) {
+            samples[without_thread_start(line.substr(kMark.size()))];
+        }
+    }
+    ASSERT_EQ(samples.size(), count);
+    const Recording recording(sandbox_, "profile.ecap", "--no-native");
+    for (const auto& [line, weight] : recording.stacks(std::string(kSpin))) {
+        const size_t root = line.find(';') + 1;
+        const std::string stack =
+            without_thread_start(line.substr(root, line.rfind(kSpin) + kSpin.size() - root));
+        const auto trace = samples.find(stack);
+        ASSERT_NE(trace, samples.end()) << line << "\nis none of\n" << sandbox_.read("out");
+        trace->second += weight;
+    }
+    for (const auto& [trace, weight] : samples) {
+        EXPECT_GE(weight, 10) << trace;
+    }
+}
+
+}  // namespace test
