@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "record/stack/runtime/block_reader.h"
 #include "record/stack/runtime/dotnet/reads.h"
 
 namespace erecord::dotnet {
@@ -67,21 +68,22 @@ private:
 class FunctionTable {
 public:
     FunctionTable(const Target& target, uint64_t base, uint64_t table)
-        : target_(target), base_(base), table_(table) {}
+        : target_(target), blocks_(target.memory), base_(base), table_(table) {}
 
-    std::optional<uint32_t> offset(uint32_t index) const {
-        return target_.memory.load<uint32_t>(place(index));
+    std::optional<uint32_t> offset(uint32_t index) {
+        return blocks_.number(place(index), sizeof(uint32_t));
     }
-    std::optional<Function> read(uint32_t index) const {
+    std::optional<Function> read(uint32_t index) {
         return target_.port.read_function(
             target_.memory, base_,
-            bytes_at(target_.memory, place(index), target_.port.entry_bytes));
+            blocks_.bytes(place(index), target_.port.entry_bytes).value_or(""));
     }
 
 private:
     uint64_t place(uint64_t index) const { return table_ + index * target_.port.entry_bytes; }
 
     const Target& target_;
+    BlockReader blocks_;
     uint64_t base_;
     uint64_t table_;
 };
@@ -94,9 +96,8 @@ bool may_be_cold(const Target& target, std::string_view image, uint32_t index) {
                    .value_or(0) <= index;
 }
 
-std::optional<CodePiece> find_method(const Target& target, uint64_t owner,
-                                     const FunctionTable& functions, uint32_t index,
-                                     const Function& function) {
+std::optional<CodePiece> find_method(const Target& target, uint64_t owner, FunctionTable& functions,
+                                     uint32_t index, const Function& function) {
     const MethodMap methods(target, owner);
     std::optional<Function> main = function;
     for (uint32_t back = 1; main && back <= kMostFunclets; ++back) {
@@ -123,7 +124,7 @@ std::optional<CodePiece> find_precompiled(const Target& target, const CodeRange&
     if (table < range.start || table >= range.end) {
         return std::nullopt;
     }
-    const FunctionTable functions(target, range.start, table);
+    FunctionTable functions(target, range.start, table);
     const std::optional<uint32_t> started =
         count_keys_up_to(field<uint32_t>(image, layout.precompiled_function_count),
                          pc - range.start, [&](uint32_t index) { return functions.offset(index); });

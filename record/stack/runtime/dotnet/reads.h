@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "format/base/byte_reader.h"
+#include "record/stack/runtime/block_reader.h"
 #include "record/stack/runtime/target_memory.h"
 
 // Reads of the process as it is now.
@@ -31,15 +32,8 @@ inline uint64_t pointer_in(TargetMemory& memory, uint64_t object, uint64_t offse
 
 // Up to a zero byte. Empty where none comes soon enough.
 inline std::optional<std::string> text_at(TargetMemory& memory, uint64_t address) {
-    constexpr size_t kUsualBytes = 96;
     constexpr size_t kMostBytes = 2048;
-    for (const size_t most : {kUsualBytes, kMostBytes}) {
-        const std::string bytes = bytes_at(memory, address, most);
-        if (const size_t end = bytes.find('\0'); end != bytes.npos) {
-            return bytes.substr(0, end);
-        }
-    }
-    return std::nullopt;
+    return BlockReader(memory).text(address, kMostBytes);
 }
 
 // How many of `count` sorted keys are at most `key`. Empty where `key_at` could not read one.
