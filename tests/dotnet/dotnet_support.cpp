@@ -1,6 +1,7 @@
 #include "tests/dotnet/dotnet_support.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -83,15 +84,15 @@ void DotnetTest::SetUp() {
         "export SDK='{}' DOTNET_ROOT='{}' DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_EnableDiagnostics=0 "
         "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1; PATH=$DOTNET_ROOT:$PATH\n",
         sdk.string(), (runtimes_folder() / name / "lib/dotnet").string());
-    variables_ += fmt::format("export SHOP='{}'\n", must(std::string(kCompile)));
+    variables_ += fmt::format("export SHOP='{}'\n", with_dotnet(std::string(kCompile)));
 }
 
-std::string DotnetTest::must(const std::string& script) const {
-    return RecorderTest::must(variables_ + script);
+std::string DotnetTest::with_dotnet(const std::string& script) const {
+    return must(variables_ + script);
 }
 
 void DotnetTest::play(const Play& play) const {
-    must(fmt::format(R"sh(
+    with_dotnet(fmt::format(R"sh(
         rm -f input out profile.ecap; mkfifo input
         {} {} <input >out &
         exec 3>input; program=$!
@@ -102,7 +103,7 @@ void DotnetTest::play(const Play& play) const {
         echo >&3
         await says done
         kill -INT $!; wait $!)sh",
-                     play.command, play.arguments, play.before_erecord, play.options));
+                            play.command, play.arguments, play.before_erecord, play.options));
 }
 
 void DotnetTest::expect_own_traces(size_t count) const {
@@ -117,14 +118,19 @@ void DotnetTest::expect_own_traces(size_t count) const {
     }
     ASSERT_EQ(samples.size(), count);
     const Recording recording(sandbox_, "profile.ecap", "--no-native");
+    uint64_t cut = 0;
     for (const auto& [line, weight] : recording.stacks(std::string(kSpin))) {
-        const size_t root = line.find(';') + 1;
-        const std::string stack =
-            without_thread_start(line.substr(root, line.rfind(kSpin) + kSpin.size() - root));
-        const auto trace = samples.find(stack);
+        std::string stack = line.substr(0, line.rfind(kSpin) + kSpin.size());
+        stack.erase(0, stack.find(';') + 1);
+        const bool is_cut = RE2::Replace(&stack, R"(^\[incomplete\];(\[unknown[^;]*;)?)", "");
+        stack = without_thread_start(stack);
+        const auto trace = std::ranges::find_if(samples, [&](const auto& known) {
+            return is_cut ? known.first.ends_with(stack) : known.first == stack;
+        });
         ASSERT_NE(trace, samples.end()) << line << "\nis none of\n" << sandbox_.read("out");
-        trace->second += weight;
+        (is_cut ? cut : trace->second) += weight;
     }
+    EXPECT_LE(cut, recording.samples() / 100) << recording.show("incomplete");
     for (const auto& [trace, weight] : samples) {
         EXPECT_GE(weight, 10) << trace;
     }

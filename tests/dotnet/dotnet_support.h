@@ -11,8 +11,7 @@ namespace test {
 // "dotnet_10", or one for each dotnet-* in the folder $ERECORD_TEST_RUNTIMES.
 std::vector<std::string> dotnet_names();
 
-// Runs on the .NET that the parameter names. Scripts have it in $DOTNET_ROOT, and the programs of
-// this folder, compiled for it, in $SHOP.
+// Runs on the .NET that the parameter names.
 class DotnetTest : public RecorderTest, public ::testing::WithParamInterface<std::string> {
 protected:
     struct Play {
@@ -26,11 +25,13 @@ protected:
 
     void SetUp() override;
 
-    std::string must(const std::string& script) const;
+    // As `must`, with the runtime in $DOTNET_ROOT, and the C# programs compiled for it in $SHOP.
+    std::string with_dotnet(const std::string& script) const;
     // Attaches to the program once it is ready, and stops while it still lives. It prints to the
     // file "out", and erecord to "errors".
     void play(const Play& play) const;
-    // Each trace that it printed has samples, and each sample in Probe.Spin has one of them.
+    // Each trace that it printed has samples, and each sample in Probe.Spin has one of them. A few
+    // may have only its end, and are marked.
     void expect_own_traces(size_t count) const;
 
 private:

@@ -48,7 +48,7 @@ TEST_P(DotnetDoubts, GarbageInTheTablesEndsOnlyStacks) {
 }
 
 TEST_P(DotnetDoubts, AnUnknownVersionHasNativeFramesAndOneWarning) {
-    must(R"sh(mkdir other; cp -r "$DOTNET_ROOT"/{dotnet,host,shared} other
+    with_dotnet(R"sh(mkdir other; cp -r "$DOTNET_ROOT"/{dotnet,host,shared} other
         LC_ALL=C sed -i 's/@(#)Version ..../@(#)Version 77.0/' other/shared/*NETCore*/*/libcoreclr.so)sh");
     play({.arguments = "200 Generics", .command = "other/dotnet $SHOP"});
     const Recording recording(sandbox_);

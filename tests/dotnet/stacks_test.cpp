@@ -66,7 +66,7 @@ TEST_P(DotnetStacks, EqualTheRuntimesOwnInAContainerWithAPerfMap) {
         mount --bind . /tmp && cd /tmp && mkdir -p inside && mount --bind "$DOTNET_ROOT" inside
         DOTNET_EnableDiagnostics=1 DOTNET_EnableDiagnostics_IPC=0 DOTNET_EnableDiagnostics_Debugger=0 \
             DOTNET_PerfMapEnabled=1 exec inside/dotnet ./Shop.dll "$@")sh");
-    must(R"(cp "${SHOP%.dll}".* .)");
+    with_dotnet(R"(cp "${SHOP%.dll}".* .)");
     play({.arguments = kScenes, .command = "unshare --pid --fork --mount-proc sh contained"});
     expect_own_traces(kTraces);
     EXPECT_THAT(sandbox_.read("perf-1.map"), HasSubstr("Probe::Spin"));
@@ -75,7 +75,7 @@ TEST_P(DotnetStacks, EqualTheRuntimesOwnInAContainerWithAPerfMap) {
 
 // The runtime is linked into it, and maps the precompiled assemblies from the program's own file.
 TEST_P(DotnetStacks, EqualTheRuntimesOwnInASingleFileProgram) {
-    must(R"sh(export DOTNET_ROOT=$SDK
+    with_dotnet(R"sh(export DOTNET_ROOT=$SDK
         framework=("$SDK"/shared/Microsoft.NETCore.App/*/*.dll)
         cp "$SDK"/sdk/*/Microsoft.NET.HostModel.dll .
         cp "$SDK"/sdk/*/Roslyn/bincore/csc.runtimeconfig.json Bundle.runtimeconfig.json
@@ -90,7 +90,7 @@ TEST_P(DotnetStacks, EqualTheRuntimesOwnInASingleFileProgram) {
 }
 
 TEST_P(DotnetStacks, AreWholeFromTheStartOfACommand) {
-    must("erecord -F 999 -- dotnet $SHOP 600 Generics </dev/null >out");
+    with_dotnet("erecord -F 999 -- dotnet $SHOP 600 Generics </dev/null >out");
     const Recording recording(sandbox_);
     EXPECT_GT(recording.count(kToShop + "Shop.Scenes.Generics;.*Shop.Probe.Spin"), 300)
         << recording.show();

@@ -1,10 +1,9 @@
 // Preloaded into erecord, it spoils a word in one of $GARBLE_ONE_IN reads of a process's memory.
-#define _GNU_SOURCE
-#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static long spoiled;
@@ -20,8 +19,7 @@ static uint64_t garbage(uint64_t old, uint64_t address) {
 }
 
 ssize_t pread(int file, void* to, size_t bytes, off_t address) {
-    ssize_t (*real)(int, void*, size_t, off_t) = dlsym(RTLD_NEXT, "pread");
-    const ssize_t got = real(file, to, bytes, address);
+    const ssize_t got = syscall(SYS_pread64, file, to, bytes, address);
     const int is_memory = address > UINT32_MAX;
     if (got > 0 && is_memory && random() % strtol(getenv("GARBLE_ONE_IN"), NULL, 10) == 0) {
         const size_t size = got < 8 ? got : 8;
