@@ -2,19 +2,15 @@
 """What a profiler costs real services at 99 Hz, as a share of their CPU, and what --max-overhead
 makes of 9,999 Hz. py-spy and rbspy must be on PATH."""
 
-import json
 import os
-import re
 import shutil
 import signal
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from subprocess import Popen
 
 import services
+from costs import family_cpu_s, our_shares, shares
 from side_by_side import (PERF_RECORD, QUICK, background, cpu_s_so_far, erecord_running, info,
                           interleave, main, output, show)
 
@@ -37,40 +33,6 @@ SERVICES = {
     "Rails": Service(services.rails, 0.5, most_bytes=25, rival="rbspy"),
     "A loop of gcc": Service(services.gcc_loop, 0.6, most_bytes=25),
 }
-
-
-def family_cpu_s(pid: int) -> float:
-    """With the children that have ended."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
-
-
-def bpf_cpu_s(recorder: Popen) -> float:
-    """From the counters that the recorder's programs keep."""
-    # A descriptor may be closed while they are read.
-    files = output(f"sh -c 'grep -hs map_id /proc/{recorder.pid}/fdinfo/* || true'")
-    maps = json.loads(output("/usr/sbin/bpftool --json map show"))
-    own = {int(number) for number in re.findall(r"map_id:\s+(\d+)", files)}
-    stats = next(found["id"] for found in maps if found["id"] in own and found["name"] == "stats")
-    cpus = json.loads(output(f"/usr/sbin/bpftool --json map dump id {stats}"))
-    return sum(cpu["formatted"]["value"]["busy_ns"] for cpu in cpus) / 1e9
-
-
-def shares(pid: int, meters: dict[str, Callable[[], float]], from_s: float,
-           until_s: float) -> dict[str, float]:
-    """Each meter's growth, in percent of the CPU time of the service."""
-    time.sleep(from_s)
-    before, target_before = {name: read() for name, read in meters.items()}, family_cpu_s(pid)
-    time.sleep(until_s - from_s)
-    after, target_after = {name: read() for name, read in meters.items()}, family_cpu_s(pid)
-    return {name: 100 * (after[name] - before[name]) / (target_after - target_before)
-            for name in meters}
-
-
-def our_shares(pid: int, recorder: Popen, from_s: float, until_s: float) -> dict[str, float]:
-    meters = {"recorder": partial(cpu_s_so_far, recorder), "BPF": partial(bpf_cpu_s, recorder)}
-    found = shares(pid, meters, from_s, until_s)
-    return found | {"cost": sum(found.values())}
 
 
 def with_erecord(service: Service) -> dict[str, float]:

@@ -18,13 +18,17 @@ NAMES = {
     "python": r"(?i)python",
     "ruby": r"(?i)ruby",
     "go": r'\bGo\b|Go[A-Z]|\bkGo\b|"go"|\bgo(?:::|_(?!to_|build_id))|(?i:goroutine|cgo\b)',
+    "jvm": r"(?i:jvm|hotspot)|\bJava\b",
     "dotnet": r"(?i:dotnet|coreclr)|\.NET\b",
     "x86_64": r"(?i)x86|i386|amd64|fsbase|\bk?r[sbi]p\b",
 }
 # Released formats name Go: its build id, and "go" as a source of symbols in `info --json`.
 EXCEPTIONS = {"go": ("format/elf/elf_identity.cpp", "report/symbols/elf_file.cpp",
                      "report/symbols/store.cpp", "report/symbols/symbolizer.h",
-                     "report/symbols/symbolizer.cpp")}
+                     "report/symbols/symbolizer.cpp"),
+              # These give it as an example of what any program may do.
+              "jvm": ("record/session/signals.cpp", "record/stack/perf_map/perf_map_file.cpp",
+                      "record/stack/arch/x86_64/inferred_rules.cpp")}
 # What comes after the source loops over the event types.
 EVENT_WORDS = re.compile(r"(?i)off[-_ ]?cpu|blocked_ns|runnable|\bwaits[_(\"]|[\"._]waits\b|(?-i:\bWait\b)")
 EVENT_READERS = (*STAGES, "report")

@@ -1,2 +1,2 @@
 erecord_tests(dotnet_tests PkgConfig::re2)
-add_dependencies(dotnet_tests erecord ereport)
+add_dependencies(dotnet_tests workloads erecord ereport)

@@ -4,11 +4,10 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <sstream>
 
-#include "tests/support/go_toolchains.h"
+#include "tests/support/fetched_runtimes.h"
 
 namespace test {
 namespace {
@@ -16,15 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // The one that has the compiler.
-constexpr std::string_view kSdk = "dotnet-10";
-
-fs::path runtimes_folder() {
-    if (const char* chosen = std::getenv("ERECORD_TEST_RUNTIMES")) {
-        return chosen;
-    }
-    const char* cache = std::getenv("ERECORD_DEV_CACHE");
-    return (cache ? cache : fetched_go_folder().parent_path()) / "runtimes";
-}
+constexpr std::string_view kSdk = "dotnet_10";
 
 // Once for all tests, until a source changes.
 constexpr std::string_view kCompile = R"sh(
@@ -52,23 +43,8 @@ std::string without_thread_start(const std::string& stack) {
 }  // namespace
 
 std::vector<std::string> dotnet_names() {
-    std::vector<std::string> names;
-    std::error_code ignored;
-    if (std::getenv("ERECORD_TEST_RUNTIMES")) {
-        for (const auto& entry : fs::directory_iterator(runtimes_folder(), ignored)) {
-            if (const std::string name = entry.path().filename(); name.starts_with("dotnet-")) {
-                names.push_back(name);
-            }
-        }
-    }
-    if (names.empty()) {
-        names.emplace_back(kSdk);
-    }
-    for (std::string& name : names) {
-        std::ranges::replace(name, '-', '_');
-    }
-    std::ranges::sort(names);
-    return names;
+    const std::vector<std::string> names = chosen_runtimes("dotnet-");
+    return names.empty() ? std::vector{std::string(kSdk)} : names;
 }
 
 void DotnetTest::SetUp() {
@@ -76,14 +52,12 @@ void DotnetTest::SetUp() {
     if (IsSkipped() || HasFatalFailure()) {
         return;
     }
-    std::string name = GetParam();
-    std::ranges::replace(name, '_', '-');
-    const fs::path sdk = runtimes_folder() / kSdk / "lib/dotnet";
+    const fs::path sdk = folder_of_runtime(std::string(kSdk)) / "lib/dotnet";
     REQUIRE(fs::exists(sdk / "sdk"), "the .NET SDK in " + sdk.string());
     variables_ = fmt::format(
         "export SDK='{}' DOTNET_ROOT='{}' DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_EnableDiagnostics=0 "
         "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1; PATH=$DOTNET_ROOT:$PATH\n",
-        sdk.string(), (runtimes_folder() / name / "lib/dotnet").string());
+        sdk.string(), (folder_of_runtime(GetParam()) / "lib/dotnet").string());
     variables_ += fmt::format("export SHOP='{}'\n", with_dotnet(std::string(kCompile)));
 }
 

@@ -34,12 +34,11 @@ TEST_P(DotnetDoubts, AnUnloadedAssemblyLendsNoName) {
 }
 
 TEST_P(DotnetDoubts, GarbageInTheTablesEndsOnlyStacks) {
-    must("cc -shared -fPIC -o garbler.so $SRC/tests/dotnet/programs/garbler.c");
     for (const std::string one_in : {"3", "12", "50"}) {
         play({.arguments = "40 Generics Precompiled Async Handlers Native Collectible Emitted "
                            "ShortCalls Storm ReuseDynamic ReusePlugins",
               .options = "-F 4999",
-              .before_erecord = "LD_PRELOAD=./garbler.so GARBLE_ONE_IN=" + one_in});
+              .before_erecord = "LD_PRELOAD=$WORKLOADS/garbler.so GARBLE_ONE_IN=" + one_in});
         int spoiled = 0;
         ASSERT_TRUE(RE2::PartialMatch(sandbox_.read("errors"), R"(spoiled (\d+))", &spoiled));
         EXPECT_GT(spoiled, 0);

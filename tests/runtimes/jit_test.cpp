@@ -116,15 +116,32 @@ TEST_F(Jit, NamesNodesFramesAndKeepsTheCallerOfALeaf) {
                         R"(\w+:.middle [^;]*|Builtins_Interpreter\w+)");
 }
 
-TEST_F(Jit, NamesTheJvmsFramesFromAMapWrittenAtExitAndKeepsTheCallerOfALeaf) {
+const std::string kJavaWithMap =
+    "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+    "-XX:-UsePerfData -XX:-Inline Hot";
+
+TEST_F(Jit, NamesAnUnknownJvmsFramesFromAMapWrittenAtExitAndKeepsTheCallerOfALeaf) {
     REQUIRE(has_program("javac"), "a JDK");
-    const Recording recording = record(
-        "javac -d . " + kPrograms + "Hot.java; erecord -F 999 -- " + kContained +
-        "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
-        "-XX:-UsePerfData -XX:-Inline Hot");
+    const Recording recording =
+        record("javac -d . " + kPrograms + R"sh(Hot.java
+        library=$(dirname "$(readlink -f "$(command -v java)")")/../lib/server/libjvm.so
+        LC_ALL=C sed s/gHotSpotVMTypes/gOtherJvmVMType/g "$library" >unknown.so
+        erecord -F 999 -- )sh" +
+               kContained + R"(sh -c 'mount --bind unknown.so "$0" && exec "$@"' "$library" )" +
+               kJavaWithMap);
     // The map lists no code that has been recompiled since, and the interpreter as a whole.
     expect_true_callers(recording, ";JavaMain;", R"(long Hot.inner\(long\))",
                         R"(long Hot.middle\(long\)|Interpreter|\[jit:[^;]*)");
+}
+
+TEST_F(Jit, AMapDoublesNoFrameOfAKnownJvm) {
+    REQUIRE(has_program("javac"), "a JDK");
+    const Recording recording = record("javac -d . " + kPrograms + "Hot.java; erecord -F 999 -- " +
+                                       kContained + kJavaWithMap + "; test -s perf-1.map");
+    EXPECT_TRUE(recording.all(R"(;call_stub;.*Hot\.inner)",
+                              R"(;call_stub;Hot\.main;Hot\.outer;Hot\.middle;Hot\.inner)" + kEnd,
+                              50));
+    EXPECT_EQ(recording.count("long Hot"), 0);
 }
 
 TEST(PerfMap, ALaterLineRemovesAllThatItOverlaps) {

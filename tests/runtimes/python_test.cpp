@@ -154,8 +154,7 @@ TEST_F(DebianPython, SaysSoWhenItMayNotReadTheNames) {
         as_nobody --inh-caps $may --ambient-caps $may ./erecord -F 999 --duration 500ms -p $! 2>errors)",
                kOnlyInterpreted);
     EXPECT_TRUE(recording.all("", times(5, R"(;\[unknown Python code\])"), 10));
-    EXPECT_THAT(sandbox_.read("errors"),
-                HasSubstr("no permission to read an interpreter's memory"));
+    EXPECT_THAT(sandbox_.read("errors"), HasSubstr("no permission to read a runtime's memory"));
 }
 
 TEST_F(DebianPython, KeepsTheLeafEndBeyondTheLimit) {

@@ -57,6 +57,7 @@ workload(shuffle_alpha shuffle.c FLAGS -DHOST=in_alpha -DFRAME_BYTES=256 -no-pie
 workload(shuffle_beta shuffle.c FLAGS -DHOST=in_beta -DFRAME_BYTES=1024 -no-pie)
 workload(crowd crowd.c)
 workload(family family.c)
+workload(garbler.so garbler.c SHARED)
 workload(scarce.so scarce.c SHARED)
 
 string(HEX "churn-id...." churn_id)

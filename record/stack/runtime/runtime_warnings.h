@@ -21,7 +21,7 @@ public:
     void append_to(std::vector<std::string>& warnings) const {
         warnings.insert(warnings.end(), shown_.begin(), shown_.end());
         if (has_more_) {
-            warnings.emplace_back("further warnings about interpreters and perf maps are left out");
+            warnings.emplace_back("further warnings about runtimes and perf maps are left out");
         }
     }
 

@@ -35,6 +35,7 @@ void TargetMemory::turn_to(const Process& process) {
         close();
     }
     pid_ = tid_ = process.pid;
+    has_ended_ = process.ended_ns != kForever;
     pieces_ = {};
     last_place_ = {};
     had_shortage_ = false;
@@ -55,12 +56,12 @@ void TargetMemory::renew_allowance() {
 void TargetMemory::add_warnings(std::vector<std::string>& warnings) const {
     if (was_refused_) {
         warnings.emplace_back(
-            "no permission to read an interpreter's memory, so its frames are [unknown]; run as "
+            "no permission to read a runtime's memory, so its frames have no names; run as "
             "root, or add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
     }
     if (ran_out_) {
         warnings.emplace_back(
-            "an interpreter showed new code faster than it could be read, so some of its frames "
+            "a runtime showed new code faster than it could be read, so some of its frames "
             "are [unknown]");
     }
 }
@@ -86,6 +87,10 @@ bool TargetMemory::read_from_event(uint64_t address, void* to, size_t bytes) con
 
 size_t TargetMemory::read(uint64_t address, void* to, size_t bytes) {
     ++reads_;
+    // After an exec or an exit, the pid is another program's.
+    if (!process_ && has_ended_) {
+        return 0;
+    }
     const ShortageWatch shortage;
     if (!process_) {
         process_ = host_.open_memory(pid_, tid_);

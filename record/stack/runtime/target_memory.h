@@ -95,6 +95,7 @@ private:
     bool was_refused_ = false;
     bool ran_out_ = false;
     bool had_shortage_ = false;
+    bool has_ended_ = false;
     bool was_late_ = false;
 };
 

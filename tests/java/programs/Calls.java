@@ -78,6 +78,7 @@ public class Calls {
 
     static void copy() {
         System.arraycopy(NUMBERS, 1, NUMBERS, 0, NUMBERS.length - 1);
+        leaf();
     }
 
     static void indirect() {

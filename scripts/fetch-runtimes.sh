@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# fetch-runtimes.sh NAME... puts conda-forge's openjdk-N, dotnet-N, python-X.Y or ruby-X.Y into the
+# development cache, where the tests find them, and prints that folder.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/common.sh
+source scripts/common.sh
+
+folder=$ERECORD_DEV_CACHE/runtimes
+for name in "$@"; do
+    [[ -e $folder/$name/fetched ]] && continue
+    command -v micromamba >/dev/null ||
+        die "$name comes from conda-forge, and micromamba is missing" \
+            "install it: https://mamba.readthedocs.io"
+    echo "dev: fetching $name" >&2
+    case $name in
+        # Its compiler serves the others too.
+        dotnet-10) packages=(dotnet-sdk=10) ;;
+        dotnet-*) packages=("dotnet-runtime=${name#*-}") ;;
+        # The tests record the usual build of Python, not the free-threaded one.
+        python-3.1[3-9]) packages=("${name/-/=}" python-gil) ;;
+        *) packages=("${name/-/=}") ;;
+    esac
+    rm -rf "${folder:?}/$name"
+    micromamba create -qy -p "$folder/$name" --override-channels -c conda-forge "${packages[@]}" >&2 ||
+        die "cannot fetch $name from conda-forge"
+    touch "$folder/$name/fetched"
+done
+echo "$folder"
