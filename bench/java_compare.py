@@ -67,7 +67,7 @@ def our_cost() -> dict[str, float]:
     with tomcat() as pid, erecord_running(f"-p {pid}") as recorder:
         found = our_shares(pid, recorder, FROM_S, UNTIL_S)
     used = info()["recorder"]
-    memory = used["peak_rss_bytes"] + sum(row["memory_bytes"] for row in used["maps"])
+    memory = used["peak_rss_bytes"] + used["bpf_map_bytes"]
     return found | {"whole": percent_whole(), "memory": memory / 2**20}
 
 
@@ -75,7 +75,7 @@ def peer_cost(options: str, pattern: str) -> float:
     """A peer runs inside the JVM, so its cost is its share of a profile of that."""
     with tomcat(options) as pid:
         output(f"erecord -q -F 1999 -p {pid} --duration {UNTIL_S - FROM_S}s")
-    return percent_matching(read_folded(output("ereport folded --threads")), pattern)
+    return percent_matching(read_folded(output("ereport folded --by thread")), pattern)
 
 
 def compare_costs() -> None:

@@ -46,7 +46,7 @@ TEST_P(JavaServices, ShowWhereTheyWait) {
     must(idle_in_container() + R"(
         erecord -p $jvm --off-cpu --rotate 500ms --duration 1700ms -o part.ecap
         parts=(part-*.ecap); mv "${parts[2]}" profile.ecap)");
-    const Recording waits(sandbox_, "profile.ecap", "--event waits");
+    const Recording waits(sandbox_, "profile.ecap", "--off-cpu");
     EXPECT_TRUE(waits.all(
         R"(Idle\.nap)",
         kToJava + R"(java\.lang\.Thread\.run;Idle\.nap;.*Thread\.sleep.*;JVM_Sleep.*futex)", 1));
