@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from costs import our_shares
+from folded import Stacks, percent_matching, percent_whole, read_folded
 from side_by_side import (QUICK, SOURCES, background, erecord_running, info, interleave, main,
                           output, show, wait_until)
 
@@ -30,8 +31,6 @@ if ASYNC_PROFILER:
         f"-agentpath:{ASYNC_PROFILER}=start,event=cpu,interval=10ms,collapsed,file=peer.txt",
         f"signalHandler|Profiler::|{SIGNALS}")
 
-Stacks = Counter[tuple[str, ...]]
-
 
 @contextlib.contextmanager
 def tomcat(options: str = "") -> Iterator[int]:
@@ -43,24 +42,6 @@ def tomcat(options: str = "") -> Iterator[int]:
         with background(f"wrk -t1 -c8 -d1h http://127.0.0.1:{port}/cart.jsp"):
             time.sleep(WARM_S)
             yield server.pid
-
-
-def read_folded(text: str) -> Stacks:
-    stacks: Stacks = Counter()
-    for line in text.splitlines():
-        frames, count = line.rsplit(" ", 1)
-        stacks[tuple(frames.split(";"))] += int(count)
-    return stacks
-
-
-def percent_matching(stacks: Stacks, pattern: str) -> float:
-    matching = sum(count for frames, count in stacks.items() if re.search(pattern, ";".join(frames)))
-    return 100 * matching / stacks.total()
-
-
-def percent_whole() -> float:
-    lacking = r"\[(incomplete|truncated|unknown Java|jit:)"
-    return 100 - percent_matching(read_folded(output("ereport folded")), lacking)
 
 
 def our_cost() -> dict[str, float]:
@@ -88,14 +69,19 @@ def compare_costs() -> None:
         show(f"  {name}: cost", [peer_cost(options, pattern)], "%")
 
 
+def under_main(stacks: Stacks) -> Stacks:
+    return Counter({frames: count for frames, count in stacks.items()
+                    if "com.sun.tools.javac.Main.main" in frames})
+
+
 def totals(stacks: Stacks) -> dict[str, float]:
-    """Of each method, in percent of the samples under javac's main."""
-    own = {frames: count for frames, count in stacks.items() if "com.sun.tools.javac.Main.main" in frames}
+    """Of each Java method, in percent."""
     sums: Counter[str] = Counter()
-    for frames, count in own.items():
+    for frames, count in stacks.items():
         sums.update(dict.fromkeys(frames, count))
-    return {name: 100 * count / sum(own.values()) for name, count in sums.items()
-            if name.startswith(("com.", "java."))}
+    samples = stacks.total()
+    return {name: 100 * count / samples for name, count in sums.items()
+            if name.startswith(("com.", "java.", "jdk.", "sun."))}
 
 
 def read_peer(name: str, jdk: Path) -> Stacks:
@@ -106,6 +92,13 @@ def read_peer(name: str, jdk: Path) -> Stacks:
         tuple(f"{frame['method']['type']['name']}.{frame['method']['name']}".replace("/", ".")
               for frame in event["values"]["stackTrace"]["frames"])
         for event in events["recording"]["events"] if event["type"] == "jdk.ExecutionSample")
+
+
+def show_differences(peer: str, ours: dict[str, float], theirs: dict[str, float]) -> None:
+    for count, most in ((20, 3), (200, None)):
+        first = sorted(ours, key=ours.get, reverse=True)[:count]
+        points, worst = max((abs(ours[method] - theirs.get(method, 0)), method) for method in first)
+        show(f"  {peer}, first {count}: {'.'.join(worst.split('.')[-2:])}", [points], "points", most)
 
 
 def compare_on_javac() -> None:
@@ -122,12 +115,9 @@ def compare_on_javac() -> None:
     for name, (options, _) in PEERS.items():
         faster = " ".join("-J" + word for word in options.replace("10ms", "2ms").split())
         output(f"erecord -q -F 499 -- {javac} {faster}")
-        ours, theirs = totals(read_folded(output("ereport folded"))), totals(read_peer(name, jdk))
-        for count in (20, 200):
-            first = sorted(ours, key=ours.get, reverse=True)[:count]
-            worst = max(first, key=lambda method: abs(ours[method] - theirs.get(method, 0)))
-            show(f"  from {name}, the most of the first {count}: {worst.rsplit('.', 2)[-2]}.{worst.rsplit('.', 1)[-1]}",
-                 [abs(ours[worst] - theirs.get(worst, 0))], "points", 3 if count == 20 else None)
+        ours, theirs = under_main(read_folded(output("ereport folded"))), under_main(read_peer(name, jdk))
+        show(f"  {name}, samples against erecord's", [theirs.total() / ours.total()], "x")
+        show_differences(name, totals(ours), totals(theirs))
 
 
 def measure() -> None:

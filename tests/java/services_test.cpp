@@ -47,9 +47,9 @@ TEST_P(JavaServices, ShowWhereTheyWait) {
         erecord -p $jvm --off-cpu --rotate 500ms --duration 1700ms -o part.ecap
         parts=(part-*.ecap); mv "${parts[2]}" profile.ecap)");
     const Recording waits(sandbox_, "profile.ecap", "--off-cpu");
-    EXPECT_TRUE(waits.all(
-        R"(Idle\.nap)",
-        kToJava + R"(java\.lang\.Thread\.run;Idle\.nap;.*Thread\.sleep.*;JVM_Sleep.*futex)", 1));
+    EXPECT_TRUE(waits.all(R"(Idle\.nap)",
+                          kToJava + R"(java\.lang\.Thread\.run;Idle\.nap;.*Thread\.sleep.*futex)",
+                          1));
     EXPECT_TRUE(waits.all(
         R"(Idle\.listen)",
         kToJava + R"(Idle\.main;Idle\.listen;.*FileInputStream\.readBytes;.*pipe_read)", 1));

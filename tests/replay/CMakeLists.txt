@@ -7,7 +7,7 @@ add_executable(record_case record_case.cpp)
 target_link_libraries(record_case PRIVATE case_file record_session)
 add_executable(record_cases_tests record_cases_test.cpp)
 target_link_libraries(record_cases_tests PRIVATE test_support GTest::gmock_main)
-add_dependencies(record_cases_tests record_case workloads ereport)
+add_dependencies(record_cases_tests record_case workloads workload_java ereport)
 gtest_discover_tests(record_cases_tests DISCOVERY_MODE PRE_TEST
                      PROPERTIES TIMEOUT 300 FIXTURES_SETUP cases)
 

@@ -20,7 +20,7 @@ protected:
     }
 
     // Also checks that it gives the very stacks that the live recording did.
-    test::Recording replay(const std::string& name) {
+    test::Recording replay(const std::string& name, bool kernel_can_walk = true) {
         Case recorded;
         recorded.load(folder_of(name));
         const uint64_t end_ns = std::exchange(recorded.host.time_ns, recorded.start_ns);
@@ -36,7 +36,9 @@ protected:
         test::Recording replayed(sandbox_);
         EXPECT_EQ(replayed.stacks(),
                   test::Recording(sandbox_, folder_of(name) / "live.ecap").stacks());
-        EXPECT_EQ(replayed.number("/unwound/kernel") > 0, GetParam() == "kernel");
+        if (kernel_can_walk) {
+            EXPECT_EQ(replayed.number("/unwound/kernel") > 0, GetParam() == "kernel");
+        }
         return replayed;
     }
 
@@ -54,6 +56,15 @@ TEST_P(Replay, OfGoThatCallsC) {
     EXPECT_TRUE(replay("go").all(
         ";c_leaf$", R"(^[^;]+;runtime\.goexit;runtime\.main;main\.main;.*;runtime\.asmcgocall;)",
         100));
+}
+
+TEST_P(Replay, OfJava) {
+    EXPECT_TRUE(
+        replay("java", false)
+            .all(
+                R"(;Storms\.fail;Probe\.spin)",
+                R"(;call_stub;Storms\.main;Probe\.repeat;Storms\.recover;Storms\.passLocked;Storms\.pass;Storms\.fail;Probe\.spin)",
+                50));
 }
 
 TEST_P(Replay, OfPython) {
