@@ -20,8 +20,10 @@ TEST_P(JavaBacktraces, MatchByDefaultAndGoThroughNativeCodeBothWays) {
                               R"(Calls\.leaf;Probe\.spin)"),
               0)
         << recording.show("Calls.up");
-    EXPECT_GT(recording.count(R"(;Calls\.copy;[^;]*(arraycopy|StubRoutines))"), 0)
-        << recording.show("copy");
+    // The JVM notes no scope for the call of a stub, and the next one is that of Calls.leaf.
+    EXPECT_TRUE(recording.all(R"(;Calls\.[^;]*;(jint_[^;]*arraycopy|StubRoutines[^;]*)$)",
+                              R"(;(Probe\.repeat|Calls\.(round|copy));[^;]*$)", 0));
+    EXPECT_GT(recording.count(R"(Probe\.repeat;.*(jint_[^;]*arraycopy|StubRoutines))"), 0);
 
     // Inlined or not, a method has one row, and so do all of its overloads unless asked for.
     EXPECT_GT(std::stoi(must("sqlite3 profile.db \"SELECT count(*) FROM stack_frames WHERE kind = "

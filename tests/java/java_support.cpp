@@ -32,7 +32,9 @@ Frames::const_iterator find_method(const Frames& frames, const std::string& meth
 
 // The programs' own frames, which a library's may lie between. The last may be at any line.
 std::string own_path(Frames frames) {
-    std::erase_if(frames, [](const auto& frame) { return !RE2::PartialMatch(frame, "^[A-Z]"); });
+    std::erase_if(frames, [](const auto& frame) {
+        return !RE2::PartialMatch(frame, "^[A-Z]") || frame.find("$$Lambda") != std::string::npos;
+    });
     std::string path = fmt::format("{}", fmt::join(frames, ";"));
     return path.substr(0, path.find('|', path.rfind(';') + 1) + 1);
 }

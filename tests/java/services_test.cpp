@@ -59,7 +59,7 @@ TEST_P(JavaServices, ShowWhereTheyWait) {
 
 TEST_P(JavaServices, JavacIsWholeAndNamed) {
     // Classes that call each other through generics and lambdas.
-    for (int number = 0; number < 200; ++number) {
+    for (int number = 0; number < 1500; ++number) {
         std::string members;
         for (int method = 0; method < 12; ++method) {
             members += fmt::format(
@@ -68,17 +68,17 @@ TEST_P(JavaServices, JavacIsWholeAndNamed) {
                 "return C{1}.m{0}(all).stream().filter(text -> text.length() > {0}).sorted()"
                 ".map(text -> text + all.size()).collect(java.util.stream.Collectors.toList()); "
                 "}}\n",
-                method, (number + 1) % 200);
+                method, (number + 1) % 1500);
         }
         sandbox_.write(fmt::format("C{}.java", number),
                        fmt::format("class C{} {{\n{}}}\n", number, members));
     }
     const Recording recording =
-        record("erecord -F 499 -- " + home() + "/bin/javac -J-XX:TieredStopAtLevel=1 *.java", "");
+        record(home() + "/bin/javac *.java & record_for_cpu_ms 5000 $! -F 499", "");
     expect_whole_and_named(recording);
-    EXPECT_GT(
-        recording.count(kToJava + R"(com\.sun\.tools\.javac\.Main\.main;.*\.Attr\.attribClass;)"),
-        0.1 * recording.samples());
+    EXPECT_GT(recording.count(kToJava +
+                              R"(com\.sun\.tools\.javac\.Main\.main;.*\.JavaCompiler\.compile;)"),
+              0.1 * recording.samples());
 }
 
 FOR_JDKS(JavaServices, jdk_names());

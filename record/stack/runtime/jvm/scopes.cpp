@@ -13,6 +13,16 @@ namespace {
 constexpr uint32_t kNoIndex = UINT32_MAX;
 constexpr size_t kDeepestInlining = 256;
 
+std::vector<const FrameName*> from_outermost(const NamedFrame* innermost) {
+    std::vector<const FrameName*> levels;
+    for (const FrameName* level = innermost ? &innermost->first : nullptr; level;
+         level = level->inlined_into) {
+        levels.push_back(level);
+    }
+    std::ranges::reverse(levels);
+    return levels;
+}
+
 }  // namespace
 
 void Scopes::read_points(Blob& blob) {
@@ -74,6 +84,27 @@ Scopes::Found Scopes::name(Blob& blob, uint64_t address, uint64_t last) {
         point->name = found.name;
     }
     return found;
+}
+
+Scopes::Found Scopes::name_between(Blob& blob, uint64_t address) {
+    const DebugPoint* next = find_point(blob, address);
+    if (!next || next == blob.points->data()) {
+        return blob.points ? name_outermost(blob, false) : name(blob, address);
+    }
+    const Found before = name(blob, blob.code.start + next[-1].pc_offset);
+    const Found after = name(blob, address);
+    if (before.doubt != Doubt::kNone || after.doubt != Doubt::kNone) {
+        return {.doubt = std::max(before.doubt, after.doubt)};
+    }
+    const std::vector<const FrameName*> one = from_outermost(before.name);
+    const std::vector<const FrameName*> other = from_outermost(after.name);
+    const auto [left, right] = std::ranges::mismatch(one, other);
+    if (left == one.end() || right == other.end() || (*left)->mangled != (*right)->mangled) {
+        return {left == one.begin() ? nullptr : names_.intern(*left[-1])};
+    }
+    FrameName at_any_line = **left;
+    at_any_line.line = 0;
+    return {names_.intern(std::move(at_any_line))};
 }
 
 Scopes::Found Scopes::name_outermost(const Blob& blob, bool is_at_start) {

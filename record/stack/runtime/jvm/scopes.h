@@ -28,6 +28,8 @@ public:
     std::optional<bool> has_point(Blob& blob, uint64_t address);
     // By the first point from `address` to `last`.
     Found name(Blob& blob, uint64_t address, uint64_t last = UINT64_MAX);
+    // For a call that the JVM has not noted: only what the points before and after it share.
+    Found name_between(Blob& blob, uint64_t address);
     // Only the method that was compiled, at its first line or at none.
     Found name_outermost(const Blob& blob, bool is_at_start);
 

@@ -123,8 +123,9 @@ OwnFrame leave_compiled(const Step& step, Blob& blob) {
             frame_named(step.vm.scopes.name_outermost(blob, false)),
             awaits_deopt ? step.by_size(cursor.sp(), blob.frame_bytes) : std::nullopt);
     }
-    const Scopes::Found found =
-        pc <= blob.body ? step.vm.scopes.name_outermost(blob, true) : step.vm.scopes.name(blob, pc);
+    const Scopes::Found found = is_noted          ? step.vm.scopes.name(blob, pc)
+                                : pc <= blob.body ? step.vm.scopes.name_outermost(blob, true)
+                                                  : step.vm.scopes.name_between(blob, pc);
     // The wrapper of a native method has no points, but keeps a frame pointer.
     const bool has_size = is_noted || (!blob.has_points() &&
                                        cursor.bp() + 2 * kWord == cursor.sp() + blob.frame_bytes);
