@@ -16,6 +16,7 @@ enum class Ending : uint8_t {
     kBadFrame,
     kMappingChanged,
     kStackSwitch,
+    kProcessEnded,
 };
 
 }  // namespace erecord

@@ -39,7 +39,7 @@ Resolver::Resolver(Settings settings, Host& host, BinaryCache& binaries, KernelW
       uploader_(settings_.unwind, kernel, start_ns),
       memory_(host),
       runtimes_(settings_.registry, host, kernel, memory_, names_, warnings_),
-      runtime_frames_(names_),
+      runtime_frames_(memory_, names_),
       weaver_(*settings_.arch, tables_),
       perf_maps_(host, late_names, warnings_),
       kernel_symbols_(host, *settings_.arch),

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "record/stack/runtime/runtime.h"
+#include "format/elf/module.h"
+#include "record/process/binary.h"
 
 namespace erecord {
 
@@ -14,22 +15,36 @@ void RuntimeFrames::begin(const ProcessState& state, std::span<const RuntimeFram
 std::optional<OwnStep> RuntimeFrames::step(size_t index, const UserFrame& frame, CodeView& code,
                                            Cursor& cursor) {
     for (const LoadedRuntime& loaded : state_->runtimes) {
-        const std::optional<OwnFrame> own = loaded.instance->step(frame, code, cursor);
-        if (!own) {
-            continue;
+        if (std::optional<OwnFrame> own = loaded.instance->step(frame, code, cursor)) {
+            const bool has_failed = own->ending && own->ending != Ending::kComplete;
+            own->ending = has_failed && has_ended(loaded) ? Ending::kProcessEnded : own->ending;
+            return note(index, *loaded.runtime, *own);
         }
-        const Runtime& runtime = *loaded.runtime;
-        RuntimeFrame& found = found_.emplace_back(index);
-        if (own->kind != OwnFrame::Kind::kHidden) {
-            found.module = own->kind == OwnFrame::Kind::kStub ? &runtime.stubs : &runtime.language;
-            found.name =
-                own->name
-                    ? own->name
-                    : names_.intern({fmt::format("[unknown {} code]", runtime.description.title)});
+    }
+    // Its frame pointers would skip callers. A child is like that until it runs another program.
+    for (const LoadedRuntime& loaded : state_->runtimes) {
+        if (frame.mapping->binary->is_anonymous() && has_ended(loaded)) {
+            return note(index, *loaded.runtime, {.ending = Ending::kProcessEnded});
         }
-        return OwnStep{own->ending};
     }
     return std::nullopt;
+}
+
+bool RuntimeFrames::has_ended(const LoadedRuntime& loaded) {
+    const std::vector<ecap::LoadSegment>& segments = loaded.binary->description().segments;
+    return loaded.runtime->description.reads_process_to_step && !segments.empty() &&
+           memory_.is_unmapped(loaded.load_bias + ecap::raw(segments.front().address));
+}
+
+OwnStep RuntimeFrames::note(size_t index, const Runtime& runtime, const OwnFrame& own) {
+    RuntimeFrame& found = found_.emplace_back(index);
+    if (own.kind != OwnFrame::Kind::kHidden) {
+        found.module = own.kind == OwnFrame::Kind::kStub ? &runtime.stubs : &runtime.language;
+        found.name =
+            own.name ? own.name
+                     : names_.intern({fmt::format("[unknown {} code]", runtime.description.title)});
+    }
+    return {own.ending};
 }
 
 void RuntimeFrames::name(std::span<Frame> frames) const {

@@ -7,6 +7,8 @@
 #include "record/model/frame.h"
 #include "record/stack/process_state.h"
 #include "record/stack/runtime/name_cache.h"
+#include "record/stack/runtime/runtime.h"
+#include "record/stack/runtime/target_memory.h"
 #include "record/stack/unwind/unwinder.h"
 
 namespace erecord {
@@ -22,7 +24,8 @@ struct RuntimeFrame {
 // Has a process's runtimes step through their own code, and notes what they call it.
 class RuntimeFrames final : public FrameOwner {
 public:
-    explicit RuntimeFrames(NameCache& names) : names_(names) {}
+    // The references must outlive it.
+    RuntimeFrames(TargetMemory& memory, NameCache& names) : memory_(memory), names_(names) {}
 
     // Starts a walk, perhaps from what an earlier one of the same stack has found.
     void begin(const ProcessState& state, std::span<const RuntimeFrame> known);
@@ -35,6 +38,10 @@ public:
     static void drop_hidden(std::vector<Frame>& frames);
 
 private:
+    bool has_ended(const LoadedRuntime& loaded);
+    OwnStep note(size_t index, const Runtime& runtime, const OwnFrame& own);
+
+    TargetMemory& memory_;
     NameCache& names_;
     const ProcessState* state_ = nullptr;
     std::vector<RuntimeFrame> found_;

@@ -378,6 +378,11 @@ void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, ui
             sample.kernel_stack = stack_id(row.kernel_stack);
         }
         sample.ending = narrow(row.ending);
+    } else if (runtime_stack_id(row.user_stack) != 0) {
+        // It takes the native frames to put the two languages in order.
+        sample.user_stack = stack_id(row.user_stack);
+        sample.ending = narrow(row.ending);
+        raw_.weaves_without_native = true;
     }
     const uint32_t id = raw_.samples.intern(sample);
     check_table_size(std::max(raw_.nodes.size(), raw_.samples.size()), profile_.input_bytes);

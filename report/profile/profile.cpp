@@ -20,6 +20,7 @@ constexpr auto kEndings = std::to_array<EndingFacts>({
     {kIncomplete, "bad_frame", "the unwind data led to an impossible frame"},
     {kIncomplete, "mapping_changed", "code was replaced at about the time of the sample"},
     {kIncomplete, "stack_switch", "the thread had switched stacks, and left no way back"},
+    {kIncomplete, "process_ended", "it exited or ran another program before its code was read"},
     {kIncomplete, "other", "a reason that only a later ereport knows"},
 });
 

@@ -57,6 +57,8 @@ struct RawProfile {
     std::vector<std::vector<std::string>> other_paths;
     // By module. It may be shorter, where the last ones are in no stack.
     std::vector<ModuleUser> users;
+    // A sample that has an interpreter stack shows only the frames of languages.
+    bool weaves_without_native = false;
 };
 
 // Refuses to go on once a table has more rows than captures of this size could honestly need.

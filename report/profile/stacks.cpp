@@ -63,6 +63,12 @@ uint32_t StackBuilder::append_woven(uint32_t base, const SampleKey& sample) {
     frames_woven_ += frames.size();
     check_table_size(frames_woven_ / kWalkedPerKept, profile_.input_bytes);
 
+    if (raw_.weaves_without_native) {
+        std::erase_if(frames, [this](WovenFrame woven) {
+            return profile_.modules[raw_.frames[woven.frame].module].recorded.kind !=
+                   ecap::ModuleKind::kInterpreted;
+        });
+    }
     frames.insert(frames.begin(), WovenFrame{base});
     woven_stacks_.resize(std::ranges::mismatch(frames, woven_frames_).in1 - frames.begin());
     for (size_t i = woven_stacks_.size(); i < frames.size(); ++i) {

@@ -22,10 +22,13 @@ constexpr Jit kJits[] = {
     {{"node", "nodejs", "libnode"}, "start it with node --perf-basic-prof, and record again"},
     {{"deno"}, "start it with --v8-flags=--perf-basic-prof, and record again"},
     {{"java", "libjvm"},
-     "while the JVM runs, `jcmd {pid} Compiler.perfmap` writes its map; or start it with "
+     "erecord reads HotSpot by itself as root, and warns where it cannot; else, while the JVM "
+     "runs, `jcmd {pid} Compiler.perfmap` writes its map; or start it with "
      "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and record "
      "again"},
-    {{"dotnet", "libcoreclr"}, "start it with DOTNET_PerfMapEnabled=1, and record again"},
+    {{"dotnet", "libcoreclr"},
+     "erecord reads .NET by itself as root, and warns where it cannot; else start it with "
+     "DOTNET_PerfMapEnabled=1, and record again"},
     {{"mono", "mono-sgen"}, "start it with mono --jitmap, and record again"},
     {{"ruby", "libruby"}, "start it with ruby --yjit-perf (from 3.3 on), and record again"},
     {{"php", "php-fpm", "opcache"}, "start it with -d opcache.jit_debug=0x10, and record again"},

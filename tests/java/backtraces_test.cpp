@@ -84,6 +84,22 @@ TEST_P(JavaBacktraces, MatchWhileDeoptimizationStorms) {
     EXPECT_GE(std::stoi(must("grep -c '<make_not_entrant' log")), 20);
 }
 
+TEST_P(JavaBacktraces, KeepALambdaThatIsInlinedIntoItsGlue) {
+    const Recording recording =
+        record("erecord -F 999 -- " + java() + kOnlyC2 + "Oddities lambda", "--no-native");
+    EXPECT_GT(recording.count(R"(;Oddities\.drive;Oddities(\.lambda|\$\$Lambda))"),
+              0.7 * recording.count(R"(;Oddities\.drive)"))
+        << recording.show();
+}
+
+TEST_P(JavaBacktraces, FollowThoseOfThePythonThatCallsThem) {
+    const Recording recording = record("erecord -F 999 -- /usr/bin/python3 " + kJavaPrograms +
+                                           "embeds_java.py " + library() + " $WORKLOADS/java",
+                                       "--no-native");
+    EXPECT_TRUE(recording.all(R"(Probe\.spin)",
+                              R"(^[^;]+;(\[incomplete\];)?<module>;work;call;Probe\.spin$)", 50));
+}
+
 FOR_JDKS(JavaBacktraces, jdk_names());
 
 using JavaVirtualThreads = JavaTest;

@@ -73,6 +73,17 @@ TEST_P(JavaDoubts, GarbageInTheTablesEndsOnlyStacks) {
     }
 }
 
+// Until it runs another program, a child has the JVM's frames, and it is gone before they are read.
+TEST_P(JavaDoubts, AChildIsMarkedRatherThanWalkedByFramePointers) {
+    const Recording recording = record(
+        "erecord -F 1999 -- " + java() + "-Djdk.lang.Process.launchMechanism=VFORK Oddities spawn",
+        "");
+    EXPECT_TRUE(recording.all("forkAndExec;.*;execv",
+                              R"(;\[incomplete\];\[unknown Java code\];Java_|Oddities\.spawn;)",
+                              5));
+    EXPECT_THAT(must("ereport info"), HasSubstr("process_ended"));
+}
+
 TEST_P(JavaDoubts, AStrippedLibraryIsEnough) {
     EXPECT_GT(record_edited("strip").count(kToJava + R"(Storms\.main;Probe\.repeat;Storms\.brief)"),
               100);

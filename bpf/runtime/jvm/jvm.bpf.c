@@ -66,7 +66,7 @@ static __always_inline void add_frames(struct sample* sample) {
                                  ?: read_word(entry + ENTRY_CONTINUATION + sizeof(__u64));
         walk->frame = address_of_reference(layout, read_word(continuation + layout->tail));
         walk->window_address = walk->end = 0;
-        bpf_loop(0xffff * sizeof(__u64) / MOST_PIECE_BYTES + 2 * MOST_CHUNKS, add_chunk_piece,
+        bpf_loop(0xffff * sizeof(__u64) / MOST_PIECE_BYTES + 2UL * MOST_CHUNKS, add_chunk_piece,
                  &sample, 0);
     }
 }

@@ -45,7 +45,18 @@ void NameCache::trim(std::span<const NamedFrame* const> in_use) {
     frames_ = decltype(frames_)();
     names_ = std::move(kept);
     bytes_ = 0;
-    ++trims_;
+    for (const Subscription::weak_type& subscription : subscriptions_) {
+        if (const Subscription drop = subscription.lock()) {
+            (*drop)();
+        }
+    }
+}
+
+NameCache::Subscription NameCache::on_trim(std::function<void()> drop) {
+    std::erase_if(subscriptions_, [](const auto& other) { return other.expired(); });
+    Subscription subscription = std::make_shared<std::function<void()>>(std::move(drop));
+    subscriptions_.push_back(subscription);
+    return subscription;
 }
 
 bool NameCache::is_full() const {

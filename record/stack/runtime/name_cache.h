@@ -4,12 +4,14 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "format/base/mix.h"
 #include "record/model/frame.h"
@@ -72,7 +74,9 @@ public:
     const NamedFrame* intern(FrameName name);
     // For what a runtime keeps by itself. It must drop that, and its pointers, at each trim.
     void charge(size_t bytes) { bytes_ += bytes; }
-    uint64_t trims() const { return trims_; }
+    // `drop` is called for as long as what comes back is held.
+    using Subscription = std::shared_ptr<std::function<void()>>;
+    [[nodiscard]] Subscription on_trim(std::function<void()> drop);
     // One sample has brought more than any honest program does.
     bool is_full() const;
 
@@ -90,7 +94,7 @@ private:
     std::unordered_map<FrameName, uint64_t, Hash> names_;
     uint64_t last_address_ = 0;
     size_t bytes_ = 0;
-    uint64_t trims_ = 0;
+    std::vector<Subscription::weak_type> subscriptions_;
 };
 
 }  // namespace erecord

@@ -62,6 +62,11 @@ public:
                                                                      : std::nullopt;
     }
 
+    // It cannot be read, and not for want of a privilege or of our own means.
+    bool is_unmapped(uint64_t address) {
+        return !load<char>(address) && !is_cut_off() && !(process_ && process_->was_refused());
+    }
+
     // What the event has not brought along is read afresh. The other two take what they can from
     // the bytes after the last object.
     std::optional<Object> object(uint64_t address, size_t bytes);

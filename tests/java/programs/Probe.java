@@ -16,8 +16,9 @@ final class Probe {
         StringBuilder line = new StringBuilder();
         for (int depth = frames.length - 1; depth > 0; depth--) {
             StackTraceElement frame = frames[depth];
+            String folder = frame.getClassName().replaceAll("[^.]*$", "").replace('.', '/');
             line.append(frame.getClassName()).append('.').append(frame.getMethodName()).append('|')
-                    .append(frame.getFileName() == null ? "" : frame.getFileName()).append('|')
+                    .append(frame.getFileName() == null ? "" : folder + frame.getFileName()).append('|')
                     .append(Math.max(frame.getLineNumber(), 0)).append(depth > 1 ? ";" : "\n");
         }
         if (printed.add(line.toString())) {

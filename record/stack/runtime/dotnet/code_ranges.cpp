@@ -92,7 +92,10 @@ private:
 }  // namespace
 
 uint64_t find_range_map(const Target& target) {
-    return pointer_in(target.memory, target.globals_address, 0);
+    // It is in the same library. While that is being mapped, the table's place shows other bytes.
+    constexpr uint64_t kLargestLibrary = 256 << 20;
+    const uint64_t map = pointer_in(target.memory, target.globals_address, 0);
+    return map - (target.globals_address - kLargestLibrary) < 2 * kLargestLibrary ? map : 0;
 }
 
 std::optional<CodeRange> find_range(const Target& target, uint64_t map, uint64_t address) {

@@ -21,7 +21,13 @@ constexpr size_t kSiteBytes = 3 * sizeof(Site) + 48;
 class DotnetFrames final : public Instance {
 public:
     DotnetFrames(const Target& target, const InstanceContext& context)
-        : target_(target), names_(context.names), code_(target_, names_), trims_(names_.trims()) {
+        : target_(target),
+          names_(context.names),
+          code_(target_, names_),
+          on_trim_(names_.on_trim([this] {
+              calls_ = decltype(calls_)();
+              code_.clear();
+          })) {
         if (!context.is_forked) {
             code_.survey();
         }
@@ -30,10 +36,6 @@ public:
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
         if (is_native(frame.mapping)) {
             return std::nullopt;
-        }
-        if (std::exchange(trims_, names_.trims()) != names_.trims()) {
-            calls_ = {};
-            code_.clear();
         }
         // The runtime pads a call that would end a function, so a return address is within its own.
         const uint64_t pc = cursor.pc();
@@ -169,7 +171,7 @@ private:
     // The pc and sp that the last step out of a method led to.
     std::pair<uint64_t, uint64_t> last_caller_;
     uint64_t barrier_page_ = 0;
-    uint64_t trims_;
+    NameCache::Subscription on_trim_;
 };
 
 }  // namespace

@@ -63,6 +63,9 @@ CodeCache::Found CodeCache::find(uint64_t address, std::string_view sampled) {
     if (blob && was_there(*blob)) {
         return {blob};
     }
+    if (blob && !blob->is_gone && blob->first_seen_ns <= memory_.event_ns()) {
+        return {.doubt = Doubt::kUnreadable};
+    }
     if (!blob || blob->is_gone) {
         blob = names_.is_full() ? nullptr : read(address);
     }
@@ -120,7 +123,8 @@ bool CodeCache::may_have_replaced_other_code(uint64_t address, std::string_view 
         return true;
     }
     look_at_newest();
-    return is_freed_within(memory_.now_ns() - memory_.event_ns()) || unloading_.has_happened();
+    return memory_.is_cut_off() || is_freed_within(memory_.now_ns() - memory_.event_ns()) ||
+           unloading_.has_happened();
 }
 
 // Code is seen to be gone only at the next look, so it may well have gone in half the time.
@@ -239,7 +243,7 @@ void CodeCache::read_compiled(std::string_view header, Blob& blob) const {
 }
 
 void CodeCache::forget() {
-    all_ = {};
+    all_ = std::deque<Blob>();
     present_.clear();
     newest_.clear();
 }

@@ -71,6 +71,7 @@ public:
 
     // False until the JVM has made it.
     bool find_heaps();
+    bool has_heaps() const { return !heaps_.empty(); }
     bool contains(uint64_t address) const { return heap_of(address) != nullptr; }
 
     struct Found {
@@ -91,6 +92,8 @@ public:
     // Looks now. Once the process is gone, that goes by how soon it has lately freed code.
     bool is_still_there(Blob& blob);
 
+    // Some code that was on a stack then is gone.
+    void note_freed(uint64_t used_ns);
     void forget();
 
 private:
@@ -106,7 +109,6 @@ private:
     void read_compiled(std::string_view header, Blob& blob) const;
     uint64_t print_of(std::string_view block, bool is_compiled) const;
     bool may_have_replaced_other_code(uint64_t address, std::string_view sampled);
-    void note_freed(uint64_t used_ns);
     bool is_freed_within(uint64_t waited_ns) const;
     void look_at_newest();
 

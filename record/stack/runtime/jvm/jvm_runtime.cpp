@@ -9,6 +9,7 @@
 #include "record/stack/runtime/elf_functions.h"
 #include "record/stack/runtime/jvm/vm_tables.h"
 #include "record/stack/unwind/row_source.h"
+#include "record/system/clock.h"
 
 namespace erecord::jvm {
 namespace {
@@ -44,7 +45,7 @@ public:
         if (!vm_ || !vm_->has_started()) {
             follow_start();
         }
-        if (!vm_ || !vm_->code.contains(frame.address)) {
+        if (!vm_ || !vm_->has_started() || !vm_->code.contains(frame.address)) {
             return std::nullopt;
         }
         return stepper_->step(code, cursor);
@@ -64,22 +65,35 @@ private:
 
     // Its code runs, so its tables are filled in by now.
     void follow_start() {
+        // An interpreter is generated in milliseconds.
+        constexpr uint64_t kLongestStartNs = 10 * kSecond;
         TargetMemory& memory = context_.memory;
         if (is_unknown_ || tried_ns_ > memory.event_ns()) {
             return;
         }
         tried_ns_ = memory.now_ns();
-        if (vm_) {
-            return vm_->follow_start();
+        if (!vm_) {
+            if (const Layout layout = read_layout(); !vm_) {
+                give_up(layout, layout.lacking);
+            }
+        } else if (vm_->follow_start(); !vm_->has_started() && vm_->code.has_heaps()) {
+            starting_since_ns_ = starting_since_ns_ ? starting_since_ns_ : tried_ns_;
+            if (tried_ns_ > starting_since_ns_ + kLongestStartNs) {
+                give_up(vm_->layout, "a known interpreter");
+            }
         }
-        const Layout layout = read_layout();
-        is_unknown_ = !vm_ && memory.load<char>(exports_.begin()->second + context_.load_bias);
+    }
+
+    void give_up(const Layout& layout, std::string_view lacking) {
+        // A child may be another program by now.
+        is_unknown_ = !context_.is_forked &&
+                      context_.memory.load<char>(exports_.begin()->second + context_.load_bias);
         if (is_unknown_) {
             context_.warnings.add(fmt::format(
                 "{} is a HotSpot{} whose tables lack {}, so its stacks have only native frames; "
                 "erecord knows HotSpot {}",
                 ecap::printable(context_.path),
-                layout.release.empty() ? "" : " " + ecap::printable(layout.release), layout.lacking,
+                layout.release.empty() ? "" : " " + ecap::printable(layout.release), lacking,
                 kVersions));
         }
     }
@@ -90,6 +104,7 @@ private:
     std::optional<Vm> vm_;
     std::unique_ptr<Stepper> stepper_;
     uint64_t tried_ns_ = 0;
+    uint64_t starting_since_ns_ = 0;
     bool is_unknown_ = false;
 };
 

@@ -167,11 +167,14 @@ bool Methods::read_names(Method& method, std::string_view fixed) {
     const std::optional<std::string> file = constant(file_index);
     const std::optional<uint64_t> loader =
         read_field(memory_, layout_.class_loader, method.class_address);
-    const std::string function = class_name_of(*owner) + "." + to_utf8(*name);
+    // A class that is made at run time has its address in its name.
+    const std::string function =
+        class_name_of(owner->substr(0, owner->find("+0x"))) + "." + to_utf8(*name);
     method.loader = loader.value_or(0);
     method.name = {.function = ecap::limits::cut(function),
                    .mangled = ecap::limits::cut(function + parameters_of(*descriptor)),
-                   .file = ecap::limits::cut(to_utf8(file.value_or("")))};
+                   .file = ecap::limits::cut(
+                       to_utf8(file ? owner->substr(0, owner->rfind('/') + 1) + *file : ""))};
     // The JVM makes these up to pass a call on, with a pool that holds only their name and type.
     method.is_hidden |= *owner == "java/lang/invoke/MethodHandle" &&
                         (name->starts_with("linkTo") || *name == "invokeBasic");
@@ -193,7 +196,7 @@ const NamedFrame* Methods::name(const Method& method, uint32_t index, const Name
 }
 
 void Methods::forget() {
-    all_ = {};
+    all_ = std::deque<Method>();
     by_address_ = decltype(by_address_)();
     loaders_ = decltype(loaders_)();
     frames_ = decltype(frames_)();

@@ -107,6 +107,25 @@ Scopes::Found Scopes::name_between(Blob& blob, uint64_t address) {
     return {names_.intern(std::move(at_any_line))};
 }
 
+Scopes::Found Scopes::name_glue(Blob& blob) {
+    constexpr size_t kMostPoints = 16;
+    const auto [glue, doubt] = methods_.find_again(blob.method);
+    if (!glue) {
+        return {.doubt = doubt};
+    }
+    // That of a lambda calls nothing but its body.
+    if (blob.points && glue->name.function.find("$$Lambda") != std::string::npos) {
+        for (const DebugPoint& point : std::views::take(*blob.points, kMostPoints)) {
+            if (const NamedFrame* inlined = name(blob, blob.code.start + point.pc_offset).name) {
+                FrameName body = *from_outermost(inlined).front();
+                body.line = 0;
+                return {names_.intern(std::move(body))};
+            }
+        }
+    }
+    return {methods_.name(*glue, kNoIndex, nullptr)};
+}
+
 Scopes::Found Scopes::name_outermost(const Blob& blob, bool is_at_start) {
     const auto [method, doubt] = methods_.find_again(blob.method);
     return {method && !method->is_hidden

@@ -30,6 +30,9 @@ public:
     Found name(Blob& blob, uint64_t address, uint64_t last = UINT64_MAX);
     // For a call that the JVM has not noted: only what the points before and after it share.
     Found name_between(Blob& blob, uint64_t address);
+    // For a frame that would be hidden, yet takes time. Most likely that goes into a method which
+    // is inlined there.
+    Found name_glue(Blob& blob);
     // Only the method that was compiled, at its first line or at none.
     Found name_outermost(const Blob& blob, bool is_at_start);
 

@@ -17,7 +17,10 @@ Vm::Vm(Layout of, TargetMemory& target, NameCache& cache)
       code(layout, memory, names, unloading),
       scopes(layout, memory, names, methods, code),
       virtual_threads(layout, memory),
-      trims_(names.trims()) {}
+      on_trim_(names.on_trim([this] {
+          methods.forget();
+          code.forget();
+      })) {}
 
 void Vm::follow_start() {
     if (has_started() || !code.find_heaps()) {
@@ -52,15 +55,6 @@ std::string_view Vm::stub_at(uint64_t entry) {
     }
     const auto stub = stubs_.find(entry);
     return stub != stubs_.end() && entry != 0 ? stub->second : "";
-}
-
-bool Vm::follow_trims() {
-    if (std::exchange(trims_, names.trims()) == names.trims()) {
-        return false;
-    }
-    methods.forget();
-    code.forget();
-    return true;
 }
 
 }  // namespace erecord::jvm

@@ -36,9 +36,6 @@ public:
     // Empty unless the JVM has a name for a stub that starts there.
     std::string_view stub_at(uint64_t entry);
 
-    // Drops what it holds of `names`, if that has been trimmed. Returns whether it has.
-    bool follow_trims();
-
     const Layout layout;
     TargetMemory& memory;
     NameCache& names;
@@ -60,7 +57,7 @@ private:
     uint64_t call_stub_return_ = 0;
     std::map<uint64_t, std::string_view> stubs_;
     uint64_t stubs_read_ns_ = 0;
-    uint64_t trims_;
+    NameCache::Subscription on_trim_;
 };
 
 }  // namespace erecord::jvm

@@ -55,7 +55,7 @@ bool Step::may_call_stub(uint64_t pc) const {
     return vm.is_in_interpreter(pc) || known_site(pc) || may_call_method(pc) || call_target(pc);
 }
 
-// HotSpot calls directly, or through a register that it may just have loaded.
+// HotSpot calls directly, through a register that it has just loaded, or through a variable.
 std::optional<uint64_t> Step::call_target(uint64_t pc) const {
     constexpr size_t kLongestCall = 13;
     const std::string before = read_bytes(vm.memory, pc - kLongestCall, kLongestCall);
@@ -66,8 +66,14 @@ std::optional<uint64_t> Step::call_target(uint64_t pc) const {
     if (from(5).u8() == 0xe8) {
         return pc + from(4).read<int32_t>();
     }
-    return from(2).u8() == 0xff && from(1).u8() >> 3 == 0x1a ? std::optional<uint64_t>(0)
-                                                             : std::nullopt;
+    for (const size_t bytes : {2, 3, 6}) {
+        const auto call = x86::decode(ecap::slice(before, kLongestCall - bytes));
+        if (call && call->length == bytes && call->map == x86::Instruction::Map::kPlain &&
+            call->opcode == 0xff && call->reg % 8 == 2) {
+            return 0;
+        }
+    }
+    return std::nullopt;
 }
 
 OwnFrame Step::finish(OwnFrame frame, const std::optional<Caller>& caller) const {
@@ -89,16 +95,11 @@ OwnFrame Step::stub(std::string_view name) const {
 }
 
 Ending Step::dead_end() const {
-    // No frame of HotSpot's is larger, short of a method made to be.
+    // Few frames are larger, and only a large copy can have been cut.
     constexpr uint64_t kLargeFrameBytes = 4096;
-    if (chunk()) {
-        return Ending::kStackNotCopied;
-    }
-    const bool is_near_end = !cursor.stack.read(cursor.sp() + kLargeFrameBytes);
-    return !vm.memory.load<char>(cursor.pc()) ? Ending::kFileUnreadable
-           : is_near_end && !cursor.pc_is_exact && cursor.stack.bytes.size() > 8 * kLargeFrameBytes
-               ? Ending::kStackNotCopied
-               : Ending::kStackSwitch;
+    const bool is_at_end_of_copy = !cursor.stack.read(cursor.sp() + kLargeFrameBytes) &&
+                                   cursor.stack.bytes.size() > 8 * kLargeFrameBytes;
+    return chunk() || is_at_end_of_copy ? Ending::kStackNotCopied : Ending::kBadFrame;
 }
 
 WayOut::Event WayOut::next() {

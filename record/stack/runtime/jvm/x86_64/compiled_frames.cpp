@@ -16,6 +16,13 @@ OwnFrame frame_named(const Scopes::Found& found) {
             found.name};
 }
 
+// Away from its points, what is inlined into a hidden method would be hidden with it.
+Scopes::Found shown(const Step& step, Blob& blob, const Scopes::Found& found) {
+    return found.name || found.doubt != Doubt::kNone || !blob.has_points()
+               ? found
+               : step.vm.scopes.name_glue(blob);
+}
+
 struct Exit {
     std::optional<Caller> caller;
     // Where the method returns or jumps away, if it is about to.
@@ -78,9 +85,11 @@ OwnFrame leave_interrupted(const Step& step, Blob& blob) {
         return leave_tail(step, blob);
     }
     const Exit exit = find_exit(step, blob);
-    return step.finish(frame_named(pc < blob.body ? step.vm.scopes.name_outermost(blob, true)
-                                                  : step.vm.scopes.name(blob, pc, exit.address)),
-                       exit.caller);
+    return step.finish(
+        frame_named(pc < blob.body
+                        ? step.vm.scopes.name_outermost(blob, true)
+                        : shown(step, blob, step.vm.scopes.name(blob, pc, exit.address))),
+        exit.caller);
 }
 
 // Of one of the two methods that HotSpot has made by hand.
@@ -118,14 +127,19 @@ OwnFrame leave_compiled(const Step& step, Blob& blob) {
                             ? cursor.stack.read(cursor.sp() + blob.original_pc_offset).value_or(0)
                             : cursor.pc();
     const bool is_noted = step.vm.scopes.has_point(blob, pc).value_or(false);
-    if (!is_noted && blob.points && (awaits_deopt || !step.call_target(pc))) {
-        return step.finish(
-            frame_named(step.vm.scopes.name_outermost(blob, false)),
-            awaits_deopt ? step.by_size(cursor.sp(), blob.frame_bytes) : std::nullopt);
+    if (!is_noted && blob.points && awaits_deopt) {
+        return step.finish(frame_named(step.vm.scopes.name_outermost(blob, false)),
+                           step.by_size(cursor.sp(), blob.frame_bytes));
     }
-    const Scopes::Found found = is_noted          ? step.vm.scopes.name(blob, pc)
-                                : pc <= blob.body ? step.vm.scopes.name_outermost(blob, true)
-                                                  : step.vm.scopes.name_between(blob, pc);
+    // Then other code has made the call.
+    if (!is_noted && blob.points && !step.call_target(pc)) {
+        step.vm.code.note_freed(step.vm.memory.event_ns());
+        return {.ending = Ending::kMappingChanged};
+    }
+    const Scopes::Found found = is_noted ? step.vm.scopes.name(blob, pc)
+                                : pc <= blob.body
+                                    ? step.vm.scopes.name_outermost(blob, true)
+                                    : shown(step, blob, step.vm.scopes.name_between(blob, pc));
     // The wrapper of a native method has no points, but keeps a frame pointer.
     const bool has_size = is_noted || (!blob.has_points() &&
                                        cursor.bp() + 2 * kWord == cursor.sp() + blob.frame_bytes);

@@ -11,12 +11,10 @@ namespace {
 
 class X86Stepper final : public Stepper {
 public:
-    explicit X86Stepper(Vm& vm) : vm_(vm) {}
+    explicit X86Stepper(Vm& vm)
+        : vm_(vm), on_trim_(vm.names.on_trim([this] { sites_ = CallSites(); })) {}
 
     OwnFrame step(CodeView& code, Cursor& cursor) override {
-        if (vm_.follow_trims()) {
-            sites_ = {};
-        }
         Step step{vm_, sites_, code, cursor};
         const uint64_t pc = cursor.pc();
         if (const Codelet* codelet = vm_.codelet_at(pc)) {
@@ -36,6 +34,7 @@ public:
 private:
     Vm& vm_;
     CallSites sites_;
+    NameCache::Subscription on_trim_;
 };
 
 }  // namespace

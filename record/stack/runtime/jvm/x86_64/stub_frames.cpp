@@ -77,12 +77,16 @@ std::optional<Caller> find_deoptimized(const Step& step, const Blob& blob) {
                : std::nullopt;
 }
 
+OwnFrame at_switch(const Step& step, const Blob& blob) {
+    OwnFrame frame = step.stub(blob.name);
+    frame.ending = Ending::kStackSwitch;
+    return frame;
+}
+
 // While frames are moved to or from the heap, they are in both places or in neither.
 OwnFrame leave_continuation_stub(const Step& step, const Blob& blob) {
     if (step.cursor.pc_is_exact || !is_at_return_barrier(step) || step.chunk()) {
-        OwnFrame frame = step.stub(blob.name);
-        frame.ending = Ending::kStackSwitch;
-        return frame;
+        return at_switch(step, blob);
     }
     step.vm.virtual_threads.enter_heap(step.cursor.sp());
     return go_to_next_chunk(step, {OwnFrame::Kind::kHidden});
@@ -98,9 +102,12 @@ OwnFrame leave_stub(const Step& step, const Blob& blob) {
     if (blob.thaws_frames()) {
         return leave_continuation_stub(step, blob);
     }
-    const std::optional<Caller> caller = is_called(blob, {"DeoptimizationBlob", "UncommonTrapBlob"})
-                                             ? find_deoptimized(step, blob)
-                                             : find_caller(step, blob);
+    const bool deoptimizes = is_called(blob, {"DeoptimizationBlob", "UncommonTrapBlob"});
+    const std::optional<Caller> caller =
+        deoptimizes ? find_deoptimized(step, blob) : find_caller(step, blob);
+    if (deoptimizes && !caller) {
+        return at_switch(step, blob);
+    }
     const std::string_view own_name =
         caller && is_called(blob, {"StubRoutines"})
             ? step.vm.stub_at(step.call_target(caller->pc).value_or(0))
