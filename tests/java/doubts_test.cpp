@@ -12,13 +12,12 @@ using ::testing::HasSubstr;
 
 class JavaDoubts : public JavaTest {
 protected:
-    // The recorder is stopped most of the time, so that addresses have changed hands when it looks.
+    // The recorder is stopped half of the time, so that addresses have changed hands when it looks.
     void expect_no_wrong_name(const std::string& arguments) const {
         must("rm -f profile.db; erecord -F 1999 -- " + java() + "-Xbatch " + arguments + R"( &
             recorder=$!
-            for _ in 1 2 3 4; do
-                sleep 0.1; kill -STOP $recorder || break
-                sleep 0.15; kill -CONT $recorder
+            while sleep 0.15; kill -STOP $recorder 2>/dev/null; do
+                sleep 0.15; kill -CONT $recorder 2>/dev/null || break
             done
             await_exit $recorder)");
         const std::string counts = must(R"(ereport sqlite -o profile.db && sqlite3 profile.db "
@@ -59,7 +58,11 @@ TEST_P(JavaDoubts, NorDoesItWhereTheJvmKeepsNoStatistics) {
 }
 
 TEST_P(JavaDoubts, DiscardedCodeLendsNoName) {
-    expect_no_wrong_name("-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=2500k Reuse 250 keep");
+    // Only C2 takes a call site's target for a constant. The rest has each version free code soon.
+    expect_no_wrong_name(
+        "-XX:-TieredCompilation -XX:CompileThreshold=300 -XX:+IgnoreUnrecognizedVMOptions "
+        "-XX:ReservedCodeCacheSize=2500k -XX:SweeperThreshold=0.00001 -XX:+UseSerialGC Reuse 300 "
+        "keep");
 }
 
 TEST_P(JavaDoubts, GarbageInTheTablesEndsOnlyStacks) {
