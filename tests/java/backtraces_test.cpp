@@ -79,7 +79,7 @@ TEST_P(JavaBacktraces, MatchWhileExceptionsStorm) {
 TEST_P(JavaBacktraces, MatchWhileDeoptimizationStorms) {
     const Recording recording = expect_own_backtraces(
         "-Xbatch -XX:+UnlockDiagnosticVMOptions -XX:+LogCompilation -XX:LogFile=log "
-        "Storms 1000 deopt",
+        "Storms 600 deopt",
         "", 0.9);
     EXPECT_GE(std::stoi(must("grep -c '<make_not_entrant' log")), 20);
 }

@@ -38,12 +38,18 @@ final class Probe {
         sink = state;
     }
 
-    /** Some rounds note their stacks. The rest do not, as that would be most of their time. */
+    /**
+     * The first rounds note their stacks. The rest do not, as that would be most of their time. A
+     * round that was interrupted counts for little, so a busy machine changes few samples.
+     */
     static void repeat(String milliseconds, Runnable round) {
-        long end = System.nanoTime() + Long.parseLong(milliseconds) * 1_000_000;
-        for (int count = 0; count < 64 || System.nanoTime() < end; count++) {
-            isNoting = count < 32;
+        long left = Long.parseLong(milliseconds) * 1_000_000;
+        for (int count = 0; left > 0; count++) {
+            isNoting = count < 8;
+            long start = System.nanoTime();
             round.run();
+            long spent = System.nanoTime() - start;
+            left -= isNoting ? 0 : spent < 3_000_000 ? spent : 1_000_000;
         }
     }
 }

@@ -18,6 +18,8 @@ constexpr unsigned kEncodedBp = 5;
 constexpr std::array<uint8_t, 16> kDwarfNumbers = {0, 2, 1,  3,  7,  6,  4,  5,
                                                    8, 9, 10, 11, 12, 13, 14, 15};
 constexpr int64_t kWord = 8;
+// Each load searches them. Saving all registers takes far fewer.
+constexpr size_t kMostStores = 512;
 
 // The operations of opcodes 00 to 3F, and of 81 and 83.
 enum Operation { kAdd = 0, kAnd = 4, kSubtract = 5, kCompare = 7 };
@@ -30,7 +32,7 @@ std::optional<uint64_t> plus(std::optional<uint64_t> value, int64_t more) {
 
 Event LookAhead::step(std::string_view code) {
     const std::optional<Instruction> instruction = decode(code);
-    if (!instruction) {
+    if (!instruction || stored_.size() > kMostStores) {
         return Event::kDeadEnd;
     }
     pc_ += instruction->length;
