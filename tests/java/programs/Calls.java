@@ -25,7 +25,9 @@ public class Calls {
     }
 
     static class Star implements Shape {
-        Star() { Probe.note(); Probe.spin(ROUNDS); }
+        Star() {}
+
+        Star(int rounds) { Probe.note(); Probe.spin(rounds); }
 
         public void draw() { Probe.note(); Probe.spin(ROUNDS); }
     }
@@ -94,7 +96,7 @@ public class Calls {
         for (Shape shape : SHAPES) {
             shape.draw();
         }
-        new Star().fill();
+        new Star(ROUNDS).fill();
         größe𝒳();
         locked();
         overloaded(1);
