@@ -1,11 +1,11 @@
 erecord_tests(java_tests record_session PkgConfig::re2)
 add_dependencies(java_tests workloads erecord ereport)
 
-# Into workloads/java, for the oldest version, so that every JDK runs the same classes.
+# Into build/java, for the oldest version, so that every JDK runs the same classes.
 find_program(JAVAC javac REQUIRED)
 file(REAL_PATH ${JAVAC} javac)
 cmake_path(GET javac PARENT_PATH bin)
-set(folder ${PROJECT_BINARY_DIR}/workloads/java)
+set(folder ${PROJECT_BINARY_DIR}/java)
 file(GLOB programs CONFIGURE_DEPENDS programs/*.java)
 add_custom_command(
   OUTPUT ${folder}/Probe.class

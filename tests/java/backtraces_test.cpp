@@ -94,7 +94,7 @@ TEST_P(JavaBacktraces, KeepALambdaThatIsInlinedIntoItsGlue) {
 
 TEST_P(JavaBacktraces, FollowThoseOfThePythonThatCallsThem) {
     const Recording recording = record("erecord -F 999 -- /usr/bin/python3 " + kJavaPrograms +
-                                           "embeds_java.py " + library() + " $WORKLOADS/java",
+                                           "embeds_java.py " + library() + " $BUILD/java",
                                        "--no-native");
     EXPECT_TRUE(recording.all(R"(Probe\.spin)",
                               R"(^[^;]+;(\[incomplete\];)?<module>;work;call;Probe\.spin$)", 50));

@@ -70,7 +70,7 @@ TEST_P(JavaDoubts, GarbageInTheTablesEndsOnlyStacks) {
         const Recording recording =
             record("LD_PRELOAD=$WORKLOADS/garbler.so GARBLE_ONE_IN=" + one_in +
                    " erecord -F 4999 2>errors -- env -u LD_PRELOAD " + java() +
-                   "Calls 300 $WORKLOADS/java/calls.so >printed");
+                   "Calls 300 $BUILD/java/calls.so >printed");
         EXPECT_THAT(sandbox_.read("errors"), ::testing::ContainsRegex("spoiled [1-9]"));
         EXPECT_GT(recording.samples(), 500);
     }

@@ -72,7 +72,7 @@ std::string JavaTest::home() const {
 // What is inlined is exact only at a safepoint, so the two methods that tests look for are not.
 std::string JavaTest::java() const {
     return home() +
-           "/bin/java -cp $WORKLOADS/java -XX:+PerfDisableSharedMem -XX:+DisableAttachMechanism "
+           "/bin/java -cp $BUILD/java -XX:+PerfDisableSharedMem -XX:+DisableAttachMechanism "
            "-Xmx128m "
            "-XX:MaxJavaStackTraceDepth=4000 -XX:CompileCommand=quiet "
            "-XX:CompileCommand=dontinline,Probe::spin -XX:CompileCommand=dontinline,Probe::note ";

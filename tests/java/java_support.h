@@ -32,8 +32,7 @@ protected:
 
 inline const std::string kJavaPrograms = "$SRC/tests/java/programs/";
 // Or else reflection would change its frames after a few calls.
-inline const std::string kCalls =
-    "-Dsun.reflect.noInflation=true Calls 700 $WORKLOADS/java/calls.so";
+inline const std::string kCalls = "-Dsun.reflect.noInflation=true Calls 700 $BUILD/java/calls.so";
 // Matches from the start of a line to the class of the program's main.
 inline const std::string kToJava = R"(^[^;]+;[^\[]*;call_stub;)";
 

@@ -21,7 +21,7 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         }
         take native stacks spin 60000
         take go leaf_cgo 60000
-        take java /usr/bin/java -cp "$WORKLOADS/java" -XX:-UsePerfData -Xint Storms 60000 exceptions
+        take java /usr/bin/java -cp "$BUILD/java" -XX:-UsePerfData -Xint Storms 60000 exceptions
         take python /usr/bin/python3 "$SRC/tests/replay/nested.py"
         take ruby /usr/bin/ruby "$SRC/tests/replay/nested.rb"
     )");
