@@ -65,6 +65,9 @@ const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
         .is_permanent = found->module.empty(),
         .is_interrupt_entry = !arch_.interrupt_entry_prefix.empty() &&
                               found->name.starts_with(arch_.interrupt_entry_prefix),
+        .is_thunk = std::ranges::any_of(
+            arch_.kernel_thunk_words,
+            [&](std::string_view word) { return found->name.find(word) != std::string::npos; }),
     };
     has_transient_symbols_ |= !symbol.is_permanent;
     return &by_end_.try_emplace(found->start + found->size, symbol).first->second;
@@ -77,11 +80,17 @@ bool KernelSymbols::has_changed_since(uint64_t address, uint64_t time_ns) const 
     });
 }
 
+// In a thunk the kernel's unwinder may give up, or take the function that is next for a caller.
+bool KernelSymbols::has_lost_callers(std::span<const uint64_t> callers) {
+    const Symbol* first = callers.empty() ? nullptr : find(callers[0]);
+    return callers.empty() || (first && first->start == callers[0]);
+}
+
 void KernelSymbols::resolve(std::span<const uint64_t> addresses, uint64_t time_ns,
                             std::vector<Frame>& frames) {
     bool is_exact = true;
-    for (const uint64_t pc : addresses) {
-        const uint64_t address = pc - !is_exact;
+    for (size_t index = 0; index < addresses.size(); ++index) {
+        const uint64_t address = addresses[index] - !is_exact;
         const Symbol* symbol = find(address);
         if (symbol && symbol->start <= address &&
             (symbol->is_permanent || !has_changed_since(address, time_ns))) {
@@ -89,6 +98,10 @@ void KernelSymbols::resolve(std::span<const uint64_t> addresses, uint64_t time_n
                 {symbol->module, symbol->frame_address + (address - symbol->start), &symbol->name});
         } else {
             frames.push_back({&loaded_module("kernel"), 0});
+        }
+        if (is_exact && symbol && symbol->is_thunk &&
+            has_lost_callers(addresses.subspan(index + 1))) {
+            return frames.push_back({&loaded_module("kernel"), 0});
         }
         is_exact = symbol && symbol->is_interrupt_entry;
     }

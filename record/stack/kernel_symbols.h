@@ -38,9 +38,11 @@ private:
         FrameName name;
         bool is_permanent = false;
         bool is_interrupt_entry = false;
+        bool is_thunk = false;
     };
 
     const Symbol* find(uint64_t address);
+    bool has_lost_callers(std::span<const uint64_t> callers);
     const CodeModule& image();
     const CodeModule& loaded_module(const std::string& name);
     void forget_transient_symbols();

@@ -161,6 +161,9 @@ TEST_F(KernelBugs, PerfFollowsACgroupOnAnUnsafeKernelOnlyWhenAskedTo) {
 class KernelNames : public GuestTest {};
 
 const std::string kUnnamed = R"([^;]*(0x|\[)[^;]*)";
+const std::string kIntoKernel = kToMain + "run_syscall;[^;]+((;" + kUnnamed +
+                                ")+$|;entry_SYSCALL|;asm_|.*gettime|" +
+                                R"(;\[kernel\][^;]*;[^;]*thunk[^;]*(;asm_|$)))";
 
 TEST_F(KernelNames, HiddenAddressesGiveOneWarningAndNoWrongName) {
     const Outcome outcome = run(R"(
@@ -171,9 +174,7 @@ TEST_F(KernelNames, HiddenAddressesGiveOneWarningAndNoWrongName) {
         exit $status)");
     ASSERT_EQ(outcome.status, 0) << outcome;
     EXPECT_EQ(outcome.out, "1\n") << sandbox_.read("messages");
-    EXPECT_TRUE(Recording(sandbox_).all(
-        ";run_syscall;[^;]+;",
-        kToMain + "run_syscall;[^;]+((;" + kUnnamed + ")+$|;entry_SYSCALL|;asm_|.*gettime)", 100));
+    EXPECT_TRUE(Recording(sandbox_).all(";run_syscall;[^;]+;", kIntoKernel, 100));
 }
 
 TEST_F(KernelNames, HiddenAddressesKeepPerfOffIdleCpusAndItSaysSo) {

@@ -35,6 +35,8 @@ struct Arch {
 
     // Opens the names of the kernel's functions that an interrupt enters, if any does.
     std::string_view interrupt_entry_prefix;
+    // Parts of the names of those that jump by putting their target in a return address's place.
+    std::span<const std::string_view> kernel_thunk_words;
 
     // That of the 32-bit programs which such a machine runs, or null.
     const Arch* narrow = nullptr;

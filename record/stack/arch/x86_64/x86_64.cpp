@@ -33,6 +33,9 @@ constexpr Arch with_instructions(Arch arch) {
     return arch;
 }
 
+// Retpolines, and what they return through.
+constexpr std::string_view kKernelThunkWords[] = {"_thunk", "_safe_ret"};
+
 }  // namespace
 
 constinit const Arch kX86_64 = with_instructions({
@@ -44,6 +47,7 @@ constinit const Arch kX86_64 = with_instructions({
     .preserved_by_calls = 1U << 3 | 1U << kRbp | 0xfU << 12,
     .perf_registers = kPerfRegisters,
     .interrupt_entry_prefix = "asm_",
+    .kernel_thunk_words = kKernelThunkWords,
     .narrow = &kI386,
     .simplify = simplify,
 });
