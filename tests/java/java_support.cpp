@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 #include "tests/support/fetched_runtimes.h"
 
@@ -15,15 +14,6 @@ namespace {
 using Frames = std::vector<std::string>;
 
 constexpr std::string_view kDebian = "debian";
-
-std::vector<std::string> split(const std::string& text, char separator) {
-    std::vector<std::string> parts;
-    std::istringstream stream(text);
-    for (std::string part; std::getline(stream, part, separator);) {
-        parts.push_back(part);
-    }
-    return parts;
-}
 
 Frames::const_iterator find_method(const Frames& frames, const std::string& method) {
     return std::ranges::find_if(frames,

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -96,6 +97,15 @@ std::filesystem::path build_dir() {
 
 bool has_program(const std::string& name) {
     return std::system(fmt::format("command -v '{}' >/dev/null", name).c_str()) == 0;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+    std::vector<std::string> pieces;
+    while (!text.empty()) {
+        pieces.emplace_back(text.substr(0, text.find(separator)));
+        text.remove_prefix(std::min(pieces.back().size() + 1, text.size()));
+    }
+    return pieces;
 }
 
 bool in_ci() {

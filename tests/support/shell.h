@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace test {
 
@@ -42,6 +43,8 @@ std::filesystem::path source_dir();
 std::filesystem::path build_dir();
 bool has_program(const std::string& name);
 bool in_ci();
+// Without an empty last piece.
+std::vector<std::string> split(std::string_view text, char separator);
 
 }  // namespace test
 

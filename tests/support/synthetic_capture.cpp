@@ -6,6 +6,7 @@
 #include "format/base/time_units.h"
 #include "format/capture/framing.h"
 #include "format/capture/module_row.h"
+#include "tests/support/shell.h"
 
 namespace test {
 namespace {
@@ -13,15 +14,6 @@ namespace {
 namespace pb = ecap::pb;
 
 using ecap::kSecond;
-
-std::vector<std::string> split(std::string_view text, char separator) {
-    std::vector<std::string> pieces;
-    while (!text.empty()) {
-        pieces.emplace_back(text.substr(0, text.find(separator)));
-        text.remove_prefix(std::min(pieces.back().size() + 1, text.size()));
-    }
-    return pieces;
-}
 
 int64_t delta(uint64_t& last, uint64_t value) {
     return static_cast<int64_t>(value - std::exchange(last, value));

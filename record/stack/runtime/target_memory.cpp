@@ -109,6 +109,12 @@ size_t TargetMemory::read(uint64_t address, void* to, size_t bytes) {
     return got;
 }
 
+std::string TargetMemory::read(uint64_t address, size_t most) {
+    std::string bytes(most, '\0');
+    bytes.resize(read(address, bytes.data(), most));
+    return bytes;
+}
+
 bool TargetMemory::read_or_recall(uint64_t address, void* to, size_t bytes) {
     if (read_from_event(address, to, bytes)) {
         return true;

@@ -55,6 +55,7 @@ public:
 
     // From the process as it is now, as much as can be read. One call costs about a microsecond.
     size_t read(uint64_t address, void* to, size_t bytes);
+    std::string read(uint64_t address, size_t most);
     template <typename Value>
     std::optional<Value> load(uint64_t address) {
         Value value{};

@@ -27,7 +27,7 @@ struct Fragment {
 
 Fragment read_fragment(const Target& target, uint64_t tagged) {
     const Layout& layout = target.layout;
-    const std::string bytes = bytes_at(target.memory, tagged & ~kCollectibleTag, kRecordBytes);
+    const std::string bytes = target.memory.read(tagged & ~kCollectibleTag, kRecordBytes);
     return {
         field<uint64_t>(bytes, layout.fragment_next), field<uint64_t>(bytes, layout.fragment_start),
         field<uint64_t>(bytes, layout.fragment_end), field<uint64_t>(bytes, layout.fragment_range)};
@@ -35,7 +35,7 @@ Fragment read_fragment(const Target& target, uint64_t tagged) {
 
 std::optional<CodeRange> read_range(const Target& target, const Fragment& fragment) {
     const Layout& layout = target.layout;
-    const std::string bytes = bytes_at(target.memory, fragment.range, kRecordBytes);
+    const std::string bytes = target.memory.read(fragment.range, kRecordBytes);
     const auto flags = field<uint32_t>(bytes, layout.range_flags);
     const CodeRange range{
         .start = field<uint64_t>(bytes, layout.range_start),
@@ -56,7 +56,7 @@ public:
         : target_(target), last_read_(target.memory.reads() + kMostListingReads) {}
 
     void add_node(uint64_t node, unsigned level) {
-        const std::string slots = bytes_at(target_.memory, node, kNodeSlots * sizeof(uint64_t));
+        const std::string slots = target_.memory.read(node, kNodeSlots * sizeof(uint64_t));
         for (ecap::ByteReader reader(slots); !reader.at_end() && may_read();) {
             const uint64_t slot = reader.u64();
             if (level == 1) {

@@ -151,7 +151,7 @@ private:
         }
         const std::string_view mark = target_.port.barrier_page_start;
         if (cursor.pc() - frame.mapping->start >= cursor.arch.page_bytes ||
-            bytes_at(target_.memory, frame.mapping->start, mark.size()) != mark) {
+            target_.memory.read(frame.mapping->start, mark.size()) != mark) {
             return leave_stub(code_.releases_heaps() ? nullptr : names_.intern({"stub"}), code,
                               cursor);
         }

@@ -32,7 +32,7 @@ constexpr std::array<std::string_view, 10> kStubNames{
 class HeapMap {
 public:
     HeapMap(const Target& target, const CodeRange& range) : memory_(target.memory) {
-        const std::string heap = bytes_at(memory_, range.heap, kRecordBytes);
+        const std::string heap = memory_.read(range.heap, kRecordBytes);
         base = field<uint64_t>(heap, target.layout.heap_map_base);
         end = std::min(field<uint64_t>(heap, target.layout.heap_end), range.end);
         words_ = field<uint64_t>(heap, target.layout.heap_map);
@@ -102,7 +102,7 @@ std::optional<CodePiece> read_jitted(const Target& target, const CodeRange& rang
     if (*header <= kLastStubKind) {
         return stub_piece(entry, pc + 1, kStubNames[*header < kStubNames.size() ? *header : 0]);
     }
-    const std::string fields = bytes_at(memory, *header, kRecordBytes);
+    const std::string fields = memory.read(*header, kRecordBytes);
     const uint64_t table = *header + layout.header_functions;
     const std::optional<Function> main =
         port.read_function(memory, range.start, ecap::slice(fields, layout.header_functions));
@@ -117,8 +117,7 @@ std::optional<CodePiece> read_jitted(const Target& target, const CodeRange& rang
                 return target.memory.load<uint32_t>(table + index * target.port.entry_bytes);
             });
         const uint64_t place = table + uint64_t{started.value_or(1) - 1} * port.entry_bytes;
-        function =
-            port.read_function(memory, range.start, bytes_at(memory, place, port.entry_bytes));
+        function = port.read_function(memory, range.start, memory.read(place, port.entry_bytes));
     }
     if (!function || pc < function->start || pc >= function->end || function->end > range.end) {
         return std::nullopt;

@@ -32,7 +32,7 @@ uint8_t width_of(const schema::Column& column, uint8_t heap_flags, const RowCoun
 
 std::optional<Metadata> Metadata::open(TargetMemory& memory, const MetadataPlace& place) {
     constexpr size_t kVersionText = 12;
-    const std::string root = bytes_at(memory, place.address, kHeaderBytes);
+    const std::string root = memory.read(place.address, kHeaderBytes);
     ecap::ByteReader reader(root, kVersionText);
     reader.skip(uint64_t{reader.u32()} + sizeof(uint16_t));
     Metadata metadata(memory);
@@ -61,7 +61,7 @@ std::optional<Metadata> Metadata::open(TargetMemory& memory, const MetadataPlace
 
 bool Metadata::lay_out_tables(const Stream& stream) {
     constexpr size_t kHeapFlags = 6;
-    const std::string header = bytes_at(*memory_, stream.address, kHeaderBytes);
+    const std::string header = memory_->read(stream.address, kHeaderBytes);
     ecap::ByteReader reader(header, kHeapFlags);
     const uint8_t heap_flags = reader.u8();
     reader.skip(1);
@@ -90,7 +90,7 @@ std::optional<Metadata::Row> Metadata::row(Table table, uint32_t number) const {
         return std::nullopt;
     }
     const std::string bytes =
-        bytes_at(*memory_, rows.address + uint64_t{number - 1} * rows.row_bytes, rows.row_bytes);
+        memory_->read(rows.address + uint64_t{number - 1} * rows.row_bytes, rows.row_bytes);
     ecap::ByteReader reader(bytes);
     Row values{};
     for (size_t column = 0; column < kMostColumns; ++column) {
@@ -124,8 +124,8 @@ std::string Metadata::blob(uint32_t offset) const {
     if (offset >= blobs_.bytes) {
         return {};
     }
-    const std::string bytes = bytes_at(*memory_, blobs_.address + offset,
-                                       std::min<size_t>(kMostBlobBytes, blobs_.bytes - offset));
+    const std::string bytes = memory_->read(
+        blobs_.address + offset, std::min<size_t>(kMostBlobBytes, blobs_.bytes - offset));
     ecap::ByteReader reader(bytes);
     return std::string(reader.bytes(read_compressed(reader)));
 }

@@ -16,7 +16,7 @@ constexpr uint32_t kIsMapped = 1;
 class PeImage {
 public:
     PeImage(TargetMemory& memory, uint64_t base, bool is_mapped)
-        : bytes_(bytes_at(memory, base, kHeadersBytes)),
+        : bytes_(memory.read(base, kHeadersBytes)),
           header_(ecap::slice(bytes_, field<uint32_t>(bytes_, kHeaderPlace))),
           base_(base),
           is_mapped_(is_mapped) {}
@@ -71,10 +71,10 @@ MetadataPlace in_image(const Target& target, uint64_t image) {
     constexpr size_t kMetadataSize = 12;
     const auto& [memory, layout, port, globals] = target;
     const std::string loaded =
-        bytes_at(memory, pointer_in(memory, image, layout.image_loaded), kRecordBytes);
+        memory.read(pointer_in(memory, image, layout.image_loaded), kRecordBytes);
     const PeImage file(memory, field<uint64_t>(loaded, layout.loaded_base),
                        field<uint32_t>(loaded, layout.loaded_flags) & kIsMapped);
-    const std::string header = bytes_at(memory, file.managed_header(), kRecordBytes);
+    const std::string header = memory.read(file.managed_header(), kRecordBytes);
     return {file.address_of(field<uint32_t>(header, kMetadataAddress)),
             field<uint32_t>(header, kMetadataSize)};
 }

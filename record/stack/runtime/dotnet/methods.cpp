@@ -26,7 +26,7 @@ uint64_t Method::print() const {
 
 std::optional<Method> Methods::read(uint64_t method, bool is_permanent) {
     const auto& [memory, layout, port, globals] = target_;
-    const std::string fields = bytes_at(memory, method, kRecordBytes);
+    const std::string fields = memory.read(method, kRecordBytes);
     if ((field<uint16_t>(fields, layout.method_flags) & kKindMask) == kDynamicKind) {
         const auto name = text_at(memory, field<uint64_t>(fields, layout.method_dynamic_name));
         if (!name) {
@@ -35,9 +35,8 @@ std::optional<Method> Methods::read(uint64_t method, bool is_permanent) {
         return Method{.dynamic_name = name->empty() ? "[dynamic method]" : *name};
     }
     const uint64_t place = field<uint8_t>(fields, layout.method_place_in_chunk) * kMethodAlignment;
-    const std::string chunk = bytes_at(memory, method - place - layout.chunk_bytes, kRecordBytes);
-    const std::string type =
-        bytes_at(memory, field<uint64_t>(chunk, layout.chunk_type), kRecordBytes);
+    const std::string chunk = memory.read(method - place - layout.chunk_bytes, kRecordBytes);
+    const std::string type = memory.read(field<uint64_t>(chunk, layout.chunk_type), kRecordBytes);
     const auto address = field<uint64_t>(type, layout.type_module);
     const Module* module = find_module(address, is_permanent);
     if (fields.empty() || !module) {

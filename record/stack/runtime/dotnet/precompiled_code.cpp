@@ -117,9 +117,8 @@ std::optional<CodePiece> find_method(const Target& target, uint64_t owner, Funct
 std::optional<CodePiece> find_precompiled(const Target& target, const CodeRange& range,
                                           uint64_t pc) {
     const Layout& layout = target.layout;
-    const std::string image =
-        bytes_at(target.memory, pointer_in(target.memory, range.module, layout.module_precompiled),
-                 kRecordBytes);
+    const std::string image = target.memory.read(
+        pointer_in(target.memory, range.module, layout.module_precompiled), kRecordBytes);
     const auto table = field<uint64_t>(image, layout.precompiled_functions);
     if (table < range.start || table >= range.end) {
         return std::nullopt;

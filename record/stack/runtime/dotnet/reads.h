@@ -18,13 +18,6 @@ Value field(std::string_view bytes, uint64_t offset) {
     return ecap::ByteReader(bytes, offset).read<Value>();
 }
 
-// As many as can be read.
-inline std::string bytes_at(TargetMemory& memory, uint64_t address, size_t most) {
-    std::string bytes(most, '\0');
-    bytes.resize(memory.read(address, bytes.data(), most));
-    return bytes;
-}
-
 // 0 where it cannot be read, and for a null `object`.
 inline uint64_t pointer_in(TargetMemory& memory, uint64_t object, uint64_t offset) {
     return object != 0 ? memory.load<uint64_t>(object + offset).value_or(0) : 0;

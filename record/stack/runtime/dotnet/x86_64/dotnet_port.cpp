@@ -52,10 +52,10 @@ std::optional<Function> read_function(TargetMemory& memory, uint64_t base, std::
     if (!fields.ok() || start >= end) {
         return std::nullopt;
     }
-    std::string info = bytes_at(memory, place, kUsualBytes);
+    std::string info = memory.read(place, kUsualBytes);
     const size_t size = kInfoHeaderBytes + kCodeBytes * field<uint8_t>(info, 2);
     if (size > info.size()) {
-        info = bytes_at(memory, place, size);
+        info = memory.read(place, size);
     }
     const bool is_version_1 = (field<uint8_t>(info, 0) & 7) == 1;
     if (info.size() < size || !is_version_1) {
