@@ -10,6 +10,11 @@ namespace {
 
 using ::testing::HasSubstr;
 
+// Only C2 takes a call site's target for a constant. The rest has each version free code soon.
+const std::string kFreesCodeSoon =
+    "-XX:-TieredCompilation -XX:CompileThreshold=300 -XX:+IgnoreUnrecognizedVMOptions "
+    "-XX:ReservedCodeCacheSize=2500k -XX:SweeperThreshold=0.00001 -XX:+UseSerialGC ";
+
 class JavaDoubts : public JavaTest {
 protected:
     // The recorder is stopped half of the time, so that addresses have changed hands when it looks.
@@ -58,11 +63,11 @@ TEST_P(JavaDoubts, NorDoesItWhereTheJvmKeepsNoStatistics) {
 }
 
 TEST_P(JavaDoubts, DiscardedCodeLendsNoName) {
-    // Only C2 takes a call site's target for a constant. The rest has each version free code soon.
-    expect_no_wrong_name(
-        "-XX:-TieredCompilation -XX:CompileThreshold=300 -XX:+IgnoreUnrecognizedVMOptions "
-        "-XX:ReservedCodeCacheSize=2500k -XX:SweeperThreshold=0.00001 -XX:+UseSerialGC Reuse 300 "
-        "keep");
+    expect_no_wrong_name(kFreesCodeSoon + "Reuse 300 keep");
+}
+
+TEST_P(JavaDoubts, NorDoesItWhereSweepsLeaveNoTrace) {
+    expect_no_wrong_name(kFreesCodeSoon + "-XX:-UseCodeCacheFlushing Reuse 300 keep");
 }
 
 TEST_P(JavaDoubts, GarbageInTheTablesEndsOnlyStacks) {

@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "record/stack/runtime/elf_functions.h"
+#include "record/stack/runtime/jvm/code_heaps.h"
+#include "record/stack/runtime/jvm/freeing.h"
 #include "record/stack/runtime/jvm/layout.h"
 #include "record/stack/runtime/jvm/methods.h"
-#include "record/stack/runtime/jvm/unloading.h"
 #include "record/stack/runtime/name_cache.h"
 #include "record/stack/runtime/target_memory.h"
 
@@ -66,8 +67,8 @@ struct Blob {
 class CodeCache {
 public:
     // The references must outlive it.
-    CodeCache(const Layout& layout, TargetMemory& memory, NameCache& names, Unloading& unloading)
-        : layout_(layout), memory_(memory), names_(names), unloading_(unloading) {}
+    CodeCache(const Layout& layout, TargetMemory& memory, NameCache& names, Freeing& freeing)
+        : layout_(layout), memory_(memory), names_(names), freeing_(freeing) {}
 
     // False until the JVM has made it.
     bool find_heaps();
@@ -79,8 +80,7 @@ public:
         Blob* blob = nullptr;
         Doubt doubt = Doubt::kNone;
     };
-    // `sampled` is what the event brought along of the code at `address`, if anything.
-    Found find(uint64_t address, std::string_view sampled = {});
+    Found find(uint64_t address);
     // For a blob that was found for an earlier event.
     bool was_there(Blob& blob) {
         const uint64_t event_ns = memory_.event_ns();
@@ -89,42 +89,25 @@ public:
         blob.last_used_ns = is_sure ? std::max(blob.last_used_ns, event_ns) : blob.last_used_ns;
         return is_sure;
     }
-    // Looks now. Once the process is gone, that goes by how soon it has lately freed code.
+    // Looks now. Once the process is gone, that goes by whether it may have freed any code.
     bool is_still_there(Blob& blob);
 
-    // Some code that was on a stack then is gone.
-    void note_freed(uint64_t used_ns);
     void forget();
 
 private:
-    struct Heap {
-        AddressRange addresses;
-        uint64_t map = 0;
-        unsigned segment_bits = 0;
-    };
-
-    const Heap* heap_of(uint64_t address) const;
-    std::optional<uint64_t> find_block(uint64_t address);
+    const CodeHeap* heap_of(uint64_t address) const;
     Blob* read(uint64_t address);
     void read_compiled(std::string_view header, Blob& blob) const;
     uint64_t print_of(std::string_view block, bool is_compiled) const;
-    bool may_have_replaced_other_code(uint64_t address, std::string_view sampled);
-    bool is_freed_within(uint64_t waited_ns) const;
-    void look_at_newest();
 
     const Layout& layout_;
     TargetMemory& memory_;
     NameCache& names_;
-    Unloading& unloading_;
-    std::vector<Heap> heaps_;
+    Freeing& freeing_;
+    std::vector<CodeHeap> heaps_;
     std::deque<Blob> all_;
     // By the end of their code.
     std::map<uint64_t, Blob*> present_;
-
-    // The compiled methods that were found last. They show how soon code is freed after it has run.
-    std::deque<Blob*> newest_;
-    uint64_t freed_after_ns_ = 0;
-    uint64_t freed_seen_ns_ = 0;
 };
 
 }  // namespace erecord::jvm

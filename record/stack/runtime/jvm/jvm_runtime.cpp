@@ -21,9 +21,10 @@ class JvmInstance final : public Instance {
 public:
     JvmInstance(const TableExports& exports, const Port& port, const InstanceContext& context)
         : exports_(exports), port_(port), context_(context) {
-        // For one that already runs, so that what it unloads from now on shows.
+        // For one that already runs, so that what it frees from now on shows.
         if (!context.is_forked && read_layout().lacking.empty() && vm_->has_started()) {
             vm_->unloading.look();
+            vm_->code_freeing.look();
         } else {
             vm_.reset();
         }
@@ -39,6 +40,10 @@ public:
     bool take_news() override { return vm_ && vm_->virtual_threads.take_news(); }
 
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
+        // A change that is noticed late casts doubt on the events in between.
+        if (vm_ && vm_->has_started()) {
+            vm_->code_freeing.count();
+        }
         if (!frame.mapping->binary->is_anonymous()) {
             return std::nullopt;
         }

@@ -8,8 +8,6 @@
 namespace erecord::jvm {
 namespace {
 
-constexpr uint64_t kWord = sizeof(uint64_t);
-
 uint64_t find_known_class(const Layout& layout, TargetMemory& memory, std::string_view name) {
     constexpr uint64_t kMostClasses = 256;
     for (uint64_t index = 0; layout.known_classes && index < kMostClasses; ++index) {
@@ -28,8 +26,7 @@ uint64_t find_known_class(const Layout& layout, TargetMemory& memory, std::strin
 std::optional<std::string> read_symbol(const Layout& layout, TargetMemory& memory, uint64_t place) {
     constexpr size_t kUsualBytes = 192;
     const uint64_t address = memory.load<uint64_t>(place).value_or(0);
-    std::string symbol(kUsualBytes, '\0');
-    symbol.resize(address ? memory.read(address, symbol.data(), symbol.size()) : 0);
+    const std::string symbol = address ? memory.read(address, kUsualBytes) : "";
     const auto length = static_cast<uint16_t>(layout.symbol_length.in(symbol));
     std::string text(ecap::slice(symbol, layout.symbol_text.offset, length));
     if (text.size() < length) {

@@ -101,6 +101,14 @@ constexpr FieldRow kOptionalRows[] = {
     {&L::counter_name, {"PerfDataEntry::name_offset"}},
     {&L::counter_value, {"PerfDataEntry::data_offset"}},
 
+    {&L::traversal_mark, {"nmethod::_stack_traversal_mark"}},
+    {&L::compiled_state, {"nmethod::_state", "CompiledMethod::_state"}},
+    {&L::entry_bytecode, {"nmethod::_entry_bci"}},
+    {&L::flags, {"JVMFlag::flags", "Flag::flags"}},
+    {&L::flag_count, {"JVMFlag::numFlags", "Flag::numFlags"}},
+    {&L::flag_name, {"JVMFlag::_name", "Flag::_name"}},
+    {&L::flag_value, {"JVMFlag::_addr", "Flag::_addr"}},
+
     {&L::known_classes, {"vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"}},
     {&L::class_pool, {"InstanceKlass::_constants"}},
     {&L::class_fields, {"InstanceKlass::_fieldinfo_stream"}},
@@ -183,6 +191,9 @@ Layout Layout::of(const VmTables& tables, TargetMemory& memory) {
             lacks(name);
         }
     }
+    layout.flag_bytes =
+        std::min(find_in(tables.sizes, tables.sizes.contains("JVMFlag") ? "JVMFlag" : "Flag"),
+                 kLargestClass);
     constexpr std::string_view kStubs = "StubRoutines::_";
     for (const auto& [name, field] : tables.fields) {
         if (name.starts_with(kStubs)) {
@@ -202,8 +213,9 @@ std::optional<uint64_t> read_field(TargetMemory& memory, const Field& field, uin
 }
 
 std::string read_bytes(TargetMemory& memory, uint64_t address, size_t count) {
-    std::string bytes(count, '\0');
-    return memory.read(address, bytes.data(), count) == count ? bytes : std::string();
+    std::string bytes = memory.read(address, count);
+    bytes.resize(bytes.size() == count ? count : 0);
+    return bytes;
 }
 
 }  // namespace erecord::jvm

@@ -9,6 +9,8 @@
 
 namespace erecord::jvm {
 
+inline constexpr uint64_t kWord = 8;
+
 // Where one JVM keeps what a walk needs. layout.cpp has HotSpot's name for each field, and says
 // which only some versions have.
 struct Layout {
@@ -43,6 +45,9 @@ struct Layout {
 
     Field collections, counters_first, counters_used, counter_length, counter_name, counter_value;
 
+    // Only for versions that have a sweeper.
+    Field traversal_mark, compiled_state, entry_bytecode, flags, flag_count, flag_name, flag_value;
+
     // Only for virtual threads.
     Field known_classes, class_pool, class_fields, object_bytes, thread_stack_end,
         thread_stack_size;
@@ -50,7 +55,7 @@ struct Layout {
 
     // The sizes of classes.
     uint32_t block_bytes = 0, compiled_bytes = 0, point_bytes = 0, codelet_bytes = 0;
-    uint32_t method_bytes = 0, const_method_bytes = 0, pool_bytes = 0;
+    uint32_t method_bytes = 0, const_method_bytes = 0, pool_bytes = 0, flag_bytes = 0;
 
     // The bit that keeps a method out of backtraces: in `method_flags`, else in `const_flags`.
     uint32_t hidden_bit = 0;

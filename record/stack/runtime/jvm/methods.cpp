@@ -11,7 +11,6 @@
 namespace erecord::jvm {
 namespace {
 
-constexpr uint64_t kWord = sizeof(uint64_t);
 constexpr uint64_t kNativeAccess = 0x100;
 constexpr uint64_t kHasLines = 1;
 // A method has at most 65,535 bytecodes, and rarely more than a line for each few.
@@ -57,7 +56,9 @@ Methods::Found Methods::read_anew(uint64_t address) {
     const uint64_t began_ns = memory_.now_ns();
     std::optional<Method> fresh = names_.is_full() ? std::nullopt : read(address);
     if (!fresh) {
-        return {.doubt = unloading_.may_have_happened() ? Doubt::kReplaced : Doubt::kUnreadable};
+        return {.doubt = unloading_.may_have_happened_since(memory_.event_ns())
+                             ? Doubt::kReplaced
+                             : Doubt::kUnreadable};
     }
     Method*& known = by_address_[address];
     if (!known || known->print != fresh->print || known->pool_cache != fresh->pool_cache ||

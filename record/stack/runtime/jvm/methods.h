@@ -9,8 +9,8 @@
 
 #include "record/model/frame.h"
 #include "record/stack/runtime/code_lines.h"
+#include "record/stack/runtime/jvm/freeing.h"
 #include "record/stack/runtime/jvm/layout.h"
-#include "record/stack/runtime/jvm/unloading.h"
 #include "record/stack/runtime/name_cache.h"
 #include "record/stack/runtime/target_memory.h"
 
@@ -46,7 +46,7 @@ enum class Doubt : uint8_t { kNone, kUnreadable, kReplaced };
 class Methods {
 public:
     // The references must outlive it.
-    Methods(const Layout& layout, TargetMemory& memory, NameCache& names, Unloading& unloading)
+    Methods(const Layout& layout, TargetMemory& memory, NameCache& names, Freeing& unloading)
         : layout_(layout), memory_(memory), names_(names), unloading_(unloading) {}
 
     struct Found {
@@ -80,7 +80,7 @@ private:
     const Layout& layout_;
     TargetMemory& memory_;
     NameCache& names_;
-    Unloading& unloading_;
+    Freeing& unloading_;
     std::deque<Method> all_;
     tsl::robin_map<uint64_t, Method*> by_address_;
     tsl::robin_map<uint64_t, Witness> loaders_;

@@ -8,8 +8,6 @@
 namespace erecord::jvm {
 namespace {
 
-constexpr uint64_t kWord = sizeof(uint64_t);
-
 uint32_t int_at(std::string_view object, uint64_t offset) {
     return ecap::ByteReader(object, offset).u32();
 }

@@ -12,9 +12,10 @@ Vm::Vm(Layout of, TargetMemory& target, NameCache& cache)
     : layout(std::move(of)),
       memory(target),
       names(cache),
-      unloading(layout, memory),
+      unloading(Freeing::Of::kClasses, layout, memory),
+      code_freeing(Freeing::Of::kCode, layout, memory),
       methods(layout, memory, names, unloading),
-      code(layout, memory, names, unloading),
+      code(layout, memory, names, code_freeing),
       scopes(layout, memory, names, methods, code),
       virtual_threads(layout, memory),
       on_trim_(names.on_trim([this] {

@@ -7,10 +7,10 @@
 
 #include "record/stack/runtime/jvm/code_cache.h"
 #include "record/stack/runtime/jvm/codelets.h"
+#include "record/stack/runtime/jvm/freeing.h"
 #include "record/stack/runtime/jvm/layout.h"
 #include "record/stack/runtime/jvm/methods.h"
 #include "record/stack/runtime/jvm/scopes.h"
-#include "record/stack/runtime/jvm/unloading.h"
 #include "record/stack/runtime/jvm/virtual_threads.h"
 #include "record/stack/runtime/name_cache.h"
 #include "record/stack/runtime/target_memory.h"
@@ -39,7 +39,8 @@ public:
     const Layout layout;
     TargetMemory& memory;
     NameCache& names;
-    Unloading unloading;
+    Freeing unloading;
+    Freeing code_freeing;
     Methods methods;
     CodeCache code;
     Scopes scopes;

@@ -84,7 +84,7 @@ uint8_t width_of(std::string_view type, const VmTables& tables) {
     for (const std::string_view qualifier : {"const ", "volatile "}) {
         type.remove_prefix(type.starts_with(qualifier) ? qualifier.size() : 0);
     }
-    const auto size = tables.sizes.find(type);
+    const auto size = tables.sizes.find(type == "signed char" ? "char" : type);
     return size != tables.sizes.end() && size->second - 1 < sizeof(uint64_t) ? size->second
                                                                              : sizeof(uint64_t);
 }

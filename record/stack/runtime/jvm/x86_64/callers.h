@@ -14,7 +14,6 @@
 
 namespace erecord::jvm {
 
-inline constexpr int64_t kWord = 8;
 // DWARF's numbers of the registers in which HotSpot passes the return address of an exception, the
 // method that it calls, and the caller's stack pointer or else the bytecode that runs.
 inline constexpr unsigned kThrowerRegister = 1;

@@ -133,7 +133,6 @@ OwnFrame leave_compiled(const Step& step, Blob& blob) {
     }
     // Then other code has made the call.
     if (!is_noted && blob.points && !step.call_target(pc)) {
-        step.vm.code.note_freed(step.vm.memory.event_ns());
         return {.ending = Ending::kMappingChanged};
     }
     const Scopes::Found found = is_noted ? step.vm.scopes.name(blob, pc)

@@ -23,8 +23,7 @@ public:
         if (const CallSite* site = cursor.pc_is_exact ? nullptr : step.known_site(pc)) {
             return leave_site(step, *site);
         }
-        const auto [blob, doubt] =
-            cursor.pc_is_exact ? vm_.code.find(pc, code.sampled_at(pc)) : vm_.code.find(pc - 1);
+        const auto [blob, doubt] = vm_.code.find(cursor.pc_is_exact ? pc : pc - 1);
         if (!blob) {
             return {.ending = ending_for(doubt)};
         }

@@ -1,0 +1,152 @@
+#include "record/stack/runtime/jvm/sweeps.h"
+
+#include <algorithm>
+#include <string>
+
+#include "record/stack/runtime/block_reader.h"
+#include "record/system/clock.h"
+
+namespace erecord::jvm {
+namespace {
+
+constexpr size_t kWitnesses = 4;
+constexpr int64_t kManySweeps = 2;
+constexpr size_t kLongestName = 64;
+
+}  // namespace
+
+bool Sweeps::leave_traces(const Layout& layout, TargetMemory& memory) {
+    constexpr uint64_t kMostFlags = 4096;
+    const uint64_t count = std::min(read_field(memory, layout.flag_count).value_or(0), kMostFlags);
+    const std::string flags =
+        read_bytes(memory, read_field(memory, layout.flags).value_or(0), count * layout.flag_bytes);
+    BlockReader names(memory);
+    for (size_t at = 0; at < flags.size(); at += layout.flag_bytes) {
+        const std::string_view flag = std::string_view(flags).substr(at);
+        if (names.text(layout.flag_name.in(flag), kLongestName) == "UseCodeCacheFlushing") {
+            return memory.load<uint8_t>(layout.flag_value.in(flag)) == 1;
+        }
+    }
+    return false;
+}
+
+Sweeps::Sweeps(const Layout& layout, TargetMemory& memory)
+    : layout_(layout), memory_(memory), heaps_(read_code_heaps(layout, memory)) {}
+
+std::optional<Sweeps::Witness> Sweeps::witness_in(uint64_t address, std::string_view block) const {
+    constexpr int64_t kUsualEntry = -1;
+    const Layout& at = layout_;
+    const std::string_view header = ecap::slice(block, at.block_bytes);
+    // The tables lack it, but it follows the mark in every version.
+    const Field hotness{at.traversal_mark.offset + kWord, sizeof(int32_t)};
+    if (at.block_is_used.in(block) == 0 || at.compiled_state.in(header) != 0 ||
+        at.entry_bytecode.signed_in(header) != kUsualEntry) {
+        return std::nullopt;
+    }
+    return Witness{address, at.compile_id.in(header), hotness.signed_in(header)};
+}
+
+// The coldest of the first few, as one that is on a stack at each sweep never changes.
+void Sweeps::find_witnesses() {
+    constexpr int kMostBlocks = 20'000;
+    constexpr size_t kCandidates = 32;
+    searched_ns_ = memory_.now_ns();
+    BlockReader reader(memory_);
+    std::vector<Witness> candidates;
+    bool has_compiled_code = false;
+    for (const CodeHeap& heap : heaps_) {
+        uint64_t address = heap.addresses.start;
+        for (int count = 0; count < kMostBlocks && candidates.size() < kCandidates; ++count) {
+            const std::string block =
+                reader.bytes(address, layout_.block_bytes + layout_.compiled_bytes).value_or("");
+            const uint64_t name = layout_.blob_name.in(ecap::slice(block, layout_.block_bytes));
+            if (reader.text(name, kLongestName) == "nmethod") {
+                has_compiled_code = true;
+                const std::optional<Witness> witness = witness_in(address, block);
+                if (witness && std::ranges::count(witnesses_, address, &Witness::block) == 0) {
+                    candidates.push_back(*witness);
+                }
+            }
+            const uint64_t bytes = layout_.block_length.in(block) << heap.segment_bits;
+            if (address += bytes; bytes == 0 || !heap.addresses.contains(address)) {
+                break;
+            }
+        }
+    }
+    std::ranges::stable_sort(candidates, {}, &Witness::hotness);
+    candidates.resize(std::min(candidates.size(), kWitnesses - witnesses_.size()));
+    witnesses_.insert(witnesses_.end(), candidates.begin(), candidates.end());
+    notice(has_compiled_code && witnesses_.empty() ? kManySweeps : 0);
+}
+
+// Twice the size of the code cache in megabytes, of which the heaps may lack a few pages.
+int64_t Sweeps::first_hotness() const {
+    constexpr uint64_t kMegabyte = 1 << 20;
+    uint64_t bytes = kMegabyte / 16;
+    for (const CodeHeap& heap : heaps_) {
+        bytes += heap.addresses.size();
+    }
+    return static_cast<int64_t>(bytes / kMegabyte * 2);
+}
+
+void Sweeps::notice(int64_t sweeps) {
+    for (sweeps = std::min(sweeps, kManySweeps); sweeps > 0; --sweeps) {
+        noticed_ns_ = {noticed_ns_[1], memory_.now_ns()};
+    }
+}
+
+// Keeps those that have seen the most sweeps, and says how many.
+std::optional<int64_t> Sweeps::question_witnesses() {
+    std::vector<Witness> lasting;
+    int64_t most = 0;
+    bool was_freed = false;
+    for (const Witness& known : witnesses_) {
+        const std::string block =
+            read_bytes(memory_, known.block, layout_.block_bytes + layout_.compiled_bytes);
+        if (block.empty()) {
+            return std::nullopt;
+        }
+        std::optional<Witness> witness = witness_in(known.block, block);
+        if (layout_.block_is_used.in(block) == 0 ||
+            layout_.compile_id.in(ecap::slice(block, layout_.block_bytes)) != known.compile_id) {
+            was_freed = true;
+        } else if (witness && witness->hotness <= known.hotness) {
+            witness->drop = known.hotness - witness->hotness;
+            most = std::max(most, witness->drop);
+            lasting.push_back(*witness);
+        }
+    }
+    std::erase_if(lasting, [=](const Witness& witness) { return witness.drop < most; });
+    witnesses_ = std::move(lasting);
+    return was_freed ? kManySweeps : most;
+}
+
+void Sweeps::look(bool is_needed) {
+    constexpr uint64_t kSearchPauseNs = kSecond / 10;
+    const std::vector<Witness> old = witnesses_;
+    // New ones join first, so that the old ones answer for the time until then.
+    if (!old.empty() && old.size() < kWitnesses &&
+        memory_.now_ns() > searched_ns_ + kSearchPauseNs) {
+        find_witnesses();
+    }
+    const std::optional<int64_t> sweeps = question_witnesses();
+    if (!sweeps) {
+        witnesses_ = old;
+        return;
+    }
+    notice(*sweeps);
+    if (old.empty() ? !is_needed : std::ranges::any_of(old, [this](const Witness& one) {
+            return std::ranges::count(witnesses_, one.block, &Witness::block) != 0;
+        })) {
+        return;
+    }
+    // Nothing has lasted, so all that can be told is that there has never been a sweep.
+    find_witnesses();
+    const bool has_swept =
+        noticed_ns_[1] != 0 || std::ranges::any_of(witnesses_, [this](auto& one) {
+            return one.hotness < first_hotness();
+        });
+    notice(has_swept ? kManySweeps : 0);
+}
+
+}  // namespace erecord::jvm
