@@ -66,8 +66,12 @@ TEST_P(JavaDoubts, DiscardedCodeLendsNoName) {
     expect_no_wrong_name(kFreesCodeSoon + "Reuse 300 keep");
 }
 
+TEST_P(JavaDoubts, NorDoesItWhereOnlyTheSweeperFreesIt) {
+    expect_no_wrong_name(kFreesCodeSoon + "Reuse 300 leave");
+}
+
 TEST_P(JavaDoubts, NorDoesItWhereSweepsLeaveNoTrace) {
-    expect_no_wrong_name(kFreesCodeSoon + "-XX:-UseCodeCacheFlushing Reuse 300 keep");
+    expect_no_wrong_name(kFreesCodeSoon + "-XX:-UseCodeCacheFlushing Reuse 300 leave");
 }
 
 TEST_P(JavaDoubts, GarbageInTheTablesEndsOnlyStacks) {

@@ -8,8 +8,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Reuse COUNT unload|keep: runs copies of one class, each under its own number and on a thread of
- * that name. Then it discards the class, or only its compiled code. Every tenth runs for long.
+ * Reuse COUNT unload|keep|leave: runs copies of one class, each under its own number and on a thread
+ * of that name. Then it discards the class, or only its compiled code, and collects unless it is to
+ * leave that to the JVM. Every tenth runs for long.
  */
 public class Reuse extends ClassLoader {
     static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
@@ -39,8 +40,10 @@ public class Reuse extends ClassLoader {
         List<Class<?>> kept = new ArrayList<>();
         for (int number = 1000; number < 1000 + Integer.parseInt(arguments[0]); number++) {
             SITE.setTarget(MethodHandles.constant(int.class, number % 10 == 9 ? 8_000_000 : 400_000));
-            run(copy(template, number), arguments[1].equals("keep") ? kept : new ArrayList<>());
-            System.gc();
+            run(copy(template, number), arguments[1].equals("unload") ? new ArrayList<>() : kept);
+            if (!arguments[1].equals("leave")) {
+                System.gc();
+            }
         }
     }
 

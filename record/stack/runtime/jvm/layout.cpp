@@ -104,6 +104,8 @@ constexpr FieldRow kOptionalRows[] = {
     {&L::traversal_mark, {"nmethod::_stack_traversal_mark"}},
     {&L::compiled_state, {"nmethod::_state", "CompiledMethod::_state"}},
     {&L::entry_bytecode, {"nmethod::_entry_bci"}},
+    {&L::method_counters, {"Method::_method_counters"}},
+    {&L::code_age, {"MethodCounters::_nmethod_age"}},
     {&L::flags, {"JVMFlag::flags", "Flag::flags"}},
     {&L::flag_count, {"JVMFlag::numFlags", "Flag::numFlags"}},
     {&L::flag_name, {"JVMFlag::_name", "Flag::_name"}},

@@ -46,6 +46,15 @@ std::optional<Sweeps::Witness> Sweeps::witness_in(uint64_t address, std::string_
     return Witness{address, at.compile_id.in(header), hotness.signed_in(header)};
 }
 
+// A method that was once discarded as cold counts its calls. While it has any, the sweeper makes it
+// hot again every so many sweeps, so a round of those would go unseen.
+bool Sweeps::is_aged(std::string_view block) const {
+    const uint64_t method = layout_.compiled_method.in(ecap::slice(block, layout_.block_bytes));
+    const uint64_t counters = read_field(memory_, layout_.method_counters, method).value_or(0);
+    return layout_.code_age && counters != 0 &&
+           read_field(memory_, layout_.code_age, counters) != INT32_MAX;
+}
+
 // The coldest of the first few, as one that is on a stack at each sweep never changes.
 void Sweeps::find_witnesses() {
     constexpr int kMostBlocks = 20'000;
@@ -63,7 +72,8 @@ void Sweeps::find_witnesses() {
             if (reader.text(name, kLongestName) == "nmethod") {
                 has_compiled_code = true;
                 const std::optional<Witness> witness = witness_in(address, block);
-                if (witness && std::ranges::count(witnesses_, address, &Witness::block) == 0) {
+                if (witness && std::ranges::count(witnesses_, address, &Witness::block) == 0 &&
+                    !is_aged(block)) {
                     candidates.push_back(*witness);
                 }
             }
@@ -95,8 +105,8 @@ void Sweeps::notice(int64_t sweeps) {
     }
 }
 
-// Keeps those that have seen the most sweeps, and says how many.
-std::optional<int64_t> Sweeps::question_witnesses() {
+// Keeps those that have seen the most sweeps.
+std::optional<bool> Sweeps::question_witnesses(size_t old) {
     std::vector<Witness> lasting;
     int64_t most = 0;
     bool was_freed = false;
@@ -104,6 +114,7 @@ std::optional<int64_t> Sweeps::question_witnesses() {
         const std::string block =
             read_bytes(memory_, known.block, layout_.block_bytes + layout_.compiled_bytes);
         if (block.empty()) {
+            witnesses_.resize(old);
             return std::nullopt;
         }
         std::optional<Witness> witness = witness_in(known.block, block);
@@ -112,32 +123,31 @@ std::optional<int64_t> Sweeps::question_witnesses() {
             was_freed = true;
         } else if (witness && witness->hotness <= known.hotness) {
             witness->drop = known.hotness - witness->hotness;
+            witness->is_old = &known < witnesses_.data() + old;
             most = std::max(most, witness->drop);
             lasting.push_back(*witness);
         }
     }
     std::erase_if(lasting, [=](const Witness& witness) { return witness.drop < most; });
     witnesses_ = std::move(lasting);
-    return was_freed ? kManySweeps : most;
+    notice(was_freed ? kManySweeps : most);
+    return std::ranges::any_of(witnesses_, &Witness::is_old);
 }
 
 void Sweeps::look(bool is_needed) {
-    constexpr uint64_t kSearchPauseNs = kSecond / 10;
-    const std::vector<Witness> old = witnesses_;
-    // New ones join first, so that the old ones answer for the time until then.
-    if (!old.empty() && old.size() < kWitnesses &&
-        memory_.now_ns() > searched_ns_ + kSearchPauseNs) {
-        find_witnesses();
-    }
-    const std::optional<int64_t> sweeps = question_witnesses();
-    if (!sweeps) {
-        witnesses_ = old;
+    const size_t had = witnesses_.size();
+    if (had == 0 && !is_needed) {
         return;
     }
-    notice(*sweeps);
-    if (old.empty() ? !is_needed : std::ranges::any_of(old, [this](const Witness& one) {
-            return std::ranges::count(witnesses_, one.block, &Witness::block) != 0;
-        })) {
+    std::optional<bool> has_lasted = question_witnesses(had);
+    const size_t left = witnesses_.size();
+    if (has_lasted == true && left < kWitnesses &&
+        (left < had || memory_.now_ns() > searched_ns_ + kSecond / 10)) {
+        find_witnesses();
+        // The old ones answer for the time until the new ones joined.
+        has_lasted = question_witnesses(left);
+    }
+    if (has_lasted != false) {
         return;
     }
     // Nothing has lasted, so all that can be told is that there has never been a sweep.

@@ -36,13 +36,15 @@ private:
         int64_t hotness = 0;
         // Since the look before.
         int64_t drop = 0;
+        bool is_old = false;
     };
 
     // Empty for a block that a sweep would not change.
     std::optional<Witness> witness_in(uint64_t address, std::string_view block) const;
+    bool is_aged(std::string_view block) const;
     void find_witnesses();
-    // Empty where the process cannot be read.
-    std::optional<int64_t> question_witnesses();
+    // Whether any of the first `old` has lasted. Empty where the process cannot be read.
+    std::optional<bool> question_witnesses(size_t old);
     void notice(int64_t sweeps);
     int64_t first_hotness() const;
 
