@@ -108,9 +108,9 @@ TEST_P(Fibers, EndAtAZeroThatWasPlantedAsAReturnAddress) {
 }
 
 TEST_P(Fibers, AZeroThatOverwroteAReturnAddressIsNoRoot) {
-    for (const std::string mode : {"damaged", "damaged_fiber", "wiped"}) {
-        EXPECT_TRUE(
-            walk_either_way("-- fibers " + mode + " 100").all(kInSpin, kCut + "overflow;spin", 50))
+    for (const std::string mode :
+         {"damaged 100", "damaged_fiber 100", "wiped 100", "wiped 100 1"}) {
+        EXPECT_TRUE(walk_either_way("-- fibers " + mode).all(kInSpin, kCut + "overflow;spin", 50))
             << mode;
     }
 }

@@ -102,10 +102,12 @@ static FRAME void run_false_root(void) {
     parameter ? zero_at_page_end() : (void)swapcontext(&outside, &inside);
 }
 
-// No caller is left above it.
+// No caller is left above it. With the parameter 1, the zero lies at the end of a page.
 static FRAME void run_wiped(void) {
     extern void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier): libc's name
-    overflow((char*)__libc_stack_end - (char*)__builtin_frame_address(0));
+    char* room =
+        __builtin_alloca(parameter ? 4096 + (size_t)__builtin_frame_address(0) % 4096 : 16);
+    overflow((char*)__libc_stack_end - room);
 }
 
 int main(int argc, char** argv) {

@@ -1,5 +1,7 @@
 #include "record/stack/unwind/stack_scans.h"
 
+#include <elf.h>
+
 #include "record/model/stack_copy.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/registers.h"
@@ -56,11 +58,12 @@ bool is_planted_zero(CodeView& code, const Cursor& frame, uint64_t cfa) {
         return false;
     }
     // Above an overwritten return address lie those of its callers. So may another fiber's, which
-    // cannot be told from them.
+    // cannot be told from them. A process's first stack ends with the kernel's note of its entry.
     uint64_t slot = cfa;
     for (std::optional<uint64_t> word; (word = stack.read(slot)); slot += stack.word_bytes) {
         if (*word >= arch.page_bytes && code.find(*word) &&
-            (arch.follows_call(code, *word) || arch.is_fiber_exit(code.bytes_at(*word)))) {
+            (arch.follows_call(code, *word) || arch.is_fiber_exit(code.bytes_at(*word)) ||
+             stack.read(slot - stack.word_bytes) == AT_ENTRY)) {
             return false;
         }
     }
