@@ -43,7 +43,7 @@ CodeCache::Found CodeCache::find(uint64_t address) {
         return {.doubt = is_readable ? Doubt::kReplaced : Doubt::kUnreadable};
     }
     // Nothing in a blob tells since when it has been there. Stubs may have a heap of their own.
-    if ((blob->method != 0 || heaps_.size() == 1) && freeing_.may_have_happened()) {
+    if ((blob->method != 0 || heaps_.size() == 1) && freeing_.may_have_made_way(blob->hotness)) {
         return {.doubt = Doubt::kReplaced};
     }
     blob->first_seen_ns = blob->last_used_ns = memory_.event_ns();
@@ -122,6 +122,7 @@ void CodeCache::read_compiled(std::string_view header, Blob& blob) const {
         return address ? address.in(header) : offset ? base + offset.in(header) : 0;
     };
     blob.method = at.compiled_method.in(header);
+    blob.hotness = at.hotness ? at.hotness.signed_in(header) : blob.hotness;
     blob.body = blob.code.start + std::max<int64_t>(at.frame_complete.signed_in(header), 0);
     blob.stubs = start + at.stubs_offset.in(header);
     blob.handlers = start + at.handlers_offset.signed_in(header);

@@ -43,6 +43,8 @@ struct Blob {
 
     // The rest is only for a compiled method.
     uint64_t method = 0;
+    // When it was read; see Sweeps.
+    int64_t hotness = INT32_MAX;
     // Where its frame is set up, where its calls' stubs begin, and its handlers after those.
     uint64_t body = 0, stubs = 0, handlers = 0;
     // A frame that is to be deoptimized returns to one of these, and holds its own return address

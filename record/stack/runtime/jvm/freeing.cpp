@@ -112,7 +112,7 @@ bool Freeing::look(bool is_needed) {
     }
     const std::optional<uint64_t> sum = read_sum();
     if (sum ? *sum != sum_ : !was_calm_until_event()) {
-        changed_ns_ = memory_.now_ns();
+        changed_ns_ = counted_ns_ = memory_.now_ns();
         ++changes_;
     }
     looked_ns_ = sum ? began_ns : memory_.event_ns();
@@ -126,6 +126,12 @@ bool Freeing::look(bool is_needed) {
 
 bool Freeing::may_have_happened() {
     return !look() || changed_ns_ > memory_.event_ns();
+}
+
+bool Freeing::may_have_made_way(int64_t hotness) {
+    const uint64_t event_ns = memory_.event_ns();
+    return !look() || (sweeps_ ? sweeps_->may_have_made_way(hotness, counted_ns_ > event_ns)
+                               : changed_ns_ > event_ns);
 }
 
 bool Freeing::may_have_happened_since(uint64_t time_ns) {

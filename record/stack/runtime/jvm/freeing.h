@@ -33,6 +33,8 @@ public:
     }
     // Between the event and now.
     bool may_have_happened();
+    // The same, for code of that hotness to take its place.
+    bool may_have_made_way(int64_t hotness);
     // Between then and the event. For a process that is gone, that goes by its past.
     bool may_have_happened_since(uint64_t time_ns);
     bool has_ever_changed() const { return changes_ != 0; }
@@ -57,7 +59,8 @@ private:
     // The first and last looks that could read the process.
     uint64_t first_read_ns_ = 0;
     uint64_t read_ns_ = 0;
-    // The look that saw the last change.
+    // The looks that saw the last change in the counters, and of any kind.
+    uint64_t counted_ns_ = 0;
     uint64_t changed_ns_ = 0;
     uint64_t changes_ = 0;
 };

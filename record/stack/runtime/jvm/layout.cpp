@@ -193,6 +193,10 @@ Layout Layout::of(const VmTables& tables, TargetMemory& memory) {
             lacks(name);
         }
     }
+    // The tables lack it, but it follows the mark in every version.
+    if (layout.traversal_mark) {
+        layout.hotness = {layout.traversal_mark.offset + kWord, sizeof(int32_t)};
+    }
     layout.flag_bytes =
         std::min(find_in(tables.sizes, tables.sizes.contains("JVMFlag") ? "JVMFlag" : "Flag"),
                  kLargestClass);

@@ -47,7 +47,7 @@ struct Layout {
 
     // Only for versions that have a sweeper.
     Field traversal_mark, compiled_state, entry_bytecode, flags, flag_count, flag_name, flag_value;
-    Field method_counters, code_age;
+    Field hotness, method_counters, code_age;
 
     // Only for virtual threads.
     Field known_classes, class_pool, class_fields, object_bytes, thread_stack_end,

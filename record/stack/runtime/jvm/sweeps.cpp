@@ -10,12 +10,10 @@ namespace erecord::jvm {
 namespace {
 
 constexpr size_t kWitnesses = 4;
-constexpr int64_t kManySweeps = 2;
 constexpr size_t kLongestName = 64;
 
-}  // namespace
-
-bool Sweeps::leave_traces(const Layout& layout, TargetMemory& memory) {
+// The address of its value, or 0.
+uint64_t find_flag(const Layout& layout, TargetMemory& memory, std::string_view name) {
     constexpr uint64_t kMostFlags = 4096;
     const uint64_t count = std::min(read_field(memory, layout.flag_count).value_or(0), kMostFlags);
     const std::string flags =
@@ -23,27 +21,40 @@ bool Sweeps::leave_traces(const Layout& layout, TargetMemory& memory) {
     BlockReader names(memory);
     for (size_t at = 0; at < flags.size(); at += layout.flag_bytes) {
         const std::string_view flag = std::string_view(flags).substr(at);
-        if (names.text(layout.flag_name.in(flag), kLongestName) == "UseCodeCacheFlushing") {
-            return memory.load<uint8_t>(layout.flag_value.in(flag)) == 1;
+        if (names.text(layout.flag_name.in(flag), kLongestName) == name) {
+            return layout.flag_value.in(flag);
         }
     }
-    return false;
+    return 0;
+}
+
+// Two for each megabyte of the code cache.
+int64_t read_first_hotness(const Layout& layout, TargetMemory& memory) {
+    const uint64_t flag = find_flag(layout, memory, "ReservedCodeCacheSize");
+    return static_cast<int64_t>(memory.load<uint64_t>(flag).value_or(0) >> 20) * 2;
+}
+
+}  // namespace
+
+bool Sweeps::leave_traces(const Layout& layout, TargetMemory& memory) {
+    return memory.load<uint8_t>(find_flag(layout, memory, "UseCodeCacheFlushing")) == 1;
 }
 
 Sweeps::Sweeps(const Layout& layout, TargetMemory& memory)
-    : layout_(layout), memory_(memory), heaps_(read_code_heaps(layout, memory)) {}
+    : layout_(layout),
+      memory_(memory),
+      heaps_(read_code_heaps(layout, memory)),
+      first_hotness_(read_first_hotness(layout, memory)) {}
 
 std::optional<Sweeps::Witness> Sweeps::witness_in(uint64_t address, std::string_view block) const {
     constexpr int64_t kUsualEntry = -1;
     const Layout& at = layout_;
     const std::string_view header = ecap::slice(block, at.block_bytes);
-    // The tables lack it, but it follows the mark in every version.
-    const Field hotness{at.traversal_mark.offset + kWord, sizeof(int32_t)};
     if (at.block_is_used.in(block) == 0 || at.compiled_state.in(header) != 0 ||
         at.entry_bytecode.signed_in(header) != kUsualEntry) {
         return std::nullopt;
     }
-    return Witness{address, at.compile_id.in(header), hotness.signed_in(header)};
+    return Witness{address, at.compile_id.in(header), at.hotness.signed_in(header)};
 }
 
 // A method that was once discarded as cold counts its calls. While it has any, the sweeper makes it
@@ -89,20 +100,18 @@ void Sweeps::find_witnesses() {
     notice(has_compiled_code && witnesses_.empty() ? kManySweeps : 0);
 }
 
-// Twice the size of the code cache in megabytes, of which the heaps may lack a few pages.
-int64_t Sweeps::first_hotness() const {
-    constexpr uint64_t kMegabyte = 1 << 20;
-    uint64_t bytes = kMegabyte / 16;
-    for (const CodeHeap& heap : heaps_) {
-        bytes += heap.addresses.size();
-    }
-    return static_cast<int64_t>(bytes / kMegabyte * 2);
+void Sweeps::notice(int64_t sweeps) {
+    const auto older = std::shift_right(noticed_ns_.begin(), noticed_ns_.end(), sweeps);
+    std::fill(noticed_ns_.begin(), older, memory_.now_ns());
 }
 
-void Sweeps::notice(int64_t sweeps) {
-    for (sweeps = std::min(sweeps, kManySweeps); sweeps > 0; --sweeps) {
-        noticed_ns_ = {noticed_ns_[1], memory_.now_ns()};
-    }
+// The sweeps that have cooled it came after those that made way for it.
+bool Sweeps::may_have_made_way(int64_t hotness, bool has_collected) const {
+    // What a collection discards takes one sweep, which may have passed the witnesses before.
+    const uint64_t under_way_ns = has_collected ? kSecond / 10 : 0;
+    const int64_t needed = std::max<int64_t>(first_hotness_ - hotness, 0) + (has_collected ? 1 : 2);
+    const uint64_t earliest_ns = noticed_ns_[std::min(needed, kManySweeps) - 1];
+    return earliest_ns != 0 && earliest_ns + under_way_ns > memory_.event_ns();
 }
 
 // Keeps those that have seen the most sweeps.
@@ -153,9 +162,8 @@ void Sweeps::look(bool is_needed) {
     // Nothing has lasted, so all that can be told is that there has never been a sweep.
     find_witnesses();
     const bool has_swept =
-        noticed_ns_[1] != 0 || std::ranges::any_of(witnesses_, [this](auto& one) {
-            return one.hotness < first_hotness();
-        });
+        noticed_ns_[0] != 0 ||
+        std::ranges::any_of(witnesses_, [this](auto& one) { return one.hotness < first_hotness_; });
     notice(has_swept ? kManySweeps : 0);
 }
 

@@ -27,9 +27,13 @@ public:
     // Unless that `is_needed`, it does not search for a first witness.
     void look(bool is_needed);
     // Code that was on a stack after this has outlasted the last look.
-    uint64_t freed_until_ns() const { return noticed_ns_[0]; }
+    uint64_t freed_until_ns() const { return noticed_ns_[1]; }
+    // Whether a method of that hotness can have taken the place of code that ran at the event.
+    bool may_have_made_way(int64_t hotness, bool has_collected) const;
 
 private:
+    static constexpr int64_t kManySweeps = 16;
+
     struct Witness {
         uint64_t block = 0;
         uint64_t compile_id = 0;
@@ -46,15 +50,16 @@ private:
     // Whether any of the first `old` has lasted. Empty where the process cannot be read.
     std::optional<bool> question_witnesses(size_t old);
     void notice(int64_t sweeps);
-    int64_t first_hotness() const;
 
     const Layout& layout_;
     TargetMemory& memory_;
     std::vector<CodeHeap> heaps_;
+    // That of a new method.
+    int64_t first_hotness_;
     std::vector<Witness> witnesses_;
     uint64_t searched_ns_ = 0;
-    // When the last two sweeps were.
-    std::array<uint64_t, 2> noticed_ns_{};
+    // When the last sweeps were, latest first.
+    std::array<uint64_t, kManySweeps> noticed_ns_{};
 };
 
 }  // namespace erecord::jvm
