@@ -47,9 +47,11 @@ TEST_P(JavaServices, ShowWhereTheyWait) {
         erecord -p $jvm --off-cpu --rotate 500ms --duration 1700ms -o part.ecap
         parts=(part-*.ecap); mv "${parts[2]}" profile.ecap)");
     const Recording waits(sandbox_, "profile.ecap", "--off-cpu");
-    EXPECT_TRUE(waits.all(R"(Idle\.nap)",
-                          kToJava + R"(java\.lang\.Thread\.run;Idle\.nap;.*Thread\.sleep.*futex)",
-                          1));
+    const std::string to_nap = kToJava + R"(java\.lang\.Thread\.run;Idle\.nap;)";
+    // Between its sleeps it may be preempted anywhere.
+    EXPECT_TRUE(waits.all(R"(Idle\.nap)", to_nap + ".*schedule", 1));
+    EXPECT_TRUE(waits.all(R"(Idle\.nap.*futex)", to_nap + R"(.*Thread\.sleep.*futex)",
+                          static_cast<int>(waits.count(R"(Idle\.nap)") / 2)));
     EXPECT_TRUE(waits.all(
         R"(Idle\.listen)",
         kToJava + R"(Idle\.main;Idle\.listen;.*FileInputStream\.readBytes;.*pipe_read)", 1));
