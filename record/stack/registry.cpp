@@ -10,6 +10,8 @@
 #include "record/stack/runtime/go/x86_64/go_port.h"
 #include "record/stack/runtime/jvm/jvm_runtime.h"
 #include "record/stack/runtime/jvm/x86_64/jvm_port.h"
+#include "record/stack/runtime/node/node_build.h"
+#include "record/stack/runtime/node/x86_64/node_port.h"
 #include "record/stack/runtime/python/python_build.h"
 #include "record/stack/runtime/ruby/ruby_build.h"
 
@@ -20,7 +22,8 @@ Registry Registry::built_in() {
         .runtimes = {make_python_runtime(), make_ruby_runtime(),
                      go::make_go_runtime({&go::kX86_64Port, &go::kI386Port}),
                      jvm::make_jvm_runtime({&jvm::kX86_64Port}),
-                     dotnet::make_dotnet_runtime({&dotnet::kX86_64Port})},
+                     dotnet::make_dotnet_runtime({&dotnet::kX86_64Port}),
+                     node::make_node_runtime({&node::kX86_64Port})},
         .architectures = {&x86::kX86_64, &x86::kI386},
     };
 }

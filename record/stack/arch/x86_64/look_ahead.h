@@ -43,6 +43,7 @@ public:
     uint64_t pc() const { return pc_; }
     // By its DWARF number.
     std::optional<uint64_t> get(unsigned number) const { return registers_.get(number); }
+    void set(unsigned number, uint64_t value) { registers_.set(number, value); }
     std::optional<uint64_t> word_at(std::optional<uint64_t> address) const;
     // Of a kComputedJump.
     std::optional<uint64_t> target() const { return target_; }

@@ -1,0 +1,76 @@
+#include "record/stack/runtime/node/known_code.h"
+
+namespace erecord::node {
+namespace {
+
+// From the time between two collections to the next such time.
+constexpr Phase kOneCollection = 2;
+
+}  // namespace
+
+KnownCode::Entry* KnownCode::entry_at(uint64_t address) {
+    const auto next = entries_.upper_bound(address);
+    return next != entries_.end() && next->second.start <= address ? &next->second : nullptr;
+}
+
+bool KnownCode::held(const Entry& entry, std::optional<PhaseRange> phases) const {
+    const uint64_t time_ns = memory_.event_ns();
+    return (entry.from_ns <= time_ns && time_ns <= entry.until_ns) ||
+           (phases && phases->first == entry.live_in &&
+            phases->last <= std::max(entry.live_in, entry.gone_in));
+}
+
+KnownCode::Entry* KnownCode::learn(Entry* earlier, PhaseRange phases, const Look& look) {
+    const Phase phase = collections_.last_seen();
+    const uint64_t begun_ns = memory_.now_ns();
+    if ((!earlier && !phases.is(phase)) || names_.is_full()) {
+        memory_.note_lateness();
+        return nullptr;
+    }
+    Objects objects(memory_, version_, maps_);
+    const Sighting sighting = look(objects, earlier ? earlier->hint : 0);
+    const bool is_found = sighting.result == Sighting::Result::kFound;
+    const bool is_same = is_found && earlier && earlier->start == sighting.start &&
+                         earlier->identity == sighting.identity;
+    std::optional<Body> body =
+        is_found && !is_same && phases.is(phase) ? sighting.read() : std::nullopt;
+    const bool is_steady = !memory_.is_cut_off() && collections_.look() == phase;
+    is_steady ? functions_.end_job() : functions_.forget_job();
+
+    if (is_same) {
+        earlier->until_ns = begun_ns;
+        earlier->hint = sighting.hint;
+        // What is dead stays as it was for a while, and is then replaced without a collection.
+        earlier->live_in = is_steady && phases.is(phase) ? phase : earlier->live_in;
+    } else if (body && is_steady) {
+        return add(sighting, std::move(*body), phase);
+    } else if (earlier && is_steady && sighting.result == Sighting::Result::kNothing &&
+               phase <= earlier->live_in + kOneCollection && phase % 2 == 0) {
+        earlier->gone_in = phase;
+    }
+    if (earlier && held(*earlier, phases)) {
+        return earlier;
+    }
+    if (!is_steady || !phases.is(phase)) {
+        memory_.note_lateness();
+    }
+    return nullptr;
+}
+
+KnownCode::Entry* KnownCode::add(const Sighting& sighting, Body body, Phase phase) {
+    const uint64_t end = sighting.start + sighting.size;
+    auto next = entries_.upper_bound(sighting.start);
+    while (next != entries_.end() && next->second.start < end) {
+        next = entries_.erase(next);
+    }
+    names_.charge(sizeof(Entry) + body.memory_bytes());
+    const uint64_t time_ns = memory_.event_ns();
+    return &entries_
+                .emplace_hint(
+                    next, end,
+                    Entry{sighting.start, sighting.size, sighting.identity, sighting.hint,
+                          std::move(body), phase, time_ns, time_ns, 0, sighting.is_partial})
+                ->second;
+}
+
+}  // namespace erecord::node

@@ -1,0 +1,318 @@
+#include <elf.h>
+
+#include <array>
+#include <vector>
+
+#include "format/base/byte_reader.h"
+#include "record/process/binary.h"
+#include "record/stack/runtime/node/heap_code.h"
+#include "record/stack/runtime/node/isolates.h"
+#include "record/stack/runtime/node/node_build.h"
+#include "record/stack/runtime/node/script_code.h"
+#include "record/stack/runtime/node/stack_frame.h"
+
+namespace erecord::node {
+namespace {
+
+using Role = Builtin::Role;
+using Kind = OwnFrame::Kind;
+
+constexpr uint64_t kMostPrologueBytes = 256;
+// The regular expression is an argument of the builtin that calls its code.
+constexpr size_t kRegExpCallerWords = 48;
+
+class Node final : public Instance {
+public:
+    Node(const NodeBuild& build, const InstanceContext& context)
+        : build_(build),
+          version_(build.version),
+          port_(build.port),
+          context_(context),
+          names_(context.names),
+          isolates_(build, context_),
+          trimming_(names_.on_trim([this] {
+              isolates_.forget_names();
+              builtin_names_.clear();
+          })) {}
+
+    std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
+        const bool is_in_file = build_.text.contains(frame.address - context_.load_bias);
+        const bool is_jit = frame.mapping->binary->is_anonymous() && !is_in_file;
+        if (!is_jit && !is_in_file && frame.mapping->binary->description().path != context_.path) {
+            return std::nullopt;
+        }
+        Isolate* isolate = isolates_.find(code, cursor);
+        const std::optional<uint32_t> builtin = isolates_.find_builtin(frame);
+        if (!builtin && (!is_jit || !isolate)) {
+            return std::nullopt;
+        }
+        const Handler callee = std::exchange(handler_, {});
+        Step step{frame, code, cursor, isolate,
+                  callee.event_ns == context_.memory.event_ns() && callee.frame == cursor.bp()
+                      ? &callee
+                      : nullptr};
+        return builtin ? step_through_builtin(step, *builtin) : step_through_jit_code(step);
+    }
+
+private:
+    // Of the last step, for the interpreted frame that comes next.
+    struct Handler {
+        uint64_t event_ns = 0;
+        uint64_t frame = 0;
+        uint8_t opcode = 0;
+        // What may be the offset of its bytecode, where it was interrupted.
+        std::optional<uint64_t> in_register;
+        // Only then does it store that in the interpreted frame.
+        bool calls = false;
+    };
+
+    struct Step {
+        const UserFrame& frame;
+        CodeView& code;
+        Cursor& cursor;
+        Isolate* isolate;
+        const Handler* handler;
+    };
+
+    OwnFrame step_through_builtin(const Step& step, uint32_t number) {
+        const Builtin& builtin = build_.tables.builtins[number];
+        OwnFrame own{Kind::kStub, name_builtin(number)};
+        if (builtin.role == Role::kDeoptimizer) {
+            own.ending = Ending::kStackSwitch;
+            return own;
+        }
+        const LeafFrame leaf = examine(step, LeafPlace::kAnywhere);
+        if (leaf.state == LeafFrame::State::kFramed) {
+            own = name_builtin_frame(step, number).value_or(own);
+        }
+        const auto in_register = step.cursor.registers.get(port_.bytecode_offset_register);
+        const bool is_leaf = step.cursor.pc_is_exact;
+        own.ending = go_to_caller(step.cursor, leaf);
+        if (builtin.role == Role::kHandler) {
+            handler_ = {context_.memory.event_ns(), step.cursor.bp(), builtin.opcode,
+                        is_leaf ? in_register : std::nullopt,
+                        leaf.state == LeafFrame::State::kFramed};
+        }
+        return own;
+    }
+
+    // Empty where it is no function's.
+    std::optional<OwnFrame> name_builtin_frame(const Step& step, uint32_t number) {
+        const StackFrame frame(step.cursor);
+        const Role role = build_.tables.builtins[number].role;
+        if (role == Role::kInterpreter || role == Role::kBaselineExit) {
+            return name_interpreted(step, role == Role::kInterpreter);
+        }
+        const bool is_exit = frame.has_type(version_.frames.builtin_exit);
+        const Tagged closure = is_exit                 ? frame.exit_closure()
+                               : frame.runs_function() ? frame.closure()
+                                                       : 0;
+        if (!is_object(closure) || !step.isolate) {
+            return std::nullopt;
+        }
+        KnownCode::Entry* entry = step.isolate->code.find(closure, [&](Objects& objects, uint64_t) {
+            return look_at_builtin_function(objects, closure,
+                                            is_exit ? std::nullopt : std::optional(number), names_);
+        });
+        return entry && entry->body.kind != Body::Kind::kStub
+                   ? std::optional(OwnFrame{.name = entry->body.name_site(0, names_)})
+                   : std::nullopt;
+    }
+
+    // Empty while the frame is being made.
+    std::optional<OwnFrame> name_interpreted(const Step& step, bool has_offset) {
+        const StackFrame frame(step.cursor);
+        const Tagged bytecode = frame.bytecode();
+        if (!frame.runs_function() || !is_object(bytecode)) {
+            return std::nullopt;
+        }
+        const auto look = [&](Objects& objects, uint64_t hint) {
+            return script_code(step, objects).look_at_bytecode(bytecode, hints_of(frame, hint));
+        };
+        KnownCode::Entry* entry = step.isolate ? step.isolate->code.find(bytecode, look) : nullptr;
+        if (!entry || entry->start != bytecode) {
+            return OwnFrame{};
+        }
+        Body& body = entry->body;
+        const std::optional<uint32_t> offset =
+            has_offset ? find_offset(step, body.bytecode) : std::nullopt;
+        return OwnFrame{.name = offset ? body.name_at(*offset, names_) : body.name_site(0, names_)};
+    }
+
+    // A handler keeps the offset in a register, which it moves on or uses for other things. So an
+    // offset counts only if that handler's bytecode is there.
+    std::optional<uint32_t> find_offset(const Step& step, std::string_view bytecode) const {
+        const int64_t header_bytes = version_.bytecode_header_bytes - 1;
+        const uint64_t stored = StackFrame(step.cursor).bytecode_offset() - header_bytes;
+        if (!step.handler) {
+            return stored < bytecode.size() ? std::optional(stored) : std::nullopt;
+        }
+        const Handler& handler = *step.handler;
+        const uint64_t running = handler.in_register.value_or(0) - header_bytes;
+        const char opcode[] = {static_cast<char>(handler.opcode)};
+        for (const uint64_t offset : {running, running - build_.tables.sizes.of_first({opcode, 1}),
+                                      handler.calls ? stored : UINT64_MAX}) {
+            if (BytecodeSizes::opens_with(ecap::slice(bytecode, offset), handler.opcode)) {
+                return offset;
+            }
+        }
+        return std::nullopt;
+    }
+
+    OwnFrame step_through_jit_code(const Step& step) {
+        const StackFrame frame(step.cursor);
+        if (!step.cursor.pc_is_exact && frame.has_type(version_.frames.wasm_to_js)) {
+            return {Kind::kStub, names_.intern({"WasmToJS"}), go_to_caller(step.cursor, {})};
+        }
+        KnownCode::Entry* entry = step.isolate->code.find(
+            step.frame.address,
+            [&](Objects& objects, uint64_t hint) { return look_at_jit_code(step, objects, hint); });
+        const LeafFrame leaf = examine(step, entry ? place_in(step, *entry) : LeafPlace::kAnywhere);
+        OwnFrame own;
+        if (entry) {
+            const bool is_stub = entry->body.kind == Body::Kind::kStub;
+            own = {is_stub ? Kind::kStub : Kind::kMethod,
+                   entry->body.name_at(step.frame.address - entry->start, names_)};
+            // Under --interpreted-frames-native-stack each function has a copy of the interpreter.
+            if (is_stub && leaf.state == LeafFrame::State::kFramed) {
+                own = name_interpreted(step, true).value_or(own);
+            }
+        }
+        own.ending = go_to_caller(step.cursor, leaf);
+        return own;
+    }
+
+    Sighting look_at_jit_code(const Step& step, Objects& objects, uint64_t hint) {
+        const StackFrame frame(step.cursor);
+        const bool is_leaf = step.cursor.pc_is_exact;
+        const bool is_wasm =
+            frame.has_type(version_.frames.wasm) || frame.has_type(version_.frames.wasm_segment);
+        if (is_wasm || is_leaf) {
+            const std::array<Tagged, 2> instances{
+                is_wasm ? frame.closure() : 0,
+                step.cursor.registers.get(port_.wasm_instance_register).value_or(0)};
+            Sighting sighting =
+                step.isolate->wasm.look_at(objects, step.frame.address, instances, hint,
+                                           step.isolate->collections.last_seen());
+            if (sighting.result == Sighting::Result::kFound || !is_leaf) {
+                return sighting;
+            }
+        }
+        const std::optional<HeapCode> code =
+            find_heap_code(objects, step.frame.address, step.frame.mapping->start);
+        if (!code) {
+            return {Sighting::Result::kNothing};
+        }
+        Sighting sighting = look_at_heap_code(step, objects, *code, hint);
+        sighting.start = code->start;
+        sighting.size = code->size;
+        return sighting;
+    }
+
+    Sighting look_at_heap_code(const Step& step, Objects& objects, const HeapCode& code,
+                               uint64_t hint) {
+        const StackFrame frame(step.cursor);
+        switch (code.kind) {
+            case HeapCode::Kind::kBaseline:
+                return script_code(step, objects)
+                    .look_at_baseline(code.object, hints_of(frame, hint));
+            case HeapCode::Kind::kOptimized:
+                return script_code(step, objects).look_at_optimized(code.object);
+            case HeapCode::Kind::kRegExp: {
+                std::array<Tagged, kRegExpCallerWords> words{};
+                for (size_t index = 0; index < words.size(); ++index) {
+                    words[index] = frame.above(index * kWord);
+                }
+                return look_at_regexp(objects, code, words, names_);
+            }
+            default:
+                return {.result = Sighting::Result::kFound, .read = [this] {
+                            return Body::named(Body::Kind::kStub, names_.intern({"Wrapper"}));
+                        }};
+        }
+    }
+
+    ScriptCode script_code(const Step& step, Objects& objects) const {
+        return {objects, step.isolate->functions, build_.tables.sizes};
+    }
+
+    FunctionHints hints_of(const StackFrame& frame, uint64_t earlier) const {
+        return {frame.closure(), frame.below(version_.frame_feedback), earlier};
+    }
+
+    LeafPlace place_in(const Step& step, KnownCode::Entry& entry) const {
+        if (entry.body.kind == Body::Kind::kRegExp) {
+            return LeafPlace::kPastPrologue;
+        }
+        const uint64_t offset = step.frame.address - entry.start;
+        if (step.cursor.pc_is_exact && offset < kMostPrologueBytes) {
+            std::optional<uint32_t>& bytes = entry.body.prologue_bytes;
+            bytes = bytes ? *bytes : port_.measure_prologue(step.code, entry.start);
+            if (offset < *bytes) {
+                return LeafPlace::kInPrologue;
+            }
+        }
+        return entry.body.kind == Body::Kind::kScript ? LeafPlace::kPastPrologue
+                                                      : LeafPlace::kAnywhere;
+    }
+
+    LeafFrame examine(const Step& step, LeafPlace place) const {
+        return step.cursor.pc_is_exact ? port_.examine_leaf(step.code, step.cursor, place)
+                                       : LeafFrame{};
+    }
+
+    std::optional<Ending> go_to_caller(Cursor& cursor, const LeafFrame& leaf) const {
+        const std::optional<uint64_t> root = cursor.registers.get(port_.root_register);
+        const uint64_t bp = cursor.bp();
+        const StackFrame frame(cursor);
+        bool is_entry = false;
+        if (leaf.state == LeafFrame::State::kFrameless) {
+            cursor.return_to(leaf.pc, leaf.sp, bp);
+        } else if (leaf.state == LeafFrame::State::kLost || bp < cursor.sp()) {
+            return Ending::kBadFrame;
+        } else if (const std::optional<uint64_t> pc = cursor.stack.read(bp + kWord)) {
+            is_entry = frame.has_type(StackFrame::kCallEntry) ||
+                       frame.has_type(StackFrame::kConstructEntry);
+            cursor.return_to(*pc, bp + 2 * kWord, cursor.stack.read(bp));
+        } else {
+            return Ending::kStackNotCopied;
+        }
+        cursor.registers.set(port_.root_register, root);
+        if (is_entry) {
+            port_.leave_entry_frame(bp, cursor);
+        }
+        return std::nullopt;
+    }
+
+    // As the file's symbols have it, where it has them.
+    const NamedFrame* name_builtin(uint32_t number) {
+        builtin_names_.resize(build_.tables.builtins.size());
+        const NamedFrame*& name = builtin_names_[number];
+        return name ? name
+                    : name = names_.intern({"Builtins_" + build_.tables.builtins[number].name});
+    }
+
+    const NodeBuild& build_;
+    const Version& version_;
+    const Port& port_;
+    InstanceContext context_;
+    NameCache& names_;
+    Isolates isolates_;
+    std::vector<const NamedFrame*> builtin_names_;
+    Handler handler_;
+    NameCache::Subscription trimming_;
+};
+
+}  // namespace
+
+std::unique_ptr<Instance> NodeBuild::attach(const InstanceContext& context) const {
+    // V8 maps its builtins a second time, and that mapping may be met first.
+    const uint64_t start = context.load_bias + file_start;
+    const std::string magic = context.is_forked ? ELFMAG : context.memory.read(start, SELFMAG);
+    if (magic.empty() ? context.memory.is_unmapped(start) : magic != ELFMAG) {
+        return nullptr;
+    }
+    return std::make_unique<Node>(*this, context);
+}
+
+}  // namespace erecord::node

@@ -1,0 +1,178 @@
+#include "record/stack/runtime/node/wasm_code.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "format/base/byte_reader.h"
+
+namespace erecord::node {
+namespace {
+
+// A Managed points at a record, that at a shared_ptr, and that at the NativeModule.
+constexpr size_t kManagedRecord = 8;
+constexpr size_t kRecordPointer = 24;
+// A WasmCode opens with its module.
+constexpr size_t kCodeStart = 8;
+// In a node of libstdc++'s tree.
+enum TreeNode : size_t { kLeft = 16, kRight = 24, kKey = 32, kValue = 40 };
+constexpr size_t kMostTreeDepth = 64;
+constexpr size_t kNewCodeAfterTree = 32;
+
+constexpr size_t kMostSections = 256;
+constexpr uint64_t kMostNamesBytes = 32 << 20;
+constexpr size_t kEntryBytes = 64;
+// Tells its identities from those of JavaScript's tiers.
+constexpr uint64_t kIdentityBit = 1ULL << 63;
+
+bool covers(Objects& objects, uint64_t code, uint64_t address) {
+    return may_be_object(code) && address - objects.number(code + kCodeStart) <
+                                      objects.number(code + objects.version.wasm.size, 4);
+}
+
+uint64_t module_of(Objects& objects, Tagged instance) {
+    if (objects.type_of(instance) != objects.version.types.wasm_instance) {
+        return 0;
+    }
+    Tagged holder = instance;
+    for (const uint16_t offset : objects.version.wasm.path) {
+        holder = offset != 0 ? objects.field(holder, offset) : holder;
+    }
+    return objects.number(objects.number(objects.field(holder, kManagedRecord) + kRecordPointer));
+}
+
+// Of the subsection that names functions, in the section "name".
+text_place find_function_names(TargetMemory& memory, text_place module) {
+    constexpr size_t kPreambleBytes = 8;
+    constexpr size_t kMostHeadBytes = 16;
+    constexpr uint8_t kFunctionNames = 1;
+    uint64_t at = module.address + kPreambleBytes;
+    uint64_t end = module.address + module.bytes;
+    bool is_in_names = false;
+    for (size_t count = 0; count < kMostSections && at < end; ++count) {
+        const std::string head = memory.read(at, std::min(kMostHeadBytes, end - at));
+        ecap::ByteReader reader(head);
+        const uint8_t id = reader.u8();
+        const uint64_t size = reader.uleb();
+        const uint64_t start = at + head.size() - reader.remaining();
+        if (!reader.ok() || size > end - start) {
+            break;
+        }
+        if (is_in_names && id == kFunctionNames) {
+            return {start, size};
+        }
+        if (!is_in_names && id == 0 && reader.bytes(reader.uleb()) == "name") {
+            is_in_names = true;
+            end = start + size;
+            at += head.size() - reader.remaining();
+        } else {
+            at = start + size;
+        }
+    }
+    return {};
+}
+
+tsl::robin_map<uint32_t, text_place> read_name_places(Objects& objects, uint64_t module) {
+    const uint64_t bytes = objects.number(module + objects.version.wasm.bytes);
+    const text_place place =
+        find_function_names(objects.memory, {objects.number(bytes), objects.number(bytes + kWord)});
+    const std::string names =
+        objects.memory.read(place.address, std::min<uint64_t>(place.bytes, kMostNamesBytes));
+    tsl::robin_map<uint32_t, text_place> places;
+    ecap::ByteReader reader(names);
+    for (uint64_t count = reader.uleb(); count != 0 && reader.ok(); --count) {
+        const uint64_t index = reader.uleb();
+        const std::string_view name = reader.bytes(reader.uleb());
+        if (!name.empty()) {
+            places.try_emplace(index, place.address + (name.data() - names.data()), name.size());
+        }
+    }
+    return places;
+}
+
+}  // namespace
+
+Sighting WasmCode::look_at(Objects& objects, uint64_t address, std::span<const Tagged> instances,
+                           uint64_t hint, Phase phase) {
+    if (std::exchange(phase_, phase) != phase) {
+        clear();
+    }
+    for (const Tagged instance : instances) {
+        if (const uint64_t module = module_of(objects, instance)) {
+            modules_.try_emplace(module);
+        }
+    }
+    uint64_t code = covers(objects, hint, address) ? hint : 0;
+    for (auto module = modules_.begin(); !code && module != modules_.end(); ++module) {
+        code = search(objects, module->first, address);
+    }
+    if (!code) {
+        return {};
+    }
+    const uint64_t module = objects.number(code);
+    const auto index = static_cast<int32_t>(objects.number(code + objects.version.wasm.index, 4));
+    return {.result = Sighting::Result::kFound,
+            .start = objects.number(code + kCodeStart),
+            .size = objects.number(code + objects.version.wasm.size, 4),
+            .identity = {module | kIdentityBit, code, static_cast<uint32_t>(index)},
+            .hint = code,
+            .read = [this, &objects, module, index] { return read(objects, module, index); }};
+}
+
+uint64_t WasmCode::search(Objects& objects, uint64_t module, uint64_t address) {
+    const auto is_it = [&](uint64_t code) {
+        return covers(objects, code, address) && objects.number(code) == module;
+    };
+    const uint64_t tree = module + objects.version.wasm.code_tree;
+    uint64_t nearest = 0;
+    uint64_t node = objects.number(tree);
+    for (size_t depth = 0; node != 0 && depth < kMostTreeDepth; ++depth) {
+        const bool is_before = objects.number(node + kKey) <= address;
+        nearest = is_before ? objects.number(node + kValue) : nearest;
+        node = objects.number(node + (is_before ? kRight : kLeft));
+    }
+    if (is_it(nearest)) {
+        return nearest;
+    }
+    Module& known = modules_[module];
+    const uint64_t first = objects.number(tree + kNewCodeAfterTree);
+    const uint64_t bytes = objects.number(tree + kNewCodeAfterTree + kWord) - first;
+    const std::string list =
+        objects.memory.read(first, std::min(bytes, TargetMemory::kMostTableBytes));
+    for (ecap::ByteReader reader(list); !reader.at_end();) {
+        if (const uint64_t code = reader.u64(); known.listed.insert(code).second) {
+            known.new_code[objects.number(code + kCodeStart)] = code;
+            names_.charge(kEntryBytes);
+        }
+    }
+    const auto next = known.new_code.upper_bound(address);
+    return next != known.new_code.begin() && is_it(std::prev(next)->second)
+               ? std::prev(next)->second
+               : 0;
+}
+
+std::optional<Body> WasmCode::read(Objects& objects, uint64_t module, int32_t index) {
+    if (index < 0) {
+        return Body::named(Body::Kind::kStub, names_.intern({"WasmStub"}));
+    }
+    auto& places = modules_[module].names;
+    if (!places) {
+        places = read_name_places(objects, module);
+        names_.charge(places->size() * kEntryBytes);
+    }
+    if (objects.memory.is_cut_off()) {
+        places.reset();
+        return std::nullopt;
+    }
+    const auto place = places->find(index);
+    std::string name = fmt::format("wasm-function[{}]", index);
+    if (place != places->end()) {
+        name = objects.memory.read(
+            place->second.address,
+            std::min<size_t>(place->second.bytes, TargetMemory::kMostTextBytes));
+    }
+    return name.empty() ? std::nullopt
+                        : std::optional(Body::named(Body::Kind::kForeign, names_.intern({name})));
+}
+
+}  // namespace erecord::node

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "record/stack/runtime/name_cache.h"
+#include "record/stack/runtime/node/body.h"
+#include "record/stack/runtime/node/collections.h"
+#include "record/stack/runtime/node/objects.h"
+
+namespace erecord::node {
+
+// Finds WebAssembly's machine code, which lies outside the heap. A module never uses an address
+// twice, and only a full collection frees a module.
+class WasmCode {
+public:
+    explicit WasmCode(NameCache& names) : names_(names) {}
+
+    // `instances` are words that may be the instance that runs it. `hint` is that of a Sighting.
+    Sighting look_at(Objects& objects, uint64_t address, std::span<const Tagged> instances,
+                     uint64_t hint, Phase phase);
+    void clear() { modules_ = decltype(modules_)(); }
+
+private:
+    struct Module {
+        // The code that it has not put into its tree yet, by where that starts.
+        std::map<uint64_t, uint64_t> new_code;
+        tsl::robin_set<uint64_t> listed;
+        // The places of its functions' names.
+        std::optional<tsl::robin_map<uint32_t, text_place>> names;
+    };
+
+    uint64_t search(Objects& objects, uint64_t module, uint64_t address);
+    std::optional<Body> read(Objects& objects, uint64_t module, int32_t index);
+
+    NameCache& names_;
+    // Of one phase, by the address of their NativeModule.
+    std::map<uint64_t, Module> modules_;
+    Phase phase_ = 0;
+};
+
+}  // namespace erecord::node
