@@ -16,6 +16,7 @@ constexpr uint32_t kGoBuildIdNote = 4;
 constexpr size_t kLongestId = 256;
 // A sparse file can claim any size for free, so the work on one file is bounded.
 constexpr size_t kMostNoteBytes = size_t{1} << 20;
+constexpr size_t kBytesBetweenPauses = 2 << 20;
 constexpr uint64_t kMostHashedBytes = uint64_t{2} << 30;
 
 void read_notes(std::string_view notes, uint64_t alignment, ElfIdentity& identity) {
@@ -49,7 +50,7 @@ struct LoadedPiece {
     std::string_view bytes;
 };
 
-std::string hash_pieces(const std::vector<LoadedPiece>& pieces) {
+std::string hash_pieces(const std::vector<LoadedPiece>& pieces, const Pause& pause) {
     uint64_t total = 0;
     for (const LoadedPiece& piece : pieces) {
         total += piece.bytes.size();
@@ -65,7 +66,13 @@ std::string hash_pieces(const std::vector<LoadedPiece>& pieces) {
     for (const LoadedPiece& piece : pieces) {
         const uint64_t place[] = {piece.address, piece.bytes.size()};
         XXH3_128bits_update(&state, place, sizeof place);
-        XXH3_128bits_update(&state, piece.bytes.data(), piece.bytes.size());
+        for (size_t at = 0; at < piece.bytes.size(); at += kBytesBetweenPauses) {
+            const std::string_view part = piece.bytes.substr(at, kBytesBetweenPauses);
+            XXH3_128bits_update(&state, part.data(), part.size());
+            if (pause && part.size() == kBytesBetweenPauses) {
+                pause();
+            }
+        }
     }
     XXH128_canonical_t digest;
     XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state));
@@ -108,7 +115,7 @@ bool needs_content_hash(const ElfIdentity& notes) {
     return notes.build_id.empty() && std::ranges::count(notes.go_build_id, '/') != 3;
 }
 
-std::string hash_segments(const ElfView& elf) {
+std::string hash_segments(const ElfView& elf, const Pause& pause) {
     std::vector<LoadedPiece> pieces;
     for (const ElfSegment& segment : elf.segments()) {
         // Stripping rewrites the headers.
@@ -117,10 +124,10 @@ std::string hash_segments(const ElfView& elf) {
             pieces.push_back({segment.address, slice(segment.bytes, skipped)});
         }
     }
-    return hash_pieces(pieces);
+    return hash_pieces(pieces, pause);
 }
 
-std::string hash_content(const ElfView& elf) {
+std::string hash_content(const ElfView& elf, const Pause& pause) {
     // By section where it can be, since strip also rewrites the padding between sections.
     std::vector<LoadedPiece> pieces;
     bool has_code = false;
@@ -137,14 +144,14 @@ std::string hash_content(const ElfView& elf) {
         }
     }
     std::ranges::stable_sort(pieces, {}, &LoadedPiece::address);
-    return has_code ? hash_pieces(pieces) : hash_segments(elf);
+    return has_code ? hash_pieces(pieces, pause) : hash_segments(elf, pause);
 }
 
-ElfIdentity read_identity(Elf* elf) {
+ElfIdentity read_identity(Elf* elf, const Pause& pause) {
     const ElfView view(elf);
     ElfIdentity identity = read_identity_notes(view);
     if (needs_content_hash(identity)) {
-        identity.content_hash = hash_content(view);
+        identity.content_hash = hash_content(view, pause);
     }
     return identity;
 }

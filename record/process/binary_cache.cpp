@@ -29,8 +29,12 @@ constexpr size_t kOpeningsPerTrim = 8;
 constexpr uint64_t kRoomForTables = 64 << 20;
 constexpr size_t kMostWarnings = 8;
 
+ecap::ElfIdentity identity_of(const ElfImage& image) {
+    return ecap::read_identity(image.elf(), [&image] { image.release_pages(); });
+}
+
 ecap::Module describe(ecap::ModuleKind kind, std::string path, const ElfImage& image) {
-    return {kind, std::move(path), ecap::read_identity(image.elf()),
+    return {kind, std::move(path), identity_of(image),
             ecap::read_executable_segments(image.elf())};
 }
 
@@ -275,7 +279,7 @@ void BinaryCache::reopen(const Process& process, const Mapping& mapping) {
     make_room(binary.version_.size);
     errno = 0;
     auto image = ElfImage::map(file->open(), binary.version_);
-    if (image && ecap::read_identity(image->elf()) == binary.description().identity) {
+    if (image && identity_of(*image) == binary.description().identity) {
         count_opening(*image);
         binary.image_ = std::move(image);
     } else {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -61,8 +60,15 @@ struct Sighting {
         kNothing,
         kFound,
     };
+    enum class What : uint8_t { kStub, kBytecode, kBaseline, kOptimized, kWasm, kRegExp, kBuiltin };
     // Nothing else in the isolate has ever had it.
-    using Identity = std::array<uint64_t, 3>;
+    struct Identity {
+        What what = What::kStub;
+        uint64_t first = 0;
+        uint64_t second = 0;
+
+        bool operator==(const Identity&) const = default;
+    };
 
     Result result = Result::kUnsure;
     uint64_t start = 0;

@@ -22,10 +22,6 @@ constexpr size_t kDataFirstCode = 40;
 constexpr size_t kDataLastCode = 64;
 constexpr size_t kMostPatternBytes = 256;
 
-// Tell identities apart from those of other kinds.
-constexpr uint64_t kRegExpIdentity = 16;
-constexpr uint64_t kBuiltinIdentity = 17;
-
 // No instruction holds the address of this map, so the nearest one below opens the code.
 uint64_t find_header(Objects& objects, uint64_t address, uint64_t lowest) {
     std::array<Tagged, kScanBytes / kWord> words{};
@@ -45,6 +41,15 @@ uint64_t find_header(Objects& objects, uint64_t address, uint64_t lowest) {
     return 0;
 }
 
+HeapCode::Kind kind_of(uint32_t number, const CodeFields& fields) {
+    using Kind = HeapCode::Kind;
+    constexpr Kind kTiers[] = {Kind::kBaseline, Kind::kMaglev, Kind::kTurbofan};
+    const uint32_t tier = number - fields.baseline_kind;
+    return tier < std::size(kTiers)       ? kTiers[tier]
+           : number == fields.regexp_kind ? Kind::kRegExp
+                                          : Kind::kOther;
+}
+
 std::optional<HeapCode> code_at(Objects& objects, uint64_t header, uint64_t address) {
     const ObjectTypes& types = objects.version.types;
     const CodeFields& fields = objects.version.code;
@@ -57,11 +62,7 @@ std::optional<HeapCode> code_at(Objects& objects, uint64_t header, uint64_t addr
     }
     const uint32_t kind = objects.half_field(object, fields.flags) & kKindBits;
     const HeapCode code{object, header + fields.header_bytes,
-                        objects.half_field(object, fields.size),
-                        kind == fields.baseline_kind       ? HeapCode::Kind::kBaseline
-                        : kind == fields.regexp_kind       ? HeapCode::Kind::kRegExp
-                        : kind - fields.baseline_kind <= 2 ? HeapCode::Kind::kOptimized
-                                                           : HeapCode::Kind::kOther};
+                        objects.half_field(object, fields.size), kind_of(kind, fields)};
     return address - code.start < code.size ? std::optional(code) : std::nullopt;
 }
 
@@ -77,8 +78,9 @@ bool runs(Objects& objects, Tagged regexp, Tagged code) {
     return false;
 }
 
-Sighting sighting_of_name(uint64_t kind, Body::Kind body, std::string name, NameCache& names) {
-    const Sighting::Identity identity{kind, std::hash<std::string>()(name)};
+Sighting sighting_of_name(Sighting::What what, Body::Kind body, std::string name,
+                          NameCache& names) {
+    const Sighting::Identity identity{what, std::hash<std::string>()(name)};
     return {.result = Sighting::Result::kFound,
             .identity = identity,
             .read = [&names, body, name = std::move(name)] {
@@ -110,10 +112,11 @@ Sighting look_at_regexp(Objects& objects, const HeapCode& code, std::span<const 
             ++end;
         }
         return sighting_of_name(
-            kRegExpIdentity, Body::Kind::kRegExp,
+            Sighting::What::kRegExp, Body::Kind::kRegExp,
             "RegExp: " + pattern->substr(0, end) + (end < pattern->size() ? "..." : ""), names);
     }
-    Sighting sighting = sighting_of_name(kRegExpIdentity, Body::Kind::kRegExp, "RegExp", names);
+    Sighting sighting =
+        sighting_of_name(Sighting::What::kRegExp, Body::Kind::kRegExp, "RegExp", names);
     sighting.is_partial = true;
     return sighting;
 }
@@ -134,7 +137,7 @@ Sighting look_at_builtin_function(Objects& objects, Tagged closure, std::optiona
         return {};
     }
     const Body::Kind kind = name->empty() ? Body::Kind::kStub : Body::Kind::kForeign;
-    Sighting sighting = sighting_of_name(kBuiltinIdentity, kind, std::move(*name), names);
+    Sighting sighting = sighting_of_name(Sighting::What::kBuiltin, kind, std::move(*name), names);
     sighting.start = closure;
     return sighting;
 }

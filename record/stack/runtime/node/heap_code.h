@@ -12,7 +12,7 @@ namespace erecord::node {
 
 // Machine code in V8's heap.
 struct HeapCode {
-    enum class Kind : uint8_t { kBaseline, kOptimized, kRegExp, kOther };
+    enum class Kind : uint8_t { kBaseline, kMaglev, kTurbofan, kRegExp, kOther };
 
     Tagged object = 0;
     uint64_t start = 0;

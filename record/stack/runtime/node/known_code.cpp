@@ -1,10 +1,13 @@
 #include "record/stack/runtime/node/known_code.h"
 
+#include <algorithm>
+
 namespace erecord::node {
 namespace {
 
 // From the time between two collections to the next such time.
 constexpr Phase kOneCollection = 2;
+constexpr uint64_t kAgePerRetry = 2;
 
 }  // namespace
 
@@ -20,41 +23,45 @@ bool KnownCode::held(const Entry& entry, std::optional<PhaseRange> phases) const
             phases->last <= std::max(entry.live_in, entry.gone_in));
 }
 
-KnownCode::Entry* KnownCode::learn(Entry* earlier, PhaseRange phases, const Look& look) {
+KnownCode::Entry* KnownCode::learn(Entry* entry, std::optional<PhaseRange> phases,
+                                   const Look& look) {
+    if (phases && (entry || phases->is(collections_.last_seen())) && !names_.is_full()) {
+        entry = look_again(entry, *phases, look);
+    }
+    return entry && held(*entry, phases) ? entry : nullptr;
+}
+
+KnownCode::Entry* KnownCode::look_again(Entry* earlier, PhaseRange phases, const Look& look) {
     const Phase phase = collections_.last_seen();
     const uint64_t begun_ns = memory_.now_ns();
-    if ((!earlier && !phases.is(phase)) || names_.is_full()) {
-        memory_.note_lateness();
-        return nullptr;
-    }
     Objects objects(memory_, version_, maps_);
     const Sighting sighting = look(objects, earlier ? earlier->hint : 0);
     const bool is_found = sighting.result == Sighting::Result::kFound;
     const bool is_same = is_found && earlier && earlier->start == sighting.start &&
                          earlier->identity == sighting.identity;
-    std::optional<Body> body =
-        is_found && !is_same && phases.is(phase) ? sighting.read() : std::nullopt;
+    const bool is_news =
+        is_found && (!is_same || (earlier->retry_ns != kForever && !sighting.is_partial));
+    std::optional<Body> body = is_news && phases.is(phase) ? sighting.read() : std::nullopt;
     const bool is_steady = !memory_.is_cut_off() && collections_.look() == phase;
     is_steady ? functions_.end_job() : functions_.forget_job();
 
+    if (body && is_steady) {
+        return add(sighting, std::move(*body), phase);
+    }
     if (is_same) {
         earlier->until_ns = begun_ns;
         earlier->hint = sighting.hint;
         // What is dead stays as it was for a while, and is then replaced without a collection.
         earlier->live_in = is_steady && phases.is(phase) ? phase : earlier->live_in;
-    } else if (body && is_steady) {
-        return add(sighting, std::move(*body), phase);
+        if (earlier->retry_ns != kForever) {
+            const uint64_t time_ns = std::max(memory_.event_ns(), earlier->from_ns);
+earlier->retry_ns = time_ns + (time_ns - earlier->from_ns) / kAgePerRetry;
+        }
     } else if (earlier && is_steady && sighting.result == Sighting::Result::kNothing &&
                phase <= earlier->live_in + kOneCollection && phase % 2 == 0) {
         earlier->gone_in = phase;
     }
-    if (earlier && held(*earlier, phases)) {
-        return earlier;
-    }
-    if (!is_steady || !phases.is(phase)) {
-        memory_.note_lateness();
-    }
-    return nullptr;
+    return earlier;
 }
 
 KnownCode::Entry* KnownCode::add(const Sighting& sighting, Body body, Phase phase) {
@@ -66,10 +73,10 @@ KnownCode::Entry* KnownCode::add(const Sighting& sighting, Body body, Phase phas
     names_.charge(sizeof(Entry) + body.memory_bytes());
     const uint64_t time_ns = memory_.event_ns();
     return &entries_
-                .emplace_hint(
-                    next, end,
-                    Entry{sighting.start, sighting.size, sighting.identity, sighting.hint,
-                          std::move(body), phase, time_ns, time_ns, 0, sighting.is_partial})
+                .emplace_hint(next, end,
+                              Entry{sighting.start, sighting.size, sighting.identity, sighting.hint,
+                                    std::move(body), phase, time_ns, time_ns, 0,
+                                    sighting.is_partial ? time_ns : kForever})
                 ->second;
 }
 

@@ -31,7 +31,8 @@ public:
         uint64_t until_ns = 0;
         // The phase in which nothing was in its place, or 0.
         Phase gone_in = 0;
-        bool is_partial = false;
+        // When to look for the rest of a partial sighting.
+        uint64_t retry_ns = kForever;
     };
     // Takes the hint of the last sighting at that address, or 0.
     using Look = std::function<Sighting(Objects& objects, uint64_t hint)>;
@@ -50,17 +51,19 @@ public:
     Entry* find(uint64_t address, const Looker& look) {
         const std::optional<PhaseRange> phases = collections_.at_event();
         Entry* entry = entry_at(address);
-        if (entry && !entry->is_partial && held(*entry, phases)) {
+        if (entry && memory_.event_ns() < entry->retry_ns && held(*entry, phases)) {
             return entry;
         }
-        return phases ? learn(entry, *phases, std::cref(look)) : nullptr;
+        return learn(entry, phases, std::cref(look));
     }
     void clear() { entries_.clear(); }
 
 private:
     Entry* entry_at(uint64_t address);
     bool held(const Entry& entry, std::optional<PhaseRange> phases) const;
-    Entry* learn(Entry* earlier, PhaseRange phases, const Look& look);
+    Entry* learn(Entry* earlier, std::optional<PhaseRange> phases, const Look& look);
+    // Returns what is now at the address.
+    Entry* look_again(Entry* earlier, PhaseRange phases, const Look& look);
     Entry* add(const Sighting& sighting, Body body, Phase phase);
 
     TargetMemory& memory_;

@@ -8,6 +8,7 @@
 #include "record/stack/runtime/node/heap_code.h"
 #include "record/stack/runtime/node/isolates.h"
 #include "record/stack/runtime/node/node_build.h"
+#include "record/stack/runtime/node/optimized_code.h"
 #include "record/stack/runtime/node/script_code.h"
 #include "record/stack/runtime/node/stack_frame.h"
 
@@ -51,7 +52,12 @@ public:
                   callee.event_ns == context_.memory.event_ns() && callee.frame == cursor.bp()
                       ? &callee
                       : nullptr};
-        return builtin ? step_through_builtin(step, *builtin) : step_through_jit_code(step);
+        const OwnFrame own =
+            builtin ? step_through_builtin(step, *builtin) : step_through_jit_code(step);
+        if (!own.name && !code.has_ended()) {
+            context_.memory.note_lateness();
+        }
+        return own;
     }
 
 private:
@@ -81,7 +87,7 @@ private:
             own.ending = Ending::kStackSwitch;
             return own;
         }
-        const LeafFrame leaf = examine(step, LeafPlace::kAnywhere);
+        const LeafFrame leaf = examine(step, LeafPlace::kInBuiltin);
         if (leaf.state == LeafFrame::State::kFramed) {
             own = name_builtin_frame(step, number).value_or(own);
         }
@@ -127,7 +133,7 @@ private:
             return std::nullopt;
         }
         const auto look = [&](Objects& objects, uint64_t hint) {
-            return script_code(step, objects).look_at_bytecode(bytecode, hints_of(frame, hint));
+            return script_code(step, objects).look_at_bytecode(bytecode, hints_of(step, hint));
         };
         KnownCode::Entry* entry = step.isolate ? step.isolate->code.find(bytecode, look) : nullptr;
         if (!entry || entry->start != bytecode) {
@@ -211,17 +217,17 @@ private:
 
     Sighting look_at_heap_code(const Step& step, Objects& objects, const HeapCode& code,
                                uint64_t hint) {
-        const StackFrame frame(step.cursor);
         switch (code.kind) {
             case HeapCode::Kind::kBaseline:
                 return script_code(step, objects)
-                    .look_at_baseline(code.object, hints_of(frame, hint));
-            case HeapCode::Kind::kOptimized:
-                return script_code(step, objects).look_at_optimized(code.object);
+                    .look_at_baseline(code.object, hints_of(step, hint));
+            case HeapCode::Kind::kMaglev:
+            case HeapCode::Kind::kTurbofan:
+                return look_at_optimized(objects, code, step.isolate->functions, names_, port_);
             case HeapCode::Kind::kRegExp: {
                 std::array<Tagged, kRegExpCallerWords> words{};
                 for (size_t index = 0; index < words.size(); ++index) {
-                    words[index] = frame.above(index * kWord);
+                    words[index] = StackFrame(step.cursor).above(index * kWord);
                 }
                 return look_at_regexp(objects, code, words, names_);
             }
@@ -236,8 +242,10 @@ private:
         return {objects, step.isolate->functions, build_.tables.sizes};
     }
 
-    FunctionHints hints_of(const StackFrame& frame, uint64_t earlier) const {
-        return {frame.closure(), frame.below(version_.frame_feedback), earlier};
+    FunctionHints hints_of(const Step& step, uint64_t earlier) const {
+        const StackFrame frame(step.cursor);
+        return {frame.closure(), frame.below(version_.frame_feedback), earlier,
+                step.cursor.registers.get(port_.closure_register).value_or(0)};
     }
 
     LeafPlace place_in(const Step& step, KnownCode::Entry& entry) const {

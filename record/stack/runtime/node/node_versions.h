@@ -57,6 +57,8 @@ struct CodeFields {
     // The two optimizing compilers' kinds follow it.
     uint8_t baseline_kind;
     uint8_t regexp_kind;
+    // In its table of safepoints.
+    uint8_t safepoint_count = 0;
 };
 
 // In a SharedFunctionInfo.
@@ -163,7 +165,7 @@ inline constexpr Version kNode24{
     .types = {196, 186, 187, 192, 188, 282, 280, 167, 2137, 191},
     .frames = {27, 4, 5, 13},
     .heap = {61424, 24, 544, 568, 1864, 1872, 3984},
-    .code = {32, 8, 16, 52, 56, 10, 3},
+    .code = {32, 8, 16, 52, 56, 10, 3, 4},
     .shared = {16, 24, 40, 60},
     .wasm = {{264}, 240, 328, 32, 56},
     .function_shared = 32,
@@ -183,7 +185,7 @@ inline constexpr Version kNode26{
     .types = {196, 185, 186, 192, 187, 288, 286, 166, 2139, 191},
     .frames = {17, 24, 25, 34},
     .heap = {56808, 8, 552, 576, 1928, 1936, 4000},
-    .code = {32, 8, 16, 52, 56, 11, 4},
+    .code = {32, 8, 16, 52, 56, 11, 4, 4},
     .shared = {16, 24, 40, 60},
     .wasm = {{216}, 232, 320, 32, 56},
     .function_shared = 32,

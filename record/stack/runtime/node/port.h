@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/code_view.h"
@@ -22,6 +24,7 @@ struct LeafFrame {
 // What is known of the interrupted code besides its instructions.
 enum class LeafPlace : uint8_t {
     kAnywhere,
+    kInBuiltin,
     // What it calls first makes its frame, unless it does that itself.
     kInPrologue,
     // It has a frame, unless it is about to return.
@@ -35,10 +38,13 @@ struct Port {
     unsigned root_register;
     uint64_t root_bias;
     unsigned bytecode_offset_register;
+    unsigned closure_register;
     unsigned wasm_instance_register;
 
     LeafFrame (*examine_leaf)(CodeView& code, const Cursor& leaf, LeafPlace place);
     uint32_t (*measure_prologue)(CodeView& code, uint64_t start);
+    // The offsets of where each ends and where it leads. Some may be false.
+    std::vector<std::pair<uint64_t, uint64_t>> (*find_far_jumps)(std::string_view code);
     // Gives C++ back the registers that the frame has saved, through which it entered JavaScript.
     void (*leave_entry_frame)(uint64_t frame, Cursor& caller);
 };

@@ -18,9 +18,11 @@ struct FunctionHints {
     Tagged closure = 0;
     Tagged feedback = 0;
     Tagged shared = 0;
+    // The closure of a function that has no frame yet.
+    Tagged entered = 0;
 };
 
-// Finds JavaScript functions in every tier, for one job.
+// Finds JavaScript functions that are not optimized, for one job.
 class ScriptCode {
 public:
     ScriptCode(Objects& objects, Functions& functions, const BytecodeSizes& sizes)
@@ -29,14 +31,12 @@ public:
     // Each Sighting refers to a copy of this.
     Sighting look_at_bytecode(Tagged bytecode, const FunctionHints& hints) const;
     Sighting look_at_baseline(Tagged code, const FunctionHints& hints) const;
-    Sighting look_at_optimized(Tagged code) const;
 
 private:
     Tagged bytecode_in(Tagged data) const;
     Tagged find_shared(Tagged bytecode, const FunctionHints& hints) const;
     std::optional<Body> read_bytecode(Tagged bytecode, Tagged shared) const;
     std::optional<Body> read_baseline(Tagged code, Tagged bytecode, Tagged shared) const;
-    std::optional<Body> read_optimized(Tagged code) const;
 
     Objects& objects_;
     Functions& functions_;

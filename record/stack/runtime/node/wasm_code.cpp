@@ -22,8 +22,6 @@ constexpr size_t kNewCodeAfterTree = 32;
 constexpr size_t kMostSections = 256;
 constexpr uint64_t kMostNamesBytes = 32 << 20;
 constexpr size_t kEntryBytes = 64;
-// Tells its identities from those of JavaScript's tiers.
-constexpr uint64_t kIdentityBit = 1ULL << 63;
 
 bool covers(Objects& objects, uint64_t code, uint64_t address) {
     return may_be_object(code) && address - objects.number(code + kCodeStart) <
@@ -114,7 +112,7 @@ Sighting WasmCode::look_at(Objects& objects, uint64_t address, std::span<const T
     return {.result = Sighting::Result::kFound,
             .start = objects.number(code + kCodeStart),
             .size = objects.number(code + objects.version.wasm.size, 4),
-            .identity = {module | kIdentityBit, code, static_cast<uint32_t>(index)},
+            .identity = {Sighting::What::kWasm, module, mix(code, index)},
             .hint = code,
             .read = [this, &objects, module, index] { return read(objects, module, index); }};
 }

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/base/byte_reader.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/decoder.h"
 #include "record/stack/arch/x86_64/look_ahead.h"
@@ -10,6 +11,7 @@
 namespace erecord::node {
 namespace {
 
+using namespace std::string_view_literals;
 using Event = x86::LookAhead::Event;
 using State = LeafFrame::State;
 
@@ -48,6 +50,28 @@ LeafFrame without_frame(CodeView& code, const Cursor& leaf, const x86::LookAhead
     return {State::kFrameless, pc, slot > 2 * kSomewhere ? slot + kWord : leaf.sp()};
 }
 
+// To make room for more arguments, a builtin notes the stack pointer in r8, lowers it, and copies
+// the return address and the arguments down.
+constexpr std::string_view kLowersStack = "\0\0\0\0\x49\x2b\xe2"sv;
+constexpr size_t kCopyLoopBytes = 32;
+constexpr unsigned kOldStackRegister = 8;
+
+// The return address is in its old place until an argument overwrites that, and in its new one by
+// then.
+std::optional<LeafFrame> while_copying_arguments(CodeView& code, const Cursor& leaf) {
+    const std::string_view before =
+        code.bytes_at(leaf.pc() - kCopyLoopBytes).substr(0, kCopyLoopBytes);
+    if (before.find(kLowersStack) == before.npos) {
+        return std::nullopt;
+    }
+    for (const uint64_t slot : {leaf.registers.get(kOldStackRegister).value_or(0), leaf.sp()}) {
+        if (const uint64_t pc = leaf.stack.read(slot).value_or(0); code.find(pc)) {
+            return LeafFrame{State::kFrameless, pc, leaf.sp()};
+        }
+    }
+    return LeafFrame{State::kLost};
+}
+
 bool is_branch(std::string_view code) {
     return code.size() > 1 &&
            ((code[0] & 0xf0) == 0x70 || (code[0] == '\x0f' && (code[1] & 0xf0) == 0x80));
@@ -81,6 +105,9 @@ private:
         while (instructions_left_-- > 0) {
             std::string_view here = code_.sampled_at(ahead.pc());
             here = here.size() >= x86::kLongestInstruction ? here : code_.bytes_at(ahead.pc());
+            if (place_ == LeafPlace::kInBuiltin && here.starts_with(kLowersStack.substr(4))) {
+                return without_frame(code_, leaf_, ahead, 0);
+            }
             const Event event = ahead.step(here);
             if (event == Event::kLink) {
                 return without_frame(code_, leaf_, ahead, 1);
@@ -116,7 +143,9 @@ private:
 };
 
 LeafFrame examine_leaf(CodeView& code, const Cursor& leaf, LeafPlace place) {
-    return LeafSearch(code, leaf, place).run();
+    const std::optional<LeafFrame> found =
+        place == LeafPlace::kInBuiltin ? while_copying_arguments(code, leaf) : std::nullopt;
+    return found ? *found : LeafSearch(code, leaf, place).run();
 }
 
 uint32_t measure_prologue(CodeView& code, uint64_t start) {
@@ -137,6 +166,18 @@ uint32_t measure_prologue(CodeView& code, uint64_t start) {
     return 0;
 }
 
+std::vector<std::pair<uint64_t, uint64_t>> find_far_jumps(std::string_view code) {
+    std::vector<std::pair<uint64_t, uint64_t>> jumps;
+    for (size_t at = 0; at + 1 + sizeof(int32_t) <= code.size(); ++at) {
+        if (code[at] == '\xe9' ||
+            (at != 0 && code[at - 1] == '\x0f' && (code[at] & 0xf0) == 0x80)) {
+            const uint64_t end = at + 1 + sizeof(int32_t);
+            jumps.emplace_back(end, end + ecap::ByteReader(code, at + 1).read<int32_t>());
+        }
+    }
+    return jumps;
+}
+
 void leave_entry_frame(uint64_t frame, Cursor& caller) {
     uint64_t slot = frame - 2 * kWord;
     for (const unsigned number : kEntrySaves) {
@@ -150,9 +191,11 @@ const Port kX86_64Port{.arch = x86::kX86_64,
                        .root_register = 13,
                        .root_bias = 128,
                        .bytecode_offset_register = 9,
+                       .closure_register = 5,
                        .wasm_instance_register = 4,
                        .examine_leaf = examine_leaf,
                        .measure_prologue = measure_prologue,
+                       .find_far_jumps = find_far_jumps,
                        .leave_entry_frame = leave_entry_frame};
 
 }  // namespace erecord::node

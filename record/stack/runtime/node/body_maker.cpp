@@ -1,0 +1,51 @@
+#include "record/stack/runtime/node/body_maker.h"
+
+#include <vector>
+
+namespace erecord::node {
+namespace {
+
+constexpr uint32_t kMostInlineDepth = 100;
+
+}  // namespace
+
+std::optional<uint32_t> BodyMaker::site(const NamedFrame* function, uint32_t line,
+                                        uint32_t caller) {
+    if (depth_of(caller) == kMostInlineDepth) {
+        return std::nullopt;
+    }
+    const auto [known, is_new] = indexes_.try_emplace({function, line, caller}, body_.sites.size());
+    if (is_new) {
+        body_.sites.push_back({function, line, caller});
+    }
+    return known->second;
+}
+
+uint32_t BodyMaker::depth_of(uint32_t site) const {
+    uint32_t depth = 0;
+    for (; site != 0; site = body_.sites[site].caller) {
+        ++depth;
+    }
+    return depth;
+}
+
+uint32_t BodyMaker::common_site(uint32_t one, uint32_t other) {
+    const std::vector<Body::Site>& sites = body_.sites;
+    // A caller comes before what it inlines.
+    while (one != other && (sites[one].caller != sites[other].caller ||
+                            sites[one].function != sites[other].function)) {
+        uint32_t& later = sites[one].caller > sites[other].caller                  ? one
+                          : sites[one].caller < sites[other].caller || other > one ? other
+                                                                                   : one;
+        later = sites[later].caller;
+    }
+    return one == other ? one : site(sites[one].function, 0, sites[one].caller).value_or(0);
+}
+
+Body BodyMaker::finish() {
+    body_.sites.shrink_to_fit();
+    body_.places.shrink_to_fit();
+    return std::move(body_);
+}
+
+}  // namespace erecord::node

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "record/stack/runtime/node/body.h"
+
+namespace erecord::node {
+
+// Gives a body one site for each line of each call that it inlines.
+class BodyMaker {
+public:
+    explicit BodyMaker(const NamedFrame* function)
+        : body_(Body::named(Body::Kind::kScript, function)) {}
+
+    // Empty where it is nested deeper than V8 inlines.
+    std::optional<uint32_t> site(const NamedFrame* function, uint32_t line, uint32_t caller);
+    // The innermost call that both are in, with their line if they have the same.
+    uint32_t common_site(uint32_t one, uint32_t other);
+
+    // In the order of their offsets.
+    void place(uint64_t offset, uint32_t site) { body_.places.add(offset, site); }
+    uint32_t site_at(uint32_t offset) const { return body_.places.find(offset); }
+
+    Body finish();
+
+private:
+    uint32_t depth_of(uint32_t site) const;
+
+    Body body_;
+    std::map<std::tuple<const NamedFrame*, uint32_t, uint32_t>, uint32_t> indexes_;
+};
+
+}  // namespace erecord::node

@@ -1,0 +1,270 @@
+#include "record/stack/runtime/node/optimized_code.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "format/base/byte_reader.h"
+#include "record/stack/runtime/node/body_maker.h"
+#include "record/stack/runtime/node/positions.h"
+#include "record/stack/runtime/node/translations.h"
+
+namespace erecord::node {
+namespace {
+
+constexpr Tagged kWeakBit = 2;
+constexpr size_t kInliningBytes = 16;
+
+// Indexes in deoptimization data. Where it has protected literals, those take the place of the
+// others, and the rest move up by one.
+enum Field : size_t {
+    kTranslations = 0,
+    kLiterals = 2,
+    kOptimizationId = 5,
+    kOwnFunction,
+    kInlinings,
+    kFirstExit,
+    kFirstEntry = 11,
+};
+// An entry tells of one exit.
+enum EntryField : size_t { kEntryTranslation = 1, kEntryExit, kEntryFields };
+
+// Deoptimizing a function that is in a call makes that return to an exit, at the end of its code.
+struct Call {
+    uint32_t end = 0;
+    uint32_t entry = 0;
+    uint32_t exit = 0;
+};
+
+class OptimizedCode {
+public:
+    OptimizedCode(Objects& objects, const HeapCode& code, Functions& functions, NameCache& names,
+                  const Port& port)
+        : objects_(objects),
+          version_(objects.version),
+          code_(code),
+          data_(objects.field(code.object, version_.code.origin)),
+          functions_(functions),
+          names_(names),
+          port_(port) {}
+
+    Tagged field(size_t index) const {
+        return objects_.element(data_,
+                                index + (index >= kLiterals && version_.has_protected_literals));
+    }
+
+    std::optional<Body> read() {
+        const Tagged own = field(kOwnFunction);
+        const std::optional<Function> function = functions_.read(
+            objects_, version_.has_protected_literals ? objects_.field(own, kWord) : own);
+        if (!function) {
+            return std::nullopt;
+        }
+        BodyMaker maker(function->name);
+        // Before Node 24, Maglev runs only where it is asked for, and its tables are others.
+        const bool is_maglev = code_.kind == HeapCode::Kind::kMaglev;
+        if (is_maglev && !version_.has_protected_literals) {
+            return maker.finish();
+        }
+        const std::optional<std::vector<Call>> calls = read_calls(is_maglev);
+        if (!calls ||
+            !(is_maglev ? place_by_exits(maker, *calls) : place_by_table(maker, *function))) {
+            return std::nullopt;
+        }
+        maker.place(integer_of(field(kFirstExit)) - 1, 0);
+        std::map<uint32_t, uint32_t> returns;
+        for (const Call& call : *calls) {
+            returns[call.exit - 1] = maker.site_at(call.end - 1);
+        }
+        for (const auto& [offset, site] : returns) {
+            maker.place(offset, site);
+            maker.place(offset + 1, 0);
+        }
+        return maker.finish();
+    }
+
+private:
+    // From its table of safepoints, which follows its instructions.
+    std::optional<std::vector<Call>> read_calls(bool is_maglev) const {
+        const uint64_t head = code_.start + code_.size + version_.code.safepoint_count;
+        const uint64_t count = objects_.number(head, 4);
+        const uint64_t shape = objects_.number(head + 4, 4);
+        const size_t other_bytes = (shape >> 1 & 7) + is_maglev;
+        const size_t offset_bytes = shape >> 4 & 7;
+        const size_t entry_bytes = shape >> 7 & 7;
+        const uint64_t bytes = (shape & 1) * count * (2 * offset_bytes + entry_bytes + other_bytes);
+        const std::string table = objects_.memory.read(
+            head + (is_maglev ? 12 : 8), std::min<uint64_t>(bytes, TargetMemory::kMostTableBytes));
+        if (table.size() != bytes) {
+            return std::nullopt;
+        }
+        std::vector<Call> calls;
+        for (ecap::ByteReader reader(table); !reader.at_end(); reader.skip(other_bytes)) {
+            const auto end = static_cast<uint32_t>(reader.sized(offset_bytes));
+            // Both are one more, so that 0 is none.
+            const auto entry = static_cast<uint32_t>(reader.sized(entry_bytes));
+            const auto exit = static_cast<uint32_t>(reader.sized(offset_bytes));
+            if (entry != 0 && exit > 1) {
+                calls.push_back({end, entry - 1, exit - 1});
+            }
+        }
+        return calls;
+    }
+
+    Tagged literal(uint32_t index) const {
+        return objects_.element(field(kLiterals), index) & ~kWeakBit;
+    }
+
+    bool place_by_table(BodyMaker& maker, const Function& own) const {
+        struct Inlined {
+            Function function;
+            uint32_t caller = 0;
+        };
+        std::vector<Inlined> inlined{{own}};
+        const auto site_of = [&](Position position) -> std::optional<uint32_t> {
+            if (position.inlining() >= inlined.size()) {
+                return std::nullopt;
+            }
+            const auto& [function, caller] = inlined[position.inlining()];
+            return maker.site(function.name, function.script->line_of(position.in_script()),
+                              caller);
+        };
+        const std::optional<std::string> inlinings = objects_.bytes_of(field(kInlinings));
+        const auto rows =
+            read_positions(objects_, objects_.field(code_.object, version_.code.positions));
+        if (!inlinings || !rows) {
+            return false;
+        }
+        for (size_t at = 0; at < inlinings->size(); at += kInliningBytes) {
+            ecap::ByteReader reader(*inlinings, at);
+            const std::optional<uint32_t> caller = site_of({reader.u64()});
+            const auto index = reader.read<int32_t>();
+            const auto callee = index < 0 ? own : functions_.read(objects_, literal(index));
+            if (!callee || !caller) {
+                return false;
+            }
+            inlined.push_back({*callee, *caller});
+        }
+        const auto first_exit = static_cast<uint64_t>(integer_of(field(kFirstExit)));
+        return std::ranges::all_of(*rows, [&](const PositionRow& row) {
+            const std::optional<uint32_t> site = site_of(row.position);
+            if (site && row.offset < first_exit) {
+                maker.place(row.offset, *site);
+            }
+            return site.has_value();
+        });
+    }
+
+    // Maglev's table of positions is empty in one version, and has calls at wrong lines in the
+    // next. What it would deoptimize to is exact, but only at a call or a check. The code between
+    // two of those gets what they have in common.
+    bool place_by_exits(BodyMaker& maker, const std::vector<Call>& calls) {
+        const std::optional<std::string> translations = objects_.bytes_of(field(kTranslations));
+        const std::string instructions = objects_.memory.read(
+            code_.start, std::min<uint64_t>(code_.size, TargetMemory::kMostTableBytes));
+        if (!translations || instructions.size() != code_.size) {
+            return false;
+        }
+        std::map<uint64_t, uint32_t> entries_by_exit;
+        for (uint32_t entry = 0; entry < TargetMemory::kMostTableBytes / kWord; ++entry) {
+            const Tagged exit = field(kFirstEntry + entry * kEntryFields + kEntryExit);
+            if (exit == 0) {
+                break;
+            }
+            entries_by_exit[integer_of(exit)] = entry;
+        }
+        std::map<uint64_t, uint32_t> entries_by_end;
+        for (const auto& [end, target] : port_.find_far_jumps(instructions)) {
+            if (const auto exit = entries_by_exit.find(target); exit != entries_by_exit.end()) {
+                entries_by_end[end] = exit->second;
+            }
+        }
+        for (const Call& call : calls) {
+            entries_by_end[call.end] = call.entry;
+        }
+        std::map<uint32_t, std::optional<uint32_t>> sites;
+        uint64_t start = 0;
+        uint32_t before = 0;
+        for (const auto& [end, entry] : entries_by_end) {
+            const auto [known, is_new] = sites.try_emplace(entry);
+            const std::optional<uint32_t> site =
+                is_new ? known->second = site_of_entry(maker, *translations, entry) : known->second;
+            if (!site) {
+                return false;
+            }
+            maker.place(start, maker.common_site(before, *site));
+            maker.place(end - 1, *site);
+            start = end;
+            before = *site;
+        }
+        maker.place(start, 0);
+        return true;
+    }
+
+    std::optional<uint32_t> site_of_entry(BodyMaker& maker, std::string_view translations,
+                                          uint32_t entry) {
+        const auto frames = read_translation(
+            translations,
+            integer_of(field(kFirstEntry + entry * kEntryFields + kEntryTranslation)));
+        if (!frames) {
+            return std::nullopt;
+        }
+        std::optional<uint32_t> site = 0;
+        for (const TranslatedFrame& frame : *frames) {
+            site = site ? add_frame(maker, frame, *site) : site;
+        }
+        return site;
+    }
+
+    std::optional<uint32_t> add_frame(BodyMaker& maker, const TranslatedFrame& frame,
+                                      uint32_t caller) {
+        if (!frame.bytecode) {
+            const std::optional<std::string> name =
+                Functions::name_of(objects_, literal(frame.function));
+            return !name           ? std::nullopt
+                   : name->empty() ? caller
+                                   : maker.site(names_.intern({*name}), 0, caller);
+        }
+        auto known = inlined_.find(*frame.bytecode);
+        if (known == inlined_.end()) {
+            const std::optional<Function> function =
+                functions_.read(objects_, literal(frame.function));
+            if (!function) {
+                return std::nullopt;
+            }
+            const Tagged bytecode =
+                objects_.element(objects_.element(data_, kLiterals), *frame.bytecode);
+            known = inlined_
+                        .try_emplace(*frame.bytecode, function->name,
+                                     read_lines(objects_, bytecode, *function->script))
+                        .first;
+        }
+        const auto& [name, lines] = known->second;
+        return maker.site(name, lines.find(frame.offset), caller);
+    }
+
+    Objects& objects_;
+    const Version& version_;
+    HeapCode code_;
+    Tagged data_;
+    Functions& functions_;
+    NameCache& names_;
+    const Port& port_;
+    // By the index of their bytecode.
+    std::map<uint32_t, std::pair<const NamedFrame*, CodeLines>> inlined_;
+};
+
+}  // namespace
+
+Sighting look_at_optimized(Objects& objects, const HeapCode& code, Functions& functions,
+                           NameCache& names, const Port& port) {
+    OptimizedCode optimized(objects, code, functions, names, port);
+    if (!is_object(optimized.field(kOwnFunction))) {
+        return {};
+    }
+    return {.result = Sighting::Result::kFound,
+            .identity = {Sighting::What::kOptimized, optimized.field(kOptimizationId)},
+            .read = [optimized]() mutable { return optimized.read(); }};
+}
+
+}  // namespace erecord::node

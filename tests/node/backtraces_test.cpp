@@ -1,0 +1,99 @@
+// Sampled stacks against V8's own backtraces.
+#include <gmock/gmock.h>
+
+#include "tests/node/node_support.h"
+
+namespace test {
+namespace {
+
+const std::string kCalls = kNodePrograms + "calls.js 500 20000 $BUILD/tests/node/addon.node";
+// Nearly all of its time goes into calls and returns.
+const std::string kBriefCalls = kNodePrograms + "calls.js 400 0";
+
+using NodeBuilds = NodeTest;
+
+TEST_P(NodeBuilds, MatchByDefaultAndGoThroughAnAddonBothWays) {
+    const Recording recording = expect_own_backtraces(kCalls);
+    const std::string down =
+        "down;.*;call_back;.*;Builtins_JSEntry;.*<anonymous>;(Builtins_\\w+;)*";
+    EXPECT_GT(recording.count("^[^;]+;_start;.*;round;" + down + down + "down;leaf;spin"), 0)
+        << recording.show("down");
+    const Recording scripts(sandbox_, "profile.ecap", "--no-native");
+    for (const std::string path :
+         {"Cart\\.total", "sort;<anonymous>", "stringify;toJSON", "合計"}) {
+        EXPECT_GT(scripts.count(";repeat;round;" + path + ";leaf;spin$"), 0) << path;
+    }
+    const std::string first_line =
+        must("sed -n '/function twoLines/=' " + kNodePrograms + "calls.js");
+    EXPECT_THAT(must("ereport pprof -o profile.pb.gz && go tool pprof -raw profile.pb.gz"),
+                ::testing::ContainsRegex(" twoLines [^ ]*calls.js:[0-9:]+ s=" + first_line));
+}
+
+FOR_NODES(NodeBuilds, node_names_with_debian());
+
+using NodeBacktraces = NodeTest;
+
+TEST_P(NodeBacktraces, MatchInEachTier) {
+    for (const std::string& tier : tiers()) {
+        expect_own_backtraces(tier + kCalls);
+    }
+}
+
+TEST_P(NodeBacktraces, MatchOnThePerfBackend) {
+    expect_own_backtraces(kCalls, "--backend perf");
+}
+
+TEST_P(NodeBacktraces, MatchWithTheOptionsForPerfWhenTheKernelWalksToo) {
+    const Recording recording = expect_own_backtraces(
+        "--interpreted-frames-native-stack " + kInterpreted + kCalls, "--unwind kernel");
+    EXPECT_GT(recording.count(";round;(map;each|Cart);leaf;spin;Builtins_\\w+Handler"), 0);
+}
+
+TEST_P(NodeBacktraces, SkipNoCallerInProloguesAndEpilogues) {
+    std::vector<std::string> modes = tiers();
+    modes.insert(modes.end(), {"", "--no-turbo-inlining "});
+    for (const std::string& mode : modes) {
+        expect_own_backtraces(mode + kBriefCalls, "", false);
+    }
+}
+
+TEST_P(NodeBacktraces, Match1500Deep) {
+    for (const std::string& mode : {kInterpreted, std::string()}) {
+        expect_own_backtraces(mode + kNodePrograms + "deep.js 200", "-F 299");
+        EXPECT_EQ(must("tr ';' '\\n' <printed | grep -c descend"), "1500\n");
+    }
+}
+
+TEST_P(NodeBacktraces, MatchInFramesThatAwaitDeoptimization) {
+    for (const std::string compiler : {"Function", "Maglev"}) {
+        if (compiler == "Maglev" && version() < 24) {
+            continue;
+        }
+        expect_own_backtraces("--allow-natives-syntax " + kNodePrograms + "deopt.js 200 Optimize" +
+                              compiler + "OnNextCall");
+        EXPECT_NE(must("sqlite3 profile.db \"SELECT count(*) FROM stack_frames WHERE kind = "
+                       "'inlined' AND function = 'first'\""),
+                  "0\n");
+    }
+}
+
+TEST_P(NodeBacktraces, MatchInWorkersThatComeAndGo) {
+    expect_own_backtraces(kNodePrograms + "workers.js 3");
+}
+
+TEST_P(NodeBacktraces, GoThroughWebAssemblyAndRegularExpressions) {
+    for (const std::string tier : {"--liftoff --no-wasm-tier-up ", "--no-liftoff "}) {
+        expect_own_backtraces("--expose-gc " + tier + kNodePrograms + "others.js 400");
+        const Recording scripts(sandbox_, "profile.ecap", "--no-native");
+        const std::string to_second = R"(;round;outer;wasm-function\[2\];)";
+        EXPECT_TRUE(scripts.all(";inner$", to_second + "inner$", 20)) << tier;
+        EXPECT_TRUE(scripts.all(";back", to_second + "back" + kEnd, 20)) << tier;
+        EXPECT_TRUE(scripts.all(";match;.*RegExp:", R"(;RegExp: \^\(a\|aa\|b\)\+c\$$)", 20));
+        EXPECT_TRUE(scripts.all(";replace;.*RegExp:", R"(;RegExp: \(b\|a\)\{9\}\[0-9\]$)", 20));
+    }
+}
+
+FOR_NODES(NodeBacktraces, node_names());
+
+}  // namespace
+}  // namespace test
