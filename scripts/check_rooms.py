@@ -20,6 +20,7 @@ NAMES = {
     "go": r'\bGo\b|Go[A-Z]|\bkGo\b|"go"|\bgo(?:::|_(?!to_|build_id))|(?i:goroutine|cgo\b)',
     "jvm": r"(?i:jvm|hotspot)|\bJava\b",
     "dotnet": r"(?i:dotnet|coreclr)|\.NET\b",
+    "node": r"\bV8\b|JavaScript|(?i:nodejs)",
     "x86_64": r"(?i)x86|i386|amd64|fsbase|\bk?r[sbi]p\b",
 }
 # Released formats name Go: its build id, and "go" as a source of symbols in `info --json`.

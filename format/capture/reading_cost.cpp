@@ -22,7 +22,7 @@ uint64_t cost_of_row(size_t series) {
 uint64_t reading_cost(const pb::Chunk& chunk) {
     uint64_t cost =
         chunk.modules_size() * sizeof(Module) + chunk.processes_size() * sizeof(Segment::Process) +
-        chunk.threads_size() * sizeof(Segment::Thread) +
+        chunk.runtimes_size() * kCostOfRuntimeUse + chunk.threads_size() * sizeof(Segment::Thread) +
         chunk.functions_size() * sizeof(Segment::Function) +
         longest(chunk.frames().module(), chunk.frames().address_delta()) * sizeof(Segment::Frame) +
         chunk.names().frame_delta_size() * sizeof(Segment::Name) +

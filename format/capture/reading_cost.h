@@ -10,6 +10,7 @@ class Chunk;
 }
 
 // What a reader charges against limits::kUnpackedPerByte, besides the sizes of its rows.
+inline constexpr uint64_t kCostOfRuntimeUse = 192;
 inline constexpr uint64_t kCostOfCapture = 4096;
 inline constexpr uint64_t kCostOfListEntry = 256;
 

@@ -103,6 +103,7 @@ void redact_rows(pb::Chunk& chunk) {
         process.clear_container_id();
         keep_fields_up_to(pb::Process::kKernelThreadFieldNumber, process);
     }
+    keep_fields_up_to(pb::RuntimeUse::kSupportedFieldNumber, *chunk.mutable_runtimes());
     keep_fields_up_to(pb::Thread::kNameFieldNumber, *chunk.mutable_threads());
     for (pb::Function& function : *chunk.mutable_functions()) {
         function.set_name(without_directories(function.name()));
@@ -168,7 +169,7 @@ void Redactor::redact(pb::Chunk& chunk, const Segment& segment) {
     for (size_t series = 0; series < kSeriesCount; ++series) {
         keep_fields_up_to(pb::Samples::kCpuPlusOneFieldNumber, add_rows_to(chunk, series));
     }
-    keep_fields_up_to(pb::Chunk::kHighestWeightFieldNumber, chunk);
+    keep_fields_up_to(pb::Chunk::kRuntimesFieldNumber, chunk);
 }
 
 }  // namespace ecap

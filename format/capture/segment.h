@@ -3,10 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "format/base/runtime_use.h"
 #include "format/base/time_units.h"
 #include "format/capture/series.h"
 #include "format/elf/module.h"
@@ -104,6 +106,8 @@ struct Segment {
     Origin origin;
     std::vector<Module> modules;
     std::vector<Process> processes;
+    // By process and name.
+    std::map<std::pair<uint32_t, std::string>, RuntimeUse> runtimes;
     std::vector<Thread> threads;
     std::vector<Function> functions;
     std::vector<Frame> frames;

@@ -160,6 +160,11 @@ void SegmentReader::add_tasks(const pb::Chunk& chunk) {
     for (const pb::Thread& row : chunk.threads()) {
         segment_.threads.push_back({checked(kProcess, row.process()), row.tid(), row.name()});
     }
+    for (const pb::RuntimeUse& row : chunk.runtimes()) {
+        input_.charge(kCostOfRuntimeUse);
+        segment_.runtimes[{checked(kProcess, row.process()), row.name()}] = {
+            row.name(), row.version(), row.supported()};
+    }
     for (const pb::Mapping& row : chunk.mappings()) {
         checked(kProcess, row.process());
         checked(kModule, row.module());

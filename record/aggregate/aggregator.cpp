@@ -47,6 +47,7 @@ bool Aggregator::admit(const Measurement& measured) {
 
 void Aggregator::add(const ResolvedEvent& event) {
     const uint32_t process = tables_->process_id(event.process);
+    tables_->note_runtimes(process, event.process.runtimes);
     tables_->note_mappings(process, event.user_frames);
     const StoredStack stack{process,
                             {.user = tables_->stack_id(event.user_frames),

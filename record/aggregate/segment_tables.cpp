@@ -106,6 +106,22 @@ uint32_t SegmentTables::thread_id(uint32_t process, uint32_t tid, std::string_vi
     return threads_.emplace(key, threads_.size() + 1).first->second;
 }
 
+void SegmentTables::note_runtimes(uint32_t process, std::span<const ecap::RuntimeUse> runtimes) {
+    if (runtimes.empty() || std::ranges::equal(runtimes, runtimes_[process])) {
+        return;
+    }
+    runtimes_[process].assign(runtimes.begin(), runtimes.end());
+    for (const ecap::RuntimeUse& runtime : runtimes) {
+        constexpr size_t kMostVersionBytes = 64;
+        ecap::pb::RuntimeUse& row = *rows_->add_runtimes();
+        row.set_process(process);
+        row.set_name(runtime.name);
+        row.set_version(ecap::limits::cut(runtime.version, kMostVersionBytes));
+        row.set_supported(runtime.is_supported);
+        count_row(row);
+    }
+}
+
 void SegmentTables::note_mappings(uint32_t process, std::span<const Frame> frames) {
     const Mapping* last = nullptr;
     for (const Frame& frame : frames) {

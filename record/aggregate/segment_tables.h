@@ -35,6 +35,7 @@ public:
 
     uint32_t process_id(const ProcessDescription& process);
     uint32_t thread_id(uint32_t process, uint32_t tid, std::string_view name);
+    void note_runtimes(uint32_t process, std::span<const ecap::RuntimeUse> runtimes);
     // Of the frames that lie in one.
     void note_mappings(uint32_t process, std::span<const Frame> frames);
 
@@ -130,6 +131,8 @@ private:
 
     uint32_t modules_ = 0;
     tsl::robin_map<NameKey, uint32_t, Hash> processes_;
+    // By process.
+    tsl::robin_map<uint64_t, std::vector<ecap::RuntimeUse>, Hash> runtimes_;
     tsl::robin_map<NameKey, uint32_t, Hash> threads_;
     tsl::robin_map<std::string, uint32_t> functions_;
     tsl::robin_map<FrameKey, uint32_t, Hash> frame_ids_;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/base/runtime_use.h"
 #include "record/model/ending.h"
 #include "record/model/frame.h"
 #include "record/model/measurement.h"
@@ -25,6 +26,7 @@ struct ProcessDescription {
     const Cgroup* cgroup = nullptr;
     // Each argument ends in a zero byte.
     std::shared_ptr<const std::string> command_line;
+    std::span<const ecap::RuntimeUse> runtimes;
 };
 
 // An event with its finished stacks, each leaf first. It lasts until the next one is resolved.

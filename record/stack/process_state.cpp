@@ -13,6 +13,11 @@ const LoadedRuntime* ProcessState::interpreter() const {
     return found != runtimes.end() ? &*found : nullptr;
 }
 
+ecap::RuntimeUse& ProcessState::use_of(const Runtime& runtime) {
+    const auto found = std::ranges::find(uses, runtime.description.name, &ecap::RuntimeUse::name);
+    return found != uses.end() ? *found : uses.emplace_back(runtime.description.name);
+}
+
 bool publish(KernelWalker* kernel, const Process& process) {
     if (!kernel || process.ended_ns != kForever) {
         return false;

@@ -45,11 +45,15 @@ struct ProcessState final : ProcessAttachment {
     bool is_known_to_have_stage = false;
 
     std::vector<LoadedRuntime> runtimes;
+    // What the capture says of them, and of those that cannot be read.
+    std::vector<ecap::RuntimeUse> uses;
     // Its events before this were walked for an interpreter that it has unloaded.
     uint64_t unloaded_ns = 0;
     // Files that could not be read when they were mapped. One of them may hold a runtime.
     std::set<const Binary*> unexamined;
 
+    // It is added where it is new.
+    ecap::RuntimeUse& use_of(const Runtime& runtime);
     // Null where it has none.
     const LoadedRuntime* interpreter() const;
 };

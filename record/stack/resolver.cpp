@@ -24,7 +24,8 @@ ProcessDescription describe_process(const PlacedEvent& event) {
             .executable = process.executable.get(),
             .cgroup_id = event.cgroup_id,
             .cgroup = event.cgroup.get(),
-            .command_line = process.command_line};
+            .command_line = process.command_line,
+            .runtimes = state_of(process).uses};
 }
 
 }  // namespace
@@ -72,6 +73,7 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
     add_native_frames(event);
     const Ending interpreter_ending = add_interpreter_frames(event);
     for (const LoadedRuntime& loaded : state_of(*event.process).runtimes) {
+        loaded.instance->amend(state_of(*event.process).use_of(*loaded.runtime));
         if (loaded.instance->take_news()) {
             publish(kernel_, *event.process);
         }

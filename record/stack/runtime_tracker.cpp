@@ -40,19 +40,6 @@ bool is_loaded_in(const Snapshot& snapshot, const LoadedRuntime& loaded) {
            });
 }
 
-// "A, B and C", of the runtimes for which `describe` has any words.
-template <typename Describe>
-std::string list_runtimes(const Registry& registry, Describe describe) {
-    std::string text;
-    std::string last;
-    for (const auto& runtime : registry.runtimes) {
-        if (std::string words = describe(runtime->description); !words.empty()) {
-            text += (text.empty() ? "" : ", ") + std::exchange(last, std::move(words));
-        }
-    }
-    return text.empty() ? last : text + " and " + last;
-}
-
 }  // namespace
 
 RuntimeTracker::RuntimeTracker(const Registry& registry, Host& host, KernelWalker* kernel,
@@ -67,6 +54,7 @@ RuntimeTracker::RuntimeTracker(const Registry& registry, Host& host, KernelWalke
 void RuntimeTracker::on_fork(const Process& parent, const Process& child) {
     const ProcessState& inherited = state_of(parent);
     state_of(child).unexamined = inherited.unexamined;
+    state_of(child).uses = inherited.uses;
     for (const LoadedRuntime& loaded : inherited.runtimes) {
         attach(child,
                {loaded.runtime, loaded.binary, loaded.build, loaded.load_bias, loaded.family},
@@ -152,19 +140,18 @@ void RuntimeTracker::adopt(const Process& process, const Mapping& mapping, const
     if (!load_bias || !make_way(process, loaded)) {
         return;
     }
+    const Runtime::Description& known = found.runtime->description;
+    const bool lacks_bpf = known.is_interpreter && !kernel_;
+    state_of(process).use_of(*found.runtime) = {known.name, found.recognition.version,
+                                                loaded.build && !lacks_bpf};
     if (!loaded.build) {
-        return warnings_.add(fmt::format(
-            "{} is {}, so its stacks have only native frames; erecord knows {}",
-            ecap::printable(mapping.binary->description().path), found.recognition.unsupported,
-            list_runtimes(registry_, [](const Runtime::Description& known) {
-                return known.versions.empty() ? "" : known.title + " " + known.versions;
-            })));
+        return warnings_.add(
+            fmt::format("{} is {}, so its stacks have only native frames; erecord knows {} {}",
+                        ecap::printable(mapping.binary->description().path),
+                        found.recognition.unsupported, known.title, known.versions));
     }
-    if (found.runtime->description.is_interpreter && !kernel_) {
-        return warnings_.add(list_runtimes(registry_,
-                                           [](const Runtime::Description& known) {
-                                               return known.is_interpreter ? known.title : "";
-                                           }) +
+    if (lacks_bpf) {
+        return warnings_.add(known.title +
                              " frames need BPF, so these stacks have only native frames");
     }
     loaded.family = ++last_serial_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "format/base/text.h"
 #include "format/base/units.h"
@@ -38,6 +39,7 @@ public:
     void write() {
         write_captures();
         write_samples();
+        write_runtimes();
         write_cost();
         write_processes();
         write_modules();
@@ -137,6 +139,16 @@ private:
         std::string held = fmt::format("{}", fmt::join(identifying_data(profile_), ", "));
         std::ranges::replace(held, '_', ' ');
         field("Reveals", held);
+    }
+
+    void write_runtimes() {
+        std::string_view title = "Runtimes";
+        for (const auto& [use, weight] : sampled_runtimes(profile_)) {
+            field(std::exchange(title, ""),
+                  fmt::format("{}: {}{}", ecap::trimmed(use.name + " " + use.version),
+                              count_of(weight.count, "sample"),
+                              use.is_supported ? "" : ", not supported: only native frames"));
+        }
     }
 
     void write_cost() {
@@ -243,6 +255,21 @@ std::vector<SampledProcess> sampled_processes(const Profile& profile) {
     std::ranges::stable_sort(processes, std::greater(),
                              [](const SampledProcess& sampled) { return sampled.weight.amount; });
     return processes;
+}
+
+std::vector<std::pair<ecap::RuntimeUse, Weight>> sampled_runtimes(const Profile& profile) {
+    std::vector<Weight> by_process(profile.processes.size());
+    for (const Sample& sample : profile.samples()) {
+        by_process[profile.threads[sample.thread].process] += sample.weight;
+    }
+    std::map<ecap::RuntimeUse, Weight> sums;
+    for (const auto& [key, use] : profile.runtimes) {
+        sums[use] += by_process[key.first];
+    }
+    std::vector<std::pair<ecap::RuntimeUse, Weight>> runtimes(sums.begin(), sums.end());
+    std::ranges::stable_sort(runtimes, std::greater(),
+                             [](const auto& runtime) { return runtime.second.amount; });
+    return runtimes;
 }
 
 void write_info(const Profile& profile, OutputFile& output) {

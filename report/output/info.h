@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "report/output/output_file.h"
@@ -19,5 +20,8 @@ struct SampledProcess {
 
 // The heaviest first.
 std::vector<SampledProcess> sampled_processes(const Profile& profile);
+
+// With the samples of the processes that have loaded each, the heaviest first.
+std::vector<std::pair<ecap::RuntimeUse, Weight>> sampled_runtimes(const Profile& profile);
 
 }  // namespace ereport

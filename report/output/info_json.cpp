@@ -209,6 +209,12 @@ void write_info_json(const Profile& profile, OutputFile& output) {
                       [&](const auto& capture) { write_capture(capture, json); });
         write_objects("processes", sampled_processes(profile), json,
                       [&](const auto& process) { write_process(profile, process, json); });
+        write_objects("runtimes", sampled_runtimes(profile), json, [&](const auto& runtime) {
+            json.put("name", printable(runtime.first.name));
+            json.put("version", printable(runtime.first.version));
+            json.put("samples", runtime.second.count);
+            json.put("supported", runtime.first.is_supported);
+        });
         write_objects("modules", sampled_modules(profile), json,
                       [&](const auto& module) { write_module(profile, module, json); });
     });

@@ -172,6 +172,13 @@ uint32_t Merger::add_process(const ecap::Segment::Process& process, uint32_t sou
     return profile_.processes.intern(kept);
 }
 
+void Merger::add_runtimes(uint32_t row, uint32_t process) {
+    for (auto use = segment_->runtimes.lower_bound({row, ""});
+         detail_.process && use != segment_->runtimes.end() && use->first.first == row; ++use) {
+        profile_.runtimes[{process, use->second.name}] = use->second;
+    }
+}
+
 uint32_t Merger::thread_id(uint32_t row, uint32_t source) {
     uint32_t& id = ids_.threads[row];
     if (id == 0) {
@@ -179,6 +186,7 @@ uint32_t Merger::thread_id(uint32_t row, uint32_t source) {
         uint32_t& process = ids_.processes[thread.process];
         if (process == 0) {
             process = add_process(segment_->processes[thread.process], source);
+            add_runtimes(thread.process, process);
         }
         id = profile_.threads.intern(
             detail_.thread ? Thread{process, thread.tid, profile_.texts.intern(thread.name)}

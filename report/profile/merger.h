@@ -35,6 +35,7 @@ private:
 
     uint32_t add_module(const ecap::Module& module);
     uint32_t add_source();
+    void add_runtimes(uint32_t row, uint32_t process);
     uint32_t add_process(const ecap::Segment::Process& process, uint32_t source);
     uint32_t thread_id(uint32_t row, uint32_t source);
     uint32_t add_chain(const ecap::Segment::Frame& frame);

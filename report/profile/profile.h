@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -155,6 +156,8 @@ struct Profile {
     std::vector<MergedModule> modules;
     std::vector<Source> sources;
     Table<MergedProcess> processes;
+    // With Detail.process: by process and name.
+    std::map<std::pair<uint32_t, std::string>, ecap::RuntimeUse> runtimes;
     Table<Thread> threads;
     Table<Function> functions;
     Table<NamedFrame> frames;

@@ -22,6 +22,7 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         take native stacks spin 60000
         take go leaf_cgo 60000
         take java /usr/bin/java -cp "$BUILD/java" -XX:-UsePerfData -Xint Storms 60000 exceptions
+        take node /usr/bin/node --no-opt "$SRC/tests/node/programs/calls.js" 60000 20000
         take python /usr/bin/python3 "$SRC/tests/replay/nested.py"
         take ruby /usr/bin/ruby "$SRC/tests/replay/nested.rb"
     )");

@@ -67,6 +67,10 @@ TEST_P(Replay, OfJava) {
                 50));
 }
 
+TEST_P(Replay, OfNode) {
+    EXPECT_TRUE(replay("node", false).all(";twoLines;leaf;spin", "^[^;]+;_start;.*;repeat;round;twoLines;leaf;spin", 20));
+}
+
 TEST_P(Replay, OfPython) {
     EXPECT_TRUE(replay("python").all(";inner" + kEnd,
                                      "^[^;]+;_start;.*;<module>;outer;.+;inner" + kEnd, 200));

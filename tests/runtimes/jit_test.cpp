@@ -107,13 +107,27 @@ TEST_F(Jit, DoesNotWaitForAPipe) {
     expect_refused("mkfifo $map", "a special file");
 }
 
-TEST_F(Jit, NamesNodesFramesAndKeepsTheCallerOfALeaf) {
+const std::string kNodeWithMap = "node --perf-basic-prof --no-turbo-inlining - <hot.js";
+
+TEST_F(Jit, NamesAnUnknownNodesFramesAndKeepsTheCallerOfALeaf) {
     REQUIRE(has_program("node"), "nodejs");
-    const Recording recording =
-        record("cp " + kPrograms + "hot.js .; erecord -F 999 -- " + kContained +
-               "node --perf-basic-prof --no-turbo-inlining - <hot.js");
+    const Recording recording = record("cp " + kPrograms + R"sh(hot.js .
+        program=$(command -v node); file=$(ldd "$program" | awk '/libnode/ { print $3 }'); file=${file:-$program}
+        cp "$file" unknown
+        gdb -nx -batch -write -ex 'set {int}&v8dbg_TaggedSize = 4' unknown
+        erecord -F 999 2>errors -- )sh" +
+        kContained + R"(sh -c 'mount --bind unknown "$0" && exec "$@"' "$file" )" + kNodeWithMap);
     expect_true_callers(recording, "^node;_start;", R"(\w+:\*inner [^;]*)",
                         R"(\w+:.middle [^;]*|Builtins_Interpreter\w+)");
+    EXPECT_THAT(sandbox_.read("errors"), ::testing::HasSubstr(" is an unusual build of V8 "));
+    EXPECT_EQ(recording.text("/runtimes/0/supported"), "false");
+    EXPECT_THAT(must("ereport info"), ::testing::ContainsRegex("node V8 .* not supported"));
+}
+
+TEST_F(Jit, AMapDoublesNoFrameOfAKnownNode) {
+    REQUIRE(has_program("node"), "nodejs");
+    const Recording recording = record("cp " + kPrograms + "hot.js .; erecord -F 999 -- " + kContained + kNodeWithMap + "; test -s perf-1.map");
+    EXPECT_TRUE(recording.all("^node;_start;.*inner", ";middle;inner" + kEnd, 50));
 }
 
 const std::string kJavaWithMap =

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "format/base/runtime_use.h"
 #include "format/elf/module.h"
 #include "record/model/ending.h"
 #include "record/model/frame.h"
@@ -44,6 +45,8 @@ public:
     virtual void describe(WalkPlan& /*plan*/) const {}
     // Whether it has found more to `describe` since the last call.
     virtual bool take_news() { return false; }
+    // Adds what only the process tells. It is called for each event.
+    virtual void amend(ecap::RuntimeUse& /*use*/) {}
 
     // It steps through its own code inside the native walk: names the frame, and moves `cursor` to
     // the caller unless the walk ends. Empty for code that is not its own. The stack is as it was
@@ -91,6 +94,8 @@ struct Recognition {
     std::shared_ptr<const Build> build;
     // For the second case, what to call it: its title and version, or "a ..." and what is wrong.
     std::string unsupported;
+    // As far as the file tells it.
+    std::string version;
 };
 
 // Names that a file's own tables give its code, for --embed-symbols.

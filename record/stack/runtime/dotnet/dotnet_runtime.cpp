@@ -81,21 +81,24 @@ public:
         if (major == 0) {
             return {.unsupported = "a .NET that does not tell its version"};
         }
+        const std::string number = std::to_string(major);
         const auto* version = std::ranges::find(kVersions, major, &Version::major);
         if (version == kVersions.end()) {
-            return {.unsupported = fmt::format(".NET {}", major)};
+            return {.unsupported = fmt::format(".NET {}", major), .version = number};
         }
         const Port* port = port_for(elf);
         if (!port) {
-            return {.unsupported = fmt::format("a .NET {} for another CPU", major)};
+            return {.unsupported = fmt::format("a .NET {} for another CPU", major),
+                    .version = number};
         }
         Layout layout = version->layout;
         take_described_offsets(contract_descriptor(elf), layout);
         if (!globals || layout.method_dynamic_name == 0 || layout.module_file == 0) {
-            return {.unsupported =
-                        fmt::format("a .NET {} without its tables for debuggers", major)};
+            return {.unsupported = fmt::format("a .NET {} without its tables for debuggers", major),
+                    .version = number};
         }
-        return {std::make_shared<DotnetBuild>(layout, *port, globals->address)};
+        return {.build = std::make_shared<DotnetBuild>(layout, *port, globals->address),
+                .version = number};
     }
 
     std::unique_ptr<RowSource> add_rows(const ElfCode& file,

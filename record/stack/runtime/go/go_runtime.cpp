@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/base/byte_reader.h"
 #include "format/base/limits.h"
 #include "format/elf/go/go_table.h"
 #include "format/elf/module.h"
@@ -73,6 +74,15 @@ private:
     std::unique_ptr<ecap::GoTable> table_;
 };
 
+// From 1.18 on, it opens the build's information.
+std::string version_of(const ecap::ElfView& elf) {
+    constexpr size_t kHeaderBytes = 32;
+    const ecap::ElfSection* section = elf.section(".go.buildinfo");
+    ecap::ByteReader reader(section ? section->bytes : "", kHeaderBytes);
+    const std::string_view text = reader.bytes(reader.uleb());
+    return text.starts_with("go1") ? std::string(text.substr(2, text.find(' ') - 2)) : "";
+}
+
 class GoRuntime final : public Runtime {
 public:
     explicit GoRuntime(std::vector<const Port*> ports)
@@ -82,7 +92,10 @@ public:
         const Port* port = port_to(file.arch);
         const auto table = port ? ecap::GoTable::open(file.elf) : nullptr;
         const go_layout layout = table ? port->find_layout(*table, file.view) : go_layout{};
-        return {layout.thread_offset != 0 ? std::make_shared<GoBuild>(layout) : nullptr};
+        if (layout.thread_offset == 0) {
+            return {};
+        }
+        return {.build = std::make_shared<GoBuild>(layout), .version = version_of(file.view)};
     }
 
     std::unique_ptr<RowSource> add_rows(const ElfCode& file,

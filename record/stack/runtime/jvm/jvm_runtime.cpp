@@ -39,6 +39,13 @@ public:
     }
     bool take_news() override { return vm_ && vm_->virtual_threads.take_news(); }
 
+    void amend(ecap::RuntimeUse& use) override {
+        if (use.version.empty()) {
+            use.version = release_;
+        }
+        use.is_supported = !is_unknown_;
+    }
+
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
         // A change that is noticed late casts doubt on the events in between.
         if (vm_ && vm_->has_started()) {
@@ -60,6 +67,7 @@ private:
     Layout read_layout() {
         Layout layout = Layout::of(VmTables::read(context_.memory, exports_, context_.load_bias),
                                    context_.memory);
+        release_ = layout.release;
         if (layout.lacking.empty()) {
             vm_.emplace(layout, context_.memory, context_.names);
             stepper_ = port_.make_stepper(*vm_);
@@ -106,6 +114,7 @@ private:
     const TableExports& exports_;
     const Port& port_;
     InstanceContext context_;
+    std::string release_;
     std::optional<Vm> vm_;
     std::unique_ptr<Stepper> stepper_;
     uint64_t tried_ns_ = 0;

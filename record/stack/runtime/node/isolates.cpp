@@ -13,8 +13,6 @@ namespace {
 // An isolate opens with a guard for its stack, which points back at it.
 constexpr uint64_t kIsolateSelf = 8;
 constexpr size_t kMostIsolates = 1024;
-// What only looks like an isolate is rare, so this many show that the layout is another.
-constexpr uint32_t kMostFailures = 3;
 
 // V8 lets a stack grow to less than this, and keeps more than the other free below that.
 constexpr uint64_t kMostStackBytes = 4 << 20;

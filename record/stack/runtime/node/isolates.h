@@ -45,8 +45,12 @@ public:
     // Its number, once an isolate has been found.
     std::optional<uint32_t> find_builtin(const UserFrame& frame) const;
     void forget_names();
+    bool has_given_up() const { return failures_ == kMostFailures; }
 
 private:
+    // What only looks like an isolate is rare, so this many show that the layout is another.
+    static constexpr uint32_t kMostFailures = 3;
+
     Isolate* find_by_address(CodeView& code, uint64_t address);
     Isolate* find_by_stack(uint64_t sp);
     Isolate* add(CodeView& code, uint64_t address);

@@ -61,13 +61,13 @@ public:
         const auto port =
             std::ranges::find(ports_, &file.arch, [](const Port* other) { return &other->arch; });
         if (row == kVersions.end()) {
-            return {.unsupported = title};
+            return {.unsupported = title, .version = title};
         }
         std::optional<BuiltinTables> tables =
             port != ports_.end() && agrees_with_own_table(elf, *row) ? read_builtin_tables(elf)
                                                                      : std::nullopt;
         if (!tables) {
-            return {.unsupported = "an unusual build of " + title};
+            return {.unsupported = "an unusual build of " + title, .version = title};
         }
         auto build = std::make_shared<NodeBuild>(*row, **port, std::move(*tables));
         const auto first = std::ranges::find(elf.segments(), PT_LOAD, &ecap::ElfSegment::type);
@@ -75,7 +75,8 @@ public:
         if (const ecap::ElfSection* text = elf.section(".text")) {
             build->text = {text->address, text->address + text->size};
         }
-        return {build};
+        build->metadata = range_of(find_export(elf, "_ZN4node11per_process8metadataE")).start;
+        return {.build = build, .version = build->metadata ? std::to_string(row->node) : title};
     }
 
 private:

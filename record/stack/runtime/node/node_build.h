@@ -27,6 +27,8 @@ struct NodeBuild final : Build {
     BuiltinTables tables;
     uint64_t file_start = 0;
     AddressRange text;
+    // It opens with the text of Node's version. 0 in another program that has V8.
+    uint64_t metadata = 0;
 
     // What the first isolate shows holds for all of them.
     struct Learnt {

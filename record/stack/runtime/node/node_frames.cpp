@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "format/base/byte_reader.h"
@@ -19,6 +20,7 @@ using Role = Builtin::Role;
 using Kind = OwnFrame::Kind;
 
 constexpr uint64_t kMostPrologueBytes = 256;
+constexpr size_t kMostVersionBytes = 64;
 // The regular expression is an argument of the builtin that calls its code.
 constexpr size_t kRegExpCallerWords = 48;
 
@@ -35,6 +37,21 @@ public:
               isolates_.forget_names();
               builtin_names_.clear();
           })) {}
+
+    // Node notes its version as it starts, so that is asked ever less often until it has.
+    void amend(ecap::RuntimeUse& use) override {
+        use.is_supported = !isolates_.has_given_up();
+        if (build_.metadata == 0 || has_version_ || !std::has_single_bit(++events_)) {
+            return;
+        }
+        TargetMemory& memory = context_.memory;
+        const auto place = memory.load<text_place>(context_.load_bias + build_.metadata);
+        const auto version = place ? memory.bytes(*place, kMostVersionBytes) : std::nullopt;
+        if (version && version->starts_with(std::to_string(version_.node) + ".")) {
+            use.version = *version;
+            has_version_ = true;
+        }
+    }
 
     std::optional<OwnFrame> step(const UserFrame& frame, CodeView& code, Cursor& cursor) override {
         const bool is_in_file = build_.text.contains(frame.address - context_.load_bias);
@@ -308,6 +325,8 @@ private:
     Isolates isolates_;
     std::vector<const NamedFrame*> builtin_names_;
     Handler handler_;
+    uint64_t events_ = 0;
+    bool has_version_ = false;
     NameCache::Subscription trimming_;
 };
 
