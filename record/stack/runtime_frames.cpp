@@ -30,6 +30,15 @@ std::optional<OwnStep> RuntimeFrames::step(size_t index, const UserFrame& frame,
     return std::nullopt;
 }
 
+RuleSpan RuntimeFrames::find_rule(const UserFrame& frame, CodeView& code, const Cursor& cursor) {
+    for (const LoadedRuntime& loaded : state_->runtimes) {
+        if (const RuleSpan span = loaded.instance->find_rule(frame, code, cursor); span.rule) {
+            return span;
+        }
+    }
+    return {};
+}
+
 bool RuntimeFrames::has_ended(const LoadedRuntime& loaded) {
     const std::vector<ecap::LoadSegment>& segments = loaded.binary->description().segments;
     return loaded.runtime->description.reads_process_to_step && !segments.empty() &&

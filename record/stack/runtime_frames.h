@@ -31,6 +31,7 @@ public:
     void begin(const ProcessState& state, std::span<const RuntimeFrame> known);
     std::optional<OwnStep> step(size_t index, const UserFrame& frame, CodeView& code,
                                 Cursor& cursor) override;
+    RuleSpan find_rule(const UserFrame& frame, CodeView& code, const Cursor& cursor) override;
 
     std::span<const RuntimeFrame> found() const { return found_; }
     // Both take a frame for each of the walk's, or for its leaf end.

@@ -26,6 +26,19 @@ bool runs(const LoadedRuntime& loaded, const std::vector<AddressRange>& function
            });
 }
 
+// `native` has the first of `frames`.
+void drop_compiled_code(const LoadedRuntime& loaded, std::span<const UserFrame> frames,
+                        std::vector<Frame>& native) {
+    size_t kept = 0;
+    for (size_t index = 0; index < native.size(); ++index) {
+        if (!is_jit_code(frames[index]) || index + 1 == native.size() ||
+            frames[index + 1].mapping->binary != loaded.binary) {
+            native[kept++] = native[index];
+        }
+    }
+    native.resize(kept);
+}
+
 }  // namespace
 
 Ending Weaver::weave(const PlacedEvent& event, const LoadedRuntime& loaded,
@@ -49,6 +62,9 @@ Ending Weaver::weave(const PlacedEvent& event, const LoadedRuntime& loaded,
         raw.interpreter_words, std::ranges::any_of(under_loops, is_jit_code), interpreted_);
     pair_frames(loops_, interpreted_, loaded.runtime->language, stack.native, stack.ending,
                 stack.interpreted);
+    if (interpreted_.hides_compiled_code) {
+        drop_compiled_code(loaded, user_frames, stack.native);
+    }
     return raw.interpreter_ending;
 }
 

@@ -37,6 +37,8 @@ struct InterpretedStack {
     bool has_subinterpreters = false;
     // Some frames were found by a search that the count of loops has to bear out.
     bool is_joined = false;
+    // JIT code that the interpreter calls has no name, and only runs these frames.
+    bool hides_compiled_code = false;
 };
 
 // The native functions that run an interpreter's frames, at link-time addresses.

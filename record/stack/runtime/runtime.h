@@ -55,6 +55,11 @@ public:
                                          Cursor& /*cursor*/) {
         return std::nullopt;
     }
+    // Or else it gives a rule, which the kernel can learn too. The frame stays a native one.
+    virtual RuleSpan find_rule(const UserFrame& /*frame*/, CodeView& /*code*/,
+                               const Cursor& /*cursor*/) {
+        return {};
+    }
     // It walks a second stack beside that. Not null where its Runtime `is_interpreter`.
     virtual Interpreter* interpreter() { return nullptr; }
 };

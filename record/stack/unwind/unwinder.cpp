@@ -53,6 +53,9 @@ public:
                 return Ending::kFileUnreadable;
             }
             if (!frame.span.rule && owner_) {
+                frame.span = owner_->find_rule(frame, code_, at_);
+            }
+            if (!frame.span.rule && owner_) {
                 if (const auto own = owner_->step(frames.size() - 1, frame, code_, at_)) {
                     if (own->ending || frames.size() >= max_depth) {
                         return own->ending.value_or(Ending::kTruncated);

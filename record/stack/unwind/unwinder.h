@@ -34,6 +34,11 @@ public:
     // `index` is the frame's place in the walk. Empty for code that is not its own.
     virtual std::optional<OwnStep> step(size_t index, const UserFrame& frame, CodeView& code,
                                         Cursor& cursor) = 0;
+    // Asked first. Without a rule for code that it has none for.
+    virtual RuleSpan find_rule(const UserFrame& /*frame*/, CodeView& /*code*/,
+                               const Cursor& /*cursor*/) {
+        return {};
+    }
 };
 
 // Walks a copied stack, adding to `frames` (leaf first) until they number `max_depth`. `owner` may
