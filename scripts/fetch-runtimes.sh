@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# fetch-runtimes.sh NAME... puts conda-forge's openjdk-N, dotnet-N, python-X.Y or ruby-X.Y into the
-# development cache, where the tests find them, and prints that folder.
+# fetch-runtimes.sh NAME... puts conda-forge's openjdk-N, dotnet-N, python-X.Y, python-X.Yt (without
+# the GIL) or ruby-X.Y into the development cache, where the tests find them, and prints that folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh
@@ -17,8 +17,8 @@ for name in "$@"; do
         # Its compiler serves the others too.
         dotnet-10) packages=(dotnet-sdk=10) ;;
         dotnet-*) packages=("dotnet-runtime=${name#*-}") ;;
-        # The tests record the usual build of Python, not the free-threaded one.
-        python-3.1[3-9]) packages=("${name/-/=}" python-gil) ;;
+        python-*t) packages=("python=${name//[^0-9.]/}.*=*_cp*t") ;;
+        python-3.1[3-9]) packages=("python=${name#*-}.*=*_cp${name//[^0-9]/}") ;;
         *) packages=("${name/-/=}") ;;
     esac
     rm -rf "${folder:?}/$name"

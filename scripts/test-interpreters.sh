@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
-folder=$(scripts/fetch-runtimes.sh python-3.{8..14} ruby-3.{1..4})
+folder=$(scripts/fetch-runtimes.sh python-3.{8..15} python-3.{13,14}t ruby-3.{1..4} ruby-4.0)
 ninja -C build -j "$(nproc)" runtimes_tests
 as_root env CI=true ERECORD_TEST_INTERPRETERS="$folder" build/tests/runtimes/runtimes_tests \
-    --gtest_filter="${1:-Python.*:PythonStates.*:Ruby.*}"
+    --gtest_filter="${1:-Python*:Ruby*:Yjit.*:Zjit.*}"
