@@ -9,6 +9,8 @@ enum { OWNED_BY_GENERATOR = 1, FIRST_SHIM_OWNER = 3 };
 #define PYTHON_TAG_BITS 3ULL
 #define MOST_LOOP_FRAME_BYTES 65536
 #define MOST_USUAL_FRAME_BYTES 2048
+// A position that has no line.
+#define PAST_ALL_INSTRUCTIONS 0x7fffffff
 
 // From 3.11 on most frames lie one below another, in chunks. Those of
 // generators and shims do not. Null where it cannot be read.
@@ -85,7 +87,9 @@ __noinline int walk_python_frame(void) {
     } else {
         __u8 owner = field_at(frame, layout->frame_owner);
         if (owner >= FIRST_SHIM_OWNER) {
-            return pass_shim(sample, address);
+            bool is_base =
+                layout->has_base_frame && !walk->frame && !field_at(frame, layout->frame_position);
+            return is_base ? STEP_ON : pass_shim(sample, address);
         }
         flags = owner == OWNED_BY_GENERATOR ? FRAME_IS_GENERATOR : 0;
         python_of(sample)->last_in_chunk = flags ? python_of(sample)->last_in_chunk : address;
@@ -95,11 +99,17 @@ __noinline int walk_python_frame(void) {
     }
     __u64 code_address = ADDRESS_OF(field_at(frame, layout->frame_code)) & ~PYTHON_TAG_BITS;
     __u64 position = field_at(frame, layout->frame_position);
-    position = layout->position_unit ? position * layout->position_unit
-                                     : position - code_address - layout->code_instructions;
+    __u16 copy = layout->frame_copy != NO_FIELD ? field_at(frame, layout->frame_copy) : 0;
     const struct known_object* code = slot_for(sample, code_address);
-    if (!holds(code, sample, code_address) && !learn_python_code(code_address)) {
+    if (!(holds(code, sample, code_address) && code->instructions >> ADDRESS_BITS == copy) &&
+        !learn_python_code(code_address, copy)) {
         return end_walk(sample, WALK_BAD_FRAME);
+    }
+    position = layout->position_unit ? position * layout->position_unit
+                                     : position - ADDRESS_OF(code->instructions);
+    // A frame moves to another copy in two steps.
+    if (layout->frame_copy != NO_FIELD && position > PAST_ALL_INSTRUCTIONS) {
+        position = PAST_ALL_INSTRUCTIONS;
     }
     if (!push_frame(sample, code->word | flags, code->print, position)) {
         python_of(sample)->outer_cframe = 0;
@@ -129,12 +139,12 @@ __noinline int walk_python_from(__u64 frame, __u64 stack_anchor) {
 
 // From 3.13 on, each interpreter counts the versions of its code from the start, and so does one
 // that is initialized again. That makes its key anew, as a fork does. So in each process only the
-// one with the usual key goes by versions alone.
+// one with the usual key goes by versions alone. Without a key, none does.
 static __always_inline bool may_repeat_versions(struct sample* sample) {
     // glibc counts before each value how often its key was made or deleted.
     __u64 usual_sequence = sample->second_stack.was_forked ? 3 : 1;
     return python_of(sample)->search.marks & MARK_HAS_SUBINTERPRETERS ||
-           walk_of(sample)->before_state != usual_sequence;
+           layout_of(sample)->state_words || walk_of(sample)->before_state != usual_sequence;
 }
 
 // The last word is how far above `sp` the innermost running loop keeps its mark on the C stack, or

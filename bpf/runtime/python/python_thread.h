@@ -1,7 +1,8 @@
-// Finding the state of the current thread, among its values by pthread key.
+// Finding the state of the current thread, among its values by pthread key or its thread-local
+// variables.
 #pragma once
 
-#include "bpf/runtime/thread_state.h"
+#include "bpf/runtime/thread_locals.h"
 #include "record/stack/runtime/python/python_layout.h"
 
 #define LATER_KEY_BLOCKS 31
@@ -78,6 +79,10 @@ __noinline int find_python_thread(void) {
     struct sample* sample = this_cpu_sample();
     if (!sample) {
         return false;
+    }
+    const struct python_layout* layout = layout_of(sample);
+    if (layout->state_words) {
+        return search_thread_locals(sample, layout->state_offset, layout->state_words);
     }
     struct python_walk* python = python_of(sample);
     __u64 thread = sample->second_stack.thread_pointer;

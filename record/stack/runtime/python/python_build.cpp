@@ -3,13 +3,14 @@
 #include <elf.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "format/base/byte_reader.h"
 #include "format/elf/elf_symbols.h"
 #include "format/elf/elf_view.h"
 #include "record/stack/runtime/elf_functions.h"
+#include "record/stack/runtime/python/python_debug_offsets.h"
+#include "record/stack/runtime/thread_locals.h"
 #include "record/stack/unwind/row_source.h"
 
 namespace erecord {
@@ -31,24 +32,12 @@ uint32_t python_version(const ecap::ElfView& elf) {
     return 0;
 }
 
-void find_interpreter_list(const ecap::ElfView& elf, PythonBuild& build) {
-    // In the _Py_DebugOffsets that _PyRuntime opens with.
-    enum { kListPlace = 40, kNextPlace = 64, kThreadsPlace = 72 };
-    const std::optional<ecap::ElfSymbol> runtime = find_symbol(elf, "_PyRuntime");
-    if (!runtime) {
-        return;
-    }
-    uint64_t offset = build.version.runtime_interpreters;
-    if (offset == 0) {
-        const std::string_view offsets = elf.loaded_at(runtime->address);
-        if (!offsets.starts_with("xdebugpy")) {
-            return;
-        }
-        offset = ecap::ByteReader(offsets, kListPlace).u64();
-        build.layout.interpreter_next = ecap::ByteReader(offsets, kNextPlace).u64();
-        build.layout.interpreter_threads = ecap::ByteReader(offsets, kThreadsPlace).u64();
-    }
-    build.layout.interpreter_list = runtime->address + offset;
+void find_interpreter_list(const ecap::ElfView& elf, uint64_t runtime, PythonBuild& build) {
+    const std::optional<uint64_t> offset =
+        build.version.runtime_interpreters != 0
+            ? build.version.runtime_interpreters
+            : read_interpreter_offsets(elf.loaded_at(runtime), build.layout);
+    build.layout.interpreter_list = runtime != 0 && offset ? runtime + *offset : 0;
 }
 
 class PythonRuntime final : public Runtime {
@@ -78,15 +67,26 @@ public:
         const uint32_t major = version >> 24;
         const uint32_t minor = version >> 16 & 0xff;
         const bool is_free_threaded = find_export(elf, "_Py_DecRefShared").has_value();
-        const auto* row = std::ranges::find(kPythonVersions, minor, &PythonVersion::minor);
-        if (is_free_threaded || major != 3 || row == kPythonVersions.end()) {
-            return {.unsupported = fmt::format(
-                        "{}Python {}.{}", is_free_threaded ? "free-threaded " : "", major, minor)};
+        const std::string version_text =
+            fmt::format("{}.{}{}", major, minor, is_free_threaded ? "t" : "");
+        const PythonVersion* row = find_python_version(minor, is_free_threaded);
+        if (major != 3 || !row) {
+            return {.unsupported = "Python " + version_text};
+        }
+        const uint64_t runtime = range_of(find_symbol(elf, "_PyRuntime")).start;
+        if (row->is_checked_against_file &&
+            !agrees_with_debug_offsets(elf.loaded_at(runtime), row->layout)) {
+            return {.unsupported = "a Python " + version_text + " with an unknown layout"};
         }
         auto build = std::make_shared<PythonBuild>(*row);
         build->loops = {.outer = ElfFunctions(elf, file.arch).with_cold_parts(loop),
                         .leaves_marks = true};
-        find_interpreter_list(elf, *build);
+        find_interpreter_list(elf, runtime, *build);
+        if (!row->state_variable.empty()) {
+            const ThreadLocalPlace state = find_thread_local(elf, row->state_variable);
+            build->layout.state_offset = state.offset;
+            build->layout.state_words = state.words;
+        }
         return {build};
     }
 };

@@ -43,12 +43,6 @@ std::string to_utf8(const Text& text) {
     return utf8;
 }
 
-// The allocator links a freed object into a list through its count of references.
-bool is_alive(const Object& object) {
-    return static_cast<uint32_t>(object[PYTHON_REFERENCES]) != 0 &&
-           ADDRESS_OF(object[PYTHON_REFERENCES]) >> 32 == 0;
-}
-
 class Python final : public Interpreter {
 public:
     Python(const PythonBuild& build, const InstanceContext& context)
@@ -77,7 +71,7 @@ public:
         prints_cover_texts_ = layout_.code_version == NO_FIELD || (mark & MARK_REPEATS_VERSIONS);
         // While the process is there to ask, for which BPF has woken us.
         if (!code_type_ && !words.empty() && ADDRESS_OF(words[0]) != 0) {
-            is_code_type(memory_.word(ADDRESS_OF(words[0]) + PYTHON_TYPE * sizeof(__u64)));
+            is_code_type(word_of(ADDRESS_OF(words[0]), PYTHON_TYPE));
         }
         for (; words.size() > WORDS_PER_PYTHON_FRAME;
              words = words.subspan(WORDS_PER_PYTHON_FRAME)) {
@@ -113,7 +107,7 @@ private:
     std::optional<Code> read_code(const FrameWords& frame) {
         const bool hides_prologue = version_.code_first_traceable != NO_FIELD;
         const auto object = memory_.object(frame.address(), python_code_bytes(&layout_));
-        if (!object || !is_alive(*object) || !is_code_type((*object)[PYTHON_TYPE])) {
+        if (!object || !is_alive(*object) || !is_code_type(head_of(*object)[PYTHON_TYPE])) {
             return std::nullopt;
         }
         const uint64_t reads = memory_.reads();
@@ -135,33 +129,51 @@ private:
             code.first_shown = static_cast<int32_t>(field(version_.code_first_traceable) * 2);
         }
         // The process ran on while we read.
-        const auto after = memory_.object_again(frame.address(), PYTHON_CODE_BYTES, reads);
+        const auto after = memory_.object_again(frame.address(), layout_.code_bytes, reads);
         if (!after || !is_alive(*after) || print_of_python_code(&layout_, after->data()) != print) {
             return std::nullopt;
         }
         return code;
     }
 
+    const __u64* head_of(const Object& object) const {
+        return &object[layout_.longer_head_bytes / sizeof(__u64)];
+    }
+
+    uint64_t word_of(uint64_t object, uint64_t index) {
+        return memory_.word(python_word(&layout_, object, index));
+    }
+
+    bool is_alive(const Object& object) const {
+        const uint64_t references = head_of(object)[PYTHON_REFERENCES];
+        if (version_.is_free_threaded) {
+            // The owning thread's count, and that of the others above two bits of state.
+            return object[1] >> 32 != 0 || references >> 2 != 0;
+        }
+        // The allocator links a freed object into a list through its count of references.
+        return static_cast<uint32_t>(references) != 0 && ADDRESS_OF(references) >> 32 == 0;
+    }
+
     bool is_code_type(uint64_t type) {
         constexpr std::string_view kName("code", sizeof("code"));
         if (type != code_type_ &&
-            memory_.bytes({memory_.word(type + PYTHON_TYPE_NAME * sizeof(__u64)), kName.size()},
-                          kName.size()) == kName) {
+            memory_.bytes({word_of(type, PYTHON_TYPE_NAME), kName.size()}, kName.size()) == kName) {
             code_type_ = type;
         }
         return type == code_type_;
     }
 
     std::optional<Text> read_text(uint64_t address) {
-        const auto header = memory_.object(address, TEXT_HEADER_WORDS * sizeof(__u64));
+        const auto header =
+            memory_.object(python_head(&layout_, address), TEXT_HEADER_WORDS * sizeof(__u64));
         if (!header) {
             return std::nullopt;
         }
         text_place place = python_text(&layout_, address, header->data());
-        if (!PYTHON_TEXT_IS_COMPACT(*header)) {
+        if (!PYTHON_TEXT_IS_COMPACT(&layout_, *header)) {
             place.address = memory_.word(address + layout_.text_header_bytes);
         }
-        const size_t kind = PYTHON_TEXT_KIND(*header);
+        const size_t kind = PYTHON_TEXT_KIND(&layout_, *header);
         auto raw = memory_.bytes(place, TargetMemory::kMostTextBytes);
         if (!raw || (kind != 1 && kind != 2 && kind != 4)) {
             return std::nullopt;
@@ -170,9 +182,9 @@ private:
     }
 
     std::optional<std::string> read_bytes(uint64_t address) {
-        return memory_.bytes({address + PYTHON_BYTES_DATA * sizeof(__u64),
-                              memory_.word(address + PYTHON_SIZE * sizeof(__u64))},
-                             TargetMemory::kMostTableBytes);
+        return memory_.bytes(
+            {python_word(&layout_, address, PYTHON_BYTES_DATA), word_of(address, PYTHON_SIZE)},
+            TargetMemory::kMostTableBytes);
     }
 
     const PythonBuild& build_;

@@ -17,6 +17,10 @@ struct python_layout {
     __u8 frame_position;
     __u8 frame_owner;
     __u8 frame_is_entry;
+    // Without the GIL, each thread may run a copy of the instructions: which one a frame runs.
+    __u8 frame_copy;
+    // A frame that runs nothing lies at the root of every stack.
+    __u8 has_base_frame;
     // The position counts units of this many bytes. 0 where it points into `code_instructions`.
     __u8 position_unit;
     __u8 code_instructions;
@@ -25,8 +29,19 @@ struct python_layout {
     __u8 code_name;
     __u8 code_lines;
     __u8 code_version;
+    // Points at a count, and then the address of each copy.
+    __u8 code_copies;
+    // All that BPF reads of a code object.
+    __u8 code_bytes;
+    // Without the GIL, objects have so many more bytes before their type.
+    __u8 longer_head_bytes;
+    __u8 text_kind_bit;
     __u8 ascii_header_bytes;
     __u8 text_header_bytes;
+    // The words of the thread-local block that may hold the thread's state. None where a pthread
+    // key does.
+    __u16 state_offset;
+    __u16 state_words;
     // In a PyInterpreterState: the next one, and its first thread state.
     __u16 interpreter_next;
     __u16 interpreter_threads;
@@ -48,28 +63,37 @@ struct python_layout {
 // Other code may have had the same version numbers, so the fingerprints cover the texts too.
 #define MARK_REPEATS_VERSIONS (1ULL << 35)
 
-// Indexes of words in any object, in a type, and in a bytes object.
+// Indexes of words in any object, in a type, and in a bytes object. They count from `python_head`.
 enum { PYTHON_REFERENCES, PYTHON_TYPE, PYTHON_SIZE, PYTHON_TYPE_NAME, PYTHON_BYTES_DATA };
 
-// All that the fingerprint covers.
-#define PYTHON_CODE_BYTES 144
-#define PYTHON_TEXT_KIND(header) ((header)[4] >> 2 & 7)
-#define PYTHON_TEXT_IS_COMPACT(header) ((header)[4] >> 5 & 1)
-#define PYTHON_TEXT_IS_ASCII(header) ((header)[4] >> 6 & 1)
+// From here on, objects look the same with and without the GIL.
+SHARED_FUNCTION __u64 python_head(const struct python_layout* layout, __u64 address) {
+    return address + layout->longer_head_bytes;
+}
+
+SHARED_FUNCTION __u64 python_word(const struct python_layout* layout, __u64 address, __u64 index) {
+    return python_head(layout, address) + index * sizeof(__u64);
+}
+
+// `header` is what lies at a string's `python_head`.
+#define PYTHON_TEXT_STATE(layout, header) ((header)[4] >> (layout)->text_kind_bit)
+#define PYTHON_TEXT_KIND(layout, header) (PYTHON_TEXT_STATE(layout, header) & 7)
+#define PYTHON_TEXT_IS_COMPACT(layout, header) (PYTHON_TEXT_STATE(layout, header) >> 3 & 1)
+#define PYTHON_TEXT_IS_ASCII(layout, header) (PYTHON_TEXT_STATE(layout, header) >> 4 & 1)
 
 // Of a compact string, whose characters follow its header.
 SHARED_FUNCTION struct text_place python_text(const struct python_layout* layout, __u64 address,
                                               const __u64* header) {
     struct text_place place;
-    place.address = address + (PYTHON_TEXT_IS_ASCII(header) ? layout->ascii_header_bytes
-                                                            : layout->text_header_bytes);
-    place.bytes = header[2] * PYTHON_TEXT_KIND(header);
+    place.address = address + (PYTHON_TEXT_IS_ASCII(layout, header) ? layout->ascii_header_bytes
+                                                                    : layout->text_header_bytes);
+    place.bytes = header[2] * PYTHON_TEXT_KIND(layout, header);
     return place;
 }
 
 // All that the recorder reads.
 SHARED_FUNCTION __u64 python_code_bytes(const struct python_layout* layout) {
-    return layout->code_instructions != NO_FIELD ? layout->code_instructions : PYTHON_CODE_BYTES;
+    return layout->code_instructions != NO_FIELD ? layout->code_instructions : layout->code_bytes;
 }
 
 // A version number is unique to its code object. Without one, the texts have to be added.
