@@ -160,6 +160,7 @@ static __always_inline void add_frames(struct sample* sample) {
     if (!find_ruby_context(sample)) {
         return;
     }
+    __u64 context_address = walk->frame;
     const __u64* context = walk->object;
     walk->frame = context[CONTEXT_FRAME];
     // The outermost frame is a dummy.
@@ -177,4 +178,8 @@ static __always_inline void add_frames(struct sample* sample) {
     sample->header.interpreter_ending = WALK_TRUNCATED;
     // Blocks written in C have frames that no backtrace shows.
     bpf_loop(4 * config.max_depth / FRAMES_PER_STEP + 1, ruby_step, NULL, 0);
+    __u64 zjit_entry = layout_of(sample)->zjit_entry;
+    if (sample->has_jit && !(zjit_entry && read_word(zjit_entry))) {
+        add_memory(context_address, CONTEXT_START_BYTES);
+    }
 }

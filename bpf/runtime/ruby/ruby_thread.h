@@ -1,13 +1,8 @@
 // Finding the execution context of the current thread, among its thread-local variables.
 #pragma once
 
-#include "bpf/runtime/thread_state.h"
+#include "bpf/runtime/thread_locals.h"
 #include "record/stack/runtime/ruby/ruby_layout.h"
-
-#define MOST_BLOCK_WORDS 32
-
-// Words of an execution context.
-enum { CONTEXT_STACK, CONTEXT_STACK_WORDS, CONTEXT_FRAME, CONTEXT_THREAD = 6, CONTEXT_WORDS };
 
 #define CONTROL_FRAME_WORDS 256
 
@@ -41,18 +36,7 @@ static __always_inline bool is_state_of_thread(struct sample* sample, __u64 addr
            read_word(context[CONTEXT_THREAD] + layout_of(sample)->thread_context) == address;
 }
 
-static long try_block(__u64 index, struct sample** context) {
-    const struct ruby_layout* layout = layout_of(*context);
-    __u64 block = read_word(walk_of(*context)->end + (index + 1) * sizeof(__u64));
-    return block && search_for_state(block + layout->context_offset, layout->context_words)
-               ? STEP_DONE
-               : STEP_ON;
-}
-
 static __always_inline bool find_ruby_context(struct sample* sample) {
-    struct interpreter_walk* walk = walk_of(sample);
-    walk->frame = 0;
-    walk->end = read_word(sample->second_stack.thread_pointer + THREAD_LOCAL_BLOCKS);
-    bpf_loop(MOST_BLOCK_WORDS, try_block, &sample, 0);
-    return walk->frame != 0;
+    const struct ruby_layout* layout = layout_of(sample);
+    return search_thread_locals(sample, layout->context_offset, layout->context_words);
 }

@@ -1,13 +1,13 @@
 #include "record/stack/runtime/ruby/ruby_build.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "format/base/byte_reader.h"
 #include "format/elf/elf_view.h"
-#include "record/stack/runtime/frame_words.h"
+#include "record/stack/runtime/thread_locals.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/row_source.h"
 
@@ -38,28 +38,37 @@ LoopCode find_loops(const ecap::ElfView& elf, const Arch& arch) {
     return {functions.with_cold_parts(loop), functions.with_cold_parts(inner)};
 }
 
-// Without the variable's symbol, BPF tries each word of the thread-local block.
-void find_context(const ecap::ElfView& elf, ruby_layout& layout) {
-    if (const auto symbol = find_symbol(elf, "ruby_current_ec")) {
-        layout.context_offset = symbol->address;
-        layout.context_words = 1;
-        return;
+AddressRange range_of_section(const ecap::ElfView& elf, std::string_view name) {
+    const ecap::ElfSection* section = elf.section(name);
+    return section ? AddressRange{section->address, section->address + section->size}
+                   : AddressRange{};
+}
+
+// From 3.4 on it is not exported, but a function that begins by reading it is.
+uint64_t find_vm_pointer(const ecap::ElfView& elf, const RubyPort* port) {
+    if (const auto symbol = find_export(elf, "ruby_current_vm_ptr")) {
+        return symbol->address;
     }
-    uint64_t bytes = 0;
-    for (const ecap::ElfSection& section : elf.sections()) {
-        bytes += section.flags & SHF_TLS ? section.size + section.alignment : 0;
-    }
-    layout.context_words = std::min<uint64_t>(bytes / sizeof(uint64_t), TABLE_WORDS);
+    const auto getter = find_export(elf, "rb_gc_get_objspace");
+    const AddressRange reader = range_of(getter ? getter : find_export(elf, "rb_gc_count"));
+    return port ? port->first_variable(elf.loaded_at(reader.start).substr(0, reader.size()),
+                                       reader.start)
+                : 0;
+}
+
+std::string text_of(const RubyVersion& version) {
+    return fmt::format("{}.{}", version.major, version.minor);
 }
 
 class RubyRuntime final : public Runtime {
 public:
-    RubyRuntime()
-        : Runtime({.name = "ruby",
-                   .title = "Ruby",
-                   .versions = fmt::format("3.{} to 3.{}", kRubyVersions.front().minor,
-                                           kRubyVersions.back().minor),
-                   .is_interpreter = true}) {}
+    explicit RubyRuntime(std::vector<const RubyPort*> ports)
+        : Runtime(
+              {.name = "ruby",
+               .title = "Ruby",
+               .versions = text_of(kRubyVersions.front()) + " to " + text_of(kRubyVersions.back()),
+               .is_interpreter = true}),
+          ports_(std::move(ports)) {}
 
     Recognition recognise(const ElfCode& file) const override {
         const ecap::ElfView& elf = file.view;
@@ -72,25 +81,34 @@ public:
             elf.loaded_at(range_of(find_export(elf, "ruby_api_version")).start));
         const uint32_t major = version.u32();
         const uint32_t minor = version.u32();
-        const auto* row = std::ranges::find(kRubyVersions, minor, &RubyVersion::minor);
-        if (major != 3 || row == kRubyVersions.end()) {
-            return {.unsupported = fmt::format("Ruby {}.{}", major, minor)};
+        const std::string version_text = text_of({.major = major, .minor = minor});
+        const RubyVersion* row = find_ruby_version(major, minor);
+        if (!row) {
+            return {.unsupported = "Ruby " + version_text};
         }
         auto build = std::make_shared<RubyBuild>(*row);
-        find_context(elf, build->layout);
+        const ThreadLocalPlace context = find_thread_local(elf, "ruby_current_ec");
+        build->layout.context_offset = context.offset;
+        build->layout.context_words = context.words;
+        build->layout.zjit_entry = range_of(find_export(elf, "rb_zjit_entry")).start;
         build->loops = find_loops(elf, file.arch);
-        if (const ecap::ElfSection* data = elf.section(".data")) {
-            build->data = {data->address, data->address + data->size};
+        for (const RubyPort* port : ports_) {
+            build->port = &port->arch == &file.arch ? port : build->port;
         }
-        build->vm_pointer = range_of(find_export(elf, "ruby_current_vm_ptr")).start;
+        build->text = range_of_section(elf, ".text");
+        build->data = range_of_section(elf, ".data");
+        build->vm_pointer = find_vm_pointer(elf, build->port);
         return {build};
     }
+
+private:
+    std::vector<const RubyPort*> ports_;
 };
 
 }  // namespace
 
-std::unique_ptr<Runtime> make_ruby_runtime() {
-    return std::make_unique<RubyRuntime>();
+std::unique_ptr<Runtime> make_ruby_runtime(std::vector<const RubyPort*> ports) {
+    return std::make_unique<RubyRuntime>(std::move(ports));
 }
 
 }  // namespace erecord

@@ -1,6 +1,7 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <array>
 
 #include "record/model/frame.h"
 #include "record/model/kernel_walker.h"
@@ -13,6 +14,7 @@
 #include "record/stack/runtime/ruby/ruby_lines.h"
 #include "record/stack/runtime/ruby/ruby_objects.h"
 #include "record/stack/runtime/ruby/ruby_versions.h"
+#include "record/stack/runtime/ruby/yjit_frames.h"
 #include "record/stack/runtime/runtime.h"
 #include "record/stack/runtime/target_memory.h"
 
@@ -24,6 +26,10 @@ constexpr uint64_t kDefinitionOriginalId = 32;
 // A process that is sampled less is not worth the search for its collector.
 constexpr uint64_t kFramesBeforeSearch = 500;
 constexpr size_t kMostQualifiers = 1024;
+// In place of a frame's first word, which it cannot be.
+constexpr uint64_t kDisguiseKey = FRAME_IS_RESCUE << 1;
+constexpr std::array<std::string_view, 4> kRewrittenForYjit{"Array#each", "Array#map",
+                                                            "Array#select", "Integer#downto"};
 
 class Ruby final : public Interpreter {
 public:
@@ -35,10 +41,17 @@ public:
           layout_(build.layout),
           memory_(context.memory),
           names_(context.names),
-          objects_(build, context) {}
+          objects_(build, context),
+          yjit_(build, context) {
+        layout_.zjit_entry += layout_.zjit_entry != 0 ? context.load_bias : 0;
+    }
 
     void describe(WalkPlan& plan) const override { plan.interpreter_layout.assign(layout_); }
     const LoopCode& loop_code() const override { return build_.loops; }
+
+    RuleSpan find_rule(const UserFrame& frame, CodeView& code, const Cursor& cursor) override {
+        return yjit_.find_rule(frame, code, cursor);
+    }
 
     // A process that has not collected yet cannot be told by its counts, so the search is repeated.
     bool take_news() override {
@@ -56,7 +69,9 @@ public:
         const size_t count = words.size() / WORDS_PER_RUBY_FRAME;
         stack.frames.resize(count);
         frames_named_ += count;
+        stack.hides_compiled_code = yjit_.are_nameless();
         const NamedFrame* caller = nullptr;
+        bool is_inside_builtin = false;
         for (size_t depth = count; depth-- > 0;) {
             const auto own = words.subspan(depth * WORDS_PER_RUBY_FRAME);
             FrameWords frame{own[0], own[1]};
@@ -68,14 +83,23 @@ public:
                 frame.place |= is_in_jit_code ? NO_POSITION : 0;
             }
             const NamedFrame* named = is_native ? name_native(own[2], caller) : name(frame, own[2]);
-            if (named && caller && version_.folds_rescue && frame.has(FRAME_IS_RESCUE)) {
+            // An extension is set up under a frame that never starts, and that no loop runs.
+            const bool is_entry =
+                frame.has(FRAME_IS_ENTRY) && (depth == 0 || frame.position() != 0);
+            const bool is_builtin = !is_native && named && is_disguised(named->first);
+            if (is_inside_builtin && (is_native || is_builtin)) {
+                stack.frames[depth] = {nullptr, is_entry};
+                continue;
+            }
+            is_inside_builtin = is_builtin && version_.disguised == RubyBuiltins::kAll;
+            if (is_builtin && caller) {
+                named = at_place_of(*caller, *named);
+            } else if (named && caller && version_.folds_rescue && frame.has(FRAME_IS_RESCUE)) {
                 named = with_line_of(*named, *caller);
                 stack.frames[depth + 1].name = nullptr;
             }
             caller = named ? named : names_.intern({.function = "[unknown Ruby code]"});
-            // An extension is set up under a frame that never starts, and that no loop runs.
-            stack.frames[depth] = {
-                caller, frame.has(FRAME_IS_ENTRY) && (depth == 0 || frame.position() != 0)};
+            stack.frames[depth] = {caller, is_entry};
         }
     }
 
@@ -129,6 +153,20 @@ private:
             return names_.intern({.function = method->name,
                                   .file = caller ? caller->first.file : "",
                                   .line = caller ? caller->first.line : 0});
+        });
+    }
+
+    bool is_disguised(const FrameName& name) const {
+        return version_.disguised != RubyBuiltins::kNone && name.file.starts_with("<internal:") &&
+               (version_.disguised == RubyBuiltins::kAll ||
+                std::ranges::count(kRewrittenForYjit, name.function) != 0);
+    }
+
+    const NamedFrame* at_place_of(const NamedFrame& caller, const NamedFrame& builtin) {
+        return names_.frame({serial_, kDisguiseKey, builtin.second, caller.second}, [&] {
+            return names_.intern({.function = builtin.first.function,
+                                  .file = caller.first.file,
+                                  .line = caller.first.line});
         });
     }
 
@@ -237,6 +275,7 @@ private:
     TargetMemory& memory_;
     NameCache& names_;
     RubyObjects objects_;
+    YjitFrames yjit_;
     // By the address of their class.
     tsl::robin_map<uint64_t, Qualifier> qualifiers_;
     uint64_t frames_named_ = 0;

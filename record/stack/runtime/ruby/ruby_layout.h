@@ -17,7 +17,13 @@ struct ruby_layout {
     __u16 context_words;
     // Where this process's garbage collector counts its runs, or 0.
     __u64 collector_counts;
+    // A variable that is set while ZJIT is on, or 0.
+    __u64 zjit_entry;
 };
+
+// Words of an execution context. A sample that may have frames of YJIT brings its start along.
+enum { CONTEXT_STACK, CONTEXT_STACK_WORDS, CONTEXT_FRAME, CONTEXT_THREAD = 6, CONTEXT_WORDS };
+#define CONTEXT_START_BYTES (CONTEXT_FRAME * sizeof(__u64))
 
 // The usual two, for the body of its instruction sequence, and then its method entry under a
 // fingerprint of that.

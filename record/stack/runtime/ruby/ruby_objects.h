@@ -53,8 +53,8 @@ private:
     // The address of the variable that holds the array of names by ID.
     uint64_t symbol_table_ = 0;
     uint64_t shapes_ = 0;
-    HiddenVariable class_path_{"__classpath__", 152};
-    HiddenVariable attached_{"__attached__", 128};
+    HiddenVariable class_path_{"__classpath__", version_.class_path};
+    HiddenVariable attached_{"__attached__", version_.attached_object};
 };
 
 }  // namespace erecord

@@ -11,7 +11,11 @@ namespace erecord {
 // Where a class keeps its name, and a singleton class its object.
 enum class RubyClassNames { kVariableTable, kVariablesByShape, kFields };
 
+// Which of the methods that Ruby itself has in Ruby a backtrace shows as if they were in C.
+enum class RubyBuiltins { kNone, kThoseForYjit, kAll };
+
 struct RubyVersion {
+    uint32_t major = 0;
     uint32_t minor = 0;
     ruby_layout layout{};
     RubyClassNames class_names{};
@@ -21,9 +25,14 @@ struct RubyVersion {
     bool first_line_is_tagged = false;
     // A backtrace shows a `rescue` or `ensure` clause as a line of its method.
     bool folds_rescue = false;
+    RubyBuiltins disguised = RubyBuiltins::kNone;
+    // In a class, for kFields.
+    uint64_t class_path = 152;
+    uint64_t attached_object = 128;
 };
 
 inline constexpr RubyVersion kRuby3_1{
+    .major = 3,
     .minor = 1,
     .layout = {.thread_context = 40,
                .frame_bytes = 64,
@@ -38,6 +47,7 @@ inline constexpr RubyVersion kRuby3_1{
 };
 
 inline constexpr RubyVersion kRuby3_2{
+    .major = 3,
     .minor = 2,
     .layout = {.thread_context = 48,
                .frame_bytes = 64,
@@ -51,6 +61,7 @@ inline constexpr RubyVersion kRuby3_2{
 };
 
 inline constexpr RubyVersion kRuby3_3{
+    .major = 3,
     .minor = 3,
     .layout = {.thread_context = 48,
                .frame_bytes = 56,
@@ -64,6 +75,7 @@ inline constexpr RubyVersion kRuby3_3{
 };
 
 inline constexpr RubyVersion kRuby3_4{
+    .major = 3,
     .minor = 4,
     .layout = {.thread_context = 48,
                .frame_bytes = 56,
@@ -75,8 +87,29 @@ inline constexpr RubyVersion kRuby3_4{
     .embedded_length_mask = 0x7f,
     .last_operator_id = 170,
     .folds_rescue = true,
+    .disguised = RubyBuiltins::kThoseForYjit,
 };
 
-inline constexpr std::array kRubyVersions{kRuby3_1, kRuby3_2, kRuby3_3, kRuby3_4};
+inline constexpr RubyVersion kRuby4_0 = [] {
+    RubyVersion next = kRuby3_4;
+    next.major = 4;
+    next.minor = 0;
+    next.last_operator_id = 171;
+    next.disguised = RubyBuiltins::kAll;
+    next.attached_object = 136;
+    return next;
+}();
+
+inline constexpr std::array kRubyVersions{kRuby3_1, kRuby3_2, kRuby3_3, kRuby3_4, kRuby4_0};
+
+// Null for one that is not known.
+constexpr const RubyVersion* find_ruby_version(uint32_t major, uint32_t minor) {
+    for (const RubyVersion& row : kRubyVersions) {
+        if (row.major == major && row.minor == minor) {
+            return &row;
+        }
+    }
+    return nullptr;
+}
 
 }  // namespace erecord
