@@ -41,9 +41,11 @@ bool can_exist(const std::string& backtrace) {
 
 class Drift : public InstallationTest {
 protected:
-    void expect_only_possible_stacks(const std::string& program) const {
+    void expect_only_possible_stacks(const std::string& program,
+                                     const std::string& options = "") const {
         for (const std::string unwind : {"recorder", "kernel"}) {
-            record(fmt::format("erecord -F 1999 --unwind {} {} 40 40", unwind, running(program)));
+            record(fmt::format("erecord -F 1999 --unwind {} {} 40 40", unwind,
+                               running(program, options)));
             uint64_t possible = 0;
             std::set<size_t> depths;
             for (const auto& [backtrace, count] : backtraces()) {
@@ -82,6 +84,16 @@ TEST_P(PythonDrift, ShowsOnlyStacksThatCanExist) {
 
 TEST_P(RubyDrift, ShowsOnlyStacksThatCanExist) {
     expect_only_possible_stacks("drift.rb");
+}
+
+TEST_P(RubyDrift, ShowsOnlyStacksThatCanExistUnderEachJit) {
+    if (GetParam().label == "debian" || !has_jit("yjit")) {
+        GTEST_SKIP() << "SKIPPED: slow, so only for the other builds that have YJIT";
+    }
+    expect_only_possible_stacks("drift.rb", "--yjit");
+    if (has_jit("zjit")) {
+        expect_only_possible_stacks("drift.rb", "--zjit");
+    }
 }
 
 TEST_P(PythonDrift, NamesCodeThatIsGoneBeforeTheRecorderWakes) {

@@ -16,10 +16,10 @@ TEST_P(Python, StacksEqualItsOwnTracebacks) {
     expect_own_backtraces(running("backtraces.py"));
 }
 
-TEST_P(Python, HoldsEveryFrameOf1200) {
+TEST_P(Python, HoldsEveryFrameOf1500) {
     const Recording recording =
-        record("erecord -F 499 " + running("deep.py 1200 500"), kOnlyInterpreted);
-    const double whole = count_holding(recording, ";<module>;" + times(1200, "dive;") + "spin");
+        record("erecord -F 499 " + running("deep.py 1500 500"), kOnlyInterpreted);
+    const double whole = count_holding(recording, ";<module>;" + times(1500, "dive;") + "spin");
     EXPECT_GT(whole, 150);
     EXPECT_GE(whole, 0.99 * recording.count(";spin" + kEnd)) << recording.show(";spin");
 }
@@ -59,6 +59,10 @@ TEST_P(Python, NeverGivesCodeTheNameOfWhatASiblingHasAtItsAddress) {
     for (const char* job : {";job_0", ";job_1", ";job_2", ";job_3"}) {
         EXPECT_GT(recording.count(job), 0) << job;
     }
+}
+
+TEST_P(Python, AWaitHasItsOwnTraceback) {
+    expect_own_backtrace_in_waits(running("naps.py"));
 }
 
 class DebianPython : public RuntimeTest {
@@ -161,12 +165,6 @@ TEST_F(DebianPython, KeepsTheLeafEndBeyondTheLimit) {
     must("erecord -F 999 --max-depth 50 -- " + python_ + "deep.py 100 200");
     EXPECT_TRUE(Recording(sandbox_, "profile.ecap", kOnlyInterpreted)
                     .all(";spin" + kEnd, R"(^python3;\[truncated\];(dive;){48,49}spin)", 100));
-}
-
-TEST_F(DebianPython, ShowsWhereAThreadWaits) {
-    sandbox_.write("naps.py", "import time\ndef nap(): time.sleep(0.3)\ntime.sleep(0.1)\nnap()\n");
-    must("erecord --off-cpu -- /usr/bin/python3 naps.py");
-    EXPECT_THAT(must("ereport folded --off-cpu --no-native"), HasSubstr(";<module>;nap"));
 }
 
 TEST_F(DebianPython, ThePerfBackendSaysThatItsFramesNeedBpf) {

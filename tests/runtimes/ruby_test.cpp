@@ -28,19 +28,23 @@ FOR_INSTALLATIONS(Ruby, "ruby");
 TEST_P(Ruby, StacksEqualItsOwnBacktracesAndMethodsHaveTheirClass) {
     expect_own_backtraces(running("backtraces.rb"));
     const Recording recording(sandbox_, "profile.ecap", kOnlyInterpreted);
+    // From 4.0 on, the caller of `new` calls `initialize` itself.
+    const char* made = GetParam().label.find("4_0") == std::string::npos
+                           ? "Class#new;Shop::Cart#initialize"
+                           : "Shop::Cart#initialize";
     for (const std::string chain :
-         {"Shop::Cart\\.open", "Class#new;Shop::Cart#initialize", "Shop::Priced#price",
-          "Shop::Cart#after_a_match", "nameless", "block in <class:Cart>",
+         {"Shop::Cart\\.open", made, "Shop::Priced#price", "Shop::Cart#after_a_match", "nameless",
+          "block in <class:Cart>",
           "Shop::Cart#total;Array#each;block in Shop::Cart#total;.*levels. in Shop::Cart#total"}) {
         EXPECT_GT(recording.count(";<main>;" + chain + ";Object#spin"), 0) << chain;
     }
 }
 
-TEST_P(Ruby, HoldsEveryFrameOfAChainOf1200ThroughCIterators) {
+TEST_P(Ruby, HoldsEveryFrameOfAChainOf1500ThroughCIterators) {
     const Recording recording =
-        record("erecord -F 499 " + running("deep.rb 400 500"), kOnlyInterpreted);
+        record("erecord -F 499 " + running("deep.rb 500 500"), kOnlyInterpreted);
     const double whole = count_holding(
-        recording, ";<main>;" + times(400, "Middleware#call;Array#each;block in Middleware#call;") +
+        recording, ";<main>;" + times(500, "Middleware#call;Array#each;block in Middleware#call;") +
                        "App#call");
     EXPECT_GT(whole, 150);
     EXPECT_GE(whole, 0.99 * recording.count(";App#call")) << recording.show(";App#call");
@@ -57,25 +61,8 @@ TEST_P(Ruby, KeepsTheCallOrderUnderACutNativeStack) {
     EXPECT_TRUE(recording.all(";Object#work", ";<main>;Object#work", 1000));
 }
 
-// Compiled code keeps no frame pointer, and stores its position only now and then.
-TEST_P(Ruby, HasNoFalseCallerOrLineUnderYjit) {
-    if (run(GetParam().program + " --yjit -e 'exit RubyVM::YJIT.enabled?'").status != 0) {
-        GTEST_SKIP() << "SKIPPED: this build has no YJIT";
-    }
-    const Recording recording =
-        record("erecord -F 999 -- " + GetParam().program + " --yjit " + kPrograms + "compiled.rb");
-    const std::string compiled = R"(;Object#count;(.*;)?\[jit:)";
-    EXPECT_TRUE(recording.all(
-        compiled,
-        R"(^[^;]+;\[incomplete\];<main>;Object#work;Hash#each_pair;block in Object#work;)"
-        R"(\w+#step;block .2 levels. in Object#work;Object#count;(String#\*;)?\[jit:)",
-        100));
-    // The line after the loop takes next to no time.
-    double after_the_loop = 0;
-    for (const auto& [backtrace, count] : backtraces()) {
-        after_the_loop += backtrace.ends_with("compiled.rb|5") ? count : 0;
-    }
-    EXPECT_LT(after_the_loop, 0.25 * recording.count(";Object#count"));
+TEST_P(Ruby, AWaitHasItsOwnBacktrace) {
+    expect_own_backtrace_in_waits(running("naps.rb"));
 }
 
 TEST_P(Ruby, IsWalkedAndWovenWhenStripped) {

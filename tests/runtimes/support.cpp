@@ -14,11 +14,6 @@
 namespace test {
 namespace {
 
-template <typename Versions>
-bool has_row(const Versions& versions, uint32_t minor) {
-    return std::ranges::any_of(versions, [=](const auto& row) { return row.minor == minor; });
-}
-
 std::vector<std::string> lines_of(const std::string& text) {
     std::vector<std::string> lines;
     std::istringstream stream(text);
@@ -31,6 +26,11 @@ std::vector<std::string> lines_of(const std::string& text) {
 std::string without_classes(std::string backtrace) {
     RE2::GlobalReplace(&backtrace, R"((^|;| in )[A-Z][\w:]*[#.])", R"(\1)");
     return backtrace;
+}
+
+bool lacks_classes(const std::string& printed) {
+    return printed.find(".rb|") != std::string::npos &&
+           printed.find("Object#") == std::string::npos;
 }
 
 std::string leaf_of(const std::string& backtrace) {
@@ -52,10 +52,13 @@ std::vector<Installation> find_installations(const std::string& language) {
          std::filesystem::directory_iterator(chosen ? chosen : managed, error)) {
         std::string label = entry.path().filename();
         const std::filesystem::path program = entry.path() / "bin" / name;
+        uint32_t major = 0;
         uint32_t minor = 0;
-        if (RE2::FullMatch(label, "(?:" + language + R"(-)?3\.(\d+)[\d.]*)", &minor) &&
-            (is_python ? has_row(erecord::kPythonVersions, minor)
-                       : has_row(erecord::kRubyVersions, minor)) &&
+        std::string threading;
+        if (RE2::FullMatch(label, "(?:" + language + R"(-)?(\d+)\.(\d+)[\d.]*(t?))", &major, &minor,
+                           &threading) &&
+            (is_python ? major == 3 && erecord::find_python_version(minor, !threading.empty())
+                       : erecord::find_ruby_version(major, minor) != nullptr) &&
             std::filesystem::exists(program, error)) {
             RE2::GlobalReplace(&label, R"(\W)", "_");
             found.push_back({label, program});
@@ -66,15 +69,15 @@ std::vector<Installation> find_installations(const std::string& language) {
     return found;
 }
 
-Backtraces RuntimeTest::backtraces(const std::string& condition) const {
+Backtraces RuntimeTest::backtraces(const std::string& condition, const std::string& view) const {
     const std::string rows = must(R"(ereport sqlite -o profile.db && sqlite3 profile.db "
         SELECT sum(count), (
             SELECT group_concat(function || '|' || ifnull(file, '') || '|' || ifnull(line, 0), ';')
             FROM (SELECT * FROM stack_frames f
                   WHERE f.stack_id = s.stack_id AND kind = 'interpreted'
                   ORDER BY depth DESC))
-        FROM samples s WHERE )" + condition +
-                                  " GROUP BY stack_id\"");
+        FROM )" + view + " s WHERE " +
+                                  condition + " GROUP BY stack_id\"");
     Backtraces backtraces;
     for (const std::string& row : lines_of(rows)) {
         backtraces[row.substr(row.find('|') + 1)] += std::stoull(row);
@@ -83,11 +86,15 @@ Backtraces RuntimeTest::backtraces(const std::string& condition) const {
 }
 
 void RuntimeTest::expect_own_backtraces(const std::string& command) const {
-    const bool is_ruby = command.find(".rb") != std::string::npos;
-    const auto comparable = [=](const std::string& backtrace) {
-        return is_ruby ? without_classes(backtrace) : backtrace;
-    };
     const Recording recording = record("LC_ALL=C.UTF-8 erecord -F 999 " + command + " >printed");
+    const bool drops_classes = lacks_classes(sandbox_.read("printed"));
+    const bool has_jit = command.find("jit-call-threshold") != std::string::npos;
+    const auto comparable = [=](std::string backtrace) {
+        if (has_jit) {
+            RE2::Replace(&backtrace, R"((spin\|[^;]*\|)\d+$)", R"(\1)");
+        }
+        return drops_classes ? without_classes(backtrace) : backtrace;
+    };
     std::set<std::string> printed;
     std::set<std::string> leaves;
     for (const std::string& line : lines_of(sandbox_.read("printed"))) {
@@ -99,7 +106,7 @@ void RuntimeTest::expect_own_backtraces(const std::string& command) const {
     for (const auto& [sampled, count] : backtraces()) {
         std::string backtrace = comparable(sampled);
         // The one C method that spins has a frame of its own, which was not there to print.
-        RE2::Replace(&backtrace, R"(;deflate\|[^;]*$)", "");
+        RE2::Replace(&backtrace, R"(;(Zlib::Deflate\.)?deflate\|[^;]*$)", "");
         unseen.erase(backtrace);
         EXPECT_TRUE(!leaves.contains(leaf_of(backtrace)) || printed.contains(backtrace))
             << count << " samples have a stack that was never printed: " << sampled;
@@ -107,6 +114,22 @@ void RuntimeTest::expect_own_backtraces(const std::string& command) const {
     for (const std::string& backtrace : unseen) {
         ADD_FAILURE() << "never sampled: " << backtrace;
     }
+}
+
+void RuntimeTest::expect_own_backtrace_in_waits(const std::string& command) const {
+    const std::string printed = lines_of(must("erecord --off-cpu " + command)).at(0);
+    uint64_t waits = 0;
+    for (const auto& [sampled, count] : backtraces("1", "waits")) {
+        std::string backtrace = lacks_classes(printed) ? without_classes(sampled) : sampled;
+        // A thread may also be preempted, anywhere. Python shows no frame for what is written in C.
+        if (printed.find(".py|") != std::string::npos
+                ? leaf_of(backtrace) == leaf_of(printed)
+                : RE2::Replace(&backtrace, R"((nap\|[^;]*);(Kernel#)?sleep\|[^;]*$)", R"(\1)")) {
+            EXPECT_EQ(backtrace, printed);
+            waits += count;
+        }
+    }
+    EXPECT_GT(waits, 0);
 }
 
 void RuntimeTest::expect_own_names(const Recording& recording, int count) {
@@ -130,8 +153,12 @@ void InstallationTest::SetUp() {
     REQUIRE(std::filesystem::exists(GetParam().program), GetParam().program);
 }
 
-std::string InstallationTest::running(const std::string& program) {
-    return "-- " + GetParam().program + " " + kPrograms + program;
+std::string InstallationTest::running(const std::string& program, const std::string& options) {
+    return fmt::format("-- {} {} {}{}", GetParam().program, options, kPrograms, program);
+}
+
+bool InstallationTest::has_jit(const std::string& jit) const {
+    return run(fmt::format("{0} --{1} -v | grep -i '+{1}'", GetParam().program, jit)).status == 0;
 }
 
 std::string times(size_t count, const std::string& text) {

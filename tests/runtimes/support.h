@@ -29,10 +29,14 @@ using Backtraces = std::map<std::string, uint64_t>;
 class RuntimeTest : public RecorderTest {
 protected:
     // Of profile.ecap. Samples without interpreter frames are under "".
-    Backtraces backtraces(const std::string& condition = "1") const;
+    Backtraces backtraces(const std::string& condition = "1",
+                          const std::string& view = "samples") const;
     // Each stack whose leaf is where a printed one has its leaf must be a printed one, and each
-    // printed one must have been sampled. Ruby's classes are left out of the comparison.
+    // printed one must have been sampled. Where Ruby prints no classes, they are left out of the
+    // comparison, and so is the line of `spin` where a JIT runs that.
     void expect_own_backtraces(const std::string& command) const;
+    // Of a run of naps.py or naps.rb: all waits in `nap` have the backtrace that was printed.
+    void expect_own_backtrace_in_waits(const std::string& command) const;
     // Of a run of `count` functions by reuse.py or reuse.rb: none has another's name, and nearly
     // all of the long-lived tenth have their own.
     static void expect_own_names(const Recording& recording, int count);
@@ -42,7 +46,9 @@ class InstallationTest : public RuntimeTest, public ::testing::WithParamInterfac
 protected:
     void SetUp() override;
     // The interpreter, and a program of tests/runtimes/programs.
-    static std::string running(const std::string& program);
+    static std::string running(const std::string& program, const std::string& options = "");
+    // Of a Ruby: "yjit" or "zjit".
+    bool has_jit(const std::string& jit) const;
 };
 
 inline const std::string kPrograms = "$SRC/tests/runtimes/programs/";

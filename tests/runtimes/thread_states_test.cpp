@@ -66,9 +66,15 @@ TEST_P(PythonStates, ASubinterpretersCodeIsNotNamedAfterThatOfAnEarlierOne) {
 
 // Each run starts its versions of code anew, and puts much at the same addresses.
 TEST_P(PythonStates, CodeIsNotNamedAfterThatOfAnEarlierInitialization) {
-    const Recording recording = record("python=" + GetParam().program + R"sh(
+    const std::string find_library = "python=" + GetParam().program + R"sh(
         read -r home library < <($python -c 'import sys; from sysconfig import get_config_var as v
 print(sys.base_prefix, v("LIBDIR") + "/libpython" + v("LDVERSION") + ".so")')
+        )sh";
+    if (GetParam().label.starts_with("python_3_15") &&
+        run(find_library + "test -e $library").status != 0) {
+        GTEST_SKIP() << "SKIPPED: conda-forge's build comes without libpython";
+    }
+    const Recording recording = record(find_library + R"sh(
         cc -o host )sh" + kPrograms + R"sh(restarts_python.c $library -Wl,-rpath,${library%/*}
         PYTHONHOME=$home erecord -F 499 -- ./host 6)sh",
                                        kOnlyInterpreted);

@@ -120,6 +120,39 @@ def in_threads():
     spinner.join()
 
 
+def dive(depth):
+    return dive(depth - 1) if depth else spin()
+
+
+def handed_on():
+    yield spin()
+    yield spin()
+
+
+def one_of_many(number, barrier):
+    barrier.wait()
+    if number == 0:
+        spin()
+    elif number == 1:
+        spin()
+    else:
+        list(branches())
+
+
+def in_many_threads():
+    """Without the GIL they run at once, each in its own copy of the same instructions."""
+    barrier = threading.Barrier(4)
+    generator = handed_on()
+    next(generator)
+    threads = [threading.Thread(target=one_of_many, args=[n, barrier]) for n in range(4)]
+    threads.append(threading.Thread(target=next, args=[generator]))
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+sys.setrecursionlimit(2000)
 cart = Cart()
 cart.total()
 cart.size
@@ -135,4 +168,6 @@ generated("after_a_gap", "gap.py", gap=300)
 generated("café", "né.py")
 generated("合計", "買い物.py")
 generated("𠮷田", "🐍.py")
+dive(1500)
 in_threads()
+in_many_threads()

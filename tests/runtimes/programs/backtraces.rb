@@ -29,6 +29,7 @@ module Shop
 
     def self.open = spin
     def initialize = spin
+    def initialize_copy(_) = spin
     def method_missing(*) = spin
     define_method(:defined_by_block) { spin }
 
@@ -86,6 +87,10 @@ cart.defined_by_block
 cart.not_defined
 Class.new { def nameless = spin }.new.nameless
 [2].each_with_index.map { spin }
+# Some versions have these in Ruby, and some of those hide that.
+[3].map { 1.downto(1) { spin } }
+1.times { spin }
+cart.clone
 Fiber.new { spin }.resume
 in_clauses
 spread_over_lines
@@ -94,7 +99,7 @@ generated("after_a_gap", "gap.rb", "\n" * 300)
 generated("café", "né.rb", "")
 generated("合計", "買い物.rb", "")
 generated("𠮷田", "💎.rb", "")
-dive(334)
+dive(500)
 Thread.new { spin }.join
 # The packer runs while the main thread holds the lock.
 packer = Thread.new { spin_without_the_lock }

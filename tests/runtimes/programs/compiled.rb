@@ -1,8 +1,8 @@
-# Spins in methods that YJIT has compiled, under two C iterators.
+# Spins in methods that a JIT has compiled, under two C iterators.
 
 def count(rounds)
   rounds -= 1 while rounds > 0
-  "a" * 3
+  "abc" * 3000
 end
 
 def work

@@ -4,6 +4,7 @@ reuse.py COUNT MS [LONGER_MS] prints the address of each one's code. With LONGER
 that long, and the recorder, its parent, is stopped during the five before it.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -34,3 +35,6 @@ for n, caller in enumerate(callers, 100):
         os.kill(os.getppid(), signal.SIGSTOP if n % 10 == 4 else signal.SIGCONT)
     caller(brief)
     del brief
+    # Without the GIL, only the collector frees code.
+    if "t" in sys.abiflags:
+        gc.collect()

@@ -13,4 +13,5 @@ def in_fiber = spin
 def in_ractor = spin
 
 Fiber.new { in_fiber }.resume
-Ractor.new { in_ractor }.take
+ractor = Ractor.new { in_ractor }
+ractor.respond_to?(:join) ? ractor.join : ractor.take
