@@ -77,6 +77,33 @@ TEST_P(NodeBacktraces, MatchInFramesThatAwaitDeoptimization) {
     }
 }
 
+TEST_P(NodeBacktraces, GiveALeafItsOwnLineOrNone) {
+    const int slow_line =
+        std::stoi(must("sed -n '/The slow line/=' " + kNodePrograms + "lines.js"));
+    std::vector<std::string> modes = tiers();
+    modes.emplace_back("");
+    for (const std::string& mode : modes) {
+        const Recording recording =
+            record("erecord -F 1999 -- " + node() + "--expose-gc " + mode + kNodePrograms +
+                       "lines.js 200; rm -f profile.db; ereport sqlite -o profile.db",
+                   "");
+        const auto samples_where = [&](const std::string& condition) {
+            return std::stoi(
+                must("sqlite3 profile.db \"SELECT total(count) FROM samples JOIN stack_frames "
+                     "USING (stack_id) WHERE function = 'divide' AND " +
+                     condition + "\""));
+        };
+        const bool may_be_maglev = version() >= 24 && mode.find("--no-maglev") == mode.npos;
+        const std::string slow = "line = " + std::to_string(slow_line);
+        const int right = samples_where(may_be_maglev ? "ifnull(" + slow + ", true)" : slow);
+        EXPECT_GT(right, 20) << mode;
+        EXPECT_GT(right, 2 * samples_where("NOT " + slow)) << mode;
+        // Only `store` writes to an old object.
+        EXPECT_EQ(recording.count(";make;Builtins_RecordWrite"), 0)
+            << mode << recording.show("RecordWrite");
+    }
+}
+
 TEST_P(NodeBacktraces, MatchInWorkersThatComeAndGo) {
     expect_own_backtraces(kNodePrograms + "workers.js 3");
 }

@@ -101,12 +101,14 @@ std::set<std::string> NodeTest::compare_with_printed() const {
     }
     EXPECT_FALSE(printed.empty());
     std::set<std::string> unseen = printed;
+    int compared = 0;
     for (const std::string& row : split(must(std::string(kStacks)), '\n')) {
         if (row.find("[unknown") != std::string::npos) {
             continue;
         }
         const Frames frames = in_scripts(row.substr(row.find(';') + 1));
         const auto repeat = find_function(frames, "repeat");
+        compared += repeat != frames.end() ? std::stoi(row) : 0;
         if (const auto spin = find_function(frames, "spin"); spin != frames.end()) {
             EXPECT_TRUE(printed.contains(joined(frames.begin(), spin))) << "never printed: " << row;
             unseen.erase(joined(frames.begin(), spin));
@@ -120,6 +122,7 @@ std::set<std::string> NodeTest::compare_with_printed() const {
                 << "on the way to none that was printed: " << row;
         }
     }
+    EXPECT_GE(compared, 20);
     return unseen;
 }
 

@@ -1,5 +1,6 @@
 // Processes that already run, code that does not last, and a real server.
 #include <fmt/core.h>
+#include <gmock/gmock.h>
 
 #include <iostream>
 
@@ -40,9 +41,10 @@ TEST_P(NodeServices, ShowWhereTheyWait) {
 
 TEST_P(NodeServices, NeverGiveCodeTheNameOfWhatWasInItsPlace) {
     const std::string moving = "--expose-gc --compact-on-every-full-gc --stress-compaction ";
-    for (const auto& [tier, calls] : {std::pair{kInterpreted, 100},
-                                      {kBaseline, 200},
-                                      {"--no-concurrent-recompilation", 30000}}) {
+    for (const auto& [tier, calls] :
+         {std::pair{kInterpreted, 100},
+          {kBaseline, 200},
+          {"--no-concurrent-recompilation --no-turbo-inlining --no-maglev", 30000}}) {
         for (const std::string backend : {"bpf", "perf"}) {
             const Recording recording =
                 record(fmt::format("erecord -F 4999 --backend {} -- {}{}{} {}churn.js 700 {}",
@@ -58,6 +60,18 @@ TEST_P(NodeServices, NeverGiveCodeTheNameOfWhatWasInItsPlace) {
             std::cout << named << " named, " << recording.count("unknown JavaScript") << " not\n";
             EXPECT_GT(named, 0) << tier << " " << backend;
         }
+    }
+}
+
+TEST_P(NodeServices, GarbageInTheHeapEndsOnlyStacks) {
+    for (const std::string one_in : {"10", "100", "300"}) {
+        const Recording recording =
+            record("LD_PRELOAD=$WORKLOADS/garbler.so GARBLE_ONE_IN=" + one_in +
+                   " erecord -F 4999 2>errors -- env -u LD_PRELOAD " + node() + "--expose-gc " +
+                   kNodePrograms + (one_in == "100" ? "others.js 200" : "calls.js 200 2000") +
+                   " >printed");
+        EXPECT_THAT(sandbox_.read("errors"), ::testing::ContainsRegex("spoiled [1-9]"));
+        EXPECT_GT(recording.samples(), 500);
     }
 }
 

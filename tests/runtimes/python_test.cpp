@@ -170,7 +170,7 @@ TEST_F(DebianPython, KeepsTheLeafEndBeyondTheLimit) {
 TEST_F(DebianPython, ThePerfBackendSaysThatItsFramesNeedBpf) {
     const Outcome outcome = run("erecord --backend perf -- " + python_ + "deep.py 3 100");
     EXPECT_EQ(outcome.status, 0);
-    EXPECT_THAT(outcome.err, HasSubstr("Python and Ruby frames need BPF"));
+    EXPECT_THAT(outcome.err, HasSubstr("Python frames need BPF"));
 }
 
 TEST_F(DebianPython, AnUnknownVersionGetsItsNativeStackAndOneWarning) {

@@ -4,7 +4,10 @@ const vm = require('vm');
 
 const WITNESSES = 7;
 const witnesses = Array.from({length: WITNESSES}, (_, number) => vm.runInThisContext(
-  `(function witness${number}(sum) { for (let i = 0; i < 300; i++) sum = (sum * 31 + i) >> 1; return sum; })`));
+  `(function witness${number}(sum) {
+    for (let i = 0; i < 300; i++) sum = (sum * 31 + i) >> 1;
+    return sum;
+  })`));
 
 const kept = [];
 const end = process.cpuUsage().user + 1000 * Number(process.argv[2]);

@@ -6,12 +6,13 @@ namespace erecord::node {
 namespace {
 
 constexpr uint32_t kMostInlineDepth = 100;
+constexpr size_t kMostSites = 100'000;
 
 }  // namespace
 
 std::optional<uint32_t> BodyMaker::site(const NamedFrame* function, uint32_t line,
                                         uint32_t caller) {
-    if (depth_of(caller) == kMostInlineDepth) {
+    if (depth_of(caller) == kMostInlineDepth || body_.sites.size() == kMostSites) {
         return std::nullopt;
     }
     const auto [known, is_new] = indexes_.try_emplace({function, line, caller}, body_.sites.size());
@@ -39,7 +40,11 @@ uint32_t BodyMaker::common_site(uint32_t one, uint32_t other) {
                                                                                    : one;
         later = sites[later].caller;
     }
-    return one == other ? one : site(sites[one].function, 0, sites[one].caller).value_or(0);
+    return one == other ? one : without_line(one);
+}
+
+uint32_t BodyMaker::without_line(uint32_t index) {
+    return site(body_.sites[index].function, 0, body_.sites[index].caller).value_or(0);
 }
 
 Body BodyMaker::finish() {

@@ -15,8 +15,9 @@ public:
     explicit BodyMaker(const NamedFrame* function)
         : body_(Body::named(Body::Kind::kScript, function)) {}
 
-    // Empty where it is nested deeper than V8 inlines.
+    // Empty where it is nested deeper than V8 inlines, or there are too many.
     std::optional<uint32_t> site(const NamedFrame* function, uint32_t line, uint32_t caller);
+    uint32_t without_line(uint32_t index);
     // The innermost call that both are in, with their line if they have the same.
     uint32_t common_site(uint32_t one, uint32_t other);
 

@@ -9,7 +9,8 @@
 namespace erecord::node {
 namespace {
 
-constexpr uint32_t kInFullCollection = 2;
+enum HeapState : uint32_t { kInFullCollection = 2, kTornDown = 4 };
+constexpr uint8_t kCollectingActivity = 1;
 constexpr size_t kMostSeen = 16;
 // As far as the options of a build have been seen to move a field, and more.
 constexpr int kMostShiftBytes = 1024;
@@ -63,13 +64,27 @@ std::optional<HeapFields> Collections::locate(TargetMemory& memory, uint64_t iso
     return found;
 }
 
+// Of any kind. That is noted well after the heap's state has changed, so 0 until the thread is
+// done.
+uint64_t Collections::end_of_last_collection() {
+    if (memory_.load<uint8_t>(isolate_ + fields_.activity).value_or(kCollectingActivity) ==
+        kCollectingActivity) {
+        return 0;
+    }
+    return time_at(
+        memory_.read(isolate_ + fields_.in_isolate + fields_.last_collection_time, sizeof(double)),
+        0);
+}
+
 std::optional<Phase> Collections::look() {
     const uint64_t previous_ns = std::exchange(looked_ns_, memory_.now_ns());
     const size_t wanted = fields_.birth_time + sizeof(double);
     const std::string heap =
         is_replaced_ ? "" : memory_.read(isolate_ + fields_.in_isolate, wanted);
     const uint64_t born_ns = time_at(heap, fields_.birth_time);
-    if (born_ns == 0 || ecap::ByteReader(heap, fields_.isolate).u64() != isolate_) {
+    const uint32_t state = ecap::ByteReader(heap, fields_.state).u32();
+    if (born_ns == 0 || state >= kTornDown ||
+        ecap::ByteReader(heap, fields_.isolate).u64() != isolate_) {
         return std::nullopt;
     }
     is_replaced_ = born_ns_ != 0 && born_ns != born_ns_;
@@ -78,17 +93,16 @@ std::optional<Phase> Collections::look() {
     }
     born_ns_ = born_ns;
     const Phase count = ecap::ByteReader(heap, fields_.full_collections).u32();
-    const bool is_running = ecap::ByteReader(heap, fields_.state).u32() == kInFullCollection;
+    const bool is_running = state == kInFullCollection;
     // A collection is counted a moment after it has begun.
     const Phase phase = is_running ? std::max(2 * count, (last_seen() | 1) + 1) - 1 : 2 * count;
     if (!seen_.empty() && phase == last_seen()) {
         seen_.back().until_ns = looked_ns_;
         return phase;
     }
-    // The end of a collection of any kind is noted a moment after it.
-    const uint64_t ended_ns = time_at(heap, fields_.last_collection_time);
+    const uint64_t ended_ns = is_running || phase == 0 ? 0 : end_of_last_collection();
     const uint64_t now_ns = memory_.now_ns();
-    const bool knows_start = !is_running && ended_ns > previous_ns && ended_ns < now_ns;
+    const bool knows_start = ended_ns > previous_ns && ended_ns < now_ns;
     seen_.push_back({phase, phase == 0 ? 0 : knows_start ? ended_ns : now_ns, looked_ns_});
     if (seen_.size() > kMostSeen) {
         seen_.pop_front();

@@ -13,6 +13,10 @@ namespace erecord::node {
 // between collections, and odd ones while a collection runs. They never go back.
 using Phase = uint64_t;
 
+inline bool is_between_collections(Phase phase) {
+    return phase % 2 == 0;
+}
+
 // The phases that a moment may have been in.
 struct PhaseRange {
     Phase first = 0;
@@ -46,6 +50,8 @@ private:
         uint64_t from_ns;
         uint64_t until_ns;
     };
+
+    uint64_t end_of_last_collection();
 
     TargetMemory& memory_;
     uint64_t isolate_;

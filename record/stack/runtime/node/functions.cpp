@@ -12,6 +12,7 @@ constexpr size_t kScriptLineOffset = 24;
 constexpr size_t kScriptId = 64;
 constexpr size_t kDebugInfoScript = 24;
 constexpr uint64_t kMostSourceCharacters = 64 << 20;
+constexpr size_t kMostLines = 1'000'000;
 constexpr uint64_t kSourceChunk = 64 << 10;
 constexpr size_t kEntryBytes = 64;
 
@@ -87,6 +88,11 @@ public:
         }
     }
 
+    // What follows then has no lines.
+    bool is_full() const {
+        return ends_.size() >= kMostLines || position_ >= kMostSourceCharacters;
+    }
+
     std::vector<uint32_t> finish() {
         ends_.push_back(position_);
         ends_.shrink_to_fit();
@@ -106,12 +112,9 @@ std::optional<std::vector<uint32_t>> read_line_ends(Objects& objects, Tagged scr
     std::vector<uint32_t> ends;
     if (pieces) {
         LineFinder finder;
-        uint64_t characters = 0;
         for (const TextPiece& piece : *pieces) {
-            characters += piece.length;
             const uint64_t bytes = piece.length << piece.is_wide;
-            for (uint64_t at = 0; at < bytes && characters <= kMostSourceCharacters;
-                 at += kSourceChunk) {
+            for (uint64_t at = 0; at < bytes && !finder.is_full(); at += kSourceChunk) {
                 const size_t wanted = std::min(kSourceChunk, bytes - at);
                 const std::string chunk = objects.memory.read(piece.address + at, wanted);
                 if (chunk.size() != wanted) {
@@ -120,9 +123,7 @@ std::optional<std::vector<uint32_t>> read_line_ends(Objects& objects, Tagged scr
                 piece.is_wide ? finder.add<uint16_t>(chunk) : finder.add<uint8_t>(chunk);
             }
         }
-        if (characters <= kMostSourceCharacters) {
-            ends = finder.finish();
-        }
+        ends = finder.finish();
     }
     return objects.fresh_field(script, kScriptSource) == source &&
                    objects.type_of(source) != Objects::kNoType
@@ -168,7 +169,8 @@ std::optional<Function> Functions::read(Objects& objects, Tagged shared) {
     if (const auto known = functions_.find(*identity); known != functions_.end()) {
         return known->second;
     }
-    const std::optional<std::string> name = name_of(objects, shared);
+    const std::optional<std::string> name =
+        names_.is_full() ? std::nullopt : name_of(objects, shared);
     const Script* script = name ? read_script(objects, script_of(objects, shared)) : nullptr;
     if (!script) {
         return std::nullopt;
@@ -190,7 +192,7 @@ std::optional<Function> Functions::read(Objects& objects, Tagged shared) {
 const Script* Functions::read_script(Objects& objects, Tagged script) {
     const uint32_t id = integer_of(objects.field(script, kScriptId));
     if (const auto known = scripts_.find(id); known != scripts_.end()) {
-        return known->second.get();
+        return &known->second;
     }
     std::optional<std::string> file = text_in(objects, script, kScriptName);
     auto line_ends = file ? read_line_ends(objects, script) : std::nullopt;
@@ -201,9 +203,8 @@ const Script* Functions::read_script(Objects& objects, Tagged script) {
                   line_ends->size() * sizeof(uint32_t));
     new_scripts_.push_back(id);
     const int32_t line_offset = integer_of(objects.field(script, kScriptLineOffset));
-    return (scripts_[id] = std::make_unique<Script>(
-                std::move(*file), std::min(line_offset, INT32_MAX - 1) + 1, std::move(*line_ends)))
-        .get();
+    return &(scripts_[id] = {std::move(*file), std::min(line_offset, INT32_MAX - 1) + 1,
+                             std::move(*line_ends)});
 }
 
 void Functions::forget_job() {
@@ -217,8 +218,8 @@ void Functions::forget_job() {
 }
 
 void Functions::clear() {
-    functions_ = decltype(functions_)();
-    scripts_ = decltype(scripts_)();
+    functions_.clear();
+    scripts_.clear();
     end_job();
 }
 

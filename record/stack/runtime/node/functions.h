@@ -1,9 +1,7 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <cstdint>
-#include <memory>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +14,7 @@ namespace erecord::node {
 struct Script {
     std::string file;
     int32_t first_line = 1;
-    // Where each line ends. Empty where the source is too long, or not in the heap.
+    // Where each line ends. Empty where the source is not in the heap.
     std::vector<uint32_t> line_ends;
 
     // Of a position that counts characters. 0 where it has none.
@@ -50,8 +48,8 @@ private:
     const Script* read_script(Objects& objects, Tagged script);
 
     NameCache& names_;
-    tsl::robin_map<uint64_t, Function> functions_;
-    tsl::robin_map<uint32_t, std::unique_ptr<Script>> scripts_;
+    std::map<uint64_t, Function> functions_;
+    std::map<uint32_t, Script> scripts_;
     std::vector<uint64_t> new_functions_;
     std::vector<uint32_t> new_scripts_;
 };

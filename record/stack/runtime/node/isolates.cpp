@@ -43,7 +43,7 @@ Isolate* Isolates::find_by_address(CodeView& code, uint64_t address) {
     }
     const bool is_isolate = may_be_object(address) && failures_ < kMostFailures &&
                             context_.memory.load<uint64_t>(address + kIsolateSelf) == address;
-    return is_isolate && (build_.learnt || learn_layout(address)) ? add(code, address) : nullptr;
+    return is_isolate && (layout_ || learn_layout(address)) ? add(code, address) : nullptr;
 }
 
 // A regular expression that C++ has called has no root register.
@@ -65,23 +65,22 @@ bool Isolates::learn_layout(uint64_t address) {
     std::optional<BuiltinPlaces> builtins =
         heap ? BuiltinPlaces::read(memory, address, build_.tables.builtins.size()) : std::nullopt;
     if (heap && builtins) {
-        build_.learnt = {*heap, std::move(*builtins)};
+        layout_ = {*heap, std::move(*builtins)};
     } else if (memory.load<uint64_t>(address + kIsolateSelf) == address &&
                ++failures_ == kMostFailures) {
         context_.warnings.add(fmt::format(
             "{} is an unusual build of V8 {}.{}, so its stacks have only native frames",
             ecap::printable(context_.path), build_.version.v8_major, build_.version.v8_minor));
     }
-    return build_.learnt.has_value();
+    return layout_.has_value();
 }
 
 Isolate* Isolates::add(CodeView& code, uint64_t address) {
-    if (!build_.learnt) {
+    if (!layout_) {
         return nullptr;
     }
-    auto isolate =
-        std::make_unique<Isolate>(build_.version, build_.learnt->heap, context_, address);
-    const uint64_t block = build_.learnt->builtins.block_of(context_.memory, address);
+    auto isolate = std::make_unique<Isolate>(build_.version, layout_->heap, context_, address);
+    const uint64_t block = layout_->builtins.block_of(context_.memory, address);
     const Mapping* mapping = code.find(block);
     if (!mapping || !isolate->collections.look()) {
         return nullptr;
@@ -100,10 +99,10 @@ Isolate* Isolates::add(CodeView& code, uint64_t address) {
 }
 
 std::optional<uint32_t> Isolates::find_builtin(const UserFrame& frame) const {
-    if (!build_.learnt) {
+    if (!layout_) {
         return std::nullopt;
     }
-    const BuiltinPlaces& places = build_.learnt->builtins;
+    const BuiltinPlaces& places = layout_->builtins;
     if (frame.mapping->binary.get() == file_) {
         return places.find(ecap::raw(frame.mapping->to_file_offset(frame.address)) -
                            block_in_file_);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "record/stack/runtime/node/builtin_places.h"
 #include "record/stack/runtime/node/collections.h"
 #include "record/stack/runtime/node/functions.h"
 #include "record/stack/runtime/node/known_code.h"
@@ -51,6 +52,12 @@ private:
     // What only looks like an isolate is rare, so this many show that the layout is another.
     static constexpr uint32_t kMostFailures = 3;
 
+    // What the first isolate shows holds for all of them.
+    struct Layout {
+        HeapFields heap;
+        BuiltinPlaces builtins;
+    };
+
     Isolate* find_by_address(CodeView& code, uint64_t address);
     Isolate* find_by_stack(uint64_t sp);
     Isolate* add(CodeView& code, uint64_t address);
@@ -58,6 +65,7 @@ private:
 
     const NodeBuild& build_;
     const InstanceContext& context_;
+    std::optional<Layout> layout_;
     std::map<uint64_t, std::unique_ptr<Isolate>> isolates_;
     // The starts of the blocks of builtins, and that of the one in the file.
     std::vector<uint64_t> blocks_;

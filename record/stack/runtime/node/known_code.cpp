@@ -23,9 +23,13 @@ bool KnownCode::held(const Entry& entry, std::optional<PhaseRange> phases) const
             phases->last <= std::max(entry.live_in, entry.gone_in));
 }
 
+bool KnownCode::is_sure(PhaseRange phases) const {
+    return phases.is(collections_.last_seen()) && is_between_collections(phases.last);
+}
+
 KnownCode::Entry* KnownCode::learn(Entry* entry, std::optional<PhaseRange> phases,
                                    const Look& look) {
-    if (phases && (entry || phases->is(collections_.last_seen())) && !names_.is_full()) {
+    if (phases && (entry || is_sure(*phases)) && !names_.is_full()) {
         entry = look_again(entry, *phases, look);
     }
     return entry && held(*entry, phases) ? entry : nullptr;
@@ -39,9 +43,8 @@ KnownCode::Entry* KnownCode::look_again(Entry* earlier, PhaseRange phases, const
     const bool is_found = sighting.result == Sighting::Result::kFound;
     const bool is_same = is_found && earlier && earlier->start == sighting.start &&
                          earlier->identity == sighting.identity;
-    const bool is_news =
-        is_found && (!is_same || (earlier->retry_ns != kForever && !sighting.is_partial));
-    std::optional<Body> body = is_news && phases.is(phase) ? sighting.read() : std::nullopt;
+    std::optional<Body> body =
+        is_found && !is_same && is_sure(phases) ? sighting.read() : std::nullopt;
     const bool is_steady = !memory_.is_cut_off() && collections_.look() == phase;
     is_steady ? functions_.end_job() : functions_.forget_job();
 
@@ -55,10 +58,10 @@ KnownCode::Entry* KnownCode::look_again(Entry* earlier, PhaseRange phases, const
         earlier->live_in = is_steady && phases.is(phase) ? phase : earlier->live_in;
         if (earlier->retry_ns != kForever) {
             const uint64_t time_ns = std::max(memory_.event_ns(), earlier->from_ns);
-earlier->retry_ns = time_ns + (time_ns - earlier->from_ns) / kAgePerRetry;
+            earlier->retry_ns = time_ns + (time_ns - earlier->from_ns) / kAgePerRetry;
         }
     } else if (earlier && is_steady && sighting.result == Sighting::Result::kNothing &&
-               phase <= earlier->live_in + kOneCollection && phase % 2 == 0) {
+               phase <= earlier->live_in + kOneCollection && is_between_collections(phase)) {
         earlier->gone_in = phase;
     }
     return earlier;

@@ -56,6 +56,8 @@ public:
         }
         return learn(entry, phases, std::cref(look));
     }
+    // Whether the heap has had no full collection since the event, as far as has been seen.
+    bool is_sure(PhaseRange phases) const;
     void clear() { entries_.clear(); }
 
 private:

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "record/stack/runtime/elf_functions.h"
-#include "record/stack/runtime/node/builtin_places.h"
 #include "record/stack/runtime/node/builtins.h"
 #include "record/stack/runtime/node/node_versions.h"
 #include "record/stack/runtime/node/port.h"
@@ -29,13 +27,6 @@ struct NodeBuild final : Build {
     AddressRange text;
     // It opens with the text of Node's version. 0 in another program that has V8.
     uint64_t metadata = 0;
-
-    // What the first isolate shows holds for all of them.
-    struct Learnt {
-        HeapFields heap;
-        BuiltinPlaces builtins;
-    };
-    mutable std::optional<Learnt> learnt;
 };
 
 }  // namespace erecord::node

@@ -69,9 +69,9 @@ public:
                   callee.event_ns == context_.memory.event_ns() && callee.frame == cursor.bp()
                       ? &callee
                       : nullptr};
-        const OwnFrame own =
+        const std::optional<OwnFrame> own =
             builtin ? step_through_builtin(step, *builtin) : step_through_jit_code(step);
-        if (!own.name && !code.has_ended()) {
+        if (own && !own->name && !code.has_ended()) {
             context_.memory.note_lateness();
         }
         return own;
@@ -182,14 +182,27 @@ private:
         return std::nullopt;
     }
 
-    OwnFrame step_through_jit_code(const Step& step) {
+    // Empty for the code of another JIT.
+    std::optional<OwnFrame> step_through_jit_code(const Step& step) {
         const StackFrame frame(step.cursor);
         if (!step.cursor.pc_is_exact && frame.has_type(version_.frames.wasm_to_js)) {
-            return {Kind::kStub, names_.intern({"WasmToJS"}), go_to_caller(step.cursor, {})};
+            return OwnFrame{Kind::kStub, names_.intern({"WasmToJS"}),
+                            go_to_caller(step.cursor, {})};
         }
-        KnownCode::Entry* entry = step.isolate->code.find(
-            step.frame.address,
-            [&](Objects& objects, uint64_t hint) { return look_at_jit_code(step, objects, hint); });
+        Isolate& isolate = *step.isolate;
+        bool is_absent = false;
+        KnownCode::Entry* entry =
+            isolate.code.find(step.frame.address, [&](Objects& objects, uint64_t hint) {
+                Sighting sighting = look_at_jit_code(step, objects, hint);
+                is_absent = sighting.result == Sighting::Result::kNothing;
+                return sighting;
+            });
+        if (!entry && is_absent && !isolate.wasm.has_modules()) {
+            if (const auto phases = isolate.collections.at_event();
+                phases && isolate.code.is_sure(*phases)) {
+                return std::nullopt;
+            }
+        }
         const LeafFrame leaf = examine(step, entry ? place_in(step, *entry) : LeafPlace::kAnywhere);
         OwnFrame own;
         if (entry) {

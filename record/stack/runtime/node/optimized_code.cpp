@@ -14,6 +14,7 @@ namespace {
 
 constexpr Tagged kWeakBit = 2;
 constexpr size_t kInliningBytes = 16;
+constexpr size_t kMostTranslationSteps = 1 << 20;
 
 // Indexes in deoptimization data. Where it has protected literals, those take the place of the
 // others, and the rest move up by one.
@@ -23,16 +24,15 @@ enum Field : size_t {
     kOptimizationId = 5,
     kOwnFunction,
     kInlinings,
-    kFirstExit,
     kFirstEntry = 11,
 };
 // An entry tells of one exit.
 enum EntryField : size_t { kEntryTranslation = 1, kEntryExit, kEntryFields };
 
-// Deoptimizing a function that is in a call makes that return to an exit, at the end of its code.
 struct Call {
     uint32_t end = 0;
     uint32_t entry = 0;
+    // Deoptimizing the function makes the call return there, at the end of the code. 0 for none.
     uint32_t exit = 0;
 };
 
@@ -67,14 +67,15 @@ public:
             return maker.finish();
         }
         const std::optional<std::vector<Call>> calls = read_calls(is_maglev);
-        if (!calls ||
-            !(is_maglev ? place_by_exits(maker, *calls) : place_by_table(maker, *function))) {
+        if (!calls || !(is_maglev ? place_by_exits(maker, *calls)
+                                  : place_by_table(maker, *function, *calls))) {
             return std::nullopt;
         }
-        maker.place(integer_of(field(kFirstExit)) - 1, 0);
         std::map<uint32_t, uint32_t> returns;
         for (const Call& call : *calls) {
-            returns[call.exit - 1] = maker.site_at(call.end - 1);
+            if (call.exit != 0) {
+                returns[call.exit - 1] = maker.site_at(call.end - 1);
+            }
         }
         for (const auto& [offset, site] : returns) {
             maker.place(offset, site);
@@ -91,8 +92,10 @@ private:
         const uint64_t shape = objects_.number(head + 4, 4);
         const size_t other_bytes = (shape >> 1 & 7) + is_maglev;
         const size_t offset_bytes = shape >> 4 & 7;
-        const size_t entry_bytes = shape >> 7 & 7;
-        const uint64_t bytes = (shape & 1) * count * (2 * offset_bytes + entry_bytes + other_bytes);
+        const bool has_exits = shape & 1;
+        const size_t entry_bytes = has_exits ? shape >> 7 & 7 : 0;
+        const size_t exit_bytes = has_exits ? offset_bytes : 0;
+        const uint64_t bytes = count * (offset_bytes + entry_bytes + exit_bytes + other_bytes);
         const std::string table = objects_.memory.read(
             head + (is_maglev ? 12 : 8), std::min<uint64_t>(bytes, TargetMemory::kMostTableBytes));
         if (table.size() != bytes) {
@@ -103,10 +106,8 @@ private:
             const auto end = static_cast<uint32_t>(reader.sized(offset_bytes));
             // Both are one more, so that 0 is none.
             const auto entry = static_cast<uint32_t>(reader.sized(entry_bytes));
-            const auto exit = static_cast<uint32_t>(reader.sized(offset_bytes));
-            if (entry != 0 && exit > 1) {
-                calls.push_back({end, entry - 1, exit - 1});
-            }
+            const auto exit = static_cast<uint32_t>(reader.sized(exit_bytes));
+            calls.push_back(entry != 0 && exit != 0 ? Call{end, entry - 1, exit - 1} : Call{end});
         }
         return calls;
     }
@@ -115,7 +116,8 @@ private:
         return objects_.element(field(kLiterals), index) & ~kWeakBit;
     }
 
-    bool place_by_table(BodyMaker& maker, const Function& own) const {
+    bool place_by_table(BodyMaker& maker, const Function& own,
+                        const std::vector<Call>& calls) const {
         struct Inlined {
             Function function;
             uint32_t caller = 0;
@@ -145,19 +147,23 @@ private:
             }
             inlined.push_back({*callee, *caller});
         }
-        const auto first_exit = static_cast<uint64_t>(integer_of(field(kFirstExit)));
-        return std::ranges::all_of(*rows, [&](const PositionRow& row) {
-            const std::optional<uint32_t> site = site_of(row.position);
-            if (site && row.offset < first_exit) {
-                maker.place(row.offset, *site);
+        for (const auto& [offset, position] : *rows) {
+            const std::optional<uint32_t> site = site_of(position);
+            if (!site) {
+                return false;
             }
-            return site.has_value();
-        });
+            maker.place(offset, *site);
+        }
+        // The slow paths of write barriers and the like follow, and have no rows.
+        maker.place(std::max<uint64_t>(rows->empty() ? 0 : rows->back().offset,
+                                       calls.empty() ? 0 : calls.back().end),
+                    0);
+        return true;
     }
 
     // Maglev's table of positions is empty in one version, and has calls at wrong lines in the
-    // next. What it would deoptimize to is exact, but only at a call or a check. The code between
-    // two of those gets what they have in common.
+    // next. What it would deoptimize to is exact at a call. At a check it has the right function,
+    // but may go back some lines. The code between two of those gets what they have in common.
     bool place_by_exits(BodyMaker& maker, const std::vector<Call>& calls) {
         const std::optional<std::string> translations = objects_.bytes_of(field(kTranslations));
         const std::string instructions = objects_.memory.read(
@@ -173,29 +179,33 @@ private:
             }
             entries_by_exit[integer_of(exit)] = entry;
         }
-        std::map<uint64_t, uint32_t> entries_by_end;
+        std::map<uint64_t, Call> entries_by_end;
         for (const auto& [end, target] : port_.find_far_jumps(instructions)) {
             if (const auto exit = entries_by_exit.find(target); exit != entries_by_exit.end()) {
-                entries_by_end[end] = exit->second;
+                entries_by_end[end] = {.entry = exit->second};
             }
         }
         for (const Call& call : calls) {
-            entries_by_end[call.end] = call.entry;
+            if (call.exit != 0) {
+                entries_by_end[call.end] = call;
+            }
         }
         std::map<uint32_t, std::optional<uint32_t>> sites;
         uint64_t start = 0;
         uint32_t before = 0;
-        for (const auto& [end, entry] : entries_by_end) {
-            const auto [known, is_new] = sites.try_emplace(entry);
-            const std::optional<uint32_t> site =
-                is_new ? known->second = site_of_entry(maker, *translations, entry) : known->second;
-            if (!site) {
+        for (const auto& [end, call] : entries_by_end) {
+            const auto [known, is_new] = sites.try_emplace(call.entry);
+            const std::optional<uint32_t> found =
+                is_new ? known->second = site_of_entry(maker, *translations, call.entry)
+                       : known->second;
+            if (!found) {
                 return false;
             }
-            maker.place(start, maker.common_site(before, *site));
-            maker.place(end - 1, *site);
+            const uint32_t site = call.exit != 0 ? *found : maker.without_line(*found);
+            maker.place(start, maker.common_site(before, site));
+            maker.place(end - 1, site);
             start = end;
-            before = *site;
+            before = site;
         }
         maker.place(start, 0);
         return true;
@@ -204,8 +214,8 @@ private:
     std::optional<uint32_t> site_of_entry(BodyMaker& maker, std::string_view translations,
                                           uint32_t entry) {
         const auto frames = read_translation(
-            translations,
-            integer_of(field(kFirstEntry + entry * kEntryFields + kEntryTranslation)));
+            translations, integer_of(field(kFirstEntry + entry * kEntryFields + kEntryTranslation)),
+            steps_left_);
         if (!frames) {
             return std::nullopt;
         }
@@ -220,7 +230,8 @@ private:
                                       uint32_t caller) {
         if (!frame.bytecode) {
             const std::optional<std::string> name =
-                Functions::name_of(objects_, literal(frame.function));
+                names_.is_full() ? std::nullopt
+                                 : Functions::name_of(objects_, literal(frame.function));
             return !name           ? std::nullopt
                    : name->empty() ? caller
                                    : maker.site(names_.intern({*name}), 0, caller);
@@ -250,6 +261,7 @@ private:
     Functions& functions_;
     NameCache& names_;
     const Port& port_;
+    size_t steps_left_ = kMostTranslationSteps;
     // By the index of their bytecode.
     std::map<uint32_t, std::pair<const NamedFrame*, CodeLines>> inlined_;
 };

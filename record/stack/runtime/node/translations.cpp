@@ -18,7 +18,6 @@ enum Opcode : uint8_t {
     // past this one stands for a count itself.
     kRepeat = kOperandCounts.size() - 1,
 };
-constexpr size_t kMostInstructions = 1 << 16;
 
 struct Instruction {
     uint8_t opcode = 0;
@@ -43,7 +42,8 @@ uint32_t number_of(uint64_t operand) {
 
 }  // namespace
 
-std::optional<std::vector<TranslatedFrame>> read_translation(std::string_view all, size_t start) {
+std::optional<std::vector<TranslatedFrame>> read_translation(std::string_view all, size_t start,
+                                                             size_t& steps_left) {
     ecap::ByteReader own(all, start);
     const auto [opening, head] = read_instruction(own);
     if (opening != kBegin && opening != kBeginWithFeedback) {
@@ -53,7 +53,7 @@ std::optional<std::vector<TranslatedFrame>> read_translation(std::string_view al
     read_instruction(earlier);
     std::vector<TranslatedFrame> frames;
     uint64_t repeated = 0;
-    for (size_t count = 0; frames.size() < number_of(head[2]); ++count) {
+    for (; frames.size() < number_of(head[2]); --steps_left) {
         Instruction next = repeated == 0 ? read_instruction(own) : Instruction{};
         if (repeated == 0 && next.opcode == kRepeat) {
             repeated = next.operands[0];
@@ -63,7 +63,7 @@ std::optional<std::vector<TranslatedFrame>> read_translation(std::string_view al
             --repeated;
             next = in_step;
         }
-        if (!own.ok() || count == kMostInstructions) {
+        if (!own.ok() || steps_left == 0) {
             return std::nullopt;
         }
         if (next.opcode <= kLastInterpretedFrame) {

@@ -17,6 +17,8 @@ struct TranslatedFrame {
 };
 
 // The JavaScript frames of the translation at `start`, the outermost first. For Node 24 and later.
-std::optional<std::vector<TranslatedFrame>> read_translation(std::string_view all, size_t start);
+// Each instruction takes one of `steps_left`.
+std::optional<std::vector<TranslatedFrame>> read_translation(std::string_view all, size_t start,
+                                                             size_t& steps_left);
 
 }  // namespace erecord::node

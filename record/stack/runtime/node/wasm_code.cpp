@@ -20,7 +20,8 @@ constexpr size_t kMostTreeDepth = 64;
 constexpr size_t kNewCodeAfterTree = 32;
 
 constexpr size_t kMostSections = 256;
-constexpr uint64_t kMostNamesBytes = 32 << 20;
+constexpr uint64_t kMostNamesBytes = 16 << 20;
+constexpr uint64_t kMostNames = 200'000;
 constexpr size_t kEntryBytes = 64;
 
 bool covers(Objects& objects, uint64_t code, uint64_t address) {
@@ -70,15 +71,15 @@ text_place find_function_names(TargetMemory& memory, text_place module) {
     return {};
 }
 
-tsl::robin_map<uint32_t, text_place> read_name_places(Objects& objects, uint64_t module) {
+std::map<uint32_t, text_place> read_name_places(Objects& objects, uint64_t module) {
     const uint64_t bytes = objects.number(module + objects.version.wasm.bytes);
     const text_place place =
         find_function_names(objects.memory, {objects.number(bytes), objects.number(bytes + kWord)});
     const std::string names =
         objects.memory.read(place.address, std::min<uint64_t>(place.bytes, kMostNamesBytes));
-    tsl::robin_map<uint32_t, text_place> places;
+    std::map<uint32_t, text_place> places;
     ecap::ByteReader reader(names);
-    for (uint64_t count = reader.uleb(); count != 0 && reader.ok(); --count) {
+    for (uint64_t count = std::min(reader.uleb(), kMostNames); count != 0 && reader.ok(); --count) {
         const uint64_t index = reader.uleb();
         const std::string_view name = reader.bytes(reader.uleb());
         if (!name.empty()) {
@@ -100,7 +101,8 @@ Sighting WasmCode::look_at(Objects& objects, uint64_t address, std::span<const T
             modules_.try_emplace(module);
         }
     }
-    uint64_t code = covers(objects, hint, address) ? hint : 0;
+    uint64_t code =
+        covers(objects, hint, address) && modules_.contains(objects.number(hint)) ? hint : 0;
     for (auto module = modules_.begin(); !code && module != modules_.end(); ++module) {
         code = search(objects, module->first, address);
     }
@@ -137,11 +139,17 @@ uint64_t WasmCode::search(Objects& objects, uint64_t module, uint64_t address) {
     const uint64_t bytes = objects.number(tree + kNewCodeAfterTree + kWord) - first;
     const std::string list =
         objects.memory.read(first, std::min(bytes, TargetMemory::kMostTableBytes));
-    for (ecap::ByteReader reader(list); !reader.at_end();) {
-        if (const uint64_t code = reader.u64(); known.listed.insert(code).second) {
-            known.new_code[objects.number(code + kCodeStart)] = code;
-            names_.charge(kEntryBytes);
-        }
+    const auto start_of = [&](size_t index) {
+        return objects.number(ecap::ByteReader(list, index * kWord).u64() + kCodeStart);
+    };
+    if (known.listed != 0 && start_of(known.listed - 1) != known.last_start) {
+        known.new_code.clear();
+        known.listed = 0;
+    }
+    for (; known.listed < list.size() / kWord && !names_.is_full(); ++known.listed) {
+        known.last_start = start_of(known.listed);
+        known.new_code[known.last_start] = ecap::ByteReader(list, known.listed * kWord).u64();
+        names_.charge(kEntryBytes);
     }
     const auto next = known.new_code.upper_bound(address);
     return next != known.new_code.begin() && is_it(std::prev(next)->second)

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-#include <tsl/robin_set.h>
-
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -25,15 +22,19 @@ public:
     // `instances` are words that may be the instance that runs it. `hint` is that of a Sighting.
     Sighting look_at(Objects& objects, uint64_t address, std::span<const Tagged> instances,
                      uint64_t hint, Phase phase);
+    bool has_modules() const { return !modules_.empty(); }
     void clear() { modules_ = decltype(modules_)(); }
 
 private:
     struct Module {
         // The code that it has not put into its tree yet, by where that starts.
         std::map<uint64_t, uint64_t> new_code;
-        tsl::robin_set<uint64_t> listed;
+        // How many of its list those are, and the start of the last. It may have emptied that
+        // since.
+        size_t listed = 0;
+        uint64_t last_start = 0;
         // The places of its functions' names.
-        std::optional<tsl::robin_map<uint32_t, text_place>> names;
+        std::optional<std::map<uint32_t, text_place>> names;
     };
 
     uint64_t search(Objects& objects, uint64_t module, uint64_t address);

@@ -71,12 +71,13 @@ public:
             fmt::format("{}.{}{}", major, minor, is_free_threaded ? "t" : "");
         const PythonVersion* row = find_python_version(minor, is_free_threaded);
         if (major != 3 || !row) {
-            return {.unsupported = "Python " + version_text};
+            return {.unsupported = "Python " + version_text, .version = version_text};
         }
         const uint64_t runtime = range_of(find_symbol(elf, "_PyRuntime")).start;
         if (row->is_checked_against_file &&
             !agrees_with_debug_offsets(elf.loaded_at(runtime), row->layout)) {
-            return {.unsupported = "a Python " + version_text + " with an unknown layout"};
+            return {.unsupported = "a Python " + version_text + " with an unknown layout",
+                    .version = version_text};
         }
         auto build = std::make_shared<PythonBuild>(*row);
         build->loops = {.outer = ElfFunctions(elf, file.arch).with_cold_parts(loop),
@@ -87,7 +88,7 @@ public:
             build->layout.state_offset = state.offset;
             build->layout.state_words = state.words;
         }
-        return {build};
+        return {.build = build, .version = version_text};
     }
 };
 

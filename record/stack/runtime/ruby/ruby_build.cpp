@@ -84,7 +84,7 @@ public:
         const std::string version_text = text_of({.major = major, .minor = minor});
         const RubyVersion* row = find_ruby_version(major, minor);
         if (!row) {
-            return {.unsupported = "Ruby " + version_text};
+            return {.unsupported = "Ruby " + version_text, .version = version_text};
         }
         auto build = std::make_shared<RubyBuild>(*row);
         const ThreadLocalPlace context = find_thread_local(elf, "ruby_current_ec");
@@ -98,7 +98,7 @@ public:
         build->text = range_of_section(elf, ".text");
         build->data = range_of_section(elf, ".data");
         build->vm_pointer = find_vm_pointer(elf, build->port);
-        return {build};
+        return {.build = build, .version = version_text};
     }
 
 private:
