@@ -17,6 +17,7 @@ REGISTRIES = ("record/stack/registry.cpp", "bpf/stepping_runtimes.h", "bpf/arch/
 NAMES = {
     "python": r"(?i)python",
     "ruby": r"(?i)ruby",
+    "perl": r"(?i:\bperl|_perl)|Perl",
     "go": r'\bGo\b|Go[A-Z]|\bkGo\b|"go"|\bgo(?:::|_(?!to_|build_id))|(?i:goroutine|cgo\b)',
     "jvm": r"(?i:jvm|hotspot)|\bJava\b",
     "dotnet": r"(?i:dotnet|coreclr)|\.NET\b",

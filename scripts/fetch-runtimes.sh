@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# fetch-runtimes.sh NAME... puts conda-forge's openjdk-N, dotnet-N, python-X.Y, python-X.Yt (without
-# the GIL) or ruby-X.Y into the development cache, where the tests find them, and prints that folder.
+# fetch-runtimes.sh NAME... puts conda-forge's openjdk-N, dotnet-N, nodejs-N, python-X.Y, python-X.Yt
+# (without the GIL), ruby-X.Y, perl-X.Y or php-X.Y into the development cache, where the tests find
+# them, and prints that folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh

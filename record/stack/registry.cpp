@@ -12,6 +12,7 @@
 #include "record/stack/runtime/jvm/x86_64/jvm_port.h"
 #include "record/stack/runtime/node/node_build.h"
 #include "record/stack/runtime/node/x86_64/node_port.h"
+#include "record/stack/runtime/perl/perl_build.h"
 #include "record/stack/runtime/python/python_build.h"
 #include "record/stack/runtime/ruby/ruby_build.h"
 #include "record/stack/runtime/ruby/x86_64/ruby_port.h"
@@ -21,6 +22,7 @@ namespace erecord {
 Registry Registry::built_in() {
     return {
         .runtimes = {make_python_runtime(), make_ruby_runtime({&kX86_64RubyPort}),
+make_perl_runtime(),
                      go::make_go_runtime({&go::kX86_64Port, &go::kI386Port}),
                      jvm::make_jvm_runtime({&jvm::kX86_64Port}),
                      dotnet::make_dotnet_runtime({&dotnet::kX86_64Port}),

@@ -93,10 +93,14 @@ void Weaver::find_loops(const Process& process, const LoadedRuntime& loaded,
     loops_ = {.frames = std::move(loops_.frames),
               .is_in_jit_leaf = !frames.empty() && is_jit_code(frames[0])};
     loops_.frames.clear();
+    bool is_relayed = false;
     for (size_t index = 0; index < frames.size(); ++index) {
         if (runs(loaded, code.outer, frames[index])) {
             const bool has_inner = index > 0 && runs(loaded, code.inner, frames[index - 1]);
-            loops_.frames.push_back(has_inner ? index - 1 : index);
+            if (!is_relayed) {
+                loops_.frames.push_back(has_inner ? index - 1 : index);
+            }
+            is_relayed = index + 1 < frames.size() && runs(loaded, code.relays, frames[index + 1]);
         } else if (index > 0 && !loops_.doubtful_jit && is_jit_code(frames[index - 1]) &&
                    !runs(loaded, code.inner, frames[index])) {
             loops_.doubtful_jit = index - 1;

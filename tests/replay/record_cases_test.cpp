@@ -25,6 +25,7 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         take node /usr/bin/node --no-opt "$SRC/tests/node/programs/calls.js" 60000 20000
         take python /usr/bin/python3 "$SRC/tests/replay/nested.py"
         take ruby /usr/bin/ruby "$SRC/tests/replay/nested.rb"
+        take perl /usr/bin/perl "$SRC/tests/replay/nested.pl"
     )");
     for (const auto& folder : std::filesystem::directory_iterator(build_dir() / "cases")) {
         EXPECT_GE(Recording(sandbox_, folder.path() / "live.ecap").samples(), 400) << folder;

@@ -86,6 +86,13 @@ TEST_P(Replay, OfRuby) {
     EXPECT_EQ(interpreter_, "ruby");
 }
 
+TEST_P(Replay, OfPerl) {
+    EXPECT_TRUE(replay("perl").all(
+        ";main::inner" + kEnd,
+        ";<main>;main::outer;List::Util::first;.+;main::__ANON__;main::inner" + kEnd, 200));
+    EXPECT_EQ(interpreter_, "perl");
+}
+
 FOR_EACH(Replay, "recorder", "kernel");
 
 }  // namespace

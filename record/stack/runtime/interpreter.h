@@ -39,6 +39,8 @@ struct InterpretedStack {
     bool is_joined = false;
     // JIT code that the interpreter calls has no name, and only runs these frames.
     bool hides_compiled_code = false;
+    // A loop without frames may be anywhere, so whole stacks pair up only if their counts agree.
+    bool needs_equal_counts = false;
 };
 
 // The native functions that run an interpreter's frames, at link-time addresses.
@@ -49,6 +51,8 @@ struct LoopCode {
     std::vector<AddressRange> inner;
     // Its stacks may have a `mark_distance`.
     bool leaves_marks = false;
+    // A loop that one of these calls goes on with the frames of the loop before it.
+    std::vector<AddressRange> relays;
 };
 
 // An Instance whose frames are on a second stack. It names the frames that its BPF half walked.

@@ -51,15 +51,15 @@ std::vector<Surplus> find_surpluses(const NativeLoops& loops, const InterpretedS
         }
     }
     // Where none shows, this build's loop was not recognised, unless the first is still to come.
-    if (counts.has_all_loops &&
-        (counts.loops != 0 || (counts.groups == 1 && possible.size() > 1))) {
+    if (counts.has_all_loops && (counts.loops != 0 || stack.needs_equal_counts ||
+                                 (counts.groups == 1 && possible.size() > 1))) {
         // More is possible: a greenlet's C stack holds the loops of its parent too.
         const int64_t most = counts.loops - counts.groups;
         std::erase_if(possible, [=](Surplus surplus) { return surplus > most; });
         if (stack.is_whole && std::ranges::count(possible, most) != 0) {
             return {static_cast<Surplus>(most)};
         }
-        if (stack.is_whole && stack.has_subinterpreters) {
+        if (stack.is_whole && (stack.has_subinterpreters || stack.needs_equal_counts)) {
             return {};
         }
     }
