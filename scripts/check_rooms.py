@@ -18,6 +18,7 @@ NAMES = {
     "python": r"(?i)python",
     "ruby": r"(?i)ruby",
     "perl": r"(?i:\bperl|_perl)|Perl",
+    "php": r"(?i)php",
     "go": r'\bGo\b|Go[A-Z]|\bkGo\b|"go"|\bgo(?:::|_(?!to_|build_id))|(?i:goroutine|cgo\b)',
     "jvm": r"(?i:jvm|hotspot)|\bJava\b",
     "dotnet": r"(?i:dotnet|coreclr)|\.NET\b",

@@ -1,13 +1,19 @@
 #!/usr/bin/env bash
 # test-interpreters.sh [FILTER]
-# Fetches each supported Python and Ruby from conda-forge, and runs the interpreter tests on all of
+# Fetches each supported Python, Ruby, PHP and Perl, and runs the interpreter tests on all of
 # them, or those that match a GoogleTest filter.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
-folder=$(scripts/fetch-runtimes.sh python-3.{8..15} python-3.{13,14}t ruby-3.{1..4} ruby-4.0)
-ninja -C build -j "$(nproc)" runtimes_tests
-as_root env CI=true ERECORD_TEST_INTERPRETERS="$folder" build/tests/runtimes/runtimes_tests \
-    --gtest_filter="${1:-Python*:Ruby*:Yjit.*:Zjit.*}"
+folder=$(scripts/fetch-runtimes.sh python-3.{8..15} python-3.{13,14}t ruby-3.{1..4} ruby-4.0 \
+    php-{7.4,8.0,8.1,8.4,8.5} perl-5.{32,44})
+ninja -C build -j "$(nproc)" runtimes_tests php_tests perl_tests
+status=0
+for tests in runtimes/runtimes_tests php/php_tests perl/perl_tests; do
+    as_root env CI=true ERECORD_TEST_INTERPRETERS="$folder" ERECORD_TEST_RUNTIMES="$folder" \
+        "build/tests/$tests" --gtest_brief=1 \
+        --gtest_filter="${1:-Python*:Ruby*:Yjit.*:Zjit.*:Php*:Perl*}" || status=$?
+done
+exit "$status"

@@ -13,6 +13,8 @@
 #include "record/stack/runtime/node/node_build.h"
 #include "record/stack/runtime/node/x86_64/node_port.h"
 #include "record/stack/runtime/perl/perl_build.h"
+#include "record/stack/runtime/php/php_build.h"
+#include "record/stack/runtime/php/x86_64/php_port.h"
 #include "record/stack/runtime/python/python_build.h"
 #include "record/stack/runtime/ruby/ruby_build.h"
 #include "record/stack/runtime/ruby/x86_64/ruby_port.h"
@@ -22,7 +24,7 @@ namespace erecord {
 Registry Registry::built_in() {
     return {
         .runtimes = {make_python_runtime(), make_ruby_runtime({&kX86_64RubyPort}),
-make_perl_runtime(),
+                     make_perl_runtime(), php::make_php_runtime({&php::kX86_64Port}),
                      go::make_go_runtime({&go::kX86_64Port, &go::kI386Port}),
                      jvm::make_jvm_runtime({&jvm::kX86_64Port}),
                      dotnet::make_dotnet_runtime({&dotnet::kX86_64Port}),

@@ -26,6 +26,7 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         take python /usr/bin/python3 "$SRC/tests/replay/nested.py"
         take ruby /usr/bin/ruby "$SRC/tests/replay/nested.rb"
         take perl /usr/bin/perl "$SRC/tests/replay/nested.pl"
+        take php /usr/bin/php8.2 -n "$SRC/tests/replay/nested.php"
     )");
     for (const auto& folder : std::filesystem::directory_iterator(build_dir() / "cases")) {
         EXPECT_GE(Recording(sandbox_, folder.path() / "live.ecap").samples(), 400) << folder;

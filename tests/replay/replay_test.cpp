@@ -68,7 +68,9 @@ TEST_P(Replay, OfJava) {
 }
 
 TEST_P(Replay, OfNode) {
-    EXPECT_TRUE(replay("node", false).all(";twoLines;leaf;spin", "^[^;]+;_start;.*;repeat;round;twoLines;leaf;spin", 20));
+    EXPECT_TRUE(
+        replay("node", false)
+            .all(";twoLines;leaf;spin", "^[^;]+;_start;.*;repeat;round;twoLines;leaf;spin", 20));
 }
 
 TEST_P(Replay, OfPython) {
@@ -91,6 +93,12 @@ TEST_P(Replay, OfPerl) {
         ";main::inner" + kEnd,
         ";<main>;main::outer;List::Util::first;.+;main::__ANON__;main::inner" + kEnd, 200));
     EXPECT_EQ(interpreter_, "perl");
+}
+
+TEST_P(Replay, OfPhp) {
+    EXPECT_TRUE(replay("php").all(
+        ";inner" + kEnd, R"(^[^;]+;_start;.*;\{main\};outer;array_map;.+;inner)" + kEnd, 200));
+    EXPECT_EQ(interpreter_, "php");
 }
 
 FOR_EACH(Replay, "recorder", "kernel");

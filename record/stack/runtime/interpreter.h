@@ -20,6 +20,17 @@ struct InterpretedFrame {
     bool is_entry = false;
 };
 
+// What the native stack shows, for an interpreter that matches its frames to the loops by itself.
+struct NativeOutline {
+    // How many calls of the loop it has.
+    size_t loops = 0;
+    bool is_whole = false;
+    // JIT code is the very next frame after the innermost loop.
+    bool first_loop_runs_jit = false;
+    // One of LoopCode::callers runs under the innermost loop.
+    bool may_call_loop = false;
+};
+
 struct InterpretedStack {
     // Leaf first.
     std::vector<InterpretedFrame> frames;
@@ -41,6 +52,10 @@ struct InterpretedStack {
     bool hides_compiled_code = false;
     // A loop without frames may be anywhere, so whole stacks pair up only if their counts agree.
     bool needs_equal_counts = false;
+    // Which loop runs which frames cannot be told.
+    bool is_order_unknown = false;
+    // This comes in, as `is_whole` does.
+    NativeOutline native;
 };
 
 // The native functions that run an interpreter's frames, at link-time addresses.
@@ -53,6 +68,8 @@ struct LoopCode {
     bool leaves_marks = false;
     // A loop that one of these calls goes on with the frames of the loop before it.
     std::vector<AddressRange> relays;
+    // Those that call `outer`, where the interpreter needs to know.
+    std::vector<AddressRange> callers;
 };
 
 // An Instance whose frames are on a second stack. It names the frames that its BPF half walked.

@@ -38,6 +38,9 @@ std::optional<bool> is_idle_by_mark(const NativeLoops& loops, const InterpretedS
 // All that the two stacks leave possible.
 std::vector<Surplus> find_surpluses(const NativeLoops& loops, const InterpretedStack& stack,
                                     const Counts& counts) {
+    if (stack.is_order_unknown) {
+        return {};
+    }
     std::vector<Surplus> possible{kNone};
     if (stack.leaf_may_await_loop && !loops.is_in_jit_leaf) {
         possible.push_back(kLeafAwaitsLoop);
