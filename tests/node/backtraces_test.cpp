@@ -45,7 +45,7 @@ TEST_P(NodeBacktraces, MatchOnThePerfBackend) {
 
 TEST_P(NodeBacktraces, MatchWithTheOptionsForPerfWhenTheKernelWalksToo) {
     const Recording recording = expect_own_backtraces(
-        "--interpreted-frames-native-stack " + kInterpreted + kCalls, "--unwind kernel");
+        "--interpreted-frames-native-stack " + interpreted() + kCalls, "--unwind kernel");
     EXPECT_GT(recording.count(";round;(map;each|Cart);leaf;spin;Builtins_\\w+Handler"), 0);
 }
 
@@ -58,7 +58,7 @@ TEST_P(NodeBacktraces, SkipNoCallerInProloguesAndEpilogues) {
 }
 
 TEST_P(NodeBacktraces, Match1500Deep) {
-    for (const std::string& mode : {kInterpreted, std::string()}) {
+    for (const std::string& mode : {interpreted(), std::string()}) {
         expect_own_backtraces(mode + kNodePrograms + "deep.js 200", "-F 299");
         EXPECT_EQ(must("tr ';' '\\n' <printed | grep -c descend"), "1500\n");
     }
@@ -113,7 +113,9 @@ TEST_P(NodeBacktraces, GoThroughWebAssemblyAndRegularExpressions) {
         expect_own_backtraces("--expose-gc " + tier + kNodePrograms + "others.js 400");
         const Recording scripts(sandbox_, "profile.ecap", "--no-native");
         const std::string to_second = R"(;round;outer;wasm-function\[2\];)";
-        EXPECT_TRUE(scripts.all(";inner$", to_second + "inner$", 20)) << tier;
+        // The optimizer may inline it.
+        EXPECT_TRUE(scripts.all(";inner$", to_second + "inner$", 0)) << tier;
+        EXPECT_TRUE(tier == "--no-liftoff " || scripts.count(to_second + "inner$") >= 20);
         EXPECT_TRUE(scripts.all(";back", to_second + "back" + kEnd, 20)) << tier;
         EXPECT_TRUE(scripts.all(";match;.*RegExp:", R"(;RegExp: \^\(a\|aa\|b\)\+c\$$)", 20));
         EXPECT_TRUE(scripts.all(";replace;.*RegExp:", R"(;RegExp: \(b\|a\)\{9\}\[0-9\]$)", 20));

@@ -73,7 +73,7 @@ int NodeTest::version() const {
 }
 
 std::vector<std::string> NodeTest::tiers() const {
-    std::vector<std::string> tiers{kInterpreted, kBaseline};
+    std::vector<std::string> tiers{interpreted(), baseline()};
     if (version() >= 24) {
         tiers.insert(tiers.end(), {"--no-turbofan ", "--no-maglev "});
     }

@@ -21,7 +21,11 @@ protected:
     // The program, and a space.
     std::string node() const;
     int version() const;
-    // The options that keep all functions in one tier, for each that it has, and a space.
+    // Each option ends in a space.
+    std::string no_maglev() const { return version() >= 20 ? "--no-maglev " : ""; }
+    std::string interpreted() const { return no_maglev() + "--no-opt --no-sparkplug "; }
+    std::string baseline() const { return no_maglev() + "--no-opt --always-sparkplug "; }
+    // Those that make each tier the highest.
     std::vector<std::string> tiers() const;
 
     // Records `node ARGUMENTS`, a program that prints its backtraces. If it `spins` for a while
@@ -35,8 +39,6 @@ protected:
 };
 
 inline const std::string kNodePrograms = "$SRC/tests/node/programs/";
-inline const std::string kInterpreted = "--no-opt --no-maglev --no-sparkplug ";
-inline const std::string kBaseline = "--no-opt --no-maglev --always-sparkplug ";
 inline const std::string kLacking = R"(\[(incomplete|truncated|unknown JavaScript|jit:))";
 
 }  // namespace test

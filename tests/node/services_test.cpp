@@ -42,9 +42,9 @@ TEST_P(NodeServices, ShowWhereTheyWait) {
 TEST_P(NodeServices, NeverGiveCodeTheNameOfWhatWasInItsPlace) {
     const std::string moving = "--expose-gc --compact-on-every-full-gc --stress-compaction ";
     for (const auto& [tier, calls] :
-         {std::pair{kInterpreted, 100},
-          {kBaseline, 200},
-          {"--no-concurrent-recompilation --no-turbo-inlining --no-maglev", 30000}}) {
+         {std::pair{interpreted(), 100},
+          {baseline(), 200},
+          {"--no-concurrent-recompilation --no-turbo-inlining " + no_maglev(), 30000}}) {
         for (const std::string backend : {"bpf", "perf"}) {
             const Recording recording =
                 record(fmt::format("erecord -F 4999 --backend {} -- {}{}{} {}churn.js 700 {}",

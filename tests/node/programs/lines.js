@@ -24,5 +24,5 @@ function renew(count) {
 
 repeat(process.argv[2], () => {
   for (let count = 0; count < 1000; count++) divide(count + 0.5, 1e9);
-  for (let count = 0; count < 30000; count++) renew(count);
+  for (let count = 0; count < 3000; count++) renew(count);
 });

@@ -19,8 +19,8 @@ struct Body {
         kScript,
         // The same, but it opens with a jump to its prologue.
         kRegExp,
-        // Its machine code may lack a frame anywhere.
-        kForeign,
+        // Its machine code may lack a frame anywhere, and has positions only at calls.
+        kWasm,
         // V8's own, such as a wrapper, or a copy of the interpreter's entry.
         kStub,
     };

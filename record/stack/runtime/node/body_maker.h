@@ -12,8 +12,8 @@ namespace erecord::node {
 // Gives a body one site for each line of each call that it inlines.
 class BodyMaker {
 public:
-    explicit BodyMaker(const NamedFrame* function)
-        : body_(Body::named(Body::Kind::kScript, function)) {}
+    explicit BodyMaker(const NamedFrame* function, Body::Kind kind = Body::Kind::kScript)
+        : body_(Body::named(kind, function)) {}
 
     // Empty where it is nested deeper than V8 inlines, or there are too many.
     std::optional<uint32_t> site(const NamedFrame* function, uint32_t line, uint32_t caller);

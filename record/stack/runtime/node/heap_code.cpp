@@ -136,7 +136,7 @@ Sighting look_at_builtin_function(Objects& objects, Tagged closure, std::optiona
     if (!name) {
         return {};
     }
-    const Body::Kind kind = name->empty() ? Body::Kind::kStub : Body::Kind::kForeign;
+    const Body::Kind kind = name->empty() ? Body::Kind::kStub : Body::Kind::kScript;
     Sighting sighting = sighting_of_name(Sighting::What::kBuiltin, kind, std::move(*name), names);
     sighting.start = closure;
     return sighting;

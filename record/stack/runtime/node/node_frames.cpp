@@ -207,8 +207,11 @@ private:
         OwnFrame own;
         if (entry) {
             const bool is_stub = entry->body.kind == Body::Kind::kStub;
+            const bool has_place =
+                entry->body.kind != Body::Kind::kWasm || !step.cursor.pc_is_exact;
             own = {is_stub ? Kind::kStub : Kind::kMethod,
-                   entry->body.name_at(step.frame.address - entry->start, names_)};
+                   has_place ? entry->body.name_at(step.frame.address - entry->start, names_)
+                             : entry->body.name_site(0, names_)};
             // Under --interpreted-frames-native-stack each function has a copy of the interpreter.
             if (is_stub && leaf.state == LeafFrame::State::kFramed) {
                 own = name_interpreted(step, true).value_or(own);

@@ -80,6 +80,8 @@ struct WasmFields {
     // In a WasmCode.
     uint8_t size;
     uint8_t index;
+    // It has a table of the calls that it inlines.
+    bool inlines = false;
 };
 
 struct Version {
@@ -151,7 +153,7 @@ inline constexpr Version kNode22{
     .heap = {56992, 24, 408, 432, 1728, 1736, 4544, 440},
     .code = {32, 8, 16, 48, 52, 10, 3},
     .shared = {8, 16, 32, 52},
-    .wasm = {{160, 32, 24}, 200, 408, 24, 44},
+    .wasm = {{160, 32, 24}, 200, 408, 24, 44, true},
     .function_shared = 32,
     .bytecode_header_bytes = 64,
     .bytecode_positions = 24,
@@ -169,7 +171,7 @@ inline constexpr Version kNode24{
     .heap = {61424, 24, 544, 568, 1864, 1872, 3984, 488},
     .code = {32, 8, 16, 52, 56, 10, 3, 4},
     .shared = {16, 24, 40, 60},
-    .wasm = {{264}, 240, 328, 32, 56},
+    .wasm = {{264}, 240, 328, 32, 56, true},
     .function_shared = 32,
     .bytecode_header_bytes = 64,
     .bytecode_positions = 24,
@@ -189,7 +191,7 @@ inline constexpr Version kNode26{
     .heap = {56808, 8, 552, 576, 1928, 1936, 4000, 496},
     .code = {32, 8, 16, 52, 56, 11, 4, 4},
     .shared = {16, 24, 40, 60},
-    .wasm = {{216}, 232, 320, 32, 56},
+    .wasm = {{216}, 232, 320, 32, 56, true},
     .function_shared = 32,
     .bytecode_header_bytes = 64,
     .bytecode_positions = 24,

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "record/stack/runtime/code_lines.h"
@@ -28,6 +29,8 @@ struct PositionRow {
     Position position;
 };
 
+std::optional<std::vector<PositionRow>> decode_positions(std::string_view bytes,
+                                                         const Version& version);
 // Empty where `table` is none, or cannot be read.
 std::optional<std::vector<PositionRow>> read_positions(Objects& objects, Tagged table);
 

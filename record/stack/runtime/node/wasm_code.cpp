@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "format/base/byte_reader.h"
+#include "record/stack/runtime/node/body_maker.h"
+#include "record/stack/runtime/node/positions.h"
 
 namespace erecord::node {
 namespace {
@@ -14,6 +16,7 @@ constexpr size_t kManagedRecord = 8;
 constexpr size_t kRecordPointer = 24;
 // A WasmCode opens with its module.
 constexpr size_t kCodeStart = 8;
+enum Table : size_t { kRelocations = 1, kPositions, kInlinings };
 // In a node of libstdc++'s tree.
 enum TreeNode : size_t { kLeft = 16, kRight = 24, kKey = 32, kValue = 40 };
 constexpr size_t kMostTreeDepth = 64;
@@ -116,7 +119,7 @@ Sighting WasmCode::look_at(Objects& objects, uint64_t address, std::span<const T
             .size = objects.number(code + objects.version.wasm.size, 4),
             .identity = {Sighting::What::kWasm, module, mix(code, index)},
             .hint = code,
-            .read = [this, &objects, module, index] { return read(objects, module, index); }};
+            .read = [this, &objects, code, index] { return read(objects, code, index); }};
 }
 
 uint64_t WasmCode::search(Objects& objects, uint64_t module, uint64_t address) {
@@ -157,28 +160,71 @@ uint64_t WasmCode::search(Objects& objects, uint64_t module, uint64_t address) {
                : 0;
 }
 
-std::optional<Body> WasmCode::read(Objects& objects, uint64_t module, int32_t index) {
+// Its tables lie in one block. Their sizes follow that of its code, and the first one's comes last.
+std::optional<Body> WasmCode::read(Objects& objects, uint64_t code, int32_t index) {
     if (index < 0) {
         return Body::named(Body::Kind::kStub, names_.intern({"WasmStub"}));
     }
+    const WasmFields& fields = objects.version.wasm;
+    const uint64_t module = objects.number(code);
+    const NamedFrame* own = name_function(objects, module, index);
+    if (!own) {
+        return std::nullopt;
+    }
+    const auto size_of = [&](size_t table) {
+        return objects.number(code + fields.size + 4 * table, 4);
+    };
+    const uint64_t bytes = size_of(kPositions) + size_of(kInlinings);
+    BodyMaker maker(own, Body::Kind::kWasm);
+    if (!fields.inlines || size_of(kInlinings) == 0 || bytes > TargetMemory::kMostTableBytes) {
+        return maker.finish();
+    }
+    const std::string tables =
+        objects.memory.read(objects.number(code + fields.size - kWord) +
+                                objects.number(code + fields.index - 4, 4) + size_of(kRelocations),
+                            bytes);
+    const auto rows = decode_positions(tables.substr(0, size_of(kPositions)), objects.version);
+    if (tables.size() != bytes || !rows) {
+        return std::nullopt;
+    }
+    std::vector<uint32_t> sites{maker.site(own, 0, 0).value_or(0)};
+    for (ecap::ByteReader reader(tables, size_of(kPositions)); !reader.at_end();) {
+        const NamedFrame* callee = name_function(objects, module, reader.u32());
+        // Whether it was a tail call.
+        reader.skip(1);
+        const uint32_t caller = Position{reader.u64()}.inlining();
+        const auto site = callee && reader.ok() && caller < sites.size()
+                              ? maker.site(callee, 0, sites[caller])
+                              : std::nullopt;
+        if (!site) {
+            return std::nullopt;
+        }
+        sites.push_back(*site);
+    }
+    for (const auto& [offset, position] : *rows) {
+        maker.place(offset, position.inlining() < sites.size() ? sites[position.inlining()] : 0);
+    }
+    return maker.finish();
+}
+
+const NamedFrame* WasmCode::name_function(Objects& objects, uint64_t module, uint32_t index) {
     auto& places = modules_[module].names;
     if (!places) {
         places = read_name_places(objects, module);
         names_.charge(places->size() * kEntryBytes);
     }
-    if (objects.memory.is_cut_off()) {
+    if (objects.memory.is_cut_off() || names_.is_full()) {
         places.reset();
-        return std::nullopt;
+        return nullptr;
     }
     const auto place = places->find(index);
-    std::string name = fmt::format("wasm-function[{}]", index);
-    if (place != places->end()) {
-        name = objects.memory.read(
-            place->second.address,
-            std::min<size_t>(place->second.bytes, TargetMemory::kMostTextBytes));
-    }
-    return name.empty() ? std::nullopt
-                        : std::optional(Body::named(Body::Kind::kForeign, names_.intern({name})));
+    const std::string name =
+        place == places->end()
+            ? fmt::format("wasm-function[{}]", index)
+            : objects.memory.read(
+                  place->second.address,
+                  std::min<size_t>(place->second.bytes, TargetMemory::kMostTextBytes));
+    return name.empty() ? nullptr : names_.intern({name});
 }
 
 }  // namespace erecord::node

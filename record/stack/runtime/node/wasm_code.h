@@ -38,7 +38,8 @@ private:
     };
 
     uint64_t search(Objects& objects, uint64_t module, uint64_t address);
-    std::optional<Body> read(Objects& objects, uint64_t module, int32_t index);
+    std::optional<Body> read(Objects& objects, uint64_t code, int32_t index);
+    const NamedFrame* name_function(Objects& objects, uint64_t module, uint32_t index);
 
     NameCache& names_;
     // Of one phase, by the address of their NativeModule.

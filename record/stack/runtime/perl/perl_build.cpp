@@ -113,7 +113,7 @@ public:
             fmt::format("{}.{}.{}", major, minor, exported_byte(elf, "PL_subversion"));
         const auto* row = std::ranges::find(kPerlVersions, minor, &PerlVersion::minor);
         if (major != 5 || row == kPerlVersions.end()) {
-            return {.unsupported = "Perl " + version};
+            return {.unsupported = "Perl " + version, .version = version};
         }
         const std::string_view options = exported_bytes(elf, "PL_bincompat_options");
         const auto has = [&](std::string_view option) {
@@ -121,15 +121,17 @@ public:
         };
         if (const auto* option = std::ranges::find_if(kUnknownOptions, has);
             option != kUnknownOptions.end()) {
-            return {.unsupported = fmt::format("Perl {} with {}", version, *option)};
+            return {.unsupported = fmt::format("Perl {} with {}", version, *option),
+                    .version = version};
         }
         auto build = std::make_shared<PerlBuild>();
         build->layout = threaded_layout(*row);
         if (!find_variables(elf, has("USE_ITHREADS"), build->layout)) {
-            return {.unsupported = fmt::format("Perl {} without its usual variables", version)};
+            return {.unsupported = fmt::format("Perl {} without its usual variables", version),
+                    .version = version};
         }
         build->loops = find_loops(file, build->layout);
-        return {build};
+        return {.build = build, .version = version};
     }
 };
 

@@ -104,19 +104,21 @@ public:
         const auto port =
             std::ranges::find(ports_, &file.arch, [](const Port* known) { return &known->arch; });
         if (!row) {
-            return {.unsupported = version.empty() ? "a PHP of unknown version" : "PHP " + version};
+            return {.unsupported = version.empty() ? "a PHP of unknown version" : "PHP " + version,
+                    .version = version};
         }
         if (port == ports_.end()) {
-            return {.unsupported = fmt::format("a PHP {} for another CPU", version)};
+            return {.unsupported = fmt::format("a PHP {} for another CPU", version),
+                    .version = version};
         }
         // There the variables are each thread's own.
         if (!find_export(file.view, "executor_globals")) {
-            return {.unsupported = "a thread-safe PHP " + version};
+            return {.unsupported = "a thread-safe PHP " + version, .version = version};
         }
         if (is_debug_build(file.view)) {
-            return {.unsupported = "a debug build of PHP " + version};
+            return {.unsupported = "a debug build of PHP " + version, .version = version};
         }
-        return {read_build(file, *row, **port)};
+        return {.build = read_build(file, *row, **port), .version = version};
     }
 
 private:
