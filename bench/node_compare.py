@@ -70,8 +70,12 @@ def read_peer() -> Stacks:
 
 
 def read_ours() -> Stacks:
-    """V8's profiler gives the collector no stack, and calls what it cannot walk "(program)"."""
-    return read_folded(output("ereport folded --no-native --ignore 'Heap::CollectGarbage'"))
+    """V8's profiler gives the collector no stack, and has stopped when `exit` writes its file."""
+    stacks = read_folded(output("ereport folded --no-native --ignore 'Heap::CollectGarbage|^exit$'"))
+    without_process: Stacks = Counter()
+    for frames, count in stacks.items():
+        without_process[frames[1:]] += count
+    return without_process
 
 
 def shares(stacks: Stacks, only_leaves: bool) -> dict[str, float]:

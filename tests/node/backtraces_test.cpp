@@ -93,7 +93,7 @@ TEST_P(NodeBacktraces, GiveALeafItsOwnLineOrNone) {
                      "USING (stack_id) WHERE function = 'divide' AND " +
                      condition + "\""));
         };
-        const bool may_be_maglev = version() >= 24 && mode.find("--no-maglev") == mode.npos;
+        const bool may_be_maglev = version() == 24 && mode.find("--no-maglev") == mode.npos;
         const std::string slow = "line = " + std::to_string(slow_line);
         const int right = samples_where(may_be_maglev ? "ifnull(" + slow + ", true)" : slow);
         EXPECT_GT(right, 20) << mode;

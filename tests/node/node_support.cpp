@@ -38,8 +38,10 @@ Frames::const_iterator find_function(const Frames& frames, const std::string& na
                                 [&](const auto& frame) { return frame.starts_with(name + "|"); });
 }
 
-std::string joined(Frames::const_iterator first, Frames::const_iterator end) {
-    return fmt::format("{}", fmt::join(first, end, ";"));
+// The same but for the line, which the first may lack if it may.
+bool is_same_frame(std::string_view sampled, std::string_view printed, bool may_lack_line) {
+    return sampled == printed || (may_lack_line && sampled.ends_with("|0") &&
+                                  printed.starts_with(sampled.substr(0, sampled.size() - 1)));
 }
 
 }  // namespace
@@ -85,42 +87,52 @@ Recording NodeTest::expect_own_backtraces(const std::string& arguments, const st
     SCOPED_TRACE(arguments);
     const Recording recording =
         record("erecord -F 1999 " + options + " -- " + node() + arguments + " >printed", "");
-    for (const std::string& stack : compare_with_printed()) {
-        EXPECT_FALSE(spins) << "never sampled: " << stack;
+    for (const Frames& stack : compare_with_printed()) {
+        EXPECT_FALSE(spins) << "never sampled: " << fmt::format("{}", fmt::join(stack, ";"));
     }
     const std::string lacking = ";repeat;.*" + kLacking + "|^[^;]+;" + kLacking;
     EXPECT_LE(recording.count(lacking), 0.05 * recording.samples()) << recording.show(lacking);
     return recording;
 }
 
-std::set<std::string> NodeTest::compare_with_printed() const {
-    std::set<std::string> printed;
+std::set<Frames> NodeTest::compare_with_printed() const {
+    std::set<Frames> printed;
     for (const std::string& line : split(sandbox_.read("printed"), '\n')) {
-        const Frames frames = in_scripts(line);
-        printed.insert(joined(frames.begin(), frames.end()));
+        printed.insert(in_scripts(line));
     }
     EXPECT_FALSE(printed.empty());
-    std::set<std::string> unseen = printed;
+    std::set<Frames> unseen = printed;
+    // Its Maglev has no line for some inlined calls.
+    const bool may_lack_lines = version() == 26;
     int compared = 0;
     for (const std::string& row : split(must(std::string(kStacks)), '\n')) {
         if (row.find("[unknown") != std::string::npos) {
             continue;
         }
-        const Frames frames = in_scripts(row.substr(row.find(';') + 1));
+        Frames frames = in_scripts(row.substr(row.find(';') + 1));
         const auto repeat = find_function(frames, "repeat");
         compared += repeat != frames.end() ? std::stoi(row) : 0;
-        if (const auto spin = find_function(frames, "spin"); spin != frames.end()) {
-            EXPECT_TRUE(printed.contains(joined(frames.begin(), spin))) << "never printed: " << row;
-            unseen.erase(joined(frames.begin(), spin));
-        } else if (frames.end() - repeat > 1 && !repeat[1].starts_with("spent|")) {
-            // The last may be at any line.
-            const auto end = std::min(find_function(frames, "note"), frames.end());
-            std::string path = joined(frames.begin(), end);
-            path.resize(path.rfind('|') + 1);
-            const auto next = printed.lower_bound(path);
-            EXPECT_TRUE(next != printed.end() && next->starts_with(path))
-                << "on the way to none that was printed: " << row;
+        const auto spin = find_function(frames, "spin");
+        const bool spins = spin != frames.end();
+        if (!spins && (frames.end() - repeat <= 1 || repeat[1].starts_with("spent|"))) {
+            continue;
         }
+        frames.erase(spins ? spin : find_function(frames, "note"), frames.end());
+        unseen.erase(spins ? frames : Frames());
+        // On the way, the last may be at any line.
+        if (!spins) {
+            frames.back().replace(frames.back().rfind('|'), std::string::npos, "|0");
+        }
+        const auto is_it = [&](const Frames& known) {
+            return (spins ? known.size() == frames.size() : known.size() >= frames.size()) &&
+                   std::equal(frames.begin(), frames.end(), known.begin(),
+                              [&](const auto& sampled, const auto& other) {
+                                  return is_same_frame(
+                                      sampled, other,
+                                      may_lack_lines || (!spins && &sampled == &frames.back()));
+                              });
+        };
+        EXPECT_TRUE(std::ranges::any_of(printed, is_it)) << "never printed: " << row;
     }
     EXPECT_GE(compared, 20);
     return unseen;

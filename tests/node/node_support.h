@@ -35,7 +35,7 @@ protected:
     // Each sample of profile.ecap in `spin` must have one of the backtraces in the file `printed`,
     // line for line. Any other sample under `repeat` must be on the way to one. Returns those that
     // have no sample.
-    std::set<std::string> compare_with_printed() const;
+    std::set<std::vector<std::string>> compare_with_printed() const;
 };
 
 inline const std::string kNodePrograms = "$SRC/tests/node/programs/";

@@ -40,11 +40,11 @@ TEST_P(NodeServices, ShowWhereTheyWait) {
 }
 
 TEST_P(NodeServices, NeverGiveCodeTheNameOfWhatWasInItsPlace) {
-    const std::string moving = "--expose-gc --compact-on-every-full-gc --stress-compaction ";
+    const std::string moving = "--expose-gc --compact-on-every-full-gc ";
     for (const auto& [tier, calls] :
-         {std::pair{interpreted(), 100},
-          {baseline(), 200},
-          {"--no-concurrent-recompilation --no-turbo-inlining " + no_maglev(), 30000}}) {
+         {std::pair{interpreted(), 1000},
+          {baseline(), 1500},
+          {"--no-concurrent-recompilation --no-turbo-inlining " + no_maglev(), 10000}}) {
         for (const std::string backend : {"bpf", "perf"}) {
             const Recording recording =
                 record(fmt::format("erecord -F 4999 --backend {} -- {}{}{} {}churn.js 700 {}",
@@ -57,8 +57,7 @@ TEST_P(NodeServices, NeverGiveCodeTheNameOfWhatWasInItsPlace) {
                     << tier << " " << backend;
                 named += recording.count(right);
             }
-            std::cout << named << " named, " << recording.count("unknown JavaScript") << " not\n";
-            EXPECT_GT(named, 0) << tier << " " << backend;
+            EXPECT_GT(named, 20) << tier << " " << backend;
         }
     }
 }

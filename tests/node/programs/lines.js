@@ -1,10 +1,11 @@
 // lines.js MILLISECONDS: nearly all of its time goes into one line, and into one write barrier.
 const {repeat} = require('./probe.js');
 
-function divide(first, second) {
-  let sum = first * second;
-  sum = (sum + 1) % 1.37 % 0.011 % 0.00013; // The slow line.
-  return sum * first;
+// Each multiplication is checked for overflow, which tells Maglev's code where it is.
+function divide(count) {
+  let sum = count * count;
+  sum = (sum * 1e9 + 0.5) % 1.37 % 0.011 % 0.00013; // The slow line.
+  return sum + count * (count - 1);
 }
 
 function store(holder, value) {
@@ -23,6 +24,6 @@ function renew(count) {
 }
 
 repeat(process.argv[2], () => {
-  for (let count = 0; count < 1000; count++) divide(count + 0.5, 1e9);
+  for (let count = 0; count < 1000; count++) global.total = divide(count);
   for (let count = 0; count < 3000; count++) renew(count);
 });

@@ -47,6 +47,21 @@ uint32_t BodyMaker::without_line(uint32_t index) {
     return site(body_.sites[index].function, 0, body_.sites[index].caller).value_or(0);
 }
 
+void BodyMaker::note_known_calls() {
+    for (const Body::Site& callee : body_.sites) {
+        if (callee.caller != 0) {
+            const Body::Site& call = body_.sites[callee.caller];
+            known_calls_[{call.function, call.caller, callee.function}].insert(callee.caller);
+        }
+    }
+}
+
+uint32_t BodyMaker::known_call(uint32_t call, const NamedFrame* callee) {
+    const std::set<uint32_t>& known =
+        known_calls_[{body_.sites[call].function, body_.sites[call].caller, callee}];
+    return known.contains(call) ? call : known.size() == 1 ? *known.begin() : without_line(call);
+}
+
 Body BodyMaker::finish() {
     body_.sites.shrink_to_fit();
     body_.places.shrink_to_fit();

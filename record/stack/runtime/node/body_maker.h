@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 
 #include "record/stack/runtime/node/body.h"
@@ -21,9 +22,13 @@ public:
     // The innermost call that both are in, with their line if they have the same.
     uint32_t common_site(uint32_t one, uint32_t other);
 
+    // The calls of the sites so far are the true ones.
+    void note_known_calls();
+    // `call` if it is known to call that. Else the only line of its function that is, or no line.
+    uint32_t known_call(uint32_t call, const NamedFrame* callee);
+
     // In the order of their offsets.
     void place(uint64_t offset, uint32_t site) { body_.places.add(offset, site); }
-    uint32_t site_at(uint32_t offset) const { return body_.places.find(offset); }
 
     Body finish();
 
@@ -32,6 +37,9 @@ private:
 
     Body body_;
     std::map<std::tuple<const NamedFrame*, uint32_t, uint32_t>, uint32_t> indexes_;
+    // By the calling function, its own caller, and the callee.
+    std::map<std::tuple<const NamedFrame*, uint32_t, const NamedFrame*>, std::set<uint32_t>>
+        known_calls_;
 };
 
 }  // namespace erecord::node

@@ -36,6 +36,19 @@ struct Call {
     uint32_t exit = 0;
 };
 
+// Each site holds from its offset until the next.
+using Places = std::map<uint64_t, uint32_t>;
+
+uint32_t site_at(const Places& places, uint64_t offset) {
+    const auto next = places.upper_bound(offset);
+    return next != places.begin() ? std::prev(next)->second : 0;
+}
+
+void set_byte(Places& places, uint64_t offset, uint32_t site) {
+    places.try_emplace(offset + 1, site_at(places, offset + 1));
+    places[offset] = site;
+}
+
 class OptimizedCode {
 public:
     OptimizedCode(Objects& objects, const HeapCode& code, Functions& functions, NameCache& names,
@@ -67,19 +80,19 @@ public:
             return maker.finish();
         }
         const std::optional<std::vector<Call>> calls = read_calls(is_maglev);
-        if (!calls || !(is_maglev ? place_by_exits(maker, *calls)
-                                  : place_by_table(maker, *function, *calls))) {
+        std::optional<Places> places = !calls      ? std::nullopt
+                                       : is_maglev ? place_maglev(maker, *function, *calls)
+                                                   : place_by_table(maker, *function, *calls);
+        if (!places) {
             return std::nullopt;
         }
-        std::map<uint32_t, uint32_t> returns;
         for (const Call& call : *calls) {
             if (call.exit != 0) {
-                returns[call.exit - 1] = maker.site_at(call.end - 1);
+                set_byte(*places, call.exit - 1, site_at(*places, call.end - 1));
             }
         }
-        for (const auto& [offset, site] : returns) {
+        for (const auto& [offset, site] : *places) {
             maker.place(offset, site);
-            maker.place(offset + 1, 0);
         }
         return maker.finish();
     }
@@ -116,8 +129,8 @@ private:
         return objects_.element(field(kLiterals), index) & ~kWeakBit;
     }
 
-    bool place_by_table(BodyMaker& maker, const Function& own,
-                        const std::vector<Call>& calls) const {
+    std::optional<Places> place_by_table(BodyMaker& maker, const Function& own,
+                                         const std::vector<Call>& calls) const {
         struct Inlined {
             Function function;
             uint32_t caller = 0;
@@ -135,7 +148,7 @@ private:
         const auto rows =
             read_positions(objects_, objects_.field(code_.object, version_.code.positions));
         if (!inlinings || !rows) {
-            return false;
+            return std::nullopt;
         }
         for (size_t at = 0; at < inlinings->size(); at += kInliningBytes) {
             ecap::ByteReader reader(*inlinings, at);
@@ -143,33 +156,54 @@ private:
             const auto index = reader.read<int32_t>();
             const auto callee = index < 0 ? own : functions_.read(objects_, literal(index));
             if (!callee || !caller) {
-                return false;
+                return std::nullopt;
             }
-            inlined.push_back({*callee, *caller});
+            inlined.push_back({*callee, code_.kind == HeapCode::Kind::kMaglev
+                                            ? maker.known_call(*caller, callee->name)
+                                            : *caller});
         }
+        Places places;
         for (const auto& [offset, position] : *rows) {
             const std::optional<uint32_t> site = site_of(position);
             if (!site) {
-                return false;
+                return std::nullopt;
             }
-            maker.place(offset, *site);
+            places[offset] = *site;
         }
         // The slow paths of write barriers and the like follow, and have no rows.
-        maker.place(std::max<uint64_t>(rows->empty() ? 0 : rows->back().offset,
-                                       calls.empty() ? 0 : calls.back().end),
-                    0);
-        return true;
+        if (!places.empty()) {
+            places[std::max<uint64_t>(places.rbegin()->first,
+                                      calls.empty() ? 0 : calls.back().end)] = 0;
+        }
+        return places;
     }
 
-    // Maglev's table of positions is empty in one version, and has calls at wrong lines in the
-    // next. What it would deoptimize to is exact at a call. At a check it has the right function,
-    // but may go back some lines. The code between two of those gets what they have in common.
-    bool place_by_exits(BodyMaker& maker, const std::vector<Call>& calls) {
+    // Its table is empty in Node 24, and has some inlined calls at wrong lines in 26. So what it
+    // would deoptimize to comes first.
+    std::optional<Places> place_maglev(BodyMaker& maker, const Function& own,
+                                       const std::vector<Call>& calls) {
+        const std::optional<Places> by_exits = place_by_exits(maker, calls);
+        maker.note_known_calls();
+        std::optional<Places> places = by_exits ? place_by_table(maker, own, calls) : std::nullopt;
+        if (!places || places->empty()) {
+            return places ? by_exits : std::nullopt;
+        }
+        for (const Call& call : calls) {
+            if (call.exit != 0) {
+                set_byte(*places, call.end - 1, site_at(*by_exits, call.end - 1));
+            }
+        }
+        return places;
+    }
+
+    // An exit is exact at a call. At a check it has the right function, but may go back some lines.
+    // The code between two of those gets what they have in common.
+    std::optional<Places> place_by_exits(BodyMaker& maker, const std::vector<Call>& calls) {
         const std::optional<std::string> translations = objects_.bytes_of(field(kTranslations));
         const std::string instructions = objects_.memory.read(
             code_.start, std::min<uint64_t>(code_.size, TargetMemory::kMostTableBytes));
         if (!translations || instructions.size() != code_.size) {
-            return false;
+            return std::nullopt;
         }
         std::map<uint64_t, uint32_t> entries_by_exit;
         for (uint32_t entry = 0; entry < TargetMemory::kMostTableBytes / kWord; ++entry) {
@@ -191,6 +225,7 @@ private:
             }
         }
         std::map<uint32_t, std::optional<uint32_t>> sites;
+        Places places;
         uint64_t start = 0;
         uint32_t before = 0;
         for (const auto& [end, call] : entries_by_end) {
@@ -199,16 +234,16 @@ private:
                 is_new ? known->second = site_of_entry(maker, *translations, call.entry)
                        : known->second;
             if (!found) {
-                return false;
+                return std::nullopt;
             }
             const uint32_t site = call.exit != 0 ? *found : maker.without_line(*found);
-            maker.place(start, maker.common_site(before, site));
-            maker.place(end - 1, site);
+            places[start] = maker.common_site(before, site);
+            places[end - 1] = site;
             start = end;
             before = site;
         }
-        maker.place(start, 0);
-        return true;
+        places[start] = 0;
+        return places;
     }
 
     std::optional<uint32_t> site_of_entry(BodyMaker& maker, std::string_view translations,
