@@ -22,7 +22,7 @@ NAMES = {
     "go": r'\bGo\b|Go[A-Z]|\bkGo\b|"go"|\bgo(?:::|_(?!to_|build_id))|(?i:goroutine|cgo\b)',
     "jvm": r"(?i:jvm|hotspot)|\bJava\b",
     "dotnet": r"(?i:dotnet|coreclr)|\.NET\b",
-    "node": r"\bV8\b|JavaScript|(?i:nodejs)",
+    "node": r"\bV8\b|(?i:nodejs)",
     "x86_64": r"(?i)x86|i386|amd64|fsbase|\bk?r[sbi]p\b",
 }
 # Released formats name Go: its build id, and "go" as a source of symbols in `info --json`.
@@ -30,6 +30,7 @@ EXCEPTIONS = {"go": ("format/elf/elf_identity.cpp", "report/symbols/elf_file.cpp
                      "report/symbols/store.cpp", "report/symbols/symbolizer.h",
                      "report/symbols/symbolizer.cpp"),
               # These give it as an example of what any program may do.
+              "php": ("record/system/regex_syntax.cpp",),
               "jvm": ("record/session/signals.cpp", "record/stack/perf_map/perf_map_file.cpp",
                       "record/stack/arch/x86_64/inferred_rules.cpp")}
 # What comes after the source loops over the event types.

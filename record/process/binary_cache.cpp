@@ -34,8 +34,7 @@ ecap::ElfIdentity identity_of(const ElfImage& image) {
 }
 
 ecap::Module describe(ecap::ModuleKind kind, std::string path, const ElfImage& image) {
-    return {kind, std::move(path), identity_of(image),
-            ecap::read_executable_segments(image.elf())};
+    return {kind, std::move(path), identity_of(image), ecap::read_executable_segments(image.elf())};
 }
 
 std::string without_deleted_mark(std::string path) {

@@ -19,7 +19,9 @@ struct Jit {
 };
 
 constexpr Jit kJits[] = {
-    {{"node", "nodejs", "libnode"}, "start it with node --perf-basic-prof, and record again"},
+    {{"node", "nodejs", "libnode"},
+     "erecord reads most versions of Node by itself as root, and warns where it cannot; else start "
+     "it with node --perf-basic-prof, and record again"},
     {{"deno"}, "start it with --v8-flags=--perf-basic-prof, and record again"},
     {{"java", "libjvm"},
      "erecord reads HotSpot by itself as root, and warns where it cannot; else, while the JVM "
@@ -30,7 +32,8 @@ constexpr Jit kJits[] = {
      "erecord reads .NET by itself as root, and warns where it cannot; else start it with "
      "DOTNET_PerfMapEnabled=1, and record again"},
     {{"mono", "mono-sgen"}, "start it with mono --jitmap, and record again"},
-    {{"ruby", "libruby"}, "start it with ruby --yjit-perf (from 3.3 on), and record again"},
+    {{"ruby", "libruby"},
+     "start it with ruby --yjit-perf (from 3.3 on) or --zjit-perf, and record again"},
     {{"php", "php-fpm", "opcache"}, "start it with -d opcache.jit_debug=0x10, and record again"},
     {{"beam"}, "start it with erl +JPperf true, and record again"},
     {{"luajit", "libluajit"}, "build LuaJIT with -DLUAJIT_USE_PERFTOOLS, and record again"},

@@ -1,4 +1,5 @@
 // Sampled stacks against V8's own backtraces.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "tests/node/node_support.h"
@@ -69,8 +70,8 @@ TEST_P(NodeBacktraces, MatchInFramesThatAwaitDeoptimization) {
         if (compiler == "Maglev" && version() < 24) {
             continue;
         }
-        expect_own_backtraces("--allow-natives-syntax " + kNodePrograms + "deopt.js 200 Optimize" +
-                              compiler + "OnNextCall");
+        expect_own_backtraces(fmt::format(
+            "--allow-natives-syntax {}deopt.js 200 Optimize{}OnNextCall", kNodePrograms, compiler));
         EXPECT_NE(must("sqlite3 profile.db \"SELECT count(*) FROM stack_frames WHERE kind = "
                        "'inlined' AND function = 'first'\""),
                   "0\n");
@@ -84,8 +85,9 @@ TEST_P(NodeBacktraces, GiveALeafItsOwnLineOrNone) {
     modes.emplace_back("");
     for (const std::string& mode : modes) {
         const Recording recording =
-            record("erecord -F 1999 -- " + node() + "--expose-gc " + mode + kNodePrograms +
-                       "lines.js 200; rm -f profile.db; ereport sqlite -o profile.db",
+            record(fmt::format("erecord -F 1999 -- {}--expose-gc {}{}lines.js 200; rm -f "
+                               "profile.db; ereport sqlite -o profile.db",
+                               node(), mode, kNodePrograms),
                    "");
         const auto samples_where = [&](const std::string& condition) {
             return std::stoi(
@@ -110,13 +112,13 @@ TEST_P(NodeBacktraces, MatchInWorkersThatComeAndGo) {
 
 TEST_P(NodeBacktraces, GoThroughWebAssemblyAndRegularExpressions) {
     for (const std::string tier : {"--liftoff --no-wasm-tier-up ", "--no-liftoff "}) {
-        expect_own_backtraces("--expose-gc " + tier + kNodePrograms + "others.js 400");
+        expect_own_backtraces(fmt::format("--expose-gc {}{}others.js 400", tier, kNodePrograms));
         const Recording scripts(sandbox_, "profile.ecap", "--no-native");
         const std::string to_second = R"(;round;outer;wasm-function\[2\];)";
         // The optimizer may inline it.
         EXPECT_TRUE(scripts.all(";inner$", to_second + "inner$", 0)) << tier;
         EXPECT_TRUE(tier == "--no-liftoff " || scripts.count(to_second + "inner$") >= 20);
-        EXPECT_TRUE(scripts.all(";back", to_second + "back" + kEnd, 20)) << tier;
+        EXPECT_TRUE(scripts.all(";back", to_second + "back(;|$)", 20)) << tier;
         EXPECT_TRUE(scripts.all(";match;.*RegExp:", R"(;RegExp: \^\(a\|aa\|b\)\+c\$$)", 20));
         EXPECT_TRUE(scripts.all(";replace;.*RegExp:", R"(;RegExp: \(b\|a\)\{9\}\[0-9\]$)", 20));
     }

@@ -20,9 +20,11 @@ TEST_P(NodeVersions, AreInTheCaptureAlsoOnceThatIsRedacted) {
         EXPECT_EQ(capture.text("/runtimes/0/version") + "\n", version);
         EXPECT_EQ(capture.text("/runtimes/0/supported"), "true");
         EXPECT_GE(capture.number("/runtimes/0/samples"), recording.count(";descend;"));
-        EXPECT_LE(capture.number("/runtimes/0/samples"), recording.samples() - recording.count("^stacks;"));
+        EXPECT_LE(capture.number("/runtimes/0/samples"),
+                  recording.samples() - recording.count("^stacks;"));
     }
-    EXPECT_THAT(must("ereport info"), HasSubstr("Runtimes   node " + split(version, '\n').at(0) + ": "));
+    EXPECT_THAT(must("ereport info"),
+                HasSubstr("Runtimes   node " + split(version, '\n').at(0) + ": "));
     EXPECT_EQ(must("ereport info --json --comm stacks | grep -c '\"supported\"' || true"), "0\n");
 }
 

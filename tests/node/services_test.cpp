@@ -65,10 +65,10 @@ TEST_P(NodeServices, NeverGiveCodeTheNameOfWhatWasInItsPlace) {
 TEST_P(NodeServices, GarbageInTheHeapEndsOnlyStacks) {
     for (const std::string one_in : {"10", "100", "300"}) {
         const Recording recording =
-            record("LD_PRELOAD=$WORKLOADS/garbler.so GARBLE_ONE_IN=" + one_in +
-                   " erecord -F 4999 2>errors -- env -u LD_PRELOAD " + node() + "--expose-gc " +
-                   kNodePrograms + (one_in == "100" ? "others.js 200" : "calls.js 200 2000") +
-                   " >printed");
+            record(fmt::format("LD_PRELOAD=$WORKLOADS/garbler.so GARBLE_ONE_IN={} erecord -F 4999 "
+                               "2>errors -- env -u LD_PRELOAD {}--expose-gc {}{} >printed",
+                               one_in, node(), kNodePrograms,
+                               one_in == "100" ? "others.js 200" : "calls.js 200 2000"));
         EXPECT_THAT(sandbox_.read("errors"), ::testing::ContainsRegex("spoiled [1-9]"));
         EXPECT_GT(recording.samples(), 500);
     }

@@ -111,7 +111,8 @@ const std::string kNodeWithMap = "node --perf-basic-prof --no-turbo-inlining - <
 
 TEST_F(Jit, NamesAnUnknownNodesFramesAndKeepsTheCallerOfALeaf) {
     REQUIRE(has_program("node"), "nodejs");
-    const Recording recording = record("cp " + kPrograms + R"sh(hot.js .
+    const Recording recording = record(
+        "cp " + kPrograms + R"sh(hot.js .
         program=$(command -v node); file=$(ldd "$program" | awk '/libnode/ { print $3 }'); file=${file:-$program}
         cp "$file" unknown
         gdb -nx -batch -write -ex 'set {int}&v8dbg_TaggedSize = 4' unknown
@@ -126,7 +127,8 @@ TEST_F(Jit, NamesAnUnknownNodesFramesAndKeepsTheCallerOfALeaf) {
 
 TEST_F(Jit, AMapDoublesNoFrameOfAKnownNode) {
     REQUIRE(has_program("node"), "nodejs");
-    const Recording recording = record("cp " + kPrograms + "hot.js .; erecord -F 999 -- " + kContained + kNodeWithMap + "; test -s perf-1.map");
+    const Recording recording = record("cp " + kPrograms + "hot.js .; erecord -F 999 -- " +
+                                       kContained + kNodeWithMap + "; test -s perf-1.map");
     EXPECT_TRUE(recording.all("^node;_start;.*inner", ";middle;inner" + kEnd, 50));
 }
 
