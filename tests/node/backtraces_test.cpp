@@ -119,8 +119,10 @@ TEST_P(NodeBacktraces, GoThroughWebAssemblyAndRegularExpressions) {
         EXPECT_TRUE(scripts.all(";inner$", to_second + "inner$", 0)) << tier;
         EXPECT_TRUE(tier == "--no-liftoff " || scripts.count(to_second + "inner$") >= 20);
         EXPECT_TRUE(scripts.all(";back", to_second + "back(;|$)", 20)) << tier;
-        EXPECT_TRUE(scripts.all(";match;.*RegExp:", R"(;RegExp: \^\(a\|aa\|b\)\+c\$$)", 20));
-        EXPECT_TRUE(scripts.all(";replace;.*RegExp:", R"(;RegExp: \(b\|a\)\{9\}\[0-9\]$)", 20));
+        EXPECT_TRUE(
+            scripts.all(";round;match;(test;)?RegExp:", R"(;RegExp: \^\(a\|aa\|b\)\+c\$$)", 20));
+        EXPECT_TRUE(scripts.all(
+            ";round;replace;(replace;)?RegExp:", R"(;RegExp: \(b\|a\)\{9\}\[0-9\]$)", 20));
     }
 }
 

@@ -129,7 +129,7 @@ TEST_F(Jit, AMapDoublesNoFrameOfAKnownNode) {
     REQUIRE(has_program("node"), "nodejs");
     const Recording recording = record("cp " + kPrograms + "hot.js .; erecord -F 999 -- " +
                                        kContained + kNodeWithMap + "; test -s perf-1.map");
-    EXPECT_TRUE(recording.all("^node;_start;.*inner", ";middle;inner" + kEnd, 50));
+    EXPECT_TRUE(recording.all(";inner" + kEnd, "^node;_start;.*;outer;middle;inner" + kEnd, 50));
 }
 
 const std::string kJavaWithMap =

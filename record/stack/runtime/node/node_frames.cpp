@@ -197,7 +197,8 @@ private:
                 is_absent = sighting.result == Sighting::Result::kNothing;
                 return sighting;
             });
-        if (!entry && is_absent && !isolate.wasm.has_modules()) {
+        // Nothing is left either where the heap has ended meanwhile.
+        if (!entry && is_absent && !isolate.wasm.has_modules() && isolate.collections.look()) {
             if (const auto phases = isolate.collections.at_event();
                 phases && isolate.code.is_sure(*phases)) {
                 return std::nullopt;
