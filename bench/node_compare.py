@@ -89,10 +89,10 @@ def shares(stacks: Stacks, only_leaves: bool) -> dict[str, float]:
     return {name: 100 * count / samples for name, count in sums.items()}
 
 
-def compare_on_tsc() -> None:
-    tsc = f"/usr/bin/tsc --project {ROOT}/report/page"
+def compare_on_tsc(options: str) -> None:
+    tsc = f"{options} /usr/bin/tsc --project {ROOT}/report/page"
     output(f"erecord -q -- {NODE} {tsc}")
-    print(f"tsc on ereport's page, {TSC_RUNS} runs under both profilers at 1,000 Hz")
+    print(f"tsc on ereport's page with {options or 'no options'}, {TSC_RUNS} runs under both at 1,000 Hz")
     show("  whole and named at 99 Hz", [percent_whole()], "%")
     ours: Stacks = Counter()
     theirs: Stacks = Counter()
@@ -110,7 +110,10 @@ def compare_on_tsc() -> None:
 
 
 def measure() -> None:
-    compare_on_tsc()
+    compare_on_tsc("")
+    # V8's profiler goes by the wall clock, so it also counts the time that the thread waits for a
+    # CPU while V8's compilers have them.
+    compare_on_tsc("--v8-pool-size=1")
     compare_costs()
 
 

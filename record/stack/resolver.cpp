@@ -127,8 +127,13 @@ Ending Resolver::walk(const PlacedEvent& event) {
         (ending == Ending::kMappingChanged && !runtime_frames_.found().empty())) {
         runtimes_.looks().on_doubt(host_.now_ns());
     }
-    uploader_.learn_from(event, *arch, std::span(user_frames_).subspan(raw.user_frames.size()),
-                         ending);
+    // The kernel cannot walk on where a runtime steps, so such a stack would be copied all the
+    // same.
+    if (runtime_frames_.found().empty() || ending == Ending::kStackNotCopied ||
+        settings_.unwind == UnwindMode::kKernel) {
+        uploader_.learn_from(event, *arch, std::span(user_frames_).subspan(raw.user_frames.size()),
+                             ending);
+    }
     // mremap moves code without an event.
     if (user_frames_.empty() && time_ns > process.snapshot_ns + kSecond) {
         process.relook_ns = 0;

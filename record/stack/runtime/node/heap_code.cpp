@@ -33,7 +33,7 @@ uint64_t find_header(Objects& objects, uint64_t address, uint64_t lowest) {
         }
         for (; end > start; end -= kHeaderAlignment) {
             const Tagged map = words[(end - kHeaderAlignment - start) / kWord];
-            if (is_object(map) && objects.type_in(map) == objects.version.types.instructions) {
+            if (is_object(map) && objects.is_instructions_map(map)) {
                 return end - kHeaderAlignment;
             }
         }
@@ -90,8 +90,11 @@ Sighting sighting_of_name(Sighting::What what, Body::Kind body, std::string name
 
 }  // namespace
 
-std::optional<HeapCode> find_heap_code(Objects& objects, uint64_t address, uint64_t lowest) {
-    return code_at(objects, find_header(objects, address, lowest), address);
+std::optional<HeapCode> find_heap_code(Objects& objects, uint64_t address, uint64_t lowest,
+                                       uint64_t last_start) {
+    const std::optional<HeapCode> code =
+        code_at(objects, last_start - objects.version.code.header_bytes, address);
+    return code ? code : code_at(objects, find_header(objects, address, lowest), address);
 }
 
 Sighting look_at_regexp(Objects& objects, const HeapCode& code, std::span<const Tagged> words,

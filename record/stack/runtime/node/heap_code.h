@@ -20,8 +20,10 @@ struct HeapCode {
     Kind kind = Kind::kOther;
 };
 
-// That which holds `address`, and starts at `lowest` or above.
-std::optional<HeapCode> find_heap_code(Objects& objects, uint64_t address, uint64_t lowest);
+// That which holds `address`, and starts at `lowest` or above. It is looked for at `last_start`
+// first, unless that is 0.
+std::optional<HeapCode> find_heap_code(Objects& objects, uint64_t address, uint64_t lowest,
+                                       uint64_t last_start);
 
 // Its code does not point at a regular expression, but one of its callers' `words` may.
 Sighting look_at_regexp(Objects& objects, const HeapCode& code, std::span<const Tagged> words,

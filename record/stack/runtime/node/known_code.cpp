@@ -39,29 +39,32 @@ KnownCode::Entry* KnownCode::look_again(Entry* earlier, PhaseRange phases, const
     const Phase phase = collections_.last_seen();
     const uint64_t begun_ns = memory_.now_ns();
     Objects objects(memory_, version_, maps_);
-    const Sighting sighting = look(objects, earlier ? earlier->hint : 0);
-    const bool is_found = sighting.result == Sighting::Result::kFound;
-    const bool is_same = is_found && earlier && earlier->start == sighting.start &&
-                         earlier->identity == sighting.identity;
-    std::optional<Body> body =
-        is_found && !is_same && is_sure(phases) ? sighting.read() : std::nullopt;
-    const bool is_steady = !memory_.is_cut_off() && collections_.look() == phase;
-    is_steady ? functions_.end_job() : functions_.forget_job();
-
-    if (body && is_steady) {
-        return add(sighting, std::move(*body), phase);
+    const Sighting sighting =
+        look(objects, earlier ? Hints{earlier->start, earlier->hint} : Hints{});
+    if (sighting.result == Sighting::Result::kUnsure) {
+        return earlier;
     }
-    if (is_same) {
+    const bool is_found = sighting.result == Sighting::Result::kFound;
+    if (is_found && earlier && earlier->start == sighting.start &&
+        earlier->identity == sighting.identity) {
         earlier->until_ns = begun_ns;
         earlier->hint = sighting.hint;
         // What is dead stays as it was for a while, and is then replaced without a collection.
-        earlier->live_in = is_steady && phases.is(phase) ? phase : earlier->live_in;
+        earlier->live_in = phases.is(phase) ? phase : earlier->live_in;
         if (earlier->retry_ns != kForever) {
             const uint64_t time_ns = std::max(memory_.event_ns(), earlier->from_ns);
             earlier->retry_ns = time_ns + (time_ns - earlier->from_ns) / kAgePerRetry;
         }
-    } else if (earlier && is_steady && sighting.result == Sighting::Result::kNothing &&
-               phase <= earlier->live_in + kOneCollection && is_between_collections(phase)) {
+        return earlier;
+    }
+    std::optional<Body> body = is_found && is_sure(phases) ? sighting.read() : std::nullopt;
+    const bool is_steady = !memory_.is_cut_off() && collections_.look() == phase;
+    is_steady ? functions_.end_job() : functions_.forget_job();
+    if (body && is_steady) {
+        return add(sighting, std::move(*body), phase);
+    }
+    if (earlier && is_steady && sighting.result == Sighting::Result::kNothing &&
+        phase <= earlier->live_in + kOneCollection && is_between_collections(phase)) {
         earlier->gone_in = phase;
     }
     return earlier;

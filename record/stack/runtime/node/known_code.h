@@ -34,8 +34,12 @@ public:
         // When to look for the rest of a partial sighting.
         uint64_t retry_ns = kForever;
     };
-    // Takes the hint of the last sighting at that address, or 0.
-    using Look = std::function<Sighting(Objects& objects, uint64_t hint)>;
+    // Of the last sighting at that address, or 0.
+    struct Hints {
+        uint64_t start = 0;
+        uint64_t own = 0;
+    };
+    using Look = std::function<Sighting(Objects& objects, Hints hints)>;
 
     // The references must outlive it.
     KnownCode(TargetMemory& memory, const Version& version, NameCache& names,

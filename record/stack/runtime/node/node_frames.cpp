@@ -16,6 +16,7 @@
 namespace erecord::node {
 namespace {
 
+using Hints = KnownCode::Hints;
 using Role = Builtin::Role;
 using Kind = OwnFrame::Kind;
 
@@ -133,7 +134,7 @@ private:
         if (!is_object(closure) || !step.isolate) {
             return std::nullopt;
         }
-        KnownCode::Entry* entry = step.isolate->code.find(closure, [&](Objects& objects, uint64_t) {
+        KnownCode::Entry* entry = step.isolate->code.find(closure, [&](Objects& objects, Hints) {
             return look_at_builtin_function(objects, closure,
                                             is_exit ? std::nullopt : std::optional(number), names_);
         });
@@ -149,8 +150,8 @@ private:
         if (!frame.runs_function() || !is_object(bytecode)) {
             return std::nullopt;
         }
-        const auto look = [&](Objects& objects, uint64_t hint) {
-            return script_code(step, objects).look_at_bytecode(bytecode, hints_of(step, hint));
+        const auto look = [&](Objects& objects, Hints hints) {
+            return script_code(step, objects).look_at_bytecode(bytecode, hints_of(step, hints.own));
         };
         KnownCode::Entry* entry = step.isolate ? step.isolate->code.find(bytecode, look) : nullptr;
         if (!entry || entry->start != bytecode) {
@@ -192,8 +193,8 @@ private:
         Isolate& isolate = *step.isolate;
         bool is_absent = false;
         KnownCode::Entry* entry =
-            isolate.code.find(step.frame.address, [&](Objects& objects, uint64_t hint) {
-                Sighting sighting = look_at_jit_code(step, objects, hint);
+            isolate.code.find(step.frame.address, [&](Objects& objects, Hints hints) {
+                Sighting sighting = look_at_jit_code(step, objects, hints);
                 is_absent = sighting.result == Sighting::Result::kNothing;
                 return sighting;
             });
@@ -222,7 +223,7 @@ private:
         return own;
     }
 
-    Sighting look_at_jit_code(const Step& step, Objects& objects, uint64_t hint) {
+    Sighting look_at_jit_code(const Step& step, Objects& objects, Hints hints) {
         const StackFrame frame(step.cursor);
         const bool is_leaf = step.cursor.pc_is_exact;
         const bool is_wasm =
@@ -232,18 +233,18 @@ private:
                 is_wasm ? frame.closure() : 0,
                 step.cursor.registers.get(port_.wasm_instance_register).value_or(0)};
             Sighting sighting =
-                step.isolate->wasm.look_at(objects, step.frame.address, instances, hint,
+                step.isolate->wasm.look_at(objects, step.frame.address, instances, hints.own,
                                            step.isolate->collections.last_seen());
             if (sighting.result == Sighting::Result::kFound || !is_leaf) {
                 return sighting;
             }
         }
         const std::optional<HeapCode> code =
-            find_heap_code(objects, step.frame.address, step.frame.mapping->start);
+            find_heap_code(objects, step.frame.address, step.frame.mapping->start, hints.start);
         if (!code) {
             return {Sighting::Result::kNothing};
         }
-        Sighting sighting = look_at_heap_code(step, objects, *code, hint);
+        Sighting sighting = look_at_heap_code(step, objects, *code, hints.own);
         sighting.start = code->start;
         sighting.size = code->size;
         return sighting;
@@ -283,10 +284,10 @@ private:
     }
 
     LeafPlace place_in(const Step& step, KnownCode::Entry& entry) const {
-        if (entry.body.kind == Body::Kind::kRegExp) {
-            return LeafPlace::kPastPrologue;
-        }
         const uint64_t offset = step.frame.address - entry.start;
+        if (entry.body.kind == Body::Kind::kRegExp) {
+            return offset == 0 ? LeafPlace::kAnywhere : LeafPlace::kPastPrologue;
+        }
         if (step.cursor.pc_is_exact && offset < kMostPrologueBytes) {
             std::optional<uint32_t>& bytes = entry.body.prologue_bytes;
             bytes = bytes ? *bytes : port_.measure_prologue(step.code, entry.start);

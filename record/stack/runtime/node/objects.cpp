@@ -54,7 +54,7 @@ Tagged Objects::fresh_field(Tagged object, size_t offset) {
 }
 
 uint16_t Objects::type_in(Tagged map) {
-    if (const auto known = maps_.find(map); known != maps_.end()) {
+    if (const auto known = maps_.by_address.find(map); known != maps_.by_address.end()) {
         return known->second;
     }
     // A map's map is its own.
@@ -63,10 +63,17 @@ uint16_t Objects::type_in(Tagged map) {
         return kNoType;
     }
     const auto type = static_cast<uint16_t>(half_field(map, kMapType));
-    if (type < kFirstMovingType && maps_.size() < kMostMaps) {
-        maps_.emplace(map, type);
+    if (type < kFirstMovingType && maps_.by_address.size() < kMostMaps) {
+        maps_.by_address.emplace(map, type);
     }
     return type;
+}
+
+bool Objects::is_instructions_map(Tagged word) {
+    if (maps_.of_instructions == 0 && type_in(word) == version.types.instructions) {
+        maps_.of_instructions = word;
+    }
+    return word == maps_.of_instructions;
 }
 
 bool Objects::is_string(Tagged word) {

@@ -32,8 +32,11 @@ struct TextPiece {
     bool is_wide = false;
 };
 
-// The types of the maps that never move, by their address.
-using MapTypes = tsl::robin_map<Tagged, uint16_t>;
+// The maps that never move.
+struct MapTypes {
+    tsl::robin_map<Tagged, uint16_t> by_address;
+    Tagged of_instructions = 0;
+};
 
 // Reads the objects of one isolate, for one job: see BlockReader. What cannot be read is 0 or
 // empty.
@@ -53,6 +56,8 @@ public:
 
     uint16_t type_in(Tagged map);
     uint16_t type_of(Tagged word) { return is_object(word) ? type_in(field(word, 0)) : kNoType; }
+    // It reads nothing once that map has been met.
+    bool is_instructions_map(Tagged word);
     bool is_string(Tagged word);
     // A young object may move at any moment.
     bool is_young(Tagged object);

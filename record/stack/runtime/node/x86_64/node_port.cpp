@@ -101,10 +101,20 @@ public:
 private:
     bool is_past() const { return place_ == LeafPlace::kPastPrologue; }
 
+    // An epilogue would have ended by then, unless it jumps to a builtin.
+    bool has_left_sampled_code(uint64_t pc) const {
+        return !code_.sampled_at(leaf_.pc()).empty() && code_.find(pc) == code_.find(leaf_.pc());
+    }
+
     LeafFrame follow(x86::LookAhead ahead) {
         while (instructions_left_-- > 0) {
             std::string_view here = code_.sampled_at(ahead.pc());
-            here = here.size() >= x86::kLongestInstruction ? here : code_.bytes_at(ahead.pc());
+            if (here.size() < x86::kLongestInstruction) {
+                if (is_past() && has_left_sampled_code(ahead.pc())) {
+                    break;
+                }
+                here = code_.bytes_at(ahead.pc());
+            }
             if (place_ == LeafPlace::kInBuiltin && here.starts_with(kLowersStack.substr(4))) {
                 return without_frame(code_, leaf_, ahead, 0);
             }
