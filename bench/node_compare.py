@@ -19,6 +19,7 @@ ROOT = SOURCES.parent.parent
 NODE = f"env NODE_PATH=/usr/share/nodejs {os.environ.get('NODE', 'node')}"
 WARM_S, FROM_S, UNTIL_S = (3, 1, 4) if QUICK else (15, 3, 33)
 TSC_RUNS = 2 if QUICK else 8
+ROOT_FUNCTION = "executeCommandLine"
 # The samples in which V8's profiler is at work, with the kernel's delivery of its signals.
 PEER_AT_WORK = "^v8:ProfEvntProc|SignalHandler::|CodeEvent|arch_do_signal_or_restart|rt_sigreturn"
 
@@ -59,6 +60,7 @@ def compare_costs() -> None:
 
 
 def read_peer() -> Stacks:
+    """In microseconds, as DevTools shows it: its samples do not come at an even rate."""
     profile = json.loads(Path("peer.cpuprofile").read_text())
     stacks = {profile["nodes"][0]["id"]: ()}
     nodes = {node["id"]: node for node in profile["nodes"]}
@@ -66,16 +68,21 @@ def read_peer() -> Stacks:
         for child in node.get("children", []):
             name = nodes[child]["callFrame"]["functionName"] or "<anonymous>"
             stacks[child] = (*stacks[node["id"]], name)
-    return Counter(stacks[sample] for sample in profile["samples"])
+    times: Stacks = Counter()
+    for sample, microseconds in zip(profile["samples"], profile["timeDeltas"]):
+        times[stacks[sample]] += microseconds
+    return times
 
 
 def read_ours() -> Stacks:
     """V8's profiler gives the collector no stack, and has stopped when `exit` writes its file."""
-    stacks = read_folded(output("ereport folded --no-native --ignore 'Heap::CollectGarbage|^exit$'"))
-    without_process: Stacks = Counter()
-    for frames, count in stacks.items():
-        without_process[frames[1:]] += count
-    return without_process
+    functions = {name for frames in read_folded(output("ereport folded --no-native"))
+                 if ROOT_FUNCTION in frames for name in frames[1:]}
+    stacks: Stacks = Counter()
+    folded = output("ereport folded --ignore 'Heap::CollectGarbage|^exit$'")
+    for frames, count in read_folded(folded).items():
+        stacks[tuple(name for name in frames if name in functions)] += count
+    return stacks
 
 
 def shares(stacks: Stacks, only_leaves: bool) -> dict[str, float]:
@@ -83,16 +90,16 @@ def shares(stacks: Stacks, only_leaves: bool) -> dict[str, float]:
     sums: Counter[str] = Counter()
     samples = 0
     for frames, count in stacks.items():
-        if "executeCommandLine" in frames:
+        if ROOT_FUNCTION in frames:
             samples += count
             sums.update(dict.fromkeys(frames[-1:] if only_leaves else frames, count))
     return {name: 100 * count / samples for name, count in sums.items()}
 
 
-def compare_on_tsc(options: str) -> None:
-    tsc = f"{options} /usr/bin/tsc --project {ROOT}/report/page"
+def compare_on_tsc() -> None:
+    tsc = f"/usr/bin/tsc --project {ROOT}/report/page"
     output(f"erecord -q -- {NODE} {tsc}")
-    print(f"tsc on ereport's page with {options or 'no options'}, {TSC_RUNS} runs under both at 1,000 Hz")
+    print(f"tsc on ereport's page, {TSC_RUNS} runs under both profilers at 1,000 Hz")
     show("  whole and named at 99 Hz", [percent_whole()], "%")
     ours: Stacks = Counter()
     theirs: Stacks = Counter()
@@ -110,10 +117,7 @@ def compare_on_tsc(options: str) -> None:
 
 
 def measure() -> None:
-    compare_on_tsc("")
-    # V8's profiler goes by the wall clock, so it also counts the time that the thread waits for a
-    # CPU while V8's compilers have them.
-    compare_on_tsc("--v8-pool-size=1")
+    compare_on_tsc()
     compare_costs()
 
 
