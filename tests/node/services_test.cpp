@@ -46,8 +46,10 @@ TEST_P(NodeServices, NeverGiveCodeTheNameOfWhatWasInItsPlace) {
           {baseline(), 1500},
           {"--no-concurrent-recompilation --no-turbo-inlining " + no_maglev(), 10000}}) {
         for (const std::string backend : {"bpf", "perf"}) {
+            // The stop makes the recorder many collections late.
             const Recording recording =
-                record(fmt::format("erecord -F 4999 --backend {} -- {}{}{} {}churn.js 700 {}",
+                record(fmt::format(R"(erecord -F 1999 --backend {} -- {}{}{} {}churn.js 1200 {} &
+                    sleep 0.3; if kill -STOP $!; then sleep 0.25; kill -CONT $!; fi; await_exit $!)",
                                    backend, node(), moving, tier, kNodePrograms, calls),
                        "--no-native");
             double named = 0;
