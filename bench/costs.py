@@ -5,11 +5,13 @@ import os
 import re
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from subprocess import Popen
 
-from side_by_side import cpu_s_so_far, output
+from folded import percent_matching, percent_whole, read_folded
+from side_by_side import cpu_s_so_far, erecord_running, info, output, show
 
 
 def family_cpu_s(pid: int) -> float:
@@ -44,3 +46,26 @@ def our_shares(pid: int, recorder: Popen, from_s: float, until_s: float) -> dict
     meters = {"recorder": partial(cpu_s_so_far, recorder), "BPF": partial(bpf_cpu_s, recorder)}
     found = shares(pid, meters, from_s, until_s)
     return found | {"cost": sum(found.values())}
+
+
+def cost_on_server(server: AbstractContextManager[int], from_s: float,
+                   until_s: float) -> dict[str, float]:
+    """`server` yields its pid once it is under load."""
+    with server as pid, erecord_running(f"-p {pid}") as recorder:
+        found = our_shares(pid, recorder, from_s, until_s)
+    used = info()["recorder"]
+    memory = used["peak_rss_bytes"] + used["bpf_map_bytes"]
+    return found | {"whole and named": percent_whole(), "memory": memory / 2**20}
+
+
+def show_cost_on_server(runs: list[dict[str, float]]) -> None:
+    for part, unit, most in (("cost", "%", 0.5), ("recorder", "%", None), ("BPF", "%", None),
+                             ("memory", "MiB", 64), ("whole and named", "%", None)):
+        show(f"  erecord: {part}", (run[part] for run in runs), unit, most)
+
+
+def cost_inside(server: AbstractContextManager[int], pattern: str, seconds: float) -> float:
+    """A peer that runs inside the server costs its share of a profile of that."""
+    with server as pid:
+        output(f"erecord -q -F 1999 -p {pid} --duration {seconds}s")
+    return percent_matching(read_folded(output("ereport folded --by thread")), pattern)

@@ -12,10 +12,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from costs import our_shares
-from folded import Stacks, percent_matching, percent_whole, read_folded
-from side_by_side import (QUICK, SOURCES, background, erecord_running, info, interleave, main,
-                          output, show, wait_until)
+from costs import cost_inside, cost_on_server, show_cost_on_server
+from folded import Stacks, percent_whole, read_folded
+from side_by_side import QUICK, SOURCES, background, interleave, main, output, show, wait_until
 
 ROOT = SOURCES.parent.parent
 ASYNC_PROFILER = os.environ.get("ASYNC_PROFILER")
@@ -44,29 +43,12 @@ def tomcat(options: str = "") -> Iterator[int]:
             yield server.pid
 
 
-def our_cost() -> dict[str, float]:
-    with tomcat() as pid, erecord_running(f"-p {pid}") as recorder:
-        found = our_shares(pid, recorder, FROM_S, UNTIL_S)
-    used = info()["recorder"]
-    memory = used["peak_rss_bytes"] + used["bpf_map_bytes"]
-    return found | {"whole": percent_whole(), "memory": memory / 2**20}
-
-
-def peer_cost(options: str, pattern: str) -> float:
-    """A peer runs inside the JVM, so its cost is its share of a profile of that."""
-    with tomcat(options) as pid:
-        output(f"erecord -q -F 1999 -p {pid} --duration {UNTIL_S - FROM_S}s")
-    return percent_matching(read_folded(output("ereport folded --by thread")), pattern)
-
-
 def compare_costs() -> None:
-    runs = interleave({"": our_cost}, repeats=3)[""]
+    runs = interleave({"": lambda: cost_on_server(tomcat(), FROM_S, UNTIL_S)}, repeats=3)[""]
     print(f"Tomcat at 99 Hz, after {WARM_S} s of load, from second {FROM_S} to {UNTIL_S}")
-    for part, unit, most in (("cost", "%", 0.5), ("recorder", "%", None), ("BPF", "%", None),
-                             ("memory", "MiB", 64), ("whole", "%", None)):
-        show(f"  erecord: {part}", (run[part] for run in runs), unit, most)
+    show_cost_on_server(runs)
     for name, (options, pattern) in PEERS.items():
-        show(f"  {name}: cost", [peer_cost(options, pattern)], "%")
+        show(f"  {name}: cost", [cost_inside(tomcat(options), pattern, UNTIL_S - FROM_S)], "%")
 
 
 def under_main(stacks: Stacks) -> Stacks:

@@ -10,10 +10,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from costs import our_shares
-from folded import Stacks, percent_matching, percent_whole, read_folded
-from side_by_side import (QUICK, SOURCES, background, erecord_running, info, interleave, main,
-                          output, show, wait_until)
+from costs import cost_inside, cost_on_server, show_cost_on_server
+from folded import Stacks, percent_whole, read_folded
+from side_by_side import QUICK, SOURCES, background, interleave, main, output, show, wait_until
 
 ROOT = SOURCES.parent.parent
 NODE = f"env NODE_PATH=/usr/share/nodejs {os.environ.get('NODE', 'node')}"
@@ -35,28 +34,12 @@ def express(options: str = "") -> Iterator[int]:
             yield server.pid
 
 
-def our_cost() -> dict[str, float]:
-    with express() as pid, erecord_running(f"-p {pid}") as recorder:
-        found = our_shares(pid, recorder, FROM_S, UNTIL_S)
-    used = info()["recorder"]
-    memory = used["peak_rss_bytes"] + used["bpf_map_bytes"]
-    return found | {"whole": percent_whole(), "memory": memory / 2**20}
-
-
-def peer_cost() -> float:
-    """It runs inside Node, so its cost is its share of a profile of that."""
-    with express("--cpu-prof --cpu-prof-interval 10101") as pid:
-        output(f"erecord -q -F 1999 -p {pid} --duration {UNTIL_S - FROM_S}s")
-    return percent_matching(read_folded(output("ereport folded --by thread")), PEER_AT_WORK)
-
-
 def compare_costs() -> None:
-    runs = interleave({"": our_cost}, repeats=3)[""]
+    runs = interleave({"": lambda: cost_on_server(express(), FROM_S, UNTIL_S)}, repeats=3)[""]
     print(f"Express at 99 Hz, after {WARM_S} s of load, from second {FROM_S} to {UNTIL_S}")
-    for part, unit, most in (("cost", "%", 0.5), ("recorder", "%", None), ("BPF", "%", None),
-                             ("memory", "MiB", 64), ("whole", "%", None)):
-        show(f"  erecord: {part}", (run[part] for run in runs), unit, most)
-    show("  --cpu-prof: cost", [peer_cost()], "%")
+    show_cost_on_server(runs)
+    with_peer = express("--cpu-prof --cpu-prof-interval 10101")
+    show("  --cpu-prof: cost", [cost_inside(with_peer, PEER_AT_WORK, UNTIL_S - FROM_S)], "%")
 
 
 def read_peer() -> Stacks:

@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from costs import our_shares
-from folded import percent_whole
-from side_by_side import (QUICK, SOURCES, background, erecord_running, info, interleave, main, show,
-                          wait_until)
+from costs import cost_on_server, show_cost_on_server
+from side_by_side import QUICK, SOURCES, background, interleave, main, wait_until
 
 PROGRAMS = SOURCES.parent / "php/programs"
 WARM_S, FROM_S, UNTIL_S = (1, 1, 4) if QUICK else (5, 3, 33)
@@ -39,20 +37,14 @@ def wiki(options: str) -> Iterator[int]:
 
 
 def our_cost(options: str) -> dict[str, float]:
-    with wiki(options) as pid, erecord_running(f"-p {pid}") as recorder:
-        found = our_shares(pid, recorder, FROM_S, UNTIL_S)
-    used = info()["recorder"]
-    return found | {"whole and named": percent_whole(),
-                    "memory": (used["peak_rss_bytes"] + used["bpf_map_bytes"]) / 2**20}
+    return cost_on_server(wiki(options), FROM_S, UNTIL_S)
 
 
 def measure() -> None:
     results = interleave({mode: partial(our_cost, options) for mode, options in MODES.items()}, 3)
     for mode, runs in results.items():
         print(f"DokuWiki with {mode} at 99 Hz, from second {FROM_S} to {UNTIL_S}")
-        for part, unit, most in (("cost", "%", 0.5), ("recorder", "%", None), ("BPF", "%", None),
-                                 ("memory", "MiB", 64), ("whole and named", "%", None)):
-            show(f"  {part}", (run[part] for run in runs), unit, most)
+        show_cost_on_server(runs)
 
 
 main(measure)
