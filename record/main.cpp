@@ -6,6 +6,7 @@
 
 #include "format/base/error.h"
 #include "format/base/shortage.h"
+#include "format/base/standard_streams.h"
 #include "record/session/check.h"
 #include "record/session/options.h"
 #include "record/session/session.h"
@@ -41,6 +42,7 @@ int report_lack_of_memory() {
 }  // namespace
 
 int main(int argc, char** argv) {
+    ecap::hold_closed_standard_streams();
     try {
         const auto options = erecord::parse_command_line(argc, argv);
         if (!options) {

@@ -7,6 +7,7 @@
 
 #include "format/base/error.h"
 #include "format/base/shortage.h"
+#include "format/base/standard_streams.h"
 #include "report/base/exit_status.h"
 #include "report/base/resource_limits.h"
 #include "report/cli/commands.h"
@@ -14,6 +15,7 @@
 
 int main(int argc, char** argv) {
     using namespace ereport;
+    ecap::hold_closed_standard_streams();
     // Failed writes are handled where they happen.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);

@@ -10,6 +10,14 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
+class ClosedStreams : public RecorderTest {};
+
+TEST_F(ClosedStreams, StayClosedForTheCommandAndLeaveTheCaptureWhole) {
+    const Recording recording = record(R"(erecord <&- >&- 2>&- -- sh -c '
+        for stream in 0 1 2; do test ! -e /proc/$$/fd/$stream || exit; done; stacks spin 100')");
+    EXPECT_EQ(recording.text("/clean_end"), "true");
+}
+
 class Killed : public RecorderTest {};
 
 TEST_F(Killed, AllButTheLastMomentReadsWithKernelNames) {

@@ -300,5 +300,17 @@ TEST_F(Terminal, AClosedPipeHidesNeitherDamageNorTheExitStatus) {
     EXPECT_EQ(run(ereport + "check profile.ecap cut.ecap").status, 3);
 }
 
+TEST_F(Terminal, AClosedStreamPutsNoMessageIntoAFile) {
+    save(SyntheticCapture().add("a"), "whole.ecap");
+    must("head -c -5 whole.ecap > cut.ecap");
+    for (const std::string closed : {"2>&-", ">&- 2>&-", "<&- >&- 2>&-"}) {
+        must("ereport sqlite profile.ecap cut.ecap -o p.db " + closed);
+        EXPECT_EQ(must("sqlite3 p.db 'PRAGMA integrity_check'; grep -c damaged: p.db || true"),
+                  "ok\n0\n")
+            << closed;
+    }
+    EXPECT_NE(run("ereport folded >&-").status, 0);
+}
+
 }  // namespace
 }  // namespace test
