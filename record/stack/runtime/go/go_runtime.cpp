@@ -9,6 +9,7 @@
 #include "record/model/frame.h"
 #include "record/model/kernel_walker.h"
 #include "record/stack/runtime/go/go_layout.h"
+#include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/row_source.h"
 #include "record/stack/unwind/rule.h"
@@ -89,7 +90,7 @@ public:
         : Runtime({.name = "go", .title = "Go"}), ports_(std::move(ports)) {}
 
     Recognition recognise(const ElfCode& file) const override {
-        const Port* port = port_to(file.arch);
+        const Port* port = find_port(ports_, file.arch);
         const auto table = port ? ecap::GoTable::open(file.elf) : nullptr;
         const go_layout layout = table ? port->find_layout(*table, file.view) : go_layout{};
         if (layout.thread_offset == 0) {
@@ -100,7 +101,7 @@ public:
 
     std::unique_ptr<RowSource> add_rows(const ElfCode& file,
                                         std::unique_ptr<RowSource> others) const override {
-        const Port* port = port_to(file.arch);
+        const Port* port = find_port(ports_, file.arch);
         if (auto table = port ? ecap::GoTable::open(file.elf) : nullptr) {
             return std::make_unique<GoRows>(std::move(table), *port, std::move(others));
         }
@@ -113,12 +114,6 @@ public:
     }
 
 private:
-    const Port* port_to(const Arch& arch) const {
-        const auto port =
-            std::ranges::find(ports_, &arch, [](const Port* other) { return &other->arch; });
-        return port != ports_.end() ? *port : nullptr;
-    }
-
     std::vector<const Port*> ports_;
 };
 

@@ -8,6 +8,7 @@
 #include "record/process/binary.h"
 #include "record/stack/runtime/elf_functions.h"
 #include "record/stack/runtime/jvm/vm_tables.h"
+#include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/row_source.h"
 #include "record/system/clock.h"
 
@@ -150,13 +151,12 @@ public:
             return {};
         }
         std::optional<TableExports> exports = find_table_exports(file.view);
-        const auto port =
-            std::ranges::find(ports_, &file.arch, [](const Port* other) { return &other->arch; });
-        if (!exports || port == ports_.end()) {
+        const Port* port = find_port(ports_, file.arch);
+        if (!exports || !port) {
             return {.unsupported =
                         exports ? "a 32-bit HotSpot" : "a Java VM without HotSpot's tables"};
         }
-        return {std::make_shared<JvmBuild>(std::move(*exports), **port)};
+        return {std::make_shared<JvmBuild>(std::move(*exports), *port)};
     }
 
 private:

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "format/base/byte_reader.h"
+#include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/row_source.h"
 
 namespace erecord::node {
@@ -58,18 +59,16 @@ public:
         const auto* row = std::ranges::find_if(kVersions, [&](const Version& other) {
             return other.v8_major == major && other.v8_minor == minor;
         });
-        const auto port =
-            std::ranges::find(ports_, &file.arch, [](const Port* other) { return &other->arch; });
+        const Port* port = find_port(ports_, file.arch);
         if (row == kVersions.end()) {
             return {.unsupported = title, .version = title};
         }
         std::optional<BuiltinTables> tables =
-            port != ports_.end() && agrees_with_own_table(elf, *row) ? read_builtin_tables(elf)
-                                                                     : std::nullopt;
+            port && agrees_with_own_table(elf, *row) ? read_builtin_tables(elf) : std::nullopt;
         if (!tables) {
             return {.unsupported = "an unusual build of " + title, .version = title};
         }
-        auto build = std::make_shared<NodeBuild>(*row, **port, std::move(*tables));
+        auto build = std::make_shared<NodeBuild>(*row, *port, std::move(*tables));
         const auto first = std::ranges::find(elf.segments(), PT_LOAD, &ecap::ElfSegment::type);
         build->file_start = first != elf.segments().end() ? first->address : 0;
         if (const ecap::ElfSection* text = elf.section(".text")) {

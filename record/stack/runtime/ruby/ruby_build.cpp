@@ -7,6 +7,7 @@
 
 #include "format/base/byte_reader.h"
 #include "format/elf/elf_view.h"
+#include "record/stack/runtime/ports.h"
 #include "record/stack/runtime/thread_locals.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/row_source.h"
@@ -92,9 +93,7 @@ public:
         build->layout.context_words = context.words;
         build->layout.zjit_entry = range_of(find_export(elf, "rb_zjit_entry")).start;
         build->loops = find_loops(elf, file.arch);
-        for (const RubyPort* port : ports_) {
-            build->port = &port->arch == &file.arch ? port : build->port;
-        }
+        build->port = find_port(ports_, file.arch);
         build->text = range_of_section(elf, ".text");
         build->data = range_of_section(elf, ".data");
         build->vm_pointer = find_vm_pointer(elf, build->port);
