@@ -1,15 +1,13 @@
 #include <elf.h>
 
-#include <array>
 #include <bit>
 #include <vector>
 
 #include "format/base/byte_reader.h"
 #include "record/process/binary.h"
-#include "record/stack/runtime/node/heap_code.h"
+#include "record/stack/runtime/node/code_finder.h"
 #include "record/stack/runtime/node/isolates.h"
 #include "record/stack/runtime/node/node_build.h"
-#include "record/stack/runtime/node/optimized_code.h"
 #include "record/stack/runtime/node/script_code.h"
 #include "record/stack/runtime/node/stack_frame.h"
 
@@ -22,8 +20,6 @@ using Kind = OwnFrame::Kind;
 
 constexpr uint64_t kMostPrologueBytes = 256;
 constexpr size_t kMostVersionBytes = 64;
-// The regular expression is an argument of the builtin that calls its code.
-constexpr size_t kRegExpCallerWords = 48;
 
 class Node final : public Instance {
 public:
@@ -151,7 +147,7 @@ private:
             return std::nullopt;
         }
         const auto look = [&](Objects& objects, Hints hints) {
-            return script_code(step, objects).look_at_bytecode(bytecode, hints_of(step, hints.own));
+            return finder_for(step).look_at_bytecode(objects, bytecode, hints.own);
         };
         KnownCode::Entry* entry = step.isolate ? step.isolate->code.find(bytecode, look) : nullptr;
         if (!entry || entry->start != bytecode) {
@@ -194,7 +190,7 @@ private:
         bool is_absent = false;
         KnownCode::Entry* entry =
             isolate.code.find(step.frame.address, [&](Objects& objects, Hints hints) {
-                Sighting sighting = look_at_jit_code(step, objects, hints);
+                Sighting sighting = finder_for(step).look_at_jit_code(objects, step.frame, hints);
                 is_absent = sighting.result == Sighting::Result::kNothing;
                 return sighting;
             });
@@ -223,64 +219,8 @@ private:
         return own;
     }
 
-    Sighting look_at_jit_code(const Step& step, Objects& objects, Hints hints) {
-        const StackFrame frame(step.cursor);
-        const bool is_leaf = step.cursor.pc_is_exact;
-        const bool is_wasm =
-            frame.has_type(version_.frames.wasm) || frame.has_type(version_.frames.wasm_segment);
-        if (is_wasm || is_leaf) {
-            const std::array<Tagged, 2> instances{
-                is_wasm ? frame.closure() : 0,
-                step.cursor.registers.get(port_.wasm_instance_register).value_or(0)};
-            Sighting sighting =
-                step.isolate->wasm.look_at(objects, step.frame.address, instances, hints.own,
-                                           step.isolate->collections.last_seen());
-            if (sighting.result == Sighting::Result::kFound || !is_leaf) {
-                return sighting;
-            }
-        }
-        const std::optional<HeapCode> code =
-            find_heap_code(objects, step.frame.address, step.frame.mapping->start, hints.start);
-        if (!code) {
-            return {Sighting::Result::kNothing};
-        }
-        Sighting sighting = look_at_heap_code(step, objects, *code, hints.own);
-        sighting.start = code->start;
-        sighting.size = code->size;
-        return sighting;
-    }
-
-    Sighting look_at_heap_code(const Step& step, Objects& objects, const HeapCode& code,
-                               uint64_t hint) {
-        switch (code.kind) {
-            case HeapCode::Kind::kBaseline:
-                return script_code(step, objects)
-                    .look_at_baseline(code.object, hints_of(step, hint));
-            case HeapCode::Kind::kMaglev:
-            case HeapCode::Kind::kTurbofan:
-                return look_at_optimized(objects, code, step.isolate->functions, names_, port_);
-            case HeapCode::Kind::kRegExp: {
-                std::array<Tagged, kRegExpCallerWords> words{};
-                for (size_t index = 0; index < words.size(); ++index) {
-                    words[index] = StackFrame(step.cursor).above(index * kWord);
-                }
-                return look_at_regexp(objects, code, words, names_);
-            }
-            default:
-                return {.result = Sighting::Result::kFound, .read = [this] {
-                            return Body::named(Body::Kind::kStub, names_.intern({"Wrapper"}));
-                        }};
-        }
-    }
-
-    ScriptCode script_code(const Step& step, Objects& objects) const {
-        return {objects, step.isolate->functions, build_.tables.sizes};
-    }
-
-    FunctionHints hints_of(const Step& step, uint64_t earlier) const {
-        const StackFrame frame(step.cursor);
-        return {frame.closure(), frame.below(version_.frame_feedback), earlier,
-                step.cursor.registers.get(port_.closure_register).value_or(0)};
+    CodeFinder finder_for(const Step& step) const {
+        return {build_, names_, *step.isolate, step.cursor};
     }
 
     LeafPlace place_in(const Step& step, KnownCode::Entry& entry) const {
