@@ -48,8 +48,10 @@ workload(shares_other shares.c FLAGS -DOTHER_BUILD)
 
 set(alpha -DWORK=alpha_work -DFRAME_BYTES=256)
 set(beta -DWORK=beta_work -DFRAME_BYTES=1024)
-workload(alpha twin.c FLAGS ${alpha} -no-pie)
-workload(beta twin.c FLAGS ${beta} -no-pie)
+# Bound at the start, as tests take any unnamed code of theirs for a lost name, and the stub for
+# lazy binding has none.
+workload(alpha twin.c FLAGS ${alpha} -no-pie -Wl,-z,now)
+workload(beta twin.c FLAGS ${beta} -no-pie -Wl,-z,now)
 workload(alpha.so twin.c SHARED FLAGS ${alpha})
 workload(beta.so twin.c SHARED FLAGS ${beta})
 workload(plugins plugins.c)

@@ -6,18 +6,19 @@ using static System.Runtime.CompilerServices.MethodImplOptions;
 
 namespace Shop;
 
+// A division is slow enough to be sampled on any CPU.
 interface IShape { int Area(int scale); }
 
 class Square : IShape
 {
     [MethodImpl(NoInlining)]
-    public int Area(int scale) => scale * scale;
+    public int Area(int scale) => 1000003 / (scale | 1);
 }
 
 class Circle : IShape
 {
     [MethodImpl(NoInlining)]
-    public int Area(int scale) => scale * 3;
+    public int Area(int scale) => 3000017 / (scale | 1);
 }
 
 // Scenes whose samples fall anywhere: in prologues, stubs, and the runtime itself.
