@@ -9,6 +9,10 @@
 #define MAX_COPY_PAGES 256
 // For a stack whose end is not known, such as a coroutine's.
 #define BLIND_COPY_BYTES (32ULL << 10)
+// No other mapping lies closer than this to the top of the main stack.
+#define MAIN_STACK_REACH (128ULL << 20)
+#define THREAD_STACK_REACH (64ULL << 20)
+
 enum target_mode { TARGET_PIDS, TARGET_CGROUP, TARGET_ALL };
 
 // Fixed before loading, so the verifier drops the branches that they rule out.
@@ -225,6 +229,8 @@ struct walk {
 #define INTERPRETER_ROOM_WORDS 640
 #define LASTING_BUCKETS(rule_buckets) (2 * (rule_buckets))
 #define NEW_CODE_PAUSE_NS 10000000ULL
+// When the recorder looks again after a sample that begins one.
+#define END_OF_PAUSE_NS(time_ns) ((time_ns) + 2 * NEW_CODE_PAUSE_NS)
 
 // What an interpreter's stage is told, besides the start of the native walk, and what it tells.
 struct second_stack {

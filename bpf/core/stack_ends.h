@@ -3,9 +3,6 @@
 
 #include "bpf/core/own_stacks.h"
 
-// No other mapping lies closer than this to the top of the main stack.
-#define MAIN_STACK_REACH (128ULL << 20)
-#define THREAD_STACK_REACH (64ULL << 20)
 #define SURELY_SAME_STACK (64ULL << 10)
 
 // For a stack that is not plainly the main one or a thread's. A global function, verified once.

@@ -6,6 +6,7 @@
 #include "bpf/runtime/frames.h"
 
 // Two to a cache line. The recorder sets the size: LASTING_BUCKETS.
+#ifdef __bpf__
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
@@ -13,14 +14,24 @@ struct {
     __type(value, struct known_object[2]);
 } lasting SEC(".maps");
 
+static __always_inline void* bucket_at(__u32 index) {
+    return bpf_map_lookup_elem(&lasting, &index);
+}
+#else
+_Static_assert(sizeof(struct known_object[2]) == LASTING_BUCKET_WORDS * sizeof(__u64), "");
+
+static __always_inline void* bucket_at(__u32 index) {
+    return &this_host->lasting[(__u64)index * LASTING_BUCKET_WORDS];
+}
+#endif
+
 static __always_inline __u64 era_of_program(const struct sample* sample, __u64 era) {
     const struct sample_header* header = &sample->header;
     return mix(mix(header->start_time, (__u64)header->pid << 32 | header->exec_id), era) | 1;
 }
 
 static __always_inline volatile struct known_object* find_bucket(__u64 key) {
-    __u32 index = key & (LASTING_BUCKETS(config.rule_bucket_mask + 1) - 1);
-    return bpf_map_lookup_elem(&lasting, &index);
+    return bucket_at(key & (LASTING_BUCKETS(config.rule_bucket_mask + 1) - 1));
 }
 
 // CPUs share the table without a lock. The key is stored mixed with the rest, so an entry that is
@@ -44,12 +55,19 @@ static __always_inline bool recall(__u64 era, __u64 address, struct known_object
     return bucket && (take_if_sealed(key, bucket, found) || take_if_sealed(key, bucket + 1, found));
 }
 
+static __always_inline void store_entry(struct known_object* entry, __u64 sealed_key,
+                                        const struct known_object* object) {
+    store_for_later(&entry->key, sealed_key);
+    store_for_later(&entry->word, object->word);
+    store_for_later(&entry->print, object->print);
+    store_for_later(&entry->instructions, object->instructions);
+}
+
 static __always_inline void keep(__u64 era, __u64 address, const struct known_object* object) {
     __u64 key = mix(era, address);
     struct known_object* bucket = era ? (struct known_object*)find_bucket(key) : NULL;
     if (bucket) {
-        bucket[1] = bucket[0];
-        bucket[0] = *object;
-        bucket[0].key = seal(key, object);
+        store_entry(bucket + 1, bucket->key, bucket);
+        store_entry(bucket, seal(key, object), object);
     }
 }

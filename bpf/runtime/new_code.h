@@ -6,7 +6,7 @@
 
 // Tags of what samples have shown. One that is pushed out is only shown again.
 #define SHOWN_BUCKETS 8192
-__u64 shown[SHOWN_BUCKETS];
+static __u64 shown[SHOWN_BUCKETS];
 
 static __always_inline bool is_first_showing(struct sample* sample, __u64 word, __u64 print) {
     __u64 hash = mix(word ^ sample->header.start_time, print);
@@ -18,7 +18,7 @@ static __always_inline bool is_first_showing(struct sample* sample, __u64 word, 
     if ((lanes - 0x0001000100010001ULL) & ~lanes & 0x8000800080008000ULL) {
         return false;
     }
-    *bucket = tags << 16 | tag;
+    store_for_later(bucket, tags << 16 | tag);
     return true;
 }
 

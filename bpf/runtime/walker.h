@@ -1,7 +1,7 @@
 // The stage that walks a second stack. An interpreter's object includes this and defines the two
 // functions below. The recorder loads it for each event once a process needs it, as that event's
 // type of program. It reads no kernel struct, so for ticks it loads without the kernel's type
-// information.
+// information. For the perf backend the same source is compiled as a function of the recorder.
 #pragma once
 
 #include "bpf/runtime/new_code.h"
@@ -15,9 +15,9 @@ static void add_code_memory(struct sample* sample, __u64 address);
 // wanted may wait for this share of the program's age, which is all that its exit can take.
 #define AGE_PER_WAIT 32
 
-__u64 last_wake_up_ns;
-__u64 quiet_until_ns;
-__u8 is_waiting;
+static __u64 last_wake_up_ns;
+static __u64 quiet_until_ns;
+static __u8 is_waiting;
 
 // After two wake-ups in a row the recorder looks again by itself, and is left alone until then.
 static __always_inline __u8 wake_up_flags(const struct sample_header* header, __u32 needs) {
@@ -44,12 +44,7 @@ static long add_new_code(__u64 index, struct sample** context) {
     return 0;
 }
 
-SEC("perf_event")
-int walk_interpreter(void* context) {
-    struct sample* sample = this_cpu_sample();
-    if (!sample) {
-        return 0;
-    }
+static __always_inline void walk_second_stack(struct sample* sample) {
     struct interpreter_walk* walk = walk_of(sample);
     __u64 first_word = sample->word_count;
     sample->second_stack.gap_address = sample->second_stack.gap_end = 0;
@@ -62,6 +57,21 @@ int walk_interpreter(void* context) {
     bpf_loop(walk->new_codes < MOST_NEW_CODES ? walk->new_codes : MOST_NEW_CODES, add_new_code,
              &sample, 0);
     sample->header.flags |= wake_up_flags(&sample->header, walk->needs);
-    go_to_last_stage(context, sample);
+}
+
+#ifdef __bpf__
+SEC("perf_event")
+int walk_interpreter(void* context) {
+    struct sample* sample = this_cpu_sample();
+    if (sample) {
+        walk_second_stack(sample);
+        go_to_last_stage(context, sample);
+    }
     return 0;
 }
+#else
+void WALKER_FUNCTION(struct walker_host* host) {
+    this_host = host;
+    walk_second_stack(host->sample);
+}
+#endif
