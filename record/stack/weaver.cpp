@@ -54,20 +54,12 @@ Ending Weaver::weave(const PlacedEvent& event, const LoadedRuntime& loaded,
         return loops_.frames.size() > idle_loops ? Ending::kNoUnwindData : Ending::kComplete;
     }
     interpreted_ = {.frames = std::move(interpreted_.frames),
-                    .is_whole = raw.interpreter_ending == Ending::kComplete};
+                    .is_whole = raw.interpreter_ending == Ending::kComplete,
+                    .native = {user_frames, loops_.frames, stack.ending == Ending::kComplete}};
     interpreted_.frames.clear();
-    const auto under_loops =
-        loops_.frames.empty() ? user_frames : user_frames.first(loops_.frames[0]);
-    interpreted_.native = {
-        .loops = loops_.frames.size(),
-        .is_whole = stack.ending == Ending::kComplete,
-        .first_loop_runs_jit =
-            !loops_.frames.empty() && !under_loops.empty() && is_jit_code(under_loops.back()),
-        .may_call_loop = std::ranges::any_of(under_loops, [&](const UserFrame& frame) {
-            return runs(loaded, loaded.instance->interpreter()->loop_code().callers, frame);
-        })};
     loaded.instance->interpreter()->name_frames(
-        raw.interpreter_words, std::ranges::any_of(under_loops, is_jit_code), interpreted_);
+        raw.interpreter_words, std::ranges::any_of(interpreted_.native.under(0), is_jit_code),
+        interpreted_);
     pair_frames(loops_, interpreted_, loaded.runtime->language, stack.native, stack.ending,
                 stack.interpreted);
     if (interpreted_.hides_compiled_code) {

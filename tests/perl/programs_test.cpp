@@ -42,6 +42,10 @@ TEST_F(PerlPrograms, AnEmbeddedPerlShowsOnlyOnTheThreadThatRunsIt) {
     EXPECT_GT(recording.count(called + R"(\(eval\);main::work)"), 80);
     EXPECT_GT(recording.count(";bystander"), 200);
     EXPECT_TRUE(recording.all(";main::work", called, 160));
+    const Recording cut = record("erecord -F 999 --max-depth 2 -- ./host");
+    EXPECT_GT(cut.count(";main::work"), 80);
+    EXPECT_GT(cut.count(";bystander"), 200);
+    EXPECT_EQ(cut.count(R"(;(main::work|\(eval\));.*bystander)"), 0) << cut.show("bystander");
 }
 
 TEST_F(PerlPrograms, OneThatCannotBeReadGetsItsNativeStackAndAWarning) {

@@ -19,6 +19,17 @@ TEST_F(PhpBuilds, IsFoundUnderAnotherName) {
     EXPECT_GT(recording.count(R"(^shop;\{main\};count_up$)"), 50) << recording.show();
 }
 
+TEST_F(PhpBuilds, IsReadInAProgramThatHoldsItsVariables) {
+    REQUIRE(std::filesystem::exists("/usr/lib/libphp8.2.so"), "libphp8.2-embed");
+    must("gcc -o host " + kPhpPrograms + "embeds_php.c -lphp8.2");
+    ASSERT_THAT(must("readelf -rW host"), ::testing::ContainsRegex("_COPY[^\n]*executor_globals"));
+    const Recording recording = record(R"(erecord -F 999 -- ./host '
+        function total() { for ($n = 0; $n < 50000000; $n++); }
+        usleep(300000);
+        total();')");
+    EXPECT_GT(recording.count(R"(;main;.*;execute_ex;\{main\};total)"), 20) << recording.show();
+}
+
 TEST_F(PhpBuilds, SaysWhichItCannotRead) {
     for (const auto& [flags, words] : std::map<std::string, std::string>{
              {R"(-DVERSION='"7.3.33"' -DBUILD='"NTS"')", "PHP 7.3.33"},
@@ -47,6 +58,15 @@ TEST_F(PhpBuilds, GivesNoFramesToAThreadThatRunsNone) {
     }
 }
 
+// The callback's loop has no frames, but no count of loops shows that.
+TEST_F(PhpBuilds, GivesACallbacksLoopNoFramesOfItsCallersInACutStack) {
+    const Recording recording = record("erecord -F 999 --max-depth 7 -- " + kDebianPhp + " -n " +
+                                       kPhpPrograms + "clean_ups.php 200");
+    EXPECT_GT(recording.count(";unfinished;spin"), 20);
+    const std::string shifted = R"(;zend_call_function;execute_ex;\{main\})";
+    EXPECT_EQ(recording.count(shifted), 0) << recording.show(shifted);
+}
+
 TEST_F(PhpBuilds, KeepsTheInnermostFramesOfACutStack) {
     const Recording recording = record("erecord -F 999 --max-depth 4 -- " + kDebianPhp + " -n " +
                                            kPhpPrograms + "backtraces.php >/dev/null",
@@ -56,6 +76,28 @@ TEST_F(PhpBuilds, KeepsTheInnermostFramesOfACutStack) {
     // The generators in between are not known, so the outer ones must not take their place.
     EXPECT_TRUE(recording.all(";Shop.inner;Shop.spin$",
                               R"((\[truncated\]|Shop.middle);Shop.inner;Shop.spin$)", 3));
+}
+
+TEST_F(PhpBuilds, CallsOnlyTheOutermostScriptMain) {
+    sandbox_.write("cart.php", "<?php for ($n = 0; $n < 20000000; $n++);");
+    sandbox_.write("shop.php", "<?php include 'cart.php';");
+    sandbox_.write("loads.php", "<?php spl_autoload('cart');");
+    const auto count_named = [&](const std::string& options, const std::string& script,
+                                 const std::string& name) {
+        record(fmt::format("erecord -F 999 {} -- {} -n {}", options, kDebianPhp, script));
+        uint64_t named = 0;
+        for (const auto& [backtrace, count] : backtraces()) {
+            if (const std::string leaf = split(backtrace, ';').back();
+                leaf.find("cart.php") != std::string::npos) {
+                EXPECT_THAT(leaf, ::testing::StartsWith(name + "|"));
+                named += count;
+            }
+        }
+        return named;
+    };
+    EXPECT_GT(count_named("--max-depth 1", "cart.php", "{main}"), 5);
+    EXPECT_GT(count_named("--max-depth 1", "shop.php", "{script}"), 5);
+    EXPECT_GT(count_named("", "loads.php", "{script}"), 5);
 }
 
 }  // namespace

@@ -78,11 +78,15 @@ static __always_inline __u64 file_unless_in_doubt(const struct perl_walk* perl) 
 // left. `goto` and exceptions change contexts without changing the statement.
 __noinline __u64 judge_leaf(__u64 code, __u64 statement_of_caller, __u64 depth_before) {
     struct sample* sample = this_cpu_sample();
-    if (!sample || !read_perl_code(code)) {
+    if (!sample || !code) {
         return NOT_BEGUN;
     }
-    const __u64* body = walk_of(sample)->object;
     __u64 statement = perl_of(sample)->place.statement;
+    // It is shown as unknown, so it needs no file.
+    if (!read_perl_code(code)) {
+        return statement != statement_of_caller ? 0 : NOT_BEGUN;
+    }
+    const __u64* body = walk_of(sample)->object;
     bool is_own = !CODE_IS_XSUB(body) && are_of_one_sub(statement, body[CODE_ROOT]);
     if (statement != statement_of_caller) {
         return is_own ? AT_PLACE : body[CODE_FILE];

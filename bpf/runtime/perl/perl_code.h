@@ -36,7 +36,7 @@ __noinline int read_perl_code(__u64 code) {
 // Its length with the final zero, or less than 1.
 static __always_inline long read_perl_text(struct sample* sample, __u64 address) {
     struct perl_walk* perl = perl_of(sample);
-    return bpf_probe_read_user_str(perl->text, sizeof(perl->text), (void*)address);
+    return read_user_text(perl->text, sizeof(perl->text), address);
 }
 
 // 0 where it cannot be read.

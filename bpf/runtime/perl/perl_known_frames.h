@@ -74,7 +74,8 @@ static __always_inline bool recall_frame(struct sample* sample, __u64 code,
 
 static __always_inline void keep_frame(struct sample* sample, __u64 key, __u64 word, __u64 print,
                                        __u64 third_word, __u64 line) {
-    if (line <= MOST_KNOWN_LINE) {
+    // A later sample may find a line that is missing.
+    if (line != 0 && line <= MOST_KNOWN_LINE) {
         word = line << ADDRESS_BITS | ADDRESS_OF(word) |
                (word & FRAME_IS_LEXICAL ? KNOWN_AS_LEXICAL : 0);
         keep(perl_of(sample)->era, key,

@@ -9,6 +9,9 @@
 #define MOST_OPS_PER_STATEMENT 2048
 #define MOST_OPS_PER_SAMPLE (2 * MOST_OPS_PER_STATEMENT)
 
+// A search that was put off may succeed in another sample.
+enum { SEARCH_TOO_LARGE, SEARCH_PUT_OFF, SEARCH_FOUND, SEARCH_ABSENT };
+
 static __always_inline bool is_op_of_place(struct sample* sample, __u64 address, const __u64* op) {
     const struct perl_place* place = &perl_of(sample)->place;
     return place->is_return
@@ -20,20 +23,28 @@ static long search_op(__u64 index, struct sample** context) {
     struct sample* sample = *context;
     struct op_search* search = &perl_of(sample)->search;
     __u64* op = walk_of(sample)->table;
-    perl_of(sample)->ops_left--;
-    if (!read_op(op, search->op)) {
+    if (!perl_of(sample)->ops_left || !read_op(op, search->op)) {
+        search->outcome = SEARCH_PUT_OFF;
         return STEP_DONE;
     }
+    perl_of(sample)->ops_left--;
     __u64 sibling = search->is_below_top ? OP_NEXT_SIBLING(op) : 0;
     if (search->is_below_top && OP_TYPE(op) == PERL_NULL_OP &&
         counted_type(sample, op[OP_TARGET]) == PERL_NEXTSTATE) {
         search->line = STATEMENT_LINE(op);
     }
     search->is_below_top = true;
-    search->is_found = is_op_of_place(sample, search->op, op);
+    if (is_op_of_place(sample, search->op, op)) {
+        search->outcome = SEARCH_FOUND;
+        return STEP_DONE;
+    }
     __u64 child = OP_FIRST_CHILD(op);
     __u32 open = search->open;
-    if (search->is_found || open >= MOST_OPEN_OPS || !(child || sibling || open)) {
+    if (open >= MOST_OPEN_OPS) {
+        return STEP_DONE;
+    }
+    if (!(child || sibling || open)) {
+        search->outcome = SEARCH_ABSENT;
         return STEP_DONE;
     }
     search->op = child ?: sibling;
@@ -50,7 +61,7 @@ static long search_op(__u64 index, struct sample** context) {
 }
 
 // Of the walk's place, whose statement has that tree and line. `print` tells the statement from
-// others that had its address. Where the search fails, the statement's line is still a true one.
+// others that had its address. 0 where the search does not come to an end.
 __noinline __u64 find_perl_line(__u64 tree, __u64 line, __u64 print) {
     struct sample* sample = this_cpu_sample();
     if (!sample || !tree || !perl_of(sample)->place.op) {
@@ -63,15 +74,19 @@ __noinline __u64 find_perl_line(__u64 tree, __u64 line, __u64 print) {
     if (recall(era, key, &known)) {
         return known.word;
     }
-    if (perl->ops_left < MOST_OPS_PER_STATEMENT) {
-        return line;
-    }
     struct op_search* search = &perl->search;
     search->op = tree;
     search->line = line;
-    search->open = search->is_below_top = search->is_found = 0;
+    search->open = search->is_below_top = 0;
+    search->outcome = SEARCH_TOO_LARGE;
     bpf_loop(MOST_OPS_PER_STATEMENT, search_op, &sample, 0);
-    known = (struct known_object){.word = search->is_found ? search->line : line};
+    __u32 outcome = search->outcome;
+    if (outcome == SEARCH_PUT_OFF) {
+        return 0;
+    }
+    known = (struct known_object){.word = outcome == SEARCH_FOUND    ? search->line
+                                          : outcome == SEARCH_ABSENT ? line
+                                                                     : 0};
     keep(era, key, &known);
     return known.word;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/runtime/frames.h"
+#include "bpf/runtime/variables.h"
 #include "record/stack/runtime/perl/perl_names.h"
 
 #define GLIBC_KEYS_PER_BLOCK 32
@@ -24,7 +25,7 @@ struct op_search {
     __u64 siblings[MOST_OPEN_OPS];
     __u32 lines[MOST_OPEN_OPS];
     __u32 is_below_top;
-    __u32 is_found;
+    __u32 outcome;
 };
 
 struct perl_walk {
@@ -71,8 +72,7 @@ static __always_inline bool is_threaded(const struct sample* sample) {
 }
 
 static __always_inline __u64 address_of_global(const struct sample* sample, __u32 global) {
-    __u64 address = layout_of(sample)->load_bias + (global & ~PERL_GLOBAL_IS_INDIRECT);
-    return global & PERL_GLOBAL_IS_INDIRECT ? read_word(address) : address;
+    return address_of_variable(layout_of(sample)->load_bias + global);
 }
 
 __noinline __u64 read_perl_variable(__u64 variable) {
@@ -121,7 +121,8 @@ __noinline int find_perl_interpreter(void) {
         held = read_value_of_key(sample->second_stack.thread_pointer, key);
     }
     struct perl_walk* perl = perl_of(sample);
-    perl->leaf_flags = 0;
+    // A stack whose end is unknown may lie just below that of the thread that runs Perl.
+    perl->leaf_flags = sample->walk.stack_end ? 0 : FRAME_MAY_BE_OF_OTHER_THREAD;
     __u64 buffer = read_buffer_of(sample, held);
     if (is_on_own_stack(sample, buffer)) {
         return true;

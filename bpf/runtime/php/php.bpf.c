@@ -51,7 +51,7 @@ static __always_inline __u64 find_instruction(struct sample* sample, bool is_run
     __u64 first = ADDRESS_OF(code->instructions);
     __u64 bytes = LENGTH_OF(code) * PHP_INSTRUCTION_BYTES;
     __u64 address = php->call[CALL_INSTRUCTION];
-    __u64 thrower = layout_of(sample)->thrower;
+    __u64 thrower = php->executor_globals + layout_of(sample)->thrower;
     if (is_running && php->instruction_register - first < bytes) {
         address = php->instruction_register;
     } else if (address - thrower <= UNWINDING_INSTRUCTIONS * PHP_INSTRUCTION_BYTES) {
@@ -72,8 +72,8 @@ static __always_inline bool push_frameless_call(struct sample* sample, __u64 fra
     if (read_type(frame + (__u32)php->instruction[INSTRUCTION_RESULT]) != VALUE_IS_NULL) {
         return true;
     }
-    __u64 function =
-        read_word(read_word(table) + PHP_EXTENDED_VALUE(php->instruction) * sizeof(__u64));
+    __u64 functions = read_word(address_of_variable(table));
+    __u64 function = read_word(functions + PHP_EXTENDED_VALUE(php->instruction) * sizeof(__u64));
     // For an extension that observes calls, PHP makes a real frame.
     const struct known_object* code =
         function != php->callee ? find_function(sample, function) : NULL;
@@ -116,7 +116,7 @@ __noinline int push_call(__u64 frame, __u64 flags) {
         php->leaf_flags |= FRAME_MAY_HAVE_IDLE_LOOP;
     }
     // A call starts past the instructions that would receive its arguments.
-    if (is_leaf && flags & FRAME_IS_ENTRY &&
+    if (is_leaf && flags & (FRAME_IS_ENTRY | FRAME_DELEGATES) &&
         (php->call[CALL_INFO] & CALL_IS_GENERATOR || !instruction ||
          index <= php->call[CALL_INFO] >> 32)) {
         php->leaf_flags |= FRAME_MAY_LACK_LOOP;
@@ -139,22 +139,26 @@ __noinline int push_call(__u64 frame, __u64 flags) {
                                                               : end_walk(sample, WALK_TRUNCATED);
 }
 
+static __always_inline void go_to_generator(struct sample* sample, __u64 generator) {
+    struct php_walk* php = php_of(sample);
+    php->generator = generator;
+    php->waiting_frame = generator && generator != php->running_generator
+                             ? read_word(generator + layout_of(sample)->generator_frame)
+                             : 0;
+}
+
 // The generators that wait in `yield from` are not in the chain of frames. A placeholder stands for
 // them, inside the outermost one, and each of them points to the next.
 static __always_inline enum step walk_generator(struct sample* sample) {
     struct php_walk* php = php_of(sample);
-    __u64 frame = read_word(php->generator + layout_of(sample)->generator_frame);
-    if (frame == php->running_frame) {
-        php->generator = 0;
-        return STEP_ON;
-    }
-    php->generator = read_word(php->generator + layout_of(sample)->generator_parent);
-    // The innermost one has just finished.
-    if (!frame) {
-        php->generator = 0;
-        return STEP_ON;
-    }
-    return read_call(frame) ? push_call(frame, FRAME_DELEGATES) : end_walk(sample, WALK_BAD_FRAME);
+    __u64 frame = php->waiting_frame;
+    go_to_generator(sample, read_word(php->generator + layout_of(sample)->generator_parent));
+    // The innermost one leaves the chain before it frees its variables.
+    bool is_left_alone =
+        !php->waiting_frame && (!php->generator || php->generator != php->running_generator);
+    return read_call(frame)
+               ? push_call(frame, FRAME_DELEGATES | (is_left_alone ? FRAME_IS_ENTRY : 0))
+               : end_walk(sample, WALK_BAD_FRAME);
 }
 
 __noinline int step_php(void) {
@@ -165,24 +169,24 @@ __noinline int step_php(void) {
     struct interpreter_walk* walk = walk_of(sample);
     struct php_walk* php = php_of(sample);
     __u64 frame = walk->frame;
-    if (php->generator) {
+    if (php->waiting_frame) {
         return walk_generator(sample);
     }
     if (!frame) {
         return end_walk(sample, WALK_COMPLETE);
     }
-    bool is_after_generator = php->call[CALL_INFO] & CALL_IS_GENERATOR;
     if (!read_call(frame)) {
         return end_walk(sample, WALK_BAD_FRAME);
     }
     walk->frame = php->call[CALL_CALLER];
     if (php->call[CALL_FUNCTION]) {
-        php->running_frame = frame;
+        php->running_generator =
+            php->call[CALL_INFO] & CALL_IS_GENERATOR ? php->call[CALL_GENERATOR] : 0;
         return push_call(frame, 0);
     }
     // Before 8.1, C code that calls a function may put an empty frame between.
-    if (is_after_generator && frame - php->call[CALL_THIS] < MOST_GENERATOR_BYTES) {
-        php->generator = php->call[CALL_THIS];
+    if (frame - php->call[CALL_THIS] < MOST_GENERATOR_BYTES) {
+        go_to_generator(sample, php->call[CALL_THIS]);
     }
     return STEP_ON;
 }
@@ -191,13 +195,10 @@ static long php_step(__u64 index, void* unused) {
     return step_php() == STEP_ON ? STEP_ON : STEP_DONE;
 }
 
-// By their place, since naming a field would need the kernel's type information.
 static __always_inline void read_registers(struct sample* sample) {
     const struct php_layout* layout = layout_of(sample);
     struct php_walk* php = php_of(sample);
-    long saved = bpf_task_pt_regs(bpf_get_current_task_btf());
-    bpf_probe_read_kernel(php->registers, sizeof(php->registers),
-                          (void*)(saved + layout->first_preserved_register * sizeof(__u64)));
+    read_saved_registers(php->registers, layout->first_preserved_register, PRESERVED_REGISTERS);
     php->frame_register = php->instruction_register = 0;
     for (int i = 0; i < PRESERVED_REGISTERS; i++) {
         php->frame_register |= i == layout->frame_register ? php->registers[i] : 0;
@@ -232,7 +233,8 @@ static __always_inline bool may_be_unlinked(struct sample* sample, __u64 frame) 
 
 static __always_inline void add_frames(struct sample* sample) {
     struct php_walk* php = php_of(sample);
-    walk_of(sample)->frame = read_word(layout_of(sample)->current_frame);
+    php->executor_globals = address_of_variable(layout_of(sample)->executor_globals);
+    walk_of(sample)->frame = read_word(php->executor_globals + layout_of(sample)->current_frame);
     read_registers(sample);
     if (may_be_unlinked(sample, walk_of(sample)->frame)) {
         end_walk(sample, WALK_BAD_FRAME);
@@ -240,8 +242,8 @@ static __always_inline void add_frames(struct sample* sample) {
     }
     php->leaf_flags = sample->header.tid != sample->header.pid ? FRAME_ON_OTHER_THREAD : 0;
     php->era = read_request_era(sample);
-    php->generator = php->callee = php->call[CALL_INFO] = 0;
+    php->waiting_frame = php->running_generator = php->callee = 0;
     sample->header.interpreter_ending = WALK_TRUNCATED;
-    // A step may also pass an empty frame, or end a chain of generators.
+    // A step may also pass an empty frame or a placeholder.
     bpf_loop(3 * config.max_depth + 1, php_step, NULL, 0);
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/runtime/lasting_objects.h"
 #include "bpf/runtime/php/php_walk.h"
+#include "bpf/runtime/variables.h"
 #include "bpf/runtime/walker.h"
 
 // Of a function's slot: `word` is its last line over its count of instructions, and `instructions`
@@ -95,7 +96,8 @@ static __always_inline bool show_function(struct sample* sample, __u64 address, 
 // A function with a name, its class and its texts all live until the request ends. The time is 0
 // from the start of a request until PHP is asked for it, which most servers do at once.
 static __always_inline __u64 read_request_era(struct sample* sample) {
-    __u64 time = read_word(layout_of(sample)->request_time);
+    const struct php_layout* layout = layout_of(sample);
+    __u64 time = read_word(address_of_variable(layout->sapi_globals) + layout->request_time);
     return time ? era_of_program(sample, time) : 0;
 }
 

@@ -16,6 +16,7 @@ enum {
 };
 
 struct php_walk {
+    __u64 executor_globals;
     // For lasting_objects.h.
     __u64 era;
     // Of the user's registers. The loop keeps its frame and its instruction in two of them.
@@ -24,9 +25,11 @@ struct php_walk {
     __u64 instruction_register;
     // For the first frame that is pushed.
     __u64 leaf_flags;
-    // The next generator of a `yield from` chain, or 0, and the frame that ends the chain.
+    // The next generator of a `yield from` chain, and its frame, which is 0 unless it waits.
     __u64 generator;
-    __u64 running_frame;
+    __u64 waiting_frame;
+    // That of the last frame of the chain of frames, or 0.
+    __u64 running_generator;
     // The frame at hand, its instruction, and the function of the frame before.
     __u64 call[CALL_WORDS];
     __u64 instruction[INSTRUCTION_WORDS];

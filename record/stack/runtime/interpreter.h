@@ -20,15 +20,19 @@ struct InterpretedFrame {
     bool is_entry = false;
 };
 
-// What the native stack shows, for an interpreter that matches its frames to the loops by itself.
-struct NativeOutline {
-    // How many calls of the loop it has.
-    size_t loops = 0;
+// For an interpreter that matches its frames to the loops by itself.
+struct NativeStack {
+    // Leaf first.
+    std::span<const UserFrame> frames;
+    // For each call of the loop, the index of its frame.
+    std::span<const size_t> loops;
     bool is_whole = false;
-    // JIT code is the very next frame after the innermost loop.
-    bool first_loop_runs_jit = false;
-    // One of LoopCode::callers runs under the innermost loop.
-    bool may_call_loop = false;
+
+    // What that loop has called, as far as the next loop. Without any loop, all frames.
+    std::span<const UserFrame> under(size_t loop) const {
+        return frames.first(loops.empty() ? frames.size() : loops[loop])
+            .subspan(loop == 0 ? 0 : loops[loop - 1] + 1);
+    }
 };
 
 struct InterpretedStack {
@@ -55,7 +59,7 @@ struct InterpretedStack {
     // Which loop runs which frames cannot be told.
     bool is_order_unknown = false;
     // This comes in, as `is_whole` does.
-    NativeOutline native;
+    NativeStack native;
 };
 
 // The native functions that run an interpreter's frames, at link-time addresses.

@@ -11,7 +11,7 @@
 #include "format/elf/unwind_ranges.h"
 #include "record/stack/runtime/elf_functions.h"
 #include "record/stack/runtime/perl/perl_versions.h"
-#include "record/stack/runtime/perl/relocations.h"
+#include "record/stack/runtime/relocations.h"
 #include "record/stack/unwind/row_source.h"
 
 namespace erecord {
@@ -46,9 +46,7 @@ perl_layout threaded_layout(const PerlVersion& version) {
 
 // As perl_layout holds it, or 0.
 uint32_t find_global(const ecap::ElfView& elf, std::string_view name) {
-    const uint64_t address = range_of(find_export(elf, name)).start;
-    const uint64_t pointer = address != 0 ? find_pointer_to(elf, address) : 0;
-    const uint64_t global = pointer != 0 ? pointer | PERL_GLOBAL_IS_INDIRECT : address;
+    const uint64_t global = find_variable(elf, name);
     return global <= UINT32_MAX ? global : 0;
 }
 

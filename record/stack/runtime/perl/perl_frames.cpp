@@ -80,6 +80,11 @@ public:
     // From the leaf, as BPF went: of several copies of a file's name, it brings the first along.
     void name_frames(std::span<const uint64_t> words, bool /*is_in_jit_code*/,
                      InterpretedStack& stack) override {
+        // Without a loop, nothing shows that the frames are this thread's.
+        if (!words.empty() && words[0] & FRAME_MAY_BE_OF_OTHER_THREAD &&
+            stack.native.loops.empty()) {
+            return;
+        }
         for (size_t depth = 0; depth < words.size() / WORDS_PER_PERL_FRAME; ++depth) {
             const PerlFrame frame = frame_at(words, depth);
             stack.frames.push_back({frame.has(FRAME_IS_HIDDEN) ? nullptr : name(frame)});

@@ -16,9 +16,6 @@ enum perl_variable {
     PERL_VARIABLES
 };
 
-// Added to the address of a global: it is that of a word which points at the global.
-#define PERL_GLOBAL_IS_INDIRECT 1U
-
 struct perl_layout {
     __u64 load_bias : ADDRESS_BITS;
     // The type of the op that calls a sub. The types in `perl_op_type` are counted from it.
@@ -27,7 +24,8 @@ struct perl_layout {
     __u64 slab_header_bytes : 7;
     // A package keeps its name after its hash's body, rather than after its buckets.
     __u64 has_names_in_body : 1;
-    // In a threaded build, offsets in the thread's interpreter. Otherwise globals.
+    // In a threaded build, offsets in the thread's interpreter. Otherwise globals, as
+    // `find_variable` gives them.
     __u32 variables[PERL_VARIABLES];
     // Globals of a threaded build, or 0: the pthread key of interpreters, and the first of them.
     __u32 thread_key;

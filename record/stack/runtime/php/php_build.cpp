@@ -9,6 +9,8 @@
 
 #include "format/elf/elf_view.h"
 #include "record/stack/runtime/php/php_versions.h"
+#include "record/stack/runtime/ports.h"
+#include "record/stack/runtime/relocations.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/row_source.h"
 
@@ -55,16 +57,17 @@ std::shared_ptr<PhpBuild> read_build(const ElfCode& file, const Version& row, co
         return range_of(find_export(file.view, name));
     };
     auto build = std::make_shared<PhpBuild>(port);
-    const auto field = [&](std::string_view name, uint64_t offset) {
-        const AddressRange variable = exported(name);
-        return offset < variable.size() ? variable.start + offset : 0;
+    const auto variable = [&](std::string_view name, uint64_t last_offset) {
+        return last_offset < exported(name).size() ? find_variable(file.view, name) : 0;
     };
     const AddressRange resume = exported("zend_generator_resume");
-    build->layout = {.current_frame = field("executor_globals", row.current_frame),
-                     .thrower = field("executor_globals", row.thrower),
-                     .frameless_functions = field("zend_flf_functions", 0),
-                     .request_time = field("sapi_globals", port.request_time),
+    build->layout = {.executor_globals = variable("executor_globals", row.thrower),
+                     .sapi_globals = variable("sapi_globals", port.request_time),
+                     .frameless_functions = variable("zend_flf_functions", 0),
                      .resume_code = resume.size() << ADDRESS_BITS | resume.start,
+                     .current_frame = row.current_frame,
+                     .thrower = row.thrower,
+                     .request_time = port.request_time,
                      .function_length = row.function_length,
                      .function_instructions = row.function_instructions,
                      .function_file = row.function_file,
@@ -74,11 +77,18 @@ std::shared_ptr<PhpBuild> read_build(const ElfCode& file, const Version& row, co
                      .frame_register = port.frame_register,
                      .instruction_register = port.instruction_register};
     const ElfFunctions functions(file.view, file.arch);
-    build->loops.outer = functions.with_cold_parts(exported("execute_ex"));
-    for (const char* caller : {"zend_execute", "zend_call_function", "zend_generator_resume"}) {
-        std::ranges::copy(functions.with_cold_parts(exported(caller)),
-                          std::back_inserter(build->loops.callers));
-    }
+    const auto code_of = [&](std::initializer_list<std::string_view> names) {
+        std::vector<AddressRange> code;
+        for (const std::string_view name : names) {
+            std::ranges::copy(functions.with_cold_parts(exported(name)), std::back_inserter(code));
+        }
+        return code;
+    };
+    build->loops.outer = code_of({"execute_ex"});
+    build->loops.callers = code_of({"zend_execute", "zend_call_function", "zend_generator_resume"});
+    // Of an array, an object, a cycle, and a resource, which is an entry of a table.
+    build->freeing = code_of({"zend_array_destroy", "zend_objects_store_del",
+                              "zend_gc_collect_cycles", "zend_hash_index_del"});
     build->pass_function = exported("zend_pass_function").start;
     return build;
 }
@@ -101,13 +111,12 @@ public:
         }
         const std::string version = read_version(file.view);
         const Version* row = find_row(version);
-        const auto port =
-            std::ranges::find(ports_, &file.arch, [](const Port* known) { return &known->arch; });
+        const Port* port = find_port(ports_, file.arch);
         if (!row) {
             return {.unsupported = version.empty() ? "a PHP of unknown version" : "PHP " + version,
                     .version = version};
         }
-        if (port == ports_.end()) {
+        if (!port) {
             return {.unsupported = fmt::format("a PHP {} for another CPU", version),
                     .version = version};
         }
@@ -118,7 +127,7 @@ public:
         if (is_debug_build(file.view)) {
             return {.unsupported = "a debug build of PHP " + version, .version = version};
         }
-        return {.build = read_build(file, *row, **port), .version = version};
+        return {.build = read_build(file, *row, *port), .version = version};
     }
 
 private:

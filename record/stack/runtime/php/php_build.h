@@ -21,6 +21,8 @@ struct PhpBuild final : Build {
     const Port& port;
     php_layout layout{};
     LoopCode loops;
+    // Freeing a variable takes long, or runs PHP code, only under one of these.
+    std::vector<AddressRange> freeing;
     // What `new` calls for a class without a constructor.
     uint64_t pass_function = 0;
 };

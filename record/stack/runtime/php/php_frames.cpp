@@ -18,10 +18,14 @@
 namespace erecord::php {
 namespace {
 
+// Beside the bits of php_inclusion: nothing has called the frame.
+constexpr uint64_t kIsRoot = 1 << 5;
+
 // The code of a file or an eval is called what ran it, as in PHP's own backtraces.
 const char* name_of_script(uint64_t inclusion) {
-    constexpr const char* kKinds[] = {"eval", "include", "include_once", "require", "require_once"};
-    return std::has_single_bit(inclusion) ? kKinds[std::countr_zero(inclusion)] : "{main}";
+    constexpr const char* kKinds[] = {"eval",    "include",      "include_once",
+                                      "require", "require_once", "{main}"};
+    return std::has_single_bit(inclusion) ? kKinds[std::countr_zero(inclusion)] : "{script}";
 }
 
 // Leaf first.
@@ -35,20 +39,30 @@ std::vector<WalkedFrame> unpack(std::span<const uint64_t> words, bool is_whole) 
     for (auto end = frames.begin(); end != frames.end();) {
         const auto first = std::find_if(end, frames.end(), delegates);
         end = std::find_if_not(first, frames.end(), delegates);
-        if (first == end || first == frames.begin()) {
-            continue;
+        if (first == end) {
+            break;
         }
+        const bool is_left_alone = end[-1].has(FRAME_IS_ENTRY);
         // A run that was cut lacks its innermost generators.
-        if (end == frames.end() && !is_whole) {
+        if (end == frames.end() && !is_whole && !is_left_alone) {
             frames.erase(first, end);
             break;
         }
-        // One loop runs the innermost generator for all of them.
-        first->function |= first[-1].function & FRAME_IS_ENTRY;
-        first[-1].function &= ~FRAME_IS_ENTRY;
         std::reverse(first, end);
+        // One loop runs the innermost generator for all of them.
+        WalkedFrame& innermost = is_left_alone || first == frames.begin() ? *first : first[-1];
+        const uint64_t entry = innermost.function & FRAME_IS_ENTRY;
+        innermost.function &= ~FRAME_IS_ENTRY;
+        end[-1].function |= entry;
     }
     return frames;
+}
+
+// It is the very next frame after the innermost loop. A stack that ends before that may hide it.
+bool may_run_jit_code(const NativeStack& native) {
+    const std::span<const UserFrame> called = native.under(0);
+    return native.loops.empty() ||
+           (!called.empty() && called.back().mapping->binary->is_anonymous());
 }
 
 class Php final : public Interpreter {
@@ -63,8 +77,8 @@ public:
 
     void describe(WalkPlan& plan) const override {
         php_layout layout = build_.layout;
-        for (__u64* address : {&layout.current_frame, &layout.thrower, &layout.frameless_functions,
-                               &layout.request_time, &layout.resume_code}) {
+        for (__u64* address : {&layout.executor_globals, &layout.sapi_globals,
+                               &layout.frameless_functions, &layout.resume_code}) {
             *address += *address != 0 ? load_bias_ : 0;
         }
         plan.interpreter_layout.assign(layout);
@@ -94,22 +108,21 @@ public:
         if (frames.empty()) {
             return;
         }
-        const WalkedFrame leaf = frames.front();
-        // A native stack that ends before the first loop may hide JIT code.
-        if (stack.native.loops == 0 || stack.native.first_loop_runs_jit) {
+        // The flags of the leaf are on the frame that was pushed first.
+        const WalkedFrame leaf{.function = words[0]};
+        if (may_run_jit_code(stack.native)) {
             forget_leaf_place(frames);
         }
         name_from_root(frames, stack);
         // All threads see the frames, but only one has the loops that run them.
-        if (stack.native.loops == 0 && (stack.native.is_whole || leaf.has(FRAME_ON_OTHER_THREAD))) {
+        if (stack.native.loops.empty() &&
+            (stack.native.is_whole || leaf.has(FRAME_ON_OTHER_THREAD))) {
             stack.frames.clear();
             return;
         }
         stack.may_have_idle_loop = leaf.has(FRAME_MAY_HAVE_IDLE_LOOP);
         stack.leaf_may_await_loop = leaf.has(FRAME_MAY_LACK_LOOP);
-        if (stack.is_whole && stack.native.is_whole) {
-            match_loops(stack);
-        }
+        match_loops(build_, load_bias_, stack);
     }
 
 private:
@@ -124,7 +137,7 @@ private:
 
     void name_from_root(const std::vector<WalkedFrame>& frames, InterpretedStack& stack) {
         stack.frames.resize(frames.size());
-        uint64_t inclusion = 0;
+        uint64_t inclusion = stack.is_whole ? kIsRoot : 0;
         size_t first_resumer = frames.size();
         for (size_t depth = frames.size(); depth-- > 0;) {
             WalkedFrame frame = frames[depth];

@@ -4,16 +4,19 @@
 #include "record/stack/runtime/frame_words.h"
 
 struct php_layout {
-    // Where this process keeps its innermost frame.
-    __u64 current_frame;
-    // Where it keeps the instruction that threw last. Those that unwind a frame follow.
-    __u64 thrower;
-    // Where it keeps the table of functions that are called without a frame, or 0.
+    // Variables, as `find_variable` gives them. The last one points at the table of functions that
+    // are called without a frame, and is 0 before 8.4.
+    __u64 executor_globals;
+    __u64 sapi_globals;
     __u64 frameless_functions;
-    // Where it keeps the time at which its request began.
-    __u64 request_time;
     // The address of zend_generator_resume, under its size.
     __u64 resume_code;
+    // Offsets in executor_globals: of the innermost frame, and of the instruction that threw last.
+    // Those that unwind a frame follow that.
+    __u16 current_frame;
+    __u16 thrower;
+    // Offset in sapi_globals, of the time at which the request began.
+    __u16 request_time;
     // Offsets in a zend_op_array. Its first and last line follow the file.
     __u8 function_length;
     __u8 function_instructions;
@@ -36,7 +39,8 @@ struct php_layout {
 // covers what the function is called and no address, and one reading names all copies.
 #define WORDS_PER_PHP_FRAME 3
 
-// A generator in `yield from`. Each run of these is pushed outermost first.
+// A generator in `yield from`. Each run of these is pushed outermost first. Its last has
+// FRAME_IS_ENTRY where the generator that they wait for has returned, and has no frame any more.
 #define FRAME_DELEGATES FRAME_FIRST_OWN_FLAG
 // An internal function that has no frame of its own.
 #define FRAME_IS_FRAMELESS (FRAME_FIRST_OWN_FLAG << 1)

@@ -1,7 +1,8 @@
 #include "record/stack/runtime/php/php_loops.h"
 
 #include <algorithm>
-#include <string_view>
+#include <ranges>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -10,49 +11,79 @@ namespace {
 
 constexpr InterpretedFrame kIdleLoop{.name = nullptr, .is_entry = true};
 
-// Whether freeing a variable may have called it.
-bool is_clean_up(const InterpretedFrame& frame) {
-    constexpr std::string_view kMethods[] = {"::__destruct", "::stream_close", "::stream_flush"};
-    return frame.is_entry && frame.name && std::ranges::any_of(kMethods, [&](auto method) {
-               return frame.name->first.function.ends_with(method);
-           });
+bool has_any(std::span<const UserFrame> frames, std::span<const AddressRange> functions,
+             uint64_t load_bias) {
+    return std::ranges::any_of(frames, [&](const UserFrame& frame) {
+        return std::ranges::any_of(functions, [&](const AddressRange& function) {
+            return function.contains(frame.address - load_bias);
+        });
+    });
 }
 
-void add_idle_loop_above_clean_ups(std::vector<InterpretedFrame>& frames) {
-    std::vector<InterpretedFrame> padded;
-    for (const InterpretedFrame& frame : frames) {
-        padded.push_back(frame);
-        if (is_clean_up(frame)) {
-            padded.push_back(kIdleLoop);
-        }
+// For each loop, whether it is freeing something, which may run more PHP code.
+std::vector<bool> find_clean_ups(const PhpBuild& build, uint64_t load_bias,
+                                 const NativeStack& native) {
+    std::vector<bool> is_freeing(native.loops.size());
+    for (size_t loop = 0; loop < is_freeing.size(); ++loop) {
+        is_freeing[loop] = has_any(native.under(loop), build.freeing, load_bias);
     }
+    return is_freeing;
+}
+
+// `frames` has an entry for each loop that is not idle.
+void add_idle_loops(const std::vector<bool>& are_idle, std::vector<InterpretedFrame>& frames) {
+    std::vector<InterpretedFrame> padded;
+    auto next = frames.begin();
+    for (const bool is_idle : are_idle) {
+        if (is_idle) {
+            padded.push_back(kIdleLoop);
+            continue;
+        }
+        do {
+            padded.push_back(*next++);
+        } while (!padded.back().is_entry);
+    }
+    padded.insert(padded.end(), next, frames.end());
     frames = std::move(padded);
 }
 
 }  // namespace
 
-void match_loops(InterpretedStack& stack) {
+void match_loops(const PhpBuild& build, uint64_t load_bias, InterpretedStack& stack) {
+    if (!stack.is_whole || !stack.native.is_whole) {
+        // No count tells whether a loop that frees something has frames. Of the first one, the
+        // registers may.
+        const std::vector<bool> may_be_idle = find_clean_ups(build, load_bias, stack.native);
+        const int sure = stack.may_have_idle_loop ? 0 : 1;
+        stack.is_order_unknown =
+            std::ranges::count(may_be_idle | std::views::drop(sure), true) != 0;
+        return;
+    }
     std::vector<InterpretedFrame>& frames = stack.frames;
-    const bool may_be_idle = std::exchange(stack.may_have_idle_loop, false);
+    const bool may_first_be_idle = std::exchange(stack.may_have_idle_loop, false);
     const bool may_await = std::exchange(stack.leaf_may_await_loop, false);
-    const int64_t surplus = static_cast<int64_t>(stack.native.loops) -
+    const int64_t surplus = std::ssize(stack.native.loops) -
                             std::ranges::count(frames, true, &InterpretedFrame::is_entry);
-    const bool is_await_seen = may_await && stack.native.may_call_loop;
+    const bool is_await_seen =
+        may_await && has_any(stack.native.under(0), build.loops.callers, load_bias);
     if (surplus == 0 && !is_await_seen) {
         return;
     }
-    const int64_t clean_ups = std::ranges::count_if(frames, is_clean_up);
-    if (surplus == 0) {
-        // A loop without frames would make up for a frame without a loop.
-        stack.is_order_unknown = clean_ups != 0;
-    } else if (surplus == -1 && may_await) {
+    if (surplus == -1 && may_await) {
         // What has not begun has called none of the native frames.
         frames.erase(frames.begin(),
                      std::ranges::find(frames, true, &InterpretedFrame::is_entry) + 1);
-    } else if (surplus == 1 && clean_ups == 0) {
-        frames.insert(frames.begin(), kIdleLoop);
-    } else if (surplus == clean_ups && !may_be_idle) {
-        add_idle_loop_above_clean_ups(frames);
+        return;
+    }
+    std::vector<bool> may_be_idle = find_clean_ups(build, load_bias, stack.native);
+    if (surplus == 0) {
+        // A loop without frames would make up for a frame without a loop.
+        stack.is_order_unknown = std::ranges::count(may_be_idle, true) != 0;
+        return;
+    }
+    may_be_idle[0] = may_be_idle[0] || may_first_be_idle;
+    if (surplus == std::ranges::count(may_be_idle, true)) {
+        add_idle_loops(may_be_idle, frames);
     } else {
         stack.is_order_unknown = true;
     }

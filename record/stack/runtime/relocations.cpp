@@ -1,4 +1,4 @@
-#include "record/stack/runtime/perl/relocations.h"
+#include "record/stack/runtime/relocations.h"
 
 #include <elf.h>
 
@@ -6,6 +6,8 @@
 
 #include "format/base/byte_reader.h"
 #include "format/elf/elf_symbols.h"
+#include "record/stack/runtime/elf_functions.h"
+#include "record/stack/runtime/variable_place.h"
 
 namespace erecord {
 namespace {
@@ -43,12 +45,18 @@ uint64_t pointer_at(const ecap::ElfView& elf, uint64_t address) {
     return found ? found->target : ecap::ByteReader(elf.loaded_at(address)).u64();
 }
 
-uint64_t find_pointer_to(const ecap::ElfView& elf, uint64_t address) {
-    // The relocation that makes a program's copy has the copy as both place and target.
+uint64_t find_variable(const ecap::ElfView& elf, std::string_view name) {
+    const uint64_t address = range_of(find_export(elf, name)).start;
+    // A pointer anywhere else may be changed later.
+    const ecap::ElfSection* table = elf.section(".got");
+    if (address == 0 || !table) {
+        return address;
+    }
     const auto found = find_relocation(elf, [=](const Relocation& other) {
-        return other.is_by_name && other.target == address && other.place != address;
+        return other.is_by_name && other.target == address &&
+               other.place - table->address < table->size;
     });
-    return found ? found->place : 0;
+    return found ? found->place | VARIABLE_IS_INDIRECT : address;
 }
 
 }  // namespace erecord
