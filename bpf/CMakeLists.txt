@@ -40,6 +40,24 @@ add_library(bpf_objects INTERFACE)
 add_dependencies(bpf_objects bpf_skeletons)
 target_include_directories(bpf_objects SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
+# The runtimes' walkers once more, as functions of the recorder: walk_NAME.
+file(GLOB walkers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/*/*.bpf.c)
+foreach(source IN LISTS walkers)
+  cmake_path(GET source STEM name)
+  file(CONFIGURE OUTPUT ${generated}/walk_${name}.c
+       CONTENT "#define WALKER_FUNCTION walk_@name@\n#include \"@source@\"\n" @ONLY)
+  list(APPEND walker_sources ${generated}/walk_${name}.c)
+  string(APPEND walker_rows " X(${name})")
+endforeach()
+file(CONFIGURE OUTPUT ${generated}/walkers.h
+     CONTENT "#define FOR_EACH_WALKER(X)@walker_rows@\n" @ONLY)
+add_library(bpf_walkers STATIC core/in_recorder.c ${walker_sources})
+target_include_directories(bpf_walkers PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(bpf_walkers SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(bpf_walkers PRIVATE -g1 -fno-strict-aliasing -Wall -Wno-unknown-pragmas
+                       $<$<BOOL:${ERECORD_WERROR}>:-Werror>)
+set_property(GLOBAL APPEND PROPERTY ERECORD_LIBRARY_ROOMS bpf_walkers)
+
 erecord_subfolders(cpus arch)
 foreach(cpu IN LISTS cpus)
   erecord_arrows(arch/${cpu})

@@ -11,5 +11,7 @@ list(REVERSE rooms)
 list(TRANSFORM rooms REPLACE ".+" "$<TARGET_FILE:\\0>")
 target_link_libraries(erecord_static PRIVATE ${rooms} $<TARGET_FILE:capture_proto> -lprotobuf-lite
                       -lbpf -ldw -lelf -lzstd -lz)
+# It relocates itself, so packed relocations ask nothing of the machine that it runs on.
 target_link_options(erecord_static PRIVATE -static-pie LINKER:--gc-sections
+                    LINKER:-z,pack-relative-relocs
                     LINKER:-Map=${CMAKE_CURRENT_BINARY_DIR}/erecord_static.map)

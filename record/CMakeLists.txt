@@ -8,7 +8,7 @@ erecord_room(system/proc USES ${basics})
 
 set(source ${basics} format/capture record/system/proc record/source)
 erecord_room(source USES ${basics} format/capture LIBRARIES PkgConfig::zlib)
-erecord_room(source/perf USES ${source})
+erecord_room(source/perf USES ${source} bpf/arch bpf/core LIBRARIES bpf_walkers Threads::Threads)
 erecord_room(source/bpf USES ${source} record/source/perf bpf/core
              LIBRARIES bpf_objects PkgConfig::libbpf)
 erecord_subfolders(events source/bpf)

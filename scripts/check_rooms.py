@@ -73,7 +73,7 @@ def check_includes(root: Path, file: str, text: str, arrows: Arrows) -> Iterator
         if other != room and other not in arrows[room] and not is_generated:
             yield f"{file}: includes {header}, but {room} does not use {other}"
     if re.search(r'^#include [<"]bpf/', text, re.MULTILINE) and not is_below(
-            file, ("bpf", "record/source/bpf")):
+            file, ("bpf", "record/source")):
         yield f"{file}: includes from bpf/"
 
 

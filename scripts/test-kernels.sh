@@ -17,7 +17,7 @@ fi
 filter=${1:-$(sed '/^#/d' tests/kernels/chosen.txt | paste -sd:)}
 
 test_programs=("$PWD"/build/tests/{record/record_tests,kernels/guest_tests})
-tools=(bash chrt sh setpriv sqlite3 systemd-analyze taskset unshare zstd)
+tools=(bash chrt perl sh setpriv sqlite3 systemd-analyze taskset unshare zstd)
 modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
 work=$PWD/build/guests
 # A guest's clock then counts its instructions, so a busy host changes no sample count. It works well

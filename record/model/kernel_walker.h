@@ -43,9 +43,11 @@ struct RuntimeLayout {
     }
 };
 
-// What the kernel must know to walk one program's stacks.
+// What a source must know to walk one program's stacks.
 struct WalkPlan {
     uint32_t pid = 0;
+    // That of its Process.
+    uint64_t serial = 0;
     // Its identity as its events tell it; 0 before the first.
     uint64_t start_time = 0;
     uint32_t exec_id = 0;
@@ -59,15 +61,27 @@ struct WalkPlan {
     RuntimeLayout<6> interpreter_layout;
 };
 
-// The one way back: how the stack stage teaches a source that can walk stacks in the kernel.
-class KernelWalker {
+class KernelWalker;
+
+// The one way back: how the stack stage teaches a source that walks stacks at the event.
+class SourceWalker {
+public:
+    virtual ~SourceWalker() = default;
+    // False where the source does not follow that program.
+    virtual bool publish(const WalkPlan& plan) = 0;
+    // That program has ended, and its pid may be another's by now.
+    virtual void withdraw(uint32_t /*pid*/, uint64_t /*serial*/) {}
+    // Null where it walks only second stacks.
+    virtual KernelWalker* kernel() { return nullptr; }
+};
+
+// One that can walk native stacks too, in the kernel.
+class KernelWalker : public SourceWalker {
 public:
     // Teaching all of an aligned block of code costs no more than teaching one address of it.
     static constexpr uint64_t kBlockBytes = 64;
 
-    virtual ~KernelWalker() = default;
-    // False where the kernel does not follow that program.
-    virtual bool publish(const WalkPlan& plan) = 0;
+    KernelWalker* kernel() final { return this; }
     // Sets the rule for the addresses from `first` to `last`. Returns whether that was news.
     virtual bool teach(uint32_t rules_key, uint64_t first, uint64_t last,
                        const SimpleRule& rule) = 0;

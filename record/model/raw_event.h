@@ -23,8 +23,10 @@ struct RawStack {
     const StackCopy* copy = nullptr;
     bool is_32_bit = false;
 
-    // The kernel knew the process to have an interpreter, whether or not this thread was in it.
+    // The source knew the process to have an interpreter, whether or not this thread was in it.
     bool was_interpreter_walked = false;
+    // The serial of the WalkPlan that it went by, where it cannot tell that plan to be outdated.
+    uint64_t plan_serial = 0;
     // Only that runtime's folder can read them.
     std::span<const uint64_t> interpreter_words;
     Ending interpreter_ending = Ending::kComplete;

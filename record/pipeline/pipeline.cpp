@@ -17,12 +17,12 @@ constexpr size_t kBurstOfProcesses = 200;
 }  // namespace
 
 Pipeline::Pipeline(const Settings& settings, EventSource& source, ProcessFeed& feed, Host& host,
-                   KernelWalker* kernel)
+                   SourceWalker* walker)
     : source_(source),
       host_(host),
       binaries_(host),
       aggregator_(settings.start_ns, settings.keeps_times),
-      resolver_(settings.stack, host, binaries_, kernel, aggregator_, settings.start_ns),
+      resolver_(settings.stack, host, binaries_, walker, aggregator_, settings.start_ns),
       placer_(settings.process, host, feed, binaries_, resolver_, settings.start_ns),
       period_start_ns_(settings.start_ns) {}
 

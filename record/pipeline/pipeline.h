@@ -26,9 +26,9 @@ public:
         bool keeps_times = false;
     };
 
-    // What it refers to must outlive it. `kernel` is null where the source cannot walk stacks.
+    // What it refers to must outlive it. `walker` is null where the source cannot walk stacks.
     Pipeline(const Settings& settings, EventSource& source, ProcessFeed& feed, Host& host,
-             KernelWalker* kernel);
+             SourceWalker* walker);
 
     // Before the first event.
     void take_up_targets() { placer_.take_up_targets(); }

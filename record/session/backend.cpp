@@ -114,9 +114,9 @@ Backend open_safest(const Options& options, const Targets& targets, const Cpus& 
         }
         Backend backend = open_perf(options, targets, cpus, poller);
         backend.choice_warning = fmt::format(
-            "{}, so using the perf backend: it costs more, misses {}interpreter frames, and cuts "
-            "stacks at 62 KiB. For BPF, {}",
-            refusal.what(), targets.pids.empty() ? "" : "brief and set-uid processes and ",
+            "{}, so using the perf backend: it costs more, {}and cuts stacks at 62 KiB. "
+            "For BPF, {}",
+            refusal.what(), targets.pids.empty() ? "" : "misses brief and set-uid processes, ",
             refusal.hint());
         return backend;
     }

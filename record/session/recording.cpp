@@ -63,7 +63,7 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
               draw_recording_id(), options.output.flight_ns != 0),
       host_([this](uint64_t address) { return backend_.source->kernel_symbol(address); }),
       pipeline_(pipeline_settings(options, targets, backend_, start_ns_), *backend_.source,
-                *backend_.events, host_, backend_.bpf ? &backend_.bpf->walker() : nullptr),
+                *backend_.events, host_, &backend_.source->walker()),
       keeper_(targets, backend_, pipeline_),
       chunk_start_ns_(start_ns_),
       segment_start_ns_(start_ns_),
@@ -163,7 +163,8 @@ uint64_t Recording::work() {
     }
     limit_overhead(now);
     plan_nap(now);
-    return std::min({chunk_end_ns(), pipeline_.next_look_ns(now), backend_.events->next_look_ns()});
+    return std::min({chunk_end_ns(), pipeline_.next_look_ns(now), backend_.events->next_look_ns(),
+                     backend_.source->next_look_ns(now)});
 }
 
 void Recording::limit_overhead(uint64_t now) {

@@ -54,7 +54,7 @@ public:
           targets_(Targets::resolve(options, command_ ? command_->pid() : 0)),
           target_watch_(targets_.running, poller_),
           recording_(std::make_unique<Recording>(options, targets_, poller_, start_up)) {
-        poller_.watch(signals_.fd());
+        poller_.watch_signals(signals_.fd());
     }
 
     int run() {

@@ -8,6 +8,8 @@
 #include "format/capture/capture_writer.h"
 #include "record/model/event_source.h"
 #include "record/model/kernel_symbol.h"
+#include "record/model/kernel_walker.h"
+#include "record/model/mapping.h"
 #include "record/model/process_facts.h"
 
 namespace erecord {
@@ -33,6 +35,9 @@ public:
     // From now on, takes one sample in so many and counts it as that many.
     virtual void set_weight(uint32_t weight) = 0;
     virtual void stop() = 0;
+    virtual SourceWalker& walker() = 0;
+    // When to drain again, where no descriptor will say so.
+    virtual uint64_t next_look_ns(uint64_t /*now_ns*/) const { return kForever; }
     virtual SourceTotals totals() const = 0;
     virtual std::optional<KernelSymbol> kernel_symbol(uint64_t address) = 0;
 };

@@ -18,12 +18,13 @@ ecap::RuntimeUse& ProcessState::use_of(const Runtime& runtime) {
     return found != uses.end() ? *found : uses.emplace_back(runtime.description.name);
 }
 
-bool publish(KernelWalker* kernel, const Process& process) {
-    if (!kernel || process.ended_ns != kForever) {
+bool publish(SourceWalker* walker, const Process& process) {
+    if (!walker || process.ended_ns != kForever) {
         return false;
     }
     ProcessState& state = state_of(process);
     WalkPlan plan{.pid = process.pid,
+                  .serial = process.serial,
                   .start_time = process.start_time,
                   .exec_id = process.exec_id,
                   .rules_key = state.upload.rules_key,
@@ -35,7 +36,7 @@ bool publish(KernelWalker* kernel, const Process& process) {
         loaded.instance->describe(plan);
     }
     state.is_known_to_have_stage = !plan.interpreter.empty();
-    return kernel->publish(plan);
+    return walker->publish(plan);
 }
 
 }  // namespace erecord

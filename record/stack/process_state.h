@@ -49,6 +49,8 @@ struct ProcessState final : ProcessAttachment {
     std::vector<ecap::RuntimeUse> uses;
     // Its events before this were walked for an interpreter that it has unloaded.
     uint64_t unloaded_ns = 0;
+    // Its interpreter has had frames where no loop was recognised.
+    bool may_hide_loops = false;
     // Files that could not be read when they were mapped. One of them may hold a runtime.
     std::set<const Binary*> unexamined;
 
@@ -65,7 +67,7 @@ inline ProcessState& state_of(const Process& process) {
     return static_cast<ProcessState&>(*process.attachment);
 }
 
-// Tells the kernel all of that. False where it does not follow the process, or `kernel` is null.
-bool publish(KernelWalker* kernel, const Process& process);
+// Tells the source all of that. False where it does not follow the process, or `walker` is null.
+bool publish(SourceWalker* walker, const Process& process);
 
 }  // namespace erecord

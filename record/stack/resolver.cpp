@@ -30,16 +30,16 @@ ProcessDescription describe_process(const PlacedEvent& event) {
 
 }  // namespace
 
-Resolver::Resolver(Settings settings, Host& host, BinaryCache& binaries, KernelWalker* kernel,
+Resolver::Resolver(Settings settings, Host& host, BinaryCache& binaries, SourceWalker* walker,
                    NameSink& late_names, uint64_t start_ns)
     : settings_(std::move(settings)),
       host_(host),
       binaries_(binaries),
-      kernel_(kernel),
+      walker_(walker),
       tables_(binaries, [this](const Binary& file) { return settings_.registry.open_rows(file); }),
-      uploader_(settings_.unwind, kernel, start_ns),
+      uploader_(settings_.unwind, walker ? walker->kernel() : nullptr, start_ns),
       memory_(host),
-      runtimes_(settings_.registry, host, kernel, memory_, names_, warnings_),
+      runtimes_(settings_.registry, host, walker, memory_, names_, warnings_),
       runtime_frames_(memory_, names_),
       weaver_(*settings_.arch, tables_),
       perf_maps_(host, late_names, warnings_),
@@ -67,7 +67,7 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
     runtime_frames_.begin(state_of(*event.process), known);
     // The end of an exec wipes what was published during it.
     if (event.is_first && !state_of(*event.process).runtimes.empty()) {
-        publish(kernel_, *event.process);
+        publish(walker_, *event.process);
     }
     stack_.ending = walk(event);
     add_native_frames(event);
@@ -75,7 +75,7 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
     for (const LoadedRuntime& loaded : state_of(*event.process).runtimes) {
         loaded.instance->amend(state_of(*event.process).use_of(*loaded.runtime));
         if (loaded.instance->take_news()) {
-            publish(kernel_, *event.process);
+            publish(walker_, *event.process);
         }
     }
     if (!runtime_frames_.found().empty()) {
@@ -172,12 +172,14 @@ Ending Resolver::add_interpreter_frames(const PlacedEvent& event) {
     runtimes_.examine_again(event, user_frames_);
     const ProcessState& state = state_of(*event.process);
     const LoadedRuntime* interpreter = state.interpreter();
-    if (raw.was_interpreter_walked != (interpreter || state.is_known_to_have_stage) &&
+    const bool is_plan_outdated = raw.plan_serial != 0 && raw.plan_serial != event.process->serial;
+    if ((is_plan_outdated ||
+         raw.was_interpreter_walked != (interpreter || state.is_known_to_have_stage)) &&
         raw.ending != Ending::kNoUserStack) {
-        publish(kernel_, *event.process);
+        publish(walker_, *event.process);
     }
     look_again_ns_ = raw.quiet_until_ns != 0 ? raw.quiet_until_ns : look_again_ns_;
-    if (event.measured.time_ns < state.unloaded_ns) {
+    if (event.measured.time_ns < state.unloaded_ns || (interpreter && is_plan_outdated)) {
         return Ending::kMappingChanged;
     }
     if (!interpreter) {
@@ -239,6 +241,10 @@ void Resolver::add_warnings(std::vector<std::string>& warnings) const {
 
 void Resolver::on_fork(const Process& parent, Process& child) {
     runtimes_.on_fork(parent, child);
+    // The kernel passes a plan on to a child by itself.
+    if (walker_ && !walker_->kernel() && state_of(parent).is_known_to_have_stage) {
+        publish(walker_, child);
+    }
 }
 
 void Resolver::on_mapping(Process& process, const Mapping& mapping) {
@@ -250,7 +256,7 @@ void Resolver::on_mapping(Process& process, const Mapping& mapping) {
             perf_maps_.on_jit_code(process);
         }
         bool& is_known = state_of(process).is_known_to_jit;
-        is_known = is_known || publish(kernel_, process);
+        is_known = is_known || publish(walker_, process);
     }
     uploader_.on_new_code();
 }
@@ -261,6 +267,9 @@ void Resolver::on_code_replaced(Process& process) {
 
 void Resolver::on_end(Process& process) {
     perf_maps_.on_end(process);
+    if (walker_) {
+        walker_->withdraw(process.pid, process.serial);
+    }
 }
 
 void Resolver::on_kernel_change(const ProcessEvent& event) {

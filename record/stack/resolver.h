@@ -47,8 +47,8 @@ public:
         bool embeds_symbols = false;
     };
 
-    // What it refers to must outlive it. `kernel` is null where the source cannot walk stacks.
-    Resolver(Settings settings, Host& host, BinaryCache& binaries, KernelWalker* kernel,
+    // What it refers to must outlive it. `walker` is null where the source cannot walk stacks.
+    Resolver(Settings settings, Host& host, BinaryCache& binaries, SourceWalker* walker,
              NameSink& late_names, uint64_t start_ns);
 
     ResolvedEvent resolve(const PlacedEvent& event);
@@ -86,7 +86,7 @@ private:
     Settings settings_;
     Host& host_;
     BinaryCache& binaries_;
-    KernelWalker* kernel_;
+    SourceWalker* walker_;
     UnwindTables tables_;
     RuleUploader uploader_;
     TargetMemory memory_;

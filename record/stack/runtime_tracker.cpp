@@ -42,11 +42,11 @@ bool is_loaded_in(const Snapshot& snapshot, const LoadedRuntime& loaded) {
 
 }  // namespace
 
-RuntimeTracker::RuntimeTracker(const Registry& registry, Host& host, KernelWalker* kernel,
+RuntimeTracker::RuntimeTracker(const Registry& registry, Host& host, SourceWalker* walker,
                                TargetMemory& memory, NameCache& names, RuntimeWarnings& warnings)
     : registry_(registry),
       host_(host),
-      kernel_(kernel),
+      walker_(walker),
       memory_(memory),
       names_(names),
       warnings_(warnings) {}
@@ -73,7 +73,7 @@ void RuntimeTracker::on_mapping(const Process& process, const Mapping& mapping) 
     adopt_runtimes(process, mapping);
     // At each mapping, since the end of an exec wipes what was published during it.
     if (dropped != 0 || !runtimes.empty()) {
-        publish(kernel_, process);
+        publish(walker_, process);
     }
 }
 
@@ -141,18 +141,18 @@ void RuntimeTracker::adopt(const Process& process, const Mapping& mapping, const
         return;
     }
     const Runtime::Description& known = found.runtime->description;
-    const bool lacks_bpf = known.is_interpreter && !kernel_;
+    const bool lacks_walker = known.is_interpreter && !walker_;
     state_of(process).use_of(*found.runtime) = {known.name, found.recognition.version,
-                                                loaded.build && !lacks_bpf};
+                                                loaded.build && !lacks_walker};
     if (!loaded.build) {
         return warnings_.add(
             fmt::format("{} is {}, so its stacks have only native frames; erecord knows {} {}",
                         ecap::printable(mapping.binary->description().path),
                         found.recognition.unsupported, known.title, known.versions));
     }
-    if (lacks_bpf) {
+    if (lacks_walker) {
         return warnings_.add(known.title +
-                             " frames need BPF, so these stacks have only native frames");
+                             " frames were not taken, so these stacks have only native frames");
     }
     loaded.family = ++last_serial_;
     attach(process, std::move(loaded), false);

@@ -26,8 +26,8 @@ namespace erecord {
 // Finds the runtimes in what processes map, and attaches to them.
 class RuntimeTracker {
 public:
-    // What it refers to must outlive it. `kernel` may be null.
-    RuntimeTracker(const Registry& registry, Host& host, KernelWalker* kernel, TargetMemory& memory,
+    // What it refers to must outlive it. `walker` may be null.
+    RuntimeTracker(const Registry& registry, Host& host, SourceWalker* walker, TargetMemory& memory,
                    NameCache& names, RuntimeWarnings& warnings);
 
     void on_fork(const Process& parent, const Process& child);
@@ -58,7 +58,7 @@ private:
 
     const Registry& registry_;
     Host& host_;
-    KernelWalker* kernel_;
+    SourceWalker* walker_;
     TargetMemory& memory_;
     NameCache& names_;
     RuntimeWarnings& warnings_;

@@ -47,7 +47,13 @@ Ending Weaver::weave(const PlacedEvent& event, const LoadedRuntime& loaded,
     if (raw.interpreter_ending == Ending::kStackSwitch) {
         return Ending::kStackSwitch;
     }
+    ProcessState& state = state_of(*event.process);
     find_loops(*event.process, loaded, user_frames);
+    if (raw.interpreter_ending == Ending::kStackNotCopied) {
+        const bool may_have_frames = !loops_.frames.empty() || state.may_hide_loops ||
+                                     loaded.instance->interpreter()->loop_code().outer.empty();
+        return may_have_frames ? Ending::kStackNotCopied : Ending::kComplete;
+    }
     if (raw.interpreter_words.empty() && raw.interpreter_ending == Ending::kComplete) {
         // One loop may be just beginning or ending.
         const size_t idle_loops = raw.was_interpreter_walked && !loops_.first_is_busy ? 1 : 0;
@@ -62,6 +68,7 @@ Ending Weaver::weave(const PlacedEvent& event, const LoadedRuntime& loaded,
         interpreted_);
     pair_frames(loops_, interpreted_, loaded.runtime->language, stack.native, stack.ending,
                 stack.interpreted);
+    state.may_hide_loops |= loops_.frames.empty() && !stack.interpreted.empty();
     if (interpreted_.hides_compiled_code) {
         drop_compiled_code(loaded, user_frames, stack.native);
     }

@@ -13,6 +13,8 @@ namespace erecord {
 
 namespace {
 
+constexpr uint64_t kSignalDelayMs = 50;
+
 void add_to(const ecap::UniqueFd& set, int fd) {
     epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.fd = fd}};
     if (::epoll_ctl(set.get(), EPOLL_CTL_ADD, fd, &event) != 0) {
@@ -38,6 +40,25 @@ void Poller::watch_unless_napping(int fd) {
     add_to(awake_, fd);
 }
 
+void Poller::unwatch(int fd) {
+    for (const ecap::UniqueFd* set : {&awake_, &napping_}) {
+        ::epoll_ctl(set->get(), EPOLL_CTL_DEL, fd, nullptr);
+    }
+}
+
+void Poller::watch_signals(int fd) {
+    signals_ = fd;
+    poll_for_signals(polls_for_signals_);
+}
+
+void Poller::poll_for_signals(bool polls) {
+    polls_for_signals_ = polls;
+    unwatch(signals_);
+    if (!polls && signals_ >= 0) {
+        watch(signals_);
+    }
+}
+
 std::vector<int> Poller::wait_until(uint64_t deadline_ns) {
     const uint64_t now = now_ns();
     const bool is_napping = now < nap_until_ns_;
@@ -47,10 +68,14 @@ std::vector<int> Poller::wait_until(uint64_t deadline_ns) {
     epoll_event events[64];
     const int count =
         ::epoll_wait((is_napping ? napping_ : awake_).get(), events, std::size(events),
-                     static_cast<int>(std::min<uint64_t>(timeout_ms, INT_MAX)));
+                     static_cast<int>(std::min<uint64_t>(
+                         timeout_ms, polls_for_signals_ ? kSignalDelayMs : INT_MAX)));
     std::vector<int> ready(std::max(count, 0));
     for (size_t i = 0; i < ready.size(); ++i) {
         ready[i] = events[i].data.fd;
+    }
+    if (polls_for_signals_ && signals_ >= 0) {
+        ready.push_back(signals_);
     }
     return ready;
 }

@@ -15,6 +15,12 @@ public:
     void watch(int fd);
     // For a descriptor that does not wake it from a nap.
     void watch_unless_napping(int fd);
+    void unwatch(int fd);
+    // For the one signalfd.
+    void watch_signals(int fd);
+    // A signal to any of our threads wakes whoever sleeps on a signalfd. While it polls, its
+    // sleeps are brief instead, and each returns that descriptor.
+    void poll_for_signals(bool polls);
     void nap_until(uint64_t time_ns) { nap_until_ns_ = time_ns; }
     // Returns the descriptors that woke it, or none at the deadline or the end of a nap.
     std::vector<int> wait_until(uint64_t deadline_ns);
@@ -23,6 +29,8 @@ private:
     ecap::UniqueFd awake_;
     ecap::UniqueFd napping_;
     uint64_t nap_until_ns_ = 0;
+    int signals_ = -1;
+    bool polls_for_signals_ = false;
 };
 
 }  // namespace erecord

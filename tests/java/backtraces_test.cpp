@@ -47,8 +47,12 @@ TEST_P(JavaBacktraces, MatchUnderC1AndTheParallelCollector) {
     expect_own_backtraces(kOnlyC1 + "-XX:+UseParallelGC " + kCalls);
 }
 
+// As JDK 25 starts, its stack has a page that was never touched, where a perf copy ends. So the run
+// is longer, to keep the start a small part of it.
 TEST_P(JavaBacktraces, MatchUnderC2AndG1OnThePerfBackend) {
-    expect_own_backtraces(kOnlyC2 + "-XX:+UseG1GC " + kCalls, "--backend perf");
+    expect_own_backtraces(
+        kOnlyC2 + "-XX:+UseG1GC -Dsun.reflect.noInflation=true Calls 1500 $BUILD/java/calls.so",
+        "--backend perf");
 }
 
 TEST_P(JavaBacktraces, MatchUnderTheNewestCollectorWhenTheKernelWalksToo) {
@@ -114,11 +118,13 @@ TEST_P(JavaVirtualThreads, HaveTheFramesThatAreStillInTheHeap) {
     }
 }
 
-TEST_P(JavaVirtualThreads, AreMarkedWhereThePerfBackendLacksThose) {
+TEST_P(JavaVirtualThreads, HaveThoseOrAreMarkedUnderThePerfBackend) {
     const Recording recording =
         record("erecord -F 999 --backend perf -- " + java() + "-Xint Virtual 500 >printed");
     EXPECT_TRUE(recording.all(R"(Virtual\.park;Probe\.spin)",
                               R"(^[^;]+;(\[incomplete\]|java\.lang\.VirtualThread\.run);)", 50));
+    EXPECT_GT(recording.count(R"(^[^;]+;java\.lang\.VirtualThread\.run;.*Virtual\.park;Probe)"),
+              25);
 }
 
 std::vector<std::string> jdks_with_virtual_threads() {

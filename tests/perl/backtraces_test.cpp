@@ -9,7 +9,10 @@
 namespace test {
 namespace {
 
-using PerlStacks = PerlTest;
+class PerlStacks : public PerlTest {
+protected:
+    void expect_what_caller_says(const std::string& backend) const;
+};
 FOR_PERLS(PerlStacks);
 
 // `caller` does not know them. They have a package and no file.
@@ -27,8 +30,9 @@ std::string without_package(const std::string& name) {
     return name.substr(name.rfind(':') + 1);
 }
 
-TEST_P(PerlStacks, EqualWhatCallerSays) {
-    const Recording recording = record("erecord -F 999 -- " + perl("backtraces.pl >printed"));
+void PerlStacks::expect_what_caller_says(const std::string& backend) const {
+    const Recording recording =
+        record("erecord -F 999 --backend " + backend + " -- " + perl("backtraces.pl >printed"));
     const std::vector<std::string> lines = split(sandbox_.read("printed"), '\n');
     const std::set<std::string> printed(lines.begin(), lines.end());
     ASSERT_GE(printed.size(), 45);
@@ -51,6 +55,14 @@ TEST_P(PerlStacks, EqualWhatCallerSays) {
     }
     std::cout << equal << " samples equal one of " << printed.size() << " backtraces\n";
     EXPECT_TRUE(recording.all(";main::spin" + kEnd, "^[^;]+;[^[]", 200));
+}
+
+TEST_P(PerlStacks, EqualWhatCallerSays) {
+    expect_what_caller_says("bpf");
+}
+
+TEST_P(PerlStacks, EqualWhatCallerSaysWithoutBpf) {
+    expect_what_caller_says("perf");
 }
 
 // Samples meet contexts that are half pushed or half popped, and statements that lag behind them.
@@ -124,14 +136,52 @@ TEST_P(PerlStacks, NeverPlaceAnOuterUseInAnInnerFile) {
     sandbox_.write("Inner.pm", "\n\nBEGIN { my $left = 3_000_000; $left-- while $left }\n1;\n");
     sandbox_.write("uses.pl", "select undef, undef, undef, 0.3;\nrequire Outer;\n");
     must("erecord -F 999 -- " + GetParam().program + " -I. uses.pl");
-    Backtraces sampled = backtraces();
-    const auto count_with = [&](const std::string& place) {
-        return sampled[fmt::format(
+    const auto with = [](const std::string& place) {
+        return fmt::format(
             "<main>|uses.pl|2;(eval)|{0};(eval)|{0};main::BEGIN|Outer.pm|1;"
             "(eval)|Inner.pm|3;(eval)|Inner.pm|3;main::BEGIN|Inner.pm|3",
-            place)];
+            place);
     };
-    EXPECT_GT(count_with("Outer.pm|1") + count_with("|0"), 10);
+    uint64_t all = 0;
+    for (const auto& [backtrace, count] : backtraces()) {
+        if (backtrace.ends_with(";main::BEGIN|Inner.pm|3")) {
+            EXPECT_TRUE(backtrace == with("Outer.pm|1") || backtrace == with("|0"))
+                << count << " " << backtrace;
+            all += count;
+        }
+    }
+    EXPECT_GT(all, 10);
+}
+
+TEST_P(PerlStacks, HaveTheLineOfTheCallOrNone) {
+    must("erecord -F 999 -- " + perl("long_branches.pl"));
+    double all = 0;
+    double with_lines = 0;
+    for (const auto& [backtrace, count] : backtraces()) {
+        if (backtrace.find(";main::step_11|") == std::string::npos ||
+            !frames_of(backtrace).back().name.ends_with("spin")) {
+            continue;
+        }
+        int lines = 0;
+        for (const ShownFrame& frame : frames_of(backtrace)) {
+            if (frame.name.starts_with("main::step_")) {
+                EXPECT_NE(frame.line, 1) << count << " " << backtrace;
+                lines += frame.line == 2;
+            }
+        }
+        all += count;
+        with_lines += lines == 11 ? count : 0;
+    }
+    EXPECT_GT(all, 30);
+    EXPECT_GE(with_lines, all - 10);
+}
+
+TEST_P(PerlStacks, MarkAnInnermostSubThatCannotBeRead) {
+    const Recording recording =
+        record("erecord -F 999 -- " + perl("unreadable.pl"), kOnlyInterpreted);
+    EXPECT_GT(recording.count(R"(;<main>;main::outer;\[unknown Perl code\]$)"), 30)
+        << recording.show();
+    EXPECT_LE(recording.count(";main::outer$"), 2) << recording.show();
 }
 
 TEST_P(PerlStacks, ShowWhereAThreadWaits) {

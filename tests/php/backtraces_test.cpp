@@ -12,7 +12,10 @@ namespace {
 
 const std::string kInJitCode = R"(;\[PHP JIT code\])";
 
-class Php : public PhpSetupTest {};
+class Php : public PhpSetupTest {
+protected:
+    void expect_own_backtraces(const std::string& backend) const;
+};
 FOR_PHP_SETUPS(Php, PhpSetup::kPlain, PhpSetup::kOpcache, PhpSetup::kTracingJit,
                PhpSetup::kFunctionJit);
 
@@ -20,9 +23,9 @@ std::string without_last_line(const std::string& backtrace) {
     return backtrace.substr(0, backtrace.rfind('|'));
 }
 
-TEST_P(Php, StacksEqualItsOwnBacktraces) {
-    const Recording recording =
-        record("erecord -F 1999 -- " + running("backtraces.php") + " >printed");
+void Php::expect_own_backtraces(const std::string& backend) const {
+    const Recording recording = record("erecord -F 1999 --backend " + backend + " -- " +
+                                       running("backtraces.php") + " >printed");
     std::set<std::string> printed;
     std::set<std::string> unseen;
     for (const std::string& backtrace : split(sandbox_.read("printed"), '\n')) {
@@ -60,6 +63,14 @@ TEST_P(Php, StacksEqualItsOwnBacktraces) {
         << recording.show(marked + ";Shop.spin");
 }
 
+TEST_P(Php, StacksEqualItsOwnBacktraces) {
+    expect_own_backtraces("bpf");
+}
+
+TEST_P(Php, StacksEqualItsOwnBacktracesWithoutBpf) {
+    expect_own_backtraces("perf");
+}
+
 TEST_P(Php, WeavesEachFrameUnderItsOwnLoop) {
     const Recording recording = record("erecord -F 3999 -- " + running("callbacks.php 700"));
     const std::string loop = "execute_ex[^;]*;";
@@ -84,6 +95,30 @@ TEST_P(Php, WeavesEachFrameUnderItsOwnLoop) {
     const double marked = recording.count(R"(;\[incomplete\];.*(\{main\}|execute_ex))");
     std::cout << marked << " of " << in_script << " samples are marked\n";
     EXPECT_LE(marked, 0.02 * in_script) << recording.show(R"(\[incomplete\])");
+}
+
+TEST_P(Php, KeepsTheGeneratorsThatWaitForOneThatHasEnded) {
+    const Recording recording = record("erecord -F 3999 -- " + running("returns.php 200"));
+    const std::string loop = "([^;]+;)*execute_ex[^;]*;";
+    // From 8.2 on the one that has ended has no frame.
+    const std::string closing =
+        R"(;\{main\};)" + loop + "outer;middle;(inner;)?" + "([^;]+;)*zend_generator_close" + kEnd;
+    const std::string whole = R"(^[^;]+;[^\[].*;)";
+    EXPECT_TRUE(recording.all(whole + "Guard::__destruct;spin",
+                              closing + loop + "Guard::__destruct;spin", 20));
+    EXPECT_TRUE(recording.all(whole + "unfinished;spin", closing + loop + "unfinished;spin", 20));
+    EXPECT_TRUE(
+        recording.all(whole + "zend_generator_close;(.*;)?zend_array_destroy", closing, 10));
+}
+
+// The callback's loop is still there, but has no frames.
+TEST_P(Php, WeavesWhatRunsAsACallbacksVariablesAreFreed) {
+    const Recording recording = record("erecord -F 3999 -- " + running("clean_ups.php 200"));
+    const std::string loop = "([^;]+;)*execute_ex[^;]*;";
+    const std::string freeing = R"(;zend_execute;execute_ex;\{main\};array_map;)" + loop + loop;
+    for (const std::string leaf : {"Sieve::onClose;spin", "unfinished;spin"}) {
+        EXPECT_TRUE(recording.all(R"(^[^;]+;[^\[].*;)" + leaf, freeing + leaf, 20));
+    }
 }
 
 TEST_P(Php, InventsNoFrameWhileCallsBeginAndEnd) {

@@ -167,12 +167,6 @@ TEST_F(DebianPython, KeepsTheLeafEndBeyondTheLimit) {
                     .all(";spin" + kEnd, R"(^python3;\[truncated\];(dive;){48,49}spin)", 100));
 }
 
-TEST_F(DebianPython, ThePerfBackendSaysThatItsFramesNeedBpf) {
-    const Outcome outcome = run("erecord --backend perf -- " + python_ + "deep.py 3 100");
-    EXPECT_EQ(outcome.status, 0);
-    EXPECT_THAT(outcome.err, HasSubstr("Python frames need BPF"));
-}
-
 TEST_F(DebianPython, AnUnknownVersionGetsItsNativeStackAndOneWarning) {
     const Recording recording =
         record("cc -O2 -rdynamic -I$SRC -o future " + kPrograms +

@@ -47,7 +47,7 @@ public:
 
     // What only BPF can do.
 
-    KernelWalker& walker() { return walker_; }
+    KernelWalker& walker() override { return walker_; }
     // Loads an interpreter's walker before any process needs it. Throws Error.
     void load_walker(std::string_view interpreter) { walker_.stages().load(interpreter); }
     // Once sampling has begun, takes up the events that were going on already.

@@ -44,9 +44,8 @@ RawEvent to_event(const sample_header& header) {
                       .is_32_bit = (header.flags & SAMPLE_32_BIT) != 0,
                       .was_interpreter_walked = (header.flags & SAMPLE_INTERPRETED) != 0,
                       .interpreter_ending = static_cast<Ending>(header.interpreter_ending),
-                      .quiet_until_ns = header.flags & SAMPLE_BEGINS_PAUSE
-                                            ? header.time_ns + 2 * NEW_CODE_PAUSE_NS
-                                            : 0},
+                      .quiet_until_ns =
+                          header.flags & SAMPLE_BEGINS_PAUSE ? END_OF_PAUSE_NS(header.time_ns) : 0},
             .stack_id = is_counted || is_unfinished ? std::optional<uint64_t>(header.stack_id)
                                                     : std::nullopt,
             .is_unfinished = is_unfinished};

@@ -108,31 +108,59 @@ bool PerfBuffer::is_empty() const {
     return std::atomic_ref(page_->data_head).load() == page_->data_tail;
 }
 
+perf_event_header PerfBuffer::header_at(uint64_t position) const {
+    perf_event_header header{};
+    std::memcpy(&header, reinterpret_cast<const char*>(page_) + page_bytes() + position % bytes_,
+                sizeof(header));
+    return header;
+}
+
+std::string_view PerfBuffer::body_at(uint64_t position, size_t record_bytes,
+                                     std::string& unwrapped) const {
+    const std::string_view data(reinterpret_cast<const char*>(page_) + page_bytes(), bytes_);
+    std::string_view record = data.substr(position % bytes_, record_bytes);
+    if (record.size() < record_bytes) {
+        record = unwrapped.assign(record).append(data.substr(0, record_bytes - record.size()));
+    }
+    return record.substr(sizeof(perf_event_header));
+}
+
 size_t PerfBuffer::drain(const Handler& handler) {
-    const auto* data = reinterpret_cast<const char*>(page_) + page_bytes();
     const uint64_t start = page_->data_tail;
     const uint64_t head = std::atomic_ref(page_->data_head).load(std::memory_order_acquire);
     if (head == start) {
         return 0;
     }
     for (uint64_t tail = start; tail < head;) {
-        const size_t offset = tail % bytes_;
-        perf_event_header header{};
-        std::memcpy(&header, data + offset, sizeof(header));
+        const perf_event_header header = header_at(tail);
         if (header.size < sizeof(header)) {
             break;
         }
-        std::string_view record(data + offset, header.size);
-        if (offset + header.size > bytes_) {
-            unwrapped_.assign(data + offset, data + bytes_);
-            unwrapped_.append(data, offset + header.size - bytes_);
-            record = unwrapped_;
-        }
-        handler(header, record.substr(sizeof(header)));
+        handler(header, body_at(tail, header.size, unwrapped_));
         tail += header.size;
     }
     std::atomic_ref(page_->data_tail).store(head);
     return std::atomic_ref(page_->data_head).load() - start;
+}
+
+std::string_view PerfBuffer::peek_at_last(uint32_t type, std::string& unwrapped) const {
+    uint64_t position = std::atomic_ref(page_->data_tail).load();
+    const uint64_t head = std::atomic_ref(page_->data_head).load(std::memory_order_acquire);
+    uint64_t last = 0;
+    size_t last_bytes = 0;
+    while (position < head) {
+        const perf_event_header header = header_at(position);
+        // What has been drained meanwhile may be overwritten.
+        if (header.size < sizeof(header) || header.size % sizeof(header) != 0) {
+            return {};
+        }
+        if (header.type == type) {
+            last = position;
+            last_bytes = header.size;
+        }
+        position += header.size;
+    }
+    return last_bytes != 0 ? body_at(last, last_bytes, unwrapped) : std::string_view();
 }
 
 }  // namespace erecord

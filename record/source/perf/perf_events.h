@@ -51,9 +51,15 @@ public:
     bool is_empty() const;
     // Returns the most bytes that were waiting.
     size_t drain(const Handler& handler);
+    // The body of the last record of a type that is waiting, or nothing. Another thread may call
+    // this. It does not allocate if `unwrapped` has room for a record.
+    std::string_view peek_at_last(uint32_t type, std::string& unwrapped) const;
 
 private:
     explicit PerfBuffer(size_t bytes) : bytes_(bytes) {}
+
+    perf_event_header header_at(uint64_t position) const;
+    std::string_view body_at(uint64_t position, size_t record_bytes, std::string& unwrapped) const;
 
     std::vector<ecap::UniqueFd> events_;
     size_t bytes_;

@@ -4,9 +4,9 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <map>
-#include <random>
 #include <set>
 
 #include "format/base/byte_reader.h"
@@ -20,6 +20,9 @@
 #include "record/source/perf/doubled_timers.h"
 #include "record/source/perf/kallsyms.h"
 #include "record/source/perf/perf_events.h"
+#include "record/source/perf/perf_sample.h"
+#include "record/source/perf/tick_readers.h"
+#include "record/source/perf/tick_thinner.h"
 #include "record/source/tick_plan.h"
 #include "record/system/files.h"
 #include "record/system/own_rights.h"
@@ -53,11 +56,15 @@ public:
                std::vector<int> tids, int any_cpu, LockedMemory& memory, Poller& poller)
         : settings_(settings),
           scope_(scope),
-          registers_(registers),
+          layout_{registers, scope.has_running_children},
           tids_(std::move(tids)),
           memory_(memory),
           poller_(poller),
-          attributes_(tick_event(settings.period_ns())) {
+          attributes_(tick_event(settings.period_ns())),
+          fast_timer_(scope.pids.empty() ? std::nullopt
+                                         : std::optional(FastTimer(settings.period_ns()))),
+          thinner_(fast_timer_),
+          readers_(buffers_, layout_, fast_timer_, weight_, settings.max_depth, poller) {
         attributes_.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
                                    PERF_SAMPLE_STACK_USER;
         attributes_.exclude_callchain_user = attributes_.exclude_hv = 1;
@@ -88,15 +95,17 @@ public:
             if (buffers_.contains(cpu) && (attributes_.inherit || std::ranges::count(cpus_, cpu))) {
                 continue;
             }
+            readers_.stop(cpu);
             buffers_.erase(cpu);
             if (auto buffer = memory_.open_buffer(attributes_, tids_, cpu, bytes, open_flags())) {
                 is_cramped_ |= buffer->capacity() < bytes;
                 add_second_timer(*buffer, cpu);
                 poller_.watch(buffer->fd());
-                if (!attributes_.enable_on_exec) {
-                    control(*buffer, PERF_EVENT_IOC_ENABLE);
-                }
                 buffers_[cpu] = std::move(buffer);
+                readers_.catch_up();
+                if (!attributes_.enable_on_exec) {
+                    control(*buffers_[cpu], PERF_EVENT_IOC_ENABLE);
+                }
             }
         }
         attributes_.enable_on_exec = 0;
@@ -115,18 +124,33 @@ public:
             }
             control(*buffer, PERF_EVENT_IOC_ENABLE);
         }
+        readers_.catch_up();
         return !added.empty();
     }
 
     void follow_new_cgroup() override {
+        for (const auto& [cpu, buffer] : buffers_) {
+            readers_.stop(cpu);
+        }
         buffers_.clear();
         sample_on(std::vector(cpus_));
     }
 
-    // A timer that threads have inherited keeps its period, so ticks are left out as they are read.
-    void set_weight(uint32_t weight) override {
-        weight_ = weight;
-        ticks_left_ = 0;
+    void set_weight(uint32_t weight) override { weight_ = weight; }
+
+    SourceWalker& walker() override { return readers_.walker(); }
+
+    uint64_t next_look_ns(uint64_t now_ns) const override {
+        if (!readers_.has_any()) {
+            return kForever;
+        }
+        size_t bytes = SIZE_MAX;
+        for (const auto& [cpu, buffer] : buffers_) {
+            bytes = std::min(bytes, buffer->capacity());
+        }
+        // When a busy CPU's is a quarter full.
+        const size_t samples = bytes / fit_to_buffer(attributes_, bytes).sample_stack_user;
+        return now_ns + samples * settings_.period_ns() / 4;
     }
 
     void stop() override {
@@ -148,7 +172,7 @@ public:
         for (const auto& entry : buffers_) {
             const size_t waiting = entry.second->drain([&](const auto& header, auto body) {
                 if (header.type == PERF_RECORD_SAMPLE) {
-                    on_sample(ecap::ByteReader(body), entry.first, sink);
+                    on_sample(PerfSample(body, layout_), entry.first, sink);
                 } else if (header.type == PERF_RECORD_LOST) {
                     lost_ += ecap::ByteReader(body, sizeof(uint64_t)).u64();
                 }
@@ -160,6 +184,7 @@ public:
 
     void end_period(EventSink& sink, bool) override {
         drain(sink);
+        readers_.catch_up();
         kallsyms_.refresh();
         doubled_timers_.forget_ended_threads();
     }
@@ -190,6 +215,7 @@ public:
         if (was_throttled_) {
             totals.warnings.emplace_back(kThrottledWarning);
         }
+        readers_.add_warnings(totals.warnings);
         return totals;
     }
 
@@ -213,8 +239,8 @@ private:
     }
 
     void choose_periods() {
-        if (attributes_.inherit) {
-            attributes_.sample_period = fast_timer_.emplace(settings_.period_ns()).period_ns();
+        if (fast_timer_) {
+            attributes_.sample_period = fast_timer_->period_ns();
         } else {
             const auto [first_ns, second_ns] = split_period(settings_.period_ns());
             attributes_.sample_period = first_ns;
@@ -278,40 +304,29 @@ private:
                ((pid == 0 && !is_in_pid_namespace_) || has_frame({"do_idle"}));
     }
 
-    // Of each run of `weight_` ticks, one is taken.
-    bool is_left_out() {
-        if (ticks_left_ == 0) {
-            ticks_left_ = weight_;
-            taken_at_ = random_() % weight_;
+    void on_sample(const PerfSample& tick, int cpu, EventSink& sink) {
+        if (layout_.has_timer_id && doubled_timers_.is_double(tick.tid, cpu, tick.timer_id)) {
+            return;
         }
-        return --ticks_left_ != taken_at_;
-    }
-
-    void on_sample(ecap::ByteReader fields, int cpu, EventSink& sink) {
-        RawEvent event{.measured = {.type = &kDefaultEvent, .count = weight_}};
+        const std::optional<TickWalk> walk = readers_.take(cpu, tick, thinner_);
+        const uint32_t count = walk ? walk->count : thinner_.count_next(weight_);
+        if (count == 0) {
+            return;
+        }
+        RawEvent event{.measured = {.type = &kDefaultEvent,
+                                    .time_ns = tick.time_ns,
+                                    .tid = tick.tid,
+                                    .count = count},
+                       .pid = tick.pid};
         event.measured.cpu_plus_one = cpu + 1;
-        event.pid = fields.u32();
-        event.measured.tid = fields.u32();
-        event.measured.time_ns = fields.u64();
-        if (scope_.has_running_children &&
-            doubled_timers_.is_double(event.measured.tid, cpu, fields.u64())) {
-            return;
-        }
-        if (fast_timer_ && fast_timer_->is_surplus()) {
-            return;
-        }
-        if (weight_ > 1 && is_left_out()) {
-            return;
-        }
         kernel_frames_.clear();
-        for (auto count = fields.u64(); count != 0 && !fields.at_end(); --count) {
-            if (const auto address = fields.u64(); address < PERF_CONTEXT_MAX) {
+        for (ecap::ByteReader chain(tick.call_chain); !chain.at_end();) {
+            if (const auto address = chain.u64(); address < PERF_CONTEXT_MAX) {
                 kernel_frames_.push_back(address);
             }
         }
         event.stack.kernel_frames = kernel_frames_;
-        const auto abi = fields.u64();
-        const bool has_registers = abi != PERF_SAMPLE_REGS_ABI_NONE;
+        const bool has_registers = tick.has_registers();
         const bool is_idle = !has_registers && is_idle_task(event.pid);
         if (is_idle && !has_frame({"handle_softirqs", "__do_softirq"})) {
             return;
@@ -322,36 +337,30 @@ private:
         if (scope_.name && !sink.is_of_target(event)) {
             return;
         }
-        seen_ += weight_;
+        seen_ += count;
         std::string idle_name;
         if (is_idle && event.pid == 0 && !is_in_pid_namespace_) {
             // As the kernel names it. /proc has no entry for it.
             event.process_name = event.measured.thread_name = idle_name =
                 fmt::format("swapper/{}", cpu);
         } else if (event.pid == 0 || event.pid == UINT32_MAX) {
-            invisible_ += weight_;
+            invisible_ += count;
             return;
         }
-        const StackCopy copy = read_copy(fields, has_registers);
-        event.cgroup_id = fields.u64();
+        StackCopy copy{.registers = tick.registers,
+                       .address = tick.sp,
+                       .bytes = std::as_bytes(std::span(tick.stack))};
+        event.cgroup_id = tick.cgroup_id;
         if (has_user_stack) {
             event.stack.copy = &copy;
-            event.stack.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+            event.stack.is_32_bit = tick.abi == PERF_SAMPLE_REGS_ABI_32;
+            if (walk) {
+                readers_.add_to(event.stack, copy, *walk);
+            }
         } else {
             event.is_kernel_thread = !has_registers && is_kernel_thread(kernel_frames_);
         }
         sink.on_event(event);
-    }
-
-    StackCopy read_copy(ecap::ByteReader& fields, bool has_registers) {
-        for (const PerfRegister& known : registers_.all) {
-            register_values_[known.dwarf_number] = has_registers ? fields.u64() : 0;
-        }
-        const std::string_view room = fields.bytes(fields.u64());
-        const uint64_t used = room.empty() ? 0 : fields.u64();
-        return {.registers = register_values_,
-                .address = register_values_[registers_.sp],
-                .bytes = std::as_bytes(std::span(room.substr(0, used)))};
     }
 
     bool is_kernel_thread(std::span<const uint64_t> kernel_frames) {
@@ -360,7 +369,7 @@ private:
 
     const SamplingSettings& settings_;
     const Scope& scope_;
-    SampledRegisters registers_;
+    PerfSample::Layout layout_;
     std::vector<int> tids_;
     LockedMemory& memory_;
     Poller& poller_;
@@ -369,15 +378,13 @@ private:
     std::optional<FastTimer> fast_timer_;
     uint64_t second_period_ns_ = 0;
     std::vector<int> cpus_;
-    std::map<int, std::unique_ptr<PerfBuffer>> buffers_;
+    SampleBuffers buffers_;
+    std::atomic<uint32_t> weight_ = 1;
+    TickThinner thinner_;
+    TickReaders readers_;
     DoubledTimers doubled_timers_;
     Kallsyms kallsyms_;
     std::vector<uint64_t> kernel_frames_;
-    std::array<uint64_t, kMostRegisters> register_values_{};
-    uint32_t weight_ = 1;
-    uint32_t ticks_left_ = 0;
-    uint32_t taken_at_ = 0;
-    std::minstd_rand random_{std::random_device()()};
     uint64_t seen_ = 0;
     uint64_t invisible_ = 0;
     uint64_t lost_ = 0;

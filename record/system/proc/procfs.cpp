@@ -47,6 +47,10 @@ size_t namespace_depth() {
 
 }  // namespace
 
+bool is_proc_of_own_namespace() {
+    return namespace_depth() == 0;
+}
+
 ecap::UniqueFd open_pidfd(uint32_t pid) {
     return noting_shortage(ecap::UniqueFd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))));
 }

@@ -12,6 +12,9 @@
 
 namespace erecord {
 
+// Whether it lists processes under the pids that the recorder knows them by.
+bool is_proc_of_own_namespace();
+
 // "/proc/PID/`name`", also where /proc belongs to an outer pid namespace.
 std::string proc_path(uint32_t pid, std::string_view name);
 

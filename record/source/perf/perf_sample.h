@@ -1,0 +1,39 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "record/model/stack_copy.h"
+
+namespace erecord {
+
+// A record of the sampling timer. It points into the record.
+struct PerfSample {
+    // Which fields a record has.
+    struct Layout {
+        SampledRegisters registers;
+        bool has_timer_id = false;
+    };
+
+    PerfSample(std::string_view body, const Layout& layout);
+
+    bool has_registers() const { return abi != PERF_SAMPLE_REGS_ABI_NONE; }
+
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    uint64_t time_ns = 0;
+    uint64_t timer_id = 0;
+    // The kernel's frames, as words.
+    std::string_view call_chain;
+    uint64_t abi = PERF_SAMPLE_REGS_ABI_NONE;
+    // By their DWARF numbers.
+    std::array<uint64_t, kMostRegisters> registers{};
+    uint64_t sp = 0;
+    std::string_view stack;
+    uint64_t cgroup_id = 0;
+};
+
+}  // namespace erecord
