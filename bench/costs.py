@@ -58,6 +58,19 @@ def cost_on_server(server: AbstractContextManager[int], from_s: float,
     return found | {"whole and named": percent_whole(), "memory": memory / 2**20}
 
 
+def cost_without_bpf(server: AbstractContextManager[int], from_s: float,
+                     until_s: float) -> dict[str, float]:
+    """That of the recorder's threads. What the kernel does in the interrupt is not known."""
+    with server as pid, erecord_running(f"--backend perf -p {pid}") as recorder:
+        found = shares(pid, {"cost": partial(cpu_s_so_far, recorder)}, from_s, until_s)
+    return found | {"whole and named": percent_whole()}
+
+
+def show_cost_without_bpf(runs: list[dict[str, float]]) -> None:
+    for part in ("cost", "whole and named"):
+        show(f"  erecord --backend perf: {part}", (run[part] for run in runs), "%")
+
+
 def show_cost_on_server(runs: list[dict[str, float]]) -> None:
     for part, unit, most in (("cost", "%", 0.5), ("recorder", "%", None), ("BPF", "%", None),
                              ("memory", "MiB", 64), ("whole and named", "%", None)):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from costs import cost_on_server, show_cost_on_server
+from costs import cost_on_server, cost_without_bpf, show_cost_on_server, show_cost_without_bpf
 from side_by_side import QUICK, SOURCES, background, interleave, main, wait_until
 
 PROGRAMS = SOURCES.parent / "php/programs"
@@ -45,6 +45,9 @@ def measure() -> None:
     for mode, runs in results.items():
         print(f"DokuWiki with {mode} at 99 Hz, from second {FROM_S} to {UNTIL_S}")
         show_cost_on_server(runs)
+    print("DokuWiki with opcache")
+    show_cost_without_bpf(
+        interleave({"": lambda: cost_without_bpf(wiki(MODES["opcache"]), FROM_S, UNTIL_S)}, 3)[""])
 
 
 main(measure)
