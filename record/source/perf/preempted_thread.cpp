@@ -10,6 +10,7 @@
 
 #include "bpf/arch/chosen_arch.h"
 #include "record/system/files.h"
+#include "record/system/proc/stat_line.h"
 
 namespace erecord {
 namespace {
@@ -29,22 +30,16 @@ std::string_view read_into(std::span<char> room, const ecap::UniqueFd& file, uin
 
 PreemptedThread::Status read_thread_status(const ecap::UniqueFd& file) {
     constexpr uint64_t kForkedFlag = 0x40;
-    enum Field { kState = 3, kFlags = 9, kPriority = 18, kStackEnd = 28, kCpu = 39 };
+    using enum StatLine::Field;
     std::array<char, 1024> room;
-    std::string_view rest = read_into(room, file);
-    const size_t name_end = rest.rfind(") ");
-    if (name_end == std::string_view::npos) {
+    const StatLine line(read_into(room, file));
+    if (!line.is_valid()) {
         return {};
     }
-    rest.remove_prefix(name_end + 2);
-    std::string_view fields[kCpu + 1];
-    for (int number = kState; number <= kCpu; ++number) {
-        fields[number] = take_until(rest, ' ');
-    }
-    return {.cpu = static_cast<int>(to_number(fields[kCpu])),
-            .is_real_time = fields[kPriority].starts_with('-'),
-            .was_forked = (to_number(fields[kFlags]) & kForkedFlag) != 0,
-            .main_stack_end = to_number(fields[kStackEnd])};
+    return {.cpu = static_cast<int>(line.number(kCpu)),
+            .is_real_time = line.text(kPriority).starts_with('-'),
+            .was_forked = (line.number(kFlags) & kForkedFlag) != 0,
+            .main_stack_end = line.number(kStackEnd)};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "record/system/files.h"
 #include "record/system/proc/procfs.h"
+#include "record/system/proc/stat_line.h"
 
 namespace erecord {
 
@@ -17,8 +18,7 @@ ProcessTree::ProcessTree() : own_number_(to_number(link_target("/proc/self"))) {
     for (const uint32_t number : numbers) {
         const std::string stat = read_file(fmt::format("/proc/{}/stat", number)).value_or("");
         if (const std::optional<ProcessStatus> status = parse_status(stat)) {
-            const size_t start = stat.find('(') + 1;
-            entries_.push_back({*status, stat.substr(start, stat.rfind(')') - start)});
+            entries_.push_back({*status, std::string(StatLine(stat).text(StatLine::kName))});
         }
     }
 }

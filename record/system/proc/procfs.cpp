@@ -11,6 +11,7 @@
 
 #include "record/system/clock.h"
 #include "record/system/files.h"
+#include "record/system/proc/stat_line.h"
 #include "record/system/shortage_watch.h"
 
 namespace erecord {
@@ -60,29 +61,23 @@ std::string mapped_file_path(uint32_t pid, const MappedRange& range) {
 }
 
 std::optional<ProcessStatus> parse_status(std::string_view stat) {
-    // The name may hold anything, but is followed only by the state and numbers.
-    const size_t name_end = stat.rfind(") ");
-    if (name_end == std::string_view::npos) {
+    using enum StatLine::Field;
+    const StatLine line(stat);
+    if (!line.is_valid()) {
         return std::nullopt;
     }
     constexpr uint64_t kKernelThreadFlag = 0x200000;
-    enum Field { kState = 3, kParent = 4, kFlags = 9, kThreads = 20, kStart = 22 };
-    std::string_view rest = stat.substr(name_end + 2);
-    std::string_view fields[kStart + 1];
-    for (int number = kState; number <= kStart; ++number) {
-        fields[number] = take_until(rest, ' ');
-    }
-    const uint64_t start_ns = to_number(fields[kStart]) * (kSecond / ::sysconf(_SC_CLK_TCK));
+    const uint64_t start_ns = line.number(kStart) * (kSecond / ::sysconf(_SC_CLK_TCK));
     // In this order, a delay between the two makes the process seem older, never a stranger.
     const uint64_t now = now_ns();
     const uint64_t age_ns = now_ns(CLOCK_BOOTTIME) - start_ns;
     return ProcessStatus{
-        .pid = static_cast<uint32_t>(to_number(stat)),
-        .parent_pid = static_cast<uint32_t>(to_number(fields[kParent])),
-        .live_threads = static_cast<int>(to_number(fields[kThreads])) - (fields[kState] == "Z"),
+        .pid = static_cast<uint32_t>(line.number(kPid)),
+        .parent_pid = static_cast<uint32_t>(line.number(kParent)),
+        .live_threads = static_cast<int>(line.number(kThreads)) - (line.text(kState) == "Z"),
         .start_ns = start_ns,
         .born_ns = static_cast<int64_t>(now - age_ns),
-        .is_kernel_thread = (to_number(fields[kFlags]) & kKernelThreadFlag) != 0};
+        .is_kernel_thread = (line.number(kFlags) & kKernelThreadFlag) != 0};
 }
 
 std::optional<ProcessStatus> read_status(uint32_t pid) {
