@@ -21,9 +21,7 @@ bool is_jit_code(const UserFrame& frame) {
 bool runs(const LoadedRuntime& loaded, const std::vector<AddressRange>& function,
           const UserFrame& frame) {
     return frame.mapping->binary == loaded.binary &&
-           std::ranges::any_of(function, [&](const AddressRange& part) {
-               return part.contains(frame.address - loaded.load_bias);
-           });
+           any_contains(function, frame.address - loaded.load_bias);
 }
 
 // `native` has the first of `frames`.

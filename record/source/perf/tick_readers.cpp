@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include <cerrno>
+#include <numeric>
 
 #include "format/base/error.h"
 #include "record/system/clock.h"
@@ -96,7 +97,6 @@ std::optional<TickWalk> TickReaders::take(int cpu, const PerfSample& tick, TickT
 }
 
 void TickReaders::add_to(RawStack& stack, StackCopy& copy, const TickWalk& walk) {
-    ++ticks_;
     ++ticks_by_miss_[static_cast<size_t>(walk.miss)];
     stack.was_interpreter_walked = true;
     stack.plan_serial = walk.plan_serial;
@@ -120,7 +120,8 @@ bool TickReaders::is_often(Miss miss) const {
     constexpr uint64_t kFewestTicks = 10;
     constexpr uint64_t kOneIn = 10;
     const uint64_t ticks = ticks_by_miss_[static_cast<size_t>(miss)];
-    return ticks >= kFewestTicks && ticks * kOneIn > ticks_;
+    return ticks >= kFewestTicks &&
+           ticks * kOneIn > std::reduce(ticks_by_miss_.begin(), ticks_by_miss_.end());
 }
 
 void TickReaders::add_warnings(std::vector<std::string>& warnings) const {

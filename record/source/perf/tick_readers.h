@@ -59,7 +59,6 @@ private:
     std::string failure_;
     bool are_real_time_ = true;
     std::array<uint64_t, kMissKinds> ticks_by_miss_{};
-    uint64_t ticks_ = 0;
     std::vector<std::byte> joined_stack_;
     std::optional<WalkerTables> tables_;
     ecap::UniqueFd doorbell_;

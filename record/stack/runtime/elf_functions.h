@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +23,11 @@ struct AddressRange {
     uint64_t size() const { return end - start; }
     bool operator==(const AddressRange&) const = default;
 };
+
+inline bool any_contains(std::span<const AddressRange> ranges, uint64_t address) {
+    return std::ranges::any_of(ranges,
+                               [&](const AddressRange& range) { return range.contains(address); });
+}
 
 // Empty for none.
 inline AddressRange range_of(const std::optional<ecap::ElfSymbol>& symbol) {

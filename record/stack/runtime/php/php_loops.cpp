@@ -14,9 +14,7 @@ constexpr InterpretedFrame kIdleLoop{.name = nullptr, .is_entry = true};
 bool has_any(std::span<const UserFrame> frames, std::span<const AddressRange> functions,
              uint64_t load_bias) {
     return std::ranges::any_of(frames, [&](const UserFrame& frame) {
-        return std::ranges::any_of(functions, [&](const AddressRange& function) {
-            return function.contains(frame.address - load_bias);
-        });
+        return any_contains(functions, frame.address - load_bias);
     });
 }
 

@@ -26,10 +26,7 @@ bool leave_script(const LoopCode& loops, uint64_t load_bias, CodeView& code, Cur
     }
     const auto ends_loop_frame = [&](uint64_t cfa) {
         const uint64_t word = cursor.stack.read(cfa - sizeof(uint64_t)).value_or(0);
-        const auto holds_call = [&](const AddressRange& caller) {
-            return caller.contains(word - load_bias - 1);
-        };
-        return std::ranges::any_of(loops.callers, holds_call) && x86::call_before(code, word);
+        return any_contains(loops.callers, word - load_bias - 1) && x86::call_before(code, word);
     };
     const auto enter_loop = [&](uint64_t sp) {
         cursor.return_to(in_loop + 1, sp, cursor.registers.get(x86::kRbp));
