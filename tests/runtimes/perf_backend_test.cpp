@@ -137,6 +137,13 @@ while True:
     EXPECT_GT(recording.number("/incomplete_reasons/stack_not_copied"), 10);
 }
 
+// Each function is freed before the recorder wakes, so only its first sample can name it.
+TEST_F(PythonReaders, NameCodeThatWasFirstSeenOnAnotherCpu) {
+    REQUIRE(std::thread::hardware_concurrency() > 1, "two CPUs");
+    const Recording recording = record(kErecord + "-- /usr/bin/python3 " + kPrograms + "hops.py");
+    EXPECT_TRUE(recording.all(";hop;", ";brief_[0-9]+;hop;", 200));
+}
+
 TEST_F(PythonReaders, MarkWhatTheyMayNotReadAndSayWhy) {
     const Recording recording = record(
         "share erecord; " + kStart + "may=+perfmon,+sys_admin,+sys_ptrace\n" +

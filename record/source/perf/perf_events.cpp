@@ -105,7 +105,7 @@ void PerfBuffer::add(ecap::UniqueFd event) {
 }
 
 bool PerfBuffer::is_empty() const {
-    return std::atomic_ref(page_->data_head).load() == page_->data_tail;
+    return head() == page_->data_tail;
 }
 
 perf_event_header PerfBuffer::header_at(uint64_t position) const {
@@ -125,22 +125,41 @@ std::string_view PerfBuffer::body_at(uint64_t position, size_t record_bytes,
     return record.substr(sizeof(perf_event_header));
 }
 
+std::optional<PerfBuffer::Record> PerfBuffer::record_at(uint64_t position, uint64_t head) {
+    if (position >= head) {
+        return std::nullopt;
+    }
+    const perf_event_header header = header_at(position);
+    if (header.size < sizeof(header)) {
+        // No later record can be found.
+        std::atomic_ref(page_->data_tail).store(head);
+        return std::nullopt;
+    }
+    return Record{header, body_at(position, header.size, unwrapped_)};
+}
+
+uint64_t PerfBuffer::head() const {
+    return std::atomic_ref(page_->data_head).load();
+}
+
+size_t PerfBuffer::pop(const Record& front) {
+    const uint64_t tail = page_->data_tail;
+    std::atomic_ref(page_->data_tail).store(tail + front.header.size);
+    return head() - tail;
+}
+
 size_t PerfBuffer::drain(const Handler& handler) {
     const uint64_t start = page_->data_tail;
-    const uint64_t head = std::atomic_ref(page_->data_head).load(std::memory_order_acquire);
-    if (head == start) {
+    const uint64_t end = head();
+    if (end == start) {
         return 0;
     }
-    for (uint64_t tail = start; tail < head;) {
-        const perf_event_header header = header_at(tail);
-        if (header.size < sizeof(header)) {
-            break;
-        }
-        handler(header, body_at(tail, header.size, unwrapped_));
-        tail += header.size;
+    for (uint64_t tail = start; const auto record = record_at(tail, end);) {
+        handler(record->header, record->body);
+        tail += record->header.size;
     }
-    std::atomic_ref(page_->data_tail).store(head);
-    return std::atomic_ref(page_->data_head).load() - start;
+    std::atomic_ref(page_->data_tail).store(end);
+    return head() - start;
 }
 
 std::string_view PerfBuffer::peek_at_last(uint32_t type, std::string& unwrapped) const {

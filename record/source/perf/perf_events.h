@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,10 @@ ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int c
 class PerfBuffer {
 public:
     using Handler = std::function<void(const perf_event_header&, std::string_view body)>;
+    struct Record {
+        perf_event_header header;
+        std::string_view body;
+    };
 
     // `bytes` is a power of two. Null where that much may not be locked. Throws Error otherwise.
     static std::unique_ptr<PerfBuffer> map(ecap::UniqueFd first_event, size_t bytes);
@@ -51,6 +56,14 @@ public:
     bool is_empty() const;
     // Returns the most bytes that were waiting.
     size_t drain(const Handler& handler);
+
+    // To drain it a record at a time. Where the kernel writes next.
+    uint64_t head() const;
+    // The oldest record, if it lies before `head`. It lasts until it is popped.
+    std::optional<Record> front(uint64_t head) { return record_at(page_->data_tail, head); }
+    // Returns the bytes that were waiting.
+    size_t pop(const Record& front);
+
     // The body of the last record of a type that is waiting, or nothing. Another thread may call
     // this. It does not allocate if `unwrapped` has room for a record.
     std::string_view peek_at_last(uint32_t type, std::string& unwrapped) const;
@@ -58,6 +71,7 @@ public:
 private:
     explicit PerfBuffer(size_t bytes) : bytes_(bytes) {}
 
+    std::optional<Record> record_at(uint64_t position, uint64_t head);
     perf_event_header header_at(uint64_t position) const;
     std::string_view body_at(uint64_t position, size_t record_bytes, std::string& unwrapped) const;
 

@@ -21,4 +21,8 @@ PerfSample::PerfSample(std::string_view body, const Layout& layout) {
     cgroup_id = fields.u64();
 }
 
+uint64_t PerfSample::time_of(std::string_view body) {
+    return ecap::ByteReader(body, sizeof(pid) + sizeof(tid)).u64();
+}
+
 }  // namespace erecord

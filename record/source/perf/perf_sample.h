@@ -20,6 +20,8 @@ struct PerfSample {
 
     PerfSample(std::string_view body, const Layout& layout);
 
+    static uint64_t time_of(std::string_view body);
+
     bool has_registers() const { return abi != PERF_SAMPLE_REGS_ABI_NONE; }
 
     uint32_t pid = 0;

@@ -21,6 +21,7 @@
 #include "record/source/perf/kallsyms.h"
 #include "record/source/perf/perf_events.h"
 #include "record/source/perf/perf_sample.h"
+#include "record/source/perf/sample_buffers.h"
 #include "record/source/perf/tick_readers.h"
 #include "record/source/perf/tick_thinner.h"
 #include "record/source/tick_plan.h"
@@ -169,17 +170,15 @@ public:
     }
 
     void drain(EventSink& sink) override {
-        for (const auto& entry : buffers_) {
-            const size_t waiting = entry.second->drain([&](const auto& header, auto body) {
-                if (header.type == PERF_RECORD_SAMPLE) {
-                    on_sample(PerfSample(body, layout_), entry.first, sink);
-                } else if (header.type == PERF_RECORD_LOST) {
-                    lost_ += ecap::ByteReader(body, sizeof(uint64_t)).u64();
-                }
-                was_throttled_ |= header.type == PERF_RECORD_THROTTLE;
-            });
-            peak_bytes_ = std::max(peak_bytes_, waiting);
-        }
+        const size_t waiting = drain_in_time_order(buffers_, [&](int cpu, const auto& record) {
+            if (record.header.type == PERF_RECORD_SAMPLE) {
+                on_sample(PerfSample(record.body, layout_), cpu, sink);
+            } else if (record.header.type == PERF_RECORD_LOST) {
+                lost_ += ecap::ByteReader(record.body, sizeof(uint64_t)).u64();
+            }
+            was_throttled_ |= record.header.type == PERF_RECORD_THROTTLE;
+        });
+        peak_bytes_ = std::max(peak_bytes_, waiting);
     }
 
     void end_period(EventSink& sink, bool) override {

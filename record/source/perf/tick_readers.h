@@ -3,20 +3,17 @@
 #include <array>
 #include <atomic>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "format/base/unique_fd.h"
 #include "record/model/raw_event.h"
-#include "record/source/perf/perf_events.h"
+#include "record/source/perf/sample_buffers.h"
 #include "record/source/perf/tick_reader.h"
 #include "record/system/poller.h"
 
 namespace erecord {
-
-using SampleBuffers = std::map<int, std::unique_ptr<PerfBuffer>>;
 
 // The perf backend's second stacks. It has a TickReader for each CPU while a process needs that, so
 // no other recording pays for them.
