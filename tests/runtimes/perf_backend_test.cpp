@@ -125,16 +125,17 @@ TEST_F(PythonReaders, DropAWalkDuringWhichTheThreadRanElsewhere) {
 import os, sys, time
 cpus = sorted(os.sched_getaffinity(0))[:2]
 while True:
-    for cpu in cpus:
-        os.sched_setaffinity(0, {cpu})
-        os.sched_setaffinity(int(sys.argv[1]), {cpu})
-        time.sleep(0.0005)
+    cpus.reverse()
+    os.sched_setaffinity(int(sys.argv[1]), cpus[:1])
+    # On the target's CPU it would wake only between walks.
+    os.sched_setaffinity(0, cpus[1:])
+    time.sleep(0.0005)
 )");
     const Recording recording =
         record("depth=1000; " + kStart + "/usr/bin/python3 moves.py $target &\n" +
                "record_for_cpu_ms 1500 $target -F 1999 --backend perf");
     expect_no_late_walk(recording);
-    EXPECT_GT(recording.number("/incomplete_reasons/stack_not_copied"), 10);
+    EXPECT_GT(recording.number("/incomplete_reasons/stack_not_copied"), 100);
 }
 
 // Each function is freed before the recorder wakes, so only its first sample can name it.
