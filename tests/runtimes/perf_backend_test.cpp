@@ -170,18 +170,8 @@ runpy.run_path(sys.argv[0])
 }
 
 TEST_F(PythonReaders, FollowAForkAndAnExecOfAnotherInterpreter) {
-    sandbox_.write("forks.py", R"(
-import os, sys, time
-def in_child():
-    end = time.process_time() + 0.3
-    while time.process_time() < end: pass
-if os.fork() == 0:
-    in_child()
-    os.execv("/usr/bin/ruby", ["ruby", sys.argv[1], "1", "400"])
-os.wait()
-)");
-    const Recording recording =
-        record(kErecord + "-- /usr/bin/python3 forks.py " + kPrograms + "deep.rb");
+    const Recording recording = record(kErecord + "-- /usr/bin/python3 " + kPrograms +
+                                       "forks.py 300 /usr/bin/ruby " + kPrograms + "deep.rb 1 400");
     EXPECT_GT(recording.count("^python3;.*;<module>;in_child"), 100) << recording.show();
     EXPECT_GT(recording.count("^ruby;.*;App#call"), 100) << recording.show();
     EXPECT_EQ(recording.count("^ruby;.*(in_child|unknown Python)"), 0);

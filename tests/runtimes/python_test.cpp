@@ -109,17 +109,8 @@ TEST_F(DebianPython, IsWalkedFromTheFirstSampleAfterAttaching) {
 }
 
 TEST_F(DebianPython, IsFollowedIntoAForkAndNotPastAnExec) {
-    sandbox_.write("forks.py", R"(
-import os, time
-def in_child():
-    end = time.process_time() + 0.2
-    while time.process_time() < end: pass
-if os.fork() == 0:
-    in_child()
-    os.execvp("recursion", ["recursion", "deep", "200", "10"])
-os.wait()
-)");
-    const Recording recording = record("erecord -F 999 -- /usr/bin/python3 forks.py");
+    const Recording recording =
+        record("erecord -F 999 -- " + python_ + "forks.py 200 recursion deep 200 10");
     EXPECT_GT(recording.count(";<module>;in_child"), 100);
     EXPECT_TRUE(recording.all("^recursion;.*;spin$", kToMain, 100));
 }
