@@ -164,10 +164,10 @@ size_t PerfBuffer::drain(const Handler& handler) {
 
 std::string_view PerfBuffer::peek_at_last(uint32_t type, std::string& unwrapped) const {
     uint64_t position = std::atomic_ref(page_->data_tail).load();
-    const uint64_t head = std::atomic_ref(page_->data_head).load(std::memory_order_acquire);
+    const uint64_t end = head();
     uint64_t last = 0;
     size_t last_bytes = 0;
-    while (position < head) {
+    while (position < end) {
         const perf_event_header header = header_at(position);
         // What has been drained meanwhile may be overwritten.
         if (header.size < sizeof(header) || header.size % sizeof(header) != 0) {
