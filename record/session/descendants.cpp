@@ -25,7 +25,7 @@ std::string folder_of(uint32_t number) {
 }
 
 std::optional<ProcessStatus> status_of(uint32_t number) {
-    return parse_status(read_file(folder_of(number) + "/stat").value_or(""));
+    return parse_status(StatLine(read_file(folder_of(number) + "/stat").value_or("")));
 }
 
 // Returns 0, also for one that has gone, or else an errno.

@@ -20,7 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         test::expect(previous_end <= mapping.start && mapping.start < mapping.end);
         previous_end = mapping.end;
     }
-    erecord::parse_status(text);
+    erecord::parse_status(erecord::StatLine(text));
     erecord::to_number(erecord::field_of(text, "NSpid:"));
     return 0;
 }

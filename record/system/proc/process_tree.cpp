@@ -17,8 +17,9 @@ ProcessTree::ProcessTree() : own_number_(to_number(link_target("/proc/self"))) {
     std::ranges::sort(numbers);
     for (const uint32_t number : numbers) {
         const std::string stat = read_file(fmt::format("/proc/{}/stat", number)).value_or("");
-        if (const std::optional<ProcessStatus> status = parse_status(stat)) {
-            entries_.push_back({*status, std::string(StatLine(stat).text(StatLine::kName))});
+        const StatLine line(stat);
+        if (const std::optional<ProcessStatus> status = parse_status(line)) {
+            entries_.push_back({*status, std::string(line.text(StatLine::kName))});
         }
     }
 }

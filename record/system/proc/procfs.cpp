@@ -11,7 +11,6 @@
 
 #include "record/system/clock.h"
 #include "record/system/files.h"
-#include "record/system/proc/stat_line.h"
 #include "record/system/shortage_watch.h"
 
 namespace erecord {
@@ -60,9 +59,8 @@ std::string mapped_file_path(uint32_t pid, const MappedRange& range) {
     return proc_path(pid, fmt::format("map_files/{:x}-{:x}", range.start, range.end));
 }
 
-std::optional<ProcessStatus> parse_status(std::string_view stat) {
+std::optional<ProcessStatus> parse_status(const StatLine& line) {
     using enum StatLine::Field;
-    const StatLine line(stat);
     if (!line.is_valid()) {
         return std::nullopt;
     }
@@ -81,7 +79,7 @@ std::optional<ProcessStatus> parse_status(std::string_view stat) {
 }
 
 std::optional<ProcessStatus> read_status(uint32_t pid) {
-    return parse_status(read_file(proc_path(pid, "stat")).value_or(""));
+    return parse_status(StatLine(read_file(proc_path(pid, "stat")).value_or("")));
 }
 
 bool is_still_there(Sighting process) {

@@ -9,6 +9,7 @@
 #include "format/base/unique_fd.h"
 #include "record/model/mapping.h"
 #include "record/model/process_facts.h"
+#include "record/system/proc/stat_line.h"
 
 namespace erecord {
 
@@ -23,7 +24,7 @@ std::string mapped_file_path(uint32_t pid, const MappedRange& range);
 
 ecap::UniqueFd open_pidfd(uint32_t pid);
 
-std::optional<ProcessStatus> parse_status(std::string_view stat);
+std::optional<ProcessStatus> parse_status(const StatLine& line);
 std::optional<ProcessStatus> read_status(uint32_t pid);
 
 bool is_still_there(Sighting process);
