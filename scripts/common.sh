@@ -36,12 +36,17 @@ without_services() (
     "$@"
 )
 
+# The packages that the lists name.
+listed_in() {
+    awk '{ sub(/#.*/, "") } NF { print $1 }' "$@" | sort -u
+}
+
 # install_packages LIST... installs those packages of the lists that are missing.
 install_packages() {
     command -v dpkg-query >/dev/null ||
         die "this is not a Debian system" "install the equivalents of $*, then use cmake"
     local missing
-    mapfile -t missing < <(comm -23 <(awk '{ sub(/#.*/, "") } NF { print $1 }' "$@" | sort -u) \
+    mapfile -t missing < <(comm -23 <(listed_in "$@") \
         <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u))
     ((${#missing[@]})) || return 0
     echo "dev: installing ${missing[*]}" >&2
@@ -52,4 +57,14 @@ install_packages() {
         apt-get install -qy --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
     # Or else it would serve port 80 from the next boot on.
     [[ $had_nginx || ! -e /etc/init.d/nginx ]] || as_root update-rc.d nginx disable
+}
+
+# configure ON|OFF [FOLDER OPTION...] says whether tests and benchmarks are part of the build.
+configure() {
+    local into=${2:-build}
+    if [[ -f $into/build.ninja ]] && grep -qx "BUILD_TESTING:BOOL=$1" "$into/CMakeCache.txt"; then
+        return
+    fi
+    cmake -B "$into" -G Ninja --log-level=WARNING -DBUILD_TESTING="$1" -DERECORD_WERROR=ON \
+        -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:3}"
 }

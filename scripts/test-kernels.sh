@@ -1,127 +1,114 @@
 #!/usr/bin/env bash
-# test-kernels.sh [--kernel 6.1|6.12] [FILTER]
+# test-kernels.sh [--arch amd64|arm64] [--kernel VERSION] [--runtimes] [FILTER]
 # Boots Debian's kernels under QEMU and runs tests there: a chosen set, or those that match a
 # GoogleTest filter.
 set -euo pipefail
+shopt -s inherit_errexit
 cd "$(dirname "$0")/.."
-# shellcheck source=scripts/common.sh
-source scripts/common.sh
+# shellcheck source=scripts/guest_roots.sh
+source scripts/guest_roots.sh
 
-declare -A metapackages=([6.1]=linux-image-cloud-amd64 [6.12]=linux-image-6.12-cloud-amd64)
-series=(6.1 6.12)
-if [[ ${1:-} == --kernel ]]; then
-    [[ ${metapackages[${2:-none}]:-} ]] || die "no kernel '${2:-}'" "choose 6.1 or 6.12"
-    series=("$2")
-    shift 2
-fi
-filter=${1:-$(sed '/^#/d' tests/kernels/chosen.txt | paste -sd:)}
-
-test_programs=("$PWD"/build/tests/{record/record_tests,kernels/guest_tests})
-tools=(bash chrt perl sh setpriv sqlite3 systemd-analyze taskset unshare zstd)
+# The release and the metapackage of each kernel.
+declare -A kernels=(
+    [amd64-5.10]="bullseye linux-image-cloud-amd64"
+    [amd64-6.1]="bookworm linux-image-cloud-amd64"
+    [amd64-6.12]="trixie linux-image-cloud-amd64"
+    [arm64-5.10]="bullseye linux-image-cloud-arm64"
+    [arm64-6.1]="bookworm linux-image-cloud-arm64"
+    [arm64-6.12]="trixie linux-image-cloud-arm64"
+    [arm64-6.12-16k]="trixie linux-image-arm64-16k"
+)
+guests=(amd64-6.1 amd64-6.12)
 modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
+suites=(record/record_tests kernels/guest_tests)
+package_lists=(tests/kernels/packages.txt)
 work=$PWD/build/guests
 # A guest's clock then counts its instructions, so a busy host changes no sample count. It works well
 # with one CPU only.
 counted_clock=(-icount "shift=2,sleep=off")
+memory=1500M most_seconds=900
 
-# Prints the folder that holds the package's files.
-unpack() {
-    local folder=$ERECORD_DEV_CACHE/packages/$1 partial
-    if [[ ! -d $folder ]]; then
-        mkdir -p "${folder%/*}"
-        partial=$(mktemp -d "$folder.XXXXXX")
-        if ! (cd "$partial" && apt-get download -q -o APT::Sandbox::User="$(id -un)" "$1" >&2 &&
-            dpkg-deb -x ./*.deb files); then
-            rm -rf "$partial"
-            return 1
-        fi
-        mv "$partial/files" "$folder"
-        rm -rf "$partial"
-    fi
-    echo "$folder"
-}
+arch='' version='' filter='' with_runtimes=''
+while (($#)); do
+    case $1 in
+        --arch) arch=$(debian_name_of_arch "${2:-}") && shift ;;
+        --kernel) version=${2:-none} && shift ;;
+        --runtimes) with_runtimes=1 ;;
+        --*) die "no option $1" "the options are --arch, --kernel and --runtimes" ;;
+        *) filter=$1 ;;
+    esac
+    shift
+done
+if [[ $arch$version ]]; then
+    arch=${arch:-$this_arch}
+    mapfile -t known < <(printf '%s\n' "${!kernels[@]}" | grep "^$arch-" | sort -V)
+    guests=("${known[@]}")
+    [[ -z $version ]] || guests=("$arch-$version")
+    [[ ${kernels[${guests[0]}]:-} ]] ||
+        die "no kernel '$version' for $arch" "choose one of ${known[*]#*-}"
+fi
+if [[ $with_runtimes ]]; then
+    suites+=({runtimes/runtimes,java/java,node/node,php/php,perl/perl}_tests)
+    package_lists+=(tests/kernels/packages-runtimes.txt)
+    memory=5G most_seconds=7200
+fi
 
-unpack_kernel() {
-    local package
-    package=$(apt-cache depends "${metapackages[$1]}" | awk '/Depends: linux-image/ { print $2 }')
-    [[ $package ]] && unpack "$package"
-}
-
-# Package lists that are absent or old name files that the mirror does not have.
-with_fresh_lists() {
-    "$@" || { as_root apt-get update -q >&2 && "$@"; } || die "cannot download ${*:2}"
-}
-
-archive() {
-    (cd "$1" && find . | cpio --quiet -o -H newc -R 0:0)
-}
-
-# make_busybox_root FOLDER INIT
-make_busybox_root() {
-    local applet
-    mkdir -p "$1"/{bin,dev,etc,proc,sys}
-    install -d -m 1777 "$1/tmp"
-    cp "$busybox" "$1/bin"
-    for applet in $("$busybox" --list | grep -vx busybox); do
-        ln -s busybox "$1/bin/$applet"
+# The most particular list that there is for a guest.
+chosen_tests() {
+    local list
+    for list in ${with_runtimes:+-runtimes} "-${1#*-}" "-${1%%-*}" ""; do
+        [[ ! -f tests/kernels/chosen$list.txt ]] || break
     done
-    grep -E '^(root|nobody):' /etc/passwd >"$1/etc/passwd"
-    grep -E '^(root|nogroup):' /etc/group >"$1/etc/group"
-    cp "$2" "$1/init"
+    sed '/^#/d' "tests/kernels/chosen$list.txt" | paste -sd:
 }
 
-make_bare_root() {
-    make_busybox_root "$work/bare" tests/kernels/bare_init.sh
-    install -s build/packaging/erecord_static "$work/bare/erecord"
-    cp build/workloads/stacks_static "$work/bare"
-    archive "$work/bare" >"$work/bare.cpio"
+kernel_folder() {
+    local suite package
+    read -r suite package <<<"${kernels[$1]}"
+    unpack "$suite" "${1%%-*}" kernel "$package"
 }
 
-# Our files keep their paths, which the tests have compiled in.
-make_test_root() {
-    local root=$work/root tool
-    make_busybox_root "$root" tests/kernels/init.sh
-    for tool in "${tools[@]}"; do
-        install -Dt "$root/usr/bin" "$(command -v "$tool")"
-    done
-    ln -sf ../usr/bin/{bash,sh} "$root/bin"
-    local ours=("$PWD"/build/bin/{erecord,ereport} "${test_programs[@]}" "$PWD"/build/workloads/*
-        "$PWD/tests/support/prelude.sh" "$PWD"/packaging/erecord.{default,service})
-    cp --parents "${ours[@]}" "$root"
-    { ldd "${ours[@]}" "$root"/usr/bin/* 2>/dev/null || true; } |
-        sed -n 's|^\t[^/]*\(/[^ ]*\) (0x.*|\1|p' | sort -u | xargs cp --parents -t "$root"
-    archive "$root" >"$work/root.cpio"
-}
-
-# boot GUEST KERNEL_FOLDER INITRAMFS QEMU_OPTION... leaves GUEST.console and GUEST.log.
+# boot GUEST NAME INITRAMFS QEMU_OPTION... leaves NAME.console and NAME.log.
 # With a thread for each CPU, QEMU now and then runs code that the kernel is patching, which panics.
 boot() {
-    timeout --foreground 900 qemu-system-x86_64 -accel tcg,thread=single -cpu Nehalem -m 1G \
-        -nodefaults -display none -no-reboot -serial "file:$1.console" -serial "file:$1.log" \
-        -kernel "$2"/boot/vmlinuz-* -initrd "$3" \
-        -append "console=ttyS0 quiet panic=-1 cryptomgr.notests erecord_guest=1" "${@:4}" || true
+    local machine ports
+    if [[ $1 == amd64-* ]]; then
+        machine=(qemu-system-x86_64 -cpu Nehalem -serial chardev:console -serial chardev:log)
+        ports="console=ttyS0 erecord_log=/dev/ttyS1"
+    else
+        # The architecture's own way to sign pointers is very slow to emulate.
+        machine=(qemu-system-aarch64 -M virt -cpu "max,pauth-impdef=on,sve=off"
+            -serial chardev:console -device "pci-serial,chardev=log")
+        ports="console=ttyAMA0 erecord_log=/dev/ttyS0"
+    fi
+    timeout --foreground "$most_seconds" "${machine[@]}" -accel tcg,thread=single -m "$memory" \
+        -chardev "file,id=console,path=$2.console" -chardev "file,id=log,path=$2.log" \
+        -nodefaults -display none -no-reboot -kernel "$(kernel_folder "$1")"/boot/vmlinuz-* \
+        -initrd "$3" -append "$ports quiet panic=-1 cryptomgr.notests erecord_guest=1" "${@:4}" ||
+        true
 }
 
-# run_tests GUEST KERNEL_FOLDER FILTER QEMU_OPTION...
+# run_tests GUEST NAME FILTER QEMU_OPTION...
 run_tests() {
     local module
-    mkdir -p "$1/modules"
-    printf '%s\n' "${test_programs[@]}" >"$1/programs"
-    echo "$3" >"$1/filter"
+    mkdir -p "$2/modules"
+    printf '%s\n' "${suites[@]/#/$(build_folder "${1%%-*}")/tests/}" >"$2/programs"
+    echo "$3" >"$2/filter"
     for module in "${modules[@]}"; do
-        find "$2" -name "$module.ko*" -exec xzcat -f {} + >"$1/modules/$module.ko"
+        find "$(kernel_folder "$1")" -name "$module.ko*" -exec xzcat -f {} + >"$2/modules/$module.ko"
     done
-    archive "$1" | cat "$work/root.cpio" - >"$1.cpio"
-    boot "$1" "$2" "$1.cpio" "${@:4}"
-    rm -r "$1" "$1.cpio"
+    archive "$2" | cat "$work/${1%%-*}-root.cpio" - >"$2.cpio"
+    boot "$1" "$2" "$2.cpio" "${@:4}"
+    rm -r "$2" "$2.cpio"
 }
 
-# Writes its verdict in the form of the other guests' logs.
+# run_static_recorder GUEST NAME writes its verdict in the form of the other guests' logs. This
+# machine's ereport reads the capture, whichever CPU made it.
 run_static_recorder() {
-    local whole status=1
-    boot "$1" "$2" "$work/bare.cpio" "${counted_clock[@]}"
-    base64 -d "$1.log" >"$1.ecap" || true
-    whole=$(build/bin/ereport folded --no-inline -s "$work/bare/stacks_static" "$1.ecap" |
+    local bare=$work/${1%%-*}-bare whole status=1
+    boot "$1" "$2" "$bare.cpio" "${counted_clock[@]}"
+    base64 -d "$2.log" >"$2.ecap" || true
+    whole=$(build/bin/ereport folded --no-inline -s "$bare/stacks_static" "$2.ecap" |
         awk '/^stacks_static;_start;.*;main;run_syscall;.*;read_zero/ { n += $NF } END { print n + 0 }') || true
     {
         echo "guest: busybox only, $whole whole samples of about 300"
@@ -130,38 +117,54 @@ run_static_recorder() {
             status=0
         fi
         echo "guest: exit $status"
-    } >"$1.log"
+    } >"$2.log"
 }
 
-test_kernel() {
-    run_tests "$work/$1" "$2" "$filter-Cpus.*" "${counted_clock[@]}"
-    if [[ $filter == *Cpus.* ]]; then
-        run_tests "$work/$1-cpus" "$2" 'Cpus.*' -smp 3,maxcpus=4
+test_guest() {
+    local tests=${filter:-$(chosen_tests "$1")} separator=-
+    [[ $tests != *-* ]] || separator=:
+    run_tests "$1" "$work/$1" "$tests${separator}Cpus.*" "${counted_clock[@]}"
+    if [[ $tests == *Cpus.* ]]; then
+        run_tests "$1" "$work/$1-cpus" 'Cpus.*' -smp 3,maxcpus=4
     fi
-    if [[ $filter == *Static.* ]]; then
-        run_static_recorder "$work/$1-static" "$2"
+    if [[ $tests == *Static.* ]]; then
+        run_static_recorder "$1" "$work/$1-static"
     fi
 }
 
-ninja -C build -j "$(nproc)" erecord ereport erecord_static record_tests guest_tests
-busybox=$(with_fresh_lists unpack busybox-static)/bin/busybox
-declare -A kernels
-for version in "${series[@]}"; do
-    kernels[$version]=$(with_fresh_lists unpack_kernel "$version")
-done
+make_roots() {
+    local build packages debian files
+    build=$(build_folder "$1")
+    build_for "$1" ON erecord ereport erecord_static "${suites[@]#*/}"
+    mapfile -t packages < <(listed_in "${package_lists[@]}")
+    debian=$(unpack trixie "$1" whole "${packages[@]}")
+    files=("$build"/{bin,workloads} "${suites[@]/#/$build/tests/}")
+    [[ -z $with_runtimes ]] || files+=("$build/java")
+    make_bare_root "$work/$1-bare" "$1"
+    make_test_root "$work/$1-root" "$1" "$debian" "${files[@]}"
+}
+
+ninja -C build -j "$(nproc)" ereport
 rm -rf "$work"
-make_bare_root
-make_test_root
-
-guests=()
-for version in "${series[@]}"; do
-    test_kernel "$version" "${kernels[$version]}" &
-    guests+=($!)
+for arch in $(printf '%s\n' "${guests[@]%%-*}" | sort -u); do
+    make_roots "$arch"
 done
-failed=()
 for guest in "${guests[@]}"; do
+    kernel_folder "$guest" >/dev/null
+done
+
+failed=() running=()
+for guest in "${guests[@]}"; do
+    while (($(jobs -pr | wc -l) >= $(nproc))); do
+        sleep 1
+    done
+    test_guest "$guest" &
+    running+=($!)
+done
+for guest in "${running[@]}"; do
     wait "$guest" || failed+=("a guest that could not be set up")
 done
+rm "$work"/*.cpio
 
 for log in "$work"/*.log; do
     grep -vE '^(\[( RUN  |-----|=====|  PASSED)|Running main|Note: Google|$)' "$log" || true

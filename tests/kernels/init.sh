@@ -2,6 +2,7 @@
 # The first process of a guest. It runs the tests of /programs that match /filter, reports on the
 # second serial port and powers off.
 export PATH=/usr/bin:/bin CI=true GTEST_COLOR=no
+: "${erecord_log:?is given on the command line of the kernel}"
 mount -t devtmpfs none /dev
 mount -t proc none /proc
 mount -t sysfs none /sys
@@ -14,7 +15,7 @@ echo 2 >/proc/sys/kernel/perf_event_paranoid
 # An emulated CPU is slow, and the kernel would answer by lowering the highest rate.
 echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 
-stty -F /dev/ttyS1 -onlcr
+stty -F "$erecord_log" -onlcr
 {
     echo "guest: Linux $(uname -r)"
     status=0
@@ -22,5 +23,5 @@ stty -F /dev/ttyS1 -onlcr
         "$program" --gtest_filter="$(</filter)" </dev/null || status=1
     done </programs
     echo "guest: exit $status"
-} >/dev/ttyS1 2>&1
+} >"$erecord_log" 2>&1
 poweroff -f
