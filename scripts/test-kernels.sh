@@ -18,6 +18,7 @@ declare -A kernels=(
     [arm64-6.12]="trixie linux-image-cloud-arm64"
     [arm64-6.12-16k]="trixie linux-image-arm64-16k"
 )
+declare -A root_suites=([amd64]=bookworm [arm64]=trixie)
 guests=(amd64-6.1 amd64-6.12)
 modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
 suites=(record/record_tests kernels/guest_tests)
@@ -137,7 +138,7 @@ make_roots() {
     build=$(build_folder "$1")
     build_for "$1" ON erecord ereport erecord_static "${suites[@]#*/}"
     mapfile -t packages < <(listed_in "${package_lists[@]}")
-    debian=$(unpack trixie "$1" whole "${packages[@]}")
+    debian=$(unpack "${root_suites[$1]}" "$1" whole "${packages[@]}")
     files=("$build"/{bin,workloads} "${suites[@]/#/$build/tests/}")
     [[ -z $with_runtimes ]] || files+=("$build/java")
     make_bare_root "$work/$1-bare" "$1"
