@@ -103,3 +103,10 @@ static __always_inline __u64 find_first_ucontext(__u64 stack_end) {
     }
     return 0;
 }
+
+// As `thread_pointer_in`, for a kernel that lets a program read a task only through a helper.
+static __always_inline __u64 read_thread_pointer(struct thread_struct* thread) {
+    __u64 pointer;
+    bpf_probe_read_kernel(&pointer, sizeof(pointer), &thread->fsbase);
+    return pointer;
+}
