@@ -30,6 +30,8 @@ struct settings {
     __u32 timeline;
     // Of the object that these are the settings of: its series in a capture.
     __u32 event;
+    // Only on an old kernel: a program that has functions may make no tail call.
+    __u32 lacks_tail_calls;
 };
 
 // A period is one chunk's worth of sampling; its low bit picks the `counts` map. A new generation
@@ -52,6 +54,8 @@ struct shared_globals {
     __u64 notable_execs;
     // By a target's `program_slot`: the recorder has had something to tell BPF of such a program.
     __u8 has_runtime[PROGRAM_SLOTS];
+    // Only on an old kernel: where a task's user registers lie in its kernel stack.
+    __u64 user_registers_offset;
 };
 
 // A sample passes through the programs of its event's `stages`: that of its interpreter, if it has

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/core/other_stacks.h"
+#include "bpf/core/ring_record.h"
 #include "bpf/core/sample.h"
 
 // A wake-up interrupts the target a second time, so it waits until the ring is filling.
@@ -133,21 +134,20 @@ __noinline int send_copy(__u64 most) {
     __u64 offset = head_bytes + sizeof(sample->copy);
     __u64 bytes = offset + (last_piece > address ? last_piece - address : 0) + PAGE_BYTES;
 
-    struct bpf_dynptr record;
-    if (bpf_ringbuf_reserve_dynptr(&ring, bytes, 0, &record) != 0) {
-        bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+    struct ring_record record;
+    if (!reserve_record(&record, bytes)) {
         cpu->lost_ring_bytes += bytes;
         return false;
     }
-    bpf_dynptr_write(&record, 0, &sample->header, head_bytes, 0);
-    bpf_dynptr_write(&record, head_bytes, &sample->copy, sizeof(sample->copy), 0);
+    write_head(&record, &sample->header, head_bytes);
+    write_part(&record, head_bytes, &sample->copy, sizeof(sample->copy));
     // Page by page: a large frame has pages that were never touched. Those come out as zeros.
     volatile struct walk* cursor = &sample->walk;
     cursor->window_address = address;
-    for (int page = 0; page <= MAX_COPY_PAGES; page++) {
+    for (int page = 0; page <= most_pages_of(&record); page++) {
         __u64 from = cursor->window_address;
         __u64 to = (from | (PAGE_BYTES - 1)) + 1;
-        void* piece = bpf_dynptr_data(&record, offset + (from - address), PAGE_BYTES);
+        void* piece = page_of_record(&record, offset + (from - address));
         cursor->window_address = to;
         // Without a branch, which the verifier would follow on every turn.
         __u64 source =
@@ -161,7 +161,7 @@ __noinline int send_copy(__u64 most) {
         }
         bpf_probe_read_user(piece, PAGE_BYTES - (from & (PAGE_BYTES - 1)), (void*)source);
     }
-    bpf_ringbuf_submit_dynptr(&record, wake_flag(sample, cpu));
+    submit_record(&record, wake_flag(sample, cpu));
     return true;
 }
 

@@ -43,10 +43,34 @@ static __always_inline long read_user_text(void* to, __u64 most, __u64 address) 
     return bpf_probe_read_user_str(to, most, (void*)address);
 }
 
+#ifdef FOR_OLD_KERNELS
+// Room for any CPU's pt_regs.
+struct register_copy {
+    __u64 words[64];
+};
+enum { OF_CURRENT_TASK, OF_OTHER_TASK, REGISTER_COPIES };
+
+// Each event has its own. Its first stage fills it.
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, REGISTER_COPIES);
+    __type(key, __u32);
+    __type(value, struct register_copy);
+} register_copies SEC(".maps");
+#endif
+
 // By their place in SAVED_REGISTERS, since naming one would need the kernel's type information.
 static __always_inline void read_saved_registers(__u64* to, __u64 first, __u64 count) {
-    long saved = bpf_task_pt_regs(bpf_get_current_task_btf());
-    bpf_probe_read_kernel(to, count * sizeof(__u64), (void*)(saved + first * sizeof(__u64)));
+#ifdef FOR_OLD_KERNELS
+    __u32 owner = OF_CURRENT_TASK;
+    const void* saved = bpf_map_lookup_elem(&register_copies, &owner);
+    if (!saved) {
+        return;
+    }
+#else
+    const void* saved = (void*)bpf_task_pt_regs(bpf_get_current_task_btf());
+#endif
+    bpf_probe_read_kernel(to, count * sizeof(__u64), saved + first * sizeof(__u64));
 }
 
 // For a table that later samples read. This sample may not see the change.
@@ -54,15 +78,25 @@ static __always_inline void store_for_later(__u64* place, __u64 word) {
     *place = word;
 }
 
+static __always_inline bool has_tail_calls(void) {
+#ifdef FOR_OLD_KERNELS
+    return !config.lacks_tail_calls;
+#else
+    return true;
+#endif
+}
+
 // Each stage is a program of its own, with a whole BPF stack and its own limit of calls. This
 // returns only where there is no such stage. A constant index would have the kernel patch its own
 // code, and interrupt every CPU for that.
 static __always_inline void go_to_next_stage(void* context, struct sample* sample) {
     volatile __u32* next = &sample->next_stage;
-    bpf_tail_call(context, &stages, *next);
+    if (has_tail_calls()) {
+        bpf_tail_call(context, &stages, *next);
+    }
 }
 
-// Returns only while the programs are being unloaded.
+// Returns only without tail calls, or while the programs are being unloaded.
 static __always_inline void go_to_last_stage(void* context, struct sample* sample) {
     sample->next_stage = LAST_STAGE;
     go_to_next_stage(context, sample);

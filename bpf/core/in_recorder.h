@@ -15,11 +15,6 @@ extern _Thread_local struct walker_host* this_host;
 
 #define config (*this_host->settings)
 
-#define bpf_loop(turns, step, context, flags)                                              \
-    for (__u64 turn = 0, last_turn = (turns); turn < last_turn && !step(turn, context);) { \
-        ++turn;                                                                            \
-    }
-
 static __always_inline struct sample* this_cpu_sample(void) {
     return this_host->sample;
 }

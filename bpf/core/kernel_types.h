@@ -64,13 +64,26 @@ struct fs_struct {
     struct path root;
 };
 
+struct rb_node {
+    struct rb_node* rb_right;
+    struct rb_node* rb_left;
+};
+
+struct rb_root {
+    struct rb_node* rb_node;
+};
+
 struct mm_struct {
+    // Until Linux 6.1, as is `vm_rb`.
+    struct rb_root mm_rb;
     unsigned long start_stack;
     struct file* exe_file;
 };
 
 struct vm_area_struct {
+    unsigned long vm_start;
     unsigned long vm_end;
+    struct rb_node vm_rb;
 };
 
 struct kernfs_node {
@@ -111,6 +124,11 @@ struct task_struct {
     struct thread_struct thread;
 };
 
+// Until Linux 5.14.
+struct task_struct___old {  // NOLINT(bugprone-reserved-identifier): CO-RE ignores the suffix
+    long state;
+};
+
 struct bpf_iter_meta {
     struct seq_file* seq;
 };
@@ -122,10 +140,46 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
+// KERNEL_FIELD(task, mm, start_stack) is task->mm->start_stack. An old kernel lets a program follow
+// its pointers only through a helper.
+#ifdef FOR_OLD_KERNELS
+#define KERNEL_FIELD BPF_CORE_READ
+#define KERNEL_BITFIELD BPF_CORE_READ_BITFIELD_PROBED
+#else
+#define KERNEL_FIELD(...) FOLLOW_BY_COUNT(__VA_ARGS__, 4, 3, 2, 1)(__VA_ARGS__)
+#define FOLLOW_BY_COUNT(start, a, b, c, d, count, ...) FOLLOW_##count
+#define FOLLOW_1(start, a) (start)->a
+#define FOLLOW_2(start, a, b) (start)->a->b
+#define FOLLOW_3(start, a, b, c) (start)->a->b->c
+#define FOLLOW_4(start, a, b, c, d) (start)->a->b->c->d
+#define KERNEL_BITFIELD BPF_CORE_READ_BITFIELD
+#endif
+
+static __always_inline bool is_in_execve(struct task_struct* task) {
+    return KERNEL_BITFIELD(task, in_execve);
+}
+
+static __always_inline __u32 state_of(struct task_struct* task) {
+    return bpf_core_field_exists(task->__state)
+               ? KERNEL_FIELD(task, __state)
+               : KERNEL_FIELD((struct task_struct___old*)task, state);
+}
+
+// old_tasks.h has the others.
+#ifndef FOR_OLD_KERNELS
 static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
     return (struct pt_regs*)bpf_task_pt_regs(task);
+}
+
+static __always_inline struct pt_regs* user_registers_of_other(struct task_struct* task) {
+    return user_registers(task);
+}
+
+static __always_inline __u64 address_of_user_registers(struct task_struct* task) {
+    return (__u64)user_registers(task);
 }
 
 static __always_inline __u64 thread_pointer_of(struct task_struct* task) {
     return thread_pointer_in(&task->thread);
 }
+#endif

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "bpf/core/kernel_types.h"
-#include "bpf/core/scratch.h"
+#include "bpf/core/shared_globals.h"
 
-volatile struct shared_globals shared SEC(".data.shared");
+#ifdef FOR_OLD_KERNELS
+#include "bpf/core/old_tasks.h"
+#endif
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);

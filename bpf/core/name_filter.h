@@ -29,8 +29,9 @@ static __always_inline bool name_matches(const char* address) {
 static __always_inline void follow_rename(__u64* arguments) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct task_struct* renamed = (void*)arguments[0];
-    if (!name_matches((const char*)arguments[1]) || BPF_CORE_READ(renamed, pid) != task->tgid ||
-        (task->flags & PF_KTHREAD)) {
+    if (!name_matches((const char*)arguments[1]) ||
+        BPF_CORE_READ(renamed, pid) != KERNEL_FIELD(task, tgid) ||
+        (KERNEL_FIELD(task, flags) & PF_KTHREAD)) {
         return;
     }
     __u32 pid = pid_of(task);
@@ -39,7 +40,7 @@ static __always_inline void follow_rename(__u64* arguments) {
     }
     if (!adopt(task, pid)) {
         note_untracked_process();
-    } else if (!BPF_CORE_READ_BITFIELD(task, in_execve)) {
+    } else if (!is_in_execve(task)) {
         // Its mappings can be read only while it lives.
         wake_recorder();
     }

@@ -79,17 +79,19 @@ __noinline int add_other_stacks(__u64 end) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct stack_copy* copy = &sample->copy;
     __u64 sp = copy->registers[DWARF_SP];
-    bool is_in_handler = sp - task->sas_ss_sp < task->sas_ss_size;
-    bool is_main = end == task->mm->start_stack;
+    bool is_in_handler = sp - KERNEL_FIELD(task, sas_ss_sp) < KERNEL_FIELD(task, sas_ss_size);
+    bool is_main = end == KERNEL_FIELD(task, mm, start_stack);
     bool is_under_control_block = end == thread_pointer_of(task);
     copy->stack_kind =
-        is_in_handler || is_main || (is_under_control_block && task->pid != task->tgid)
+        is_in_handler || is_main ||
+                (is_under_control_block && KERNEL_FIELD(task, pid) != KERNEL_FIELD(task, tgid))
             ? STACK_OF_THREAD
             : STACK_OTHER;
     int found =
         find_own_stack(sample, is_main || is_under_control_block || is_in_handler ? 0 : end);
     if (is_in_handler) {
-        add_interrupted_stack(sample, task->sas_ss_sp + task->sas_ss_size, found);
+        add_interrupted_stack(
+            sample, KERNEL_FIELD(task, sas_ss_sp) + KERNEL_FIELD(task, sas_ss_size), found);
     } else if (found) {
         copy_own_stacks(sample, found, is_main);
     }

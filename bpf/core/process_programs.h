@@ -59,13 +59,15 @@ static __always_inline void follow_fork(__u64* arguments) {
 __u64 recent_programs[PROGRAM_SLOTS];
 
 static __always_inline __u64 hash_file(__u64 hash, struct inode* file) {
-    return mix(mix(hash, file->i_ino), (__u64)file->i_generation << 32 | file->i_sb->s_dev);
+    return mix(mix(hash, KERNEL_FIELD(file, i_ino)),
+               (__u64)KERNEL_FIELD(file, i_generation) << 32 | KERNEL_FIELD(file, i_sb, s_dev));
 }
 
 // Another root may have other libraries.
 static __always_inline __u64 hash_program(struct task_struct* task) {
-    struct inode* file = task->mm->exe_file->f_inode;
-    return hash_file(hash_file(file->i_size, file), task->fs->root.dentry->d_inode);
+    struct inode* file = KERNEL_FIELD(task, mm, exe_file, f_inode);
+    return hash_file(hash_file(KERNEL_FIELD(file, i_size), file),
+                     KERNEL_FIELD(task, fs, root.dentry, d_inode));
 }
 
 // Whether the recorder should see the start of this program at once. Of one that ran a moment ago
@@ -88,7 +90,7 @@ static __always_inline void follow_exec(__u64* arguments) {
     __u64 program = is_sampled ? hash_program(task) : 0;
     if (target) {
         *target = (struct target){.start_time = target->start_time,
-                                  .exec_id = task->self_exec_id,
+                                  .exec_id = KERNEL_FIELD(task, self_exec_id),
                                   .program_slot = program % PROGRAM_SLOTS};
     }
     if (!is_sampled) {
@@ -109,8 +111,8 @@ SEC("raw_tp/sched_process_exit")
 int on_exit(__u64* arguments) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct target note = {.exited_pid = pid_of(task)};
-    if (task->pid == task->tgid && find_target(task, note.exited_pid) &&
-        !add_entry(EXITED_KEY(task->tgid), &note)) {
+    if (KERNEL_FIELD(task, pid) == KERNEL_FIELD(task, tgid) && find_target(task, note.exited_pid) &&
+        !add_entry(EXITED_KEY(KERNEL_FIELD(task, tgid)), &note)) {
         remove_entry(note.exited_pid);
     }
     return 0;

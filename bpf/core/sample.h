@@ -17,24 +17,29 @@ static __always_inline __u64 record_bytes(const struct sample* sample) {
 
 static __always_inline void describe_task(struct sample_header* header, struct task_struct* task,
                                           __u32 pid, __u64 now_ns) {
-    struct task_struct* leader = task->group_leader;
+    struct task_struct* leader = KERNEL_FIELD(task, group_leader);
     __u64 current = shared.control;
     *header = (struct sample_header){
         .time_ns = now_ns,
         .stack_id = GENERATION_OF(current),
-        .start_time = leader->start_time,
-        .cgroup_id = task->cgroups->dfl_cgrp->kn->id,
+        .start_time = KERNEL_FIELD(leader, start_time),
+        .cgroup_id = KERNEL_FIELD(task, cgroups, dfl_cgrp, kn, id),
         .period = PERIOD_OF(current),
         .pid = pid,
         .tid = tid_of(task),
-        .exec_id = task->self_exec_id,
+        .exec_id = KERNEL_FIELD(task, self_exec_id),
         .event = config.event,
-        .flags = task->flags & PF_KTHREAD ? SAMPLE_KERNEL_THREAD : 0,
+        .flags = KERNEL_FIELD(task, flags) & PF_KTHREAD ? SAMPLE_KERNEL_THREAD : 0,
     };
+#ifdef FOR_OLD_KERNELS
+    bpf_probe_read_kernel(header->process_name, COMM_BYTES, leader->comm);
+    bpf_probe_read_kernel(header->thread_name, COMM_BYTES, task->comm);
+#else
     for (int i = 0; i < COMM_BYTES / 8; i++) {
         ((__u64*)header->process_name)[i] = ((__u64*)leader->comm)[i];
         ((__u64*)header->thread_name)[i] = ((__u64*)task->comm)[i];
     }
+#endif
 }
 
 static __always_inline void begin_sample(struct sample* sample, struct task_struct* task, __u32 pid,
@@ -52,6 +57,7 @@ static __always_inline void add_kernel_frames(void* context, struct sample* samp
 
 // Inside exec the registers and the memory belong to different programs.
 static __always_inline bool has_user_stack(struct task_struct* task) {
-    return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)) &&
-           !BPF_CORE_READ_BITFIELD(task, in_execve);
+    return !(KERNEL_FIELD(task, flags) &
+             (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)) &&
+           !is_in_execve(task);
 }

@@ -7,6 +7,7 @@
 #else
 #include "bpf/core/in_recorder.h"
 #endif
+#include "bpf/core/loops.h"
 
 static __always_inline __u64* words_of(struct sample* sample) {
     return (__u64*)(sample + 1);

@@ -21,7 +21,8 @@ static __always_inline bool begin_user_stack(struct sample* sample, struct task_
             sample->next_stage = target->first_stage;
             sample->second_stack.layout = target->interpreter;
             sample->second_stack.thread_pointer = thread_pointer_of(task);
-            sample->second_stack.was_forked = task->group_leader->flags & PF_FORKNOEXEC;
+            sample->second_stack.was_forked =
+                KERNEL_FIELD(task, group_leader, flags) & PF_FORKNOEXEC;
             return true;
         }
     }
@@ -30,5 +31,9 @@ static __always_inline bool begin_user_stack(struct sample* sample, struct task_
 
 // False where the ring had no room.
 static __always_inline bool deliver(struct sample* sample, struct cpu_stats* cpu) {
+#ifdef FOR_OLD_KERNELS
+    return hand_over(cpu, sample);
+#else
     return add_user_frames(sample) ? count_sample(sample, cpu) : hand_over(cpu, sample);
+#endif
 }

@@ -25,11 +25,12 @@ static __always_inline __u32 tid_in_our_namespace(struct task_struct* task) {
 }
 
 static __always_inline __u32 tid_of(struct task_struct* task) {
-    return config.pid_namespace ? tid_in_our_namespace(task) : task->pid;
+    return config.pid_namespace ? tid_in_our_namespace(task) : KERNEL_FIELD(task, pid);
 }
 
 static __always_inline __u32 pid_of(struct task_struct* task) {
-    return config.pid_namespace ? tid_of(task->group_leader) : task->tgid;
+    return config.pid_namespace ? tid_of(KERNEL_FIELD(task, group_leader))
+                                : KERNEL_FIELD(task, tgid);
 }
 
 // A dead process's entry outlives its pid for a moment, so the start time must match too.
@@ -38,7 +39,7 @@ static __always_inline struct target* find_target(struct task_struct* task, __u3
     if (!target) {
         return NULL;
     }
-    __u64 start_time = task->group_leader->start_time;
+    __u64 start_time = KERNEL_FIELD(task, group_leader, start_time);
     if (!target->start_time) {
         target->start_time = start_time;
     }
@@ -70,10 +71,10 @@ static __always_inline struct target* adopt(struct task_struct* task, __u32 pid)
 
 static __always_inline bool descends_from_target(struct task_struct* task) {
     for (int i = 0; i < MAX_ANCESTORS; i++) {
-        if (task->group_leader->start_time < config.started_ns) {
+        if (KERNEL_FIELD(task, group_leader, start_time) < config.started_ns) {
             return false;
         }
-        task = task->real_parent;
+        task = KERNEL_FIELD(task, real_parent);
         if (find_target(task, pid_of(task))) {
             return true;
         }
@@ -86,7 +87,7 @@ enum verdict { IGNORE, SAMPLE, SAMPLE_NEWCOMER, NO_ROOM, INVISIBLE };
 // Whether the current task is sampled. `*found` may stay null: -a and --cgroup need no entry.
 static __always_inline enum verdict judge(struct task_struct* task, __u32 pid,
                                           struct target** found) {
-    if (!task->pid) {
+    if (!KERNEL_FIELD(task, pid)) {
         return IGNORE;
     }
     if (config.mode == TARGET_CGROUP && bpf_current_task_under_cgroup(&target_cgroup, 0) != 1) {
@@ -98,13 +99,14 @@ static __always_inline enum verdict judge(struct task_struct* task, __u32 pid,
     struct target* target = find_target(task, pid);
     if (target) {
         *found = target;
-        return target->wait_for_exec && (task->flags & PF_FORKNOEXEC) ? IGNORE : SAMPLE;
+        return target->wait_for_exec && (KERNEL_FIELD(task, flags) & PF_FORKNOEXEC) ? IGNORE
+                                                                                    : SAMPLE;
     }
     if (config.mode == TARGET_PIDS &&
         !(shared.has_untracked_processes && descends_from_target(task))) {
         return IGNORE;
     }
-    if (task->flags & (PF_EXITING | PF_KTHREAD)) {
+    if (KERNEL_FIELD(task, flags) & (PF_EXITING | PF_KTHREAD)) {
         return SAMPLE;
     }
     *found = adopt(task, pid);
@@ -115,5 +117,6 @@ static __always_inline enum verdict judge(struct task_struct* task, __u32 pid,
 }
 
 static __always_inline bool is_same_program(const struct target* target, struct task_struct* task) {
-    return target->exec_id == (__u32)task->self_exec_id || target->exec_id == ANY_EXEC_ID;
+    return target->exec_id == (__u32)KERNEL_FIELD(task, self_exec_id) ||
+           target->exec_id == ANY_EXEC_ID;
 }

@@ -19,6 +19,7 @@ static long try_candidate(__u64 index, struct sample** context) {
     walk->before_state = walk->table[(index - 1) % TABLE_WORDS];
     return STEP_DONE;
 }
+REPEATABLE(try_candidate, THICK_STEPS);
 
 // Whether one of the words at `table` points at the state, which is then in walk->object.
 __noinline int search_for_state(__u64 table, __u64 words) {
@@ -29,7 +30,7 @@ __noinline int search_for_state(__u64 table, __u64 words) {
     struct interpreter_walk* walk = walk_of(sample);
     walk->frame = 0;
     if (read_user(walk->table, words * sizeof(__u64), table)) {
-        bpf_loop(words, try_candidate, &sample, 0);
+        repeat_within(TABLE_WORDS, words, try_candidate, &sample);
     }
     return walk->frame != 0;
 }

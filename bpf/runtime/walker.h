@@ -43,6 +43,7 @@ static long add_new_code(__u64 index, struct sample** context) {
     add_code_memory(*context, walk_of(*context)->new_code[index % MOST_NEW_CODES]);
     return 0;
 }
+REPEATABLE(add_new_code, THICK_STEPS);
 
 static __always_inline void walk_second_stack(struct sample* sample) {
     struct interpreter_walk* walk = walk_of(sample);
@@ -54,8 +55,9 @@ static __always_inline void walk_second_stack(struct sample* sample) {
     sample->header.interpreter_words =
         sample->word_count - first_word - sample->header.memory_words;
     sample->header.flags |= SAMPLE_INTERPRETED;
-    bpf_loop(walk->new_codes < MOST_NEW_CODES ? walk->new_codes : MOST_NEW_CODES, add_new_code,
-             &sample, 0);
+    repeat_within(MOST_NEW_CODES,
+                  walk->new_codes < MOST_NEW_CODES ? walk->new_codes : MOST_NEW_CODES, add_new_code,
+                  &sample);
     sample->header.flags |= wake_up_flags(&sample->header, walk->needs);
 }
 

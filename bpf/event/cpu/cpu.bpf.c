@@ -10,13 +10,13 @@
 // Softirqs run on the CPU's interrupt stack. A task's own ends with its user registers.
 static __always_inline bool is_in_softirq(void* context, struct task_struct* task) {
     __u64 sp = interrupted_sp(context);
-    return sp < (__u64)task->stack || sp > (__u64)user_registers(task);
+    return sp < (__u64)KERNEL_FIELD(task, stack) || sp > address_of_user_registers(task);
 }
 
 // Under -a the timers also fire on an idle CPU, which may be serving an interrupt.
 static __always_inline enum verdict judge_tick(void* context, struct task_struct* task, __u32 pid,
                                                struct target** found) {
-    if (config.mode != TARGET_ALL || !(task->flags & PF_IDLE)) {
+    if (config.mode != TARGET_ALL || !(KERNEL_FIELD(task, flags) & PF_IDLE)) {
         return judge(task, pid, found);
     }
     if (!is_in_softirq(context, task)) {
@@ -87,6 +87,17 @@ int on_tick(void* context) {
     stop_timing(cpu->timed_from_ns, TICKS_PER_TIMING);
     return 0;
 }
+
+#ifdef FOR_OLD_KERNELS
+// Attached for a moment before sampling begins. The size of a kernel stack depends on how the
+// kernel was built, and this tracepoint is given the user registers at its top.
+SEC("raw_tp/sys_enter")
+int locate_user_registers(__u64* arguments) {
+    shared.user_registers_offset =
+        arguments[0] - (__u64)KERNEL_FIELD(bpf_get_current_task_btf(), stack);
+    return 0;
+}
+#endif
 
 char kernel_name[KERNEL_NAME_BYTES];
 

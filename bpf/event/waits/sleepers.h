@@ -12,22 +12,22 @@ struct sleeper sleeper;
 SEC("iter/task")
 int list_sleepers(struct bpf_iter__task* context) {
     struct task_struct* task = context->task;
-    if (!task || !has_user_stack(task) || !(task->__state & TASK_SLEEPING_STATES)) {
+    if (!task || !has_user_stack(task) || !(state_of(task) & TASK_SLEEPING_STATES)) {
         return 0;
     }
     __u32 pid = pid_of(task);
     if (!pid || (config.mode == TARGET_PIDS && !find_target(task, pid))) {
         return 0;
     }
-    struct pt_regs* registers = user_registers(task);
+    struct pt_regs* registers = user_registers_of_other(task);
     describe_task(&sleeper.header, task, pid, config.started_ns);
     sleeper.header.flags = SAMPLE_UNFINISHED | (is_32_bit(registers) ? SAMPLE_32_BIT : 0);
     sleeper.header.type = RECORD_COPY;
     long bytes = bpf_get_task_stack(task, sleeper.kernel_frames, sizeof(sleeper.kernel_frames), 0);
     sleeper.header.kernel_frames = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
     save_registers(sleeper.copy.registers, registers);
-    sleeper.waiter_key = task->pid;
-    sleeper.main_stack_end = task->mm->start_stack;
+    sleeper.waiter_key = KERNEL_FIELD(task, pid);
+    sleeper.main_stack_end = KERNEL_FIELD(task, mm, start_stack);
     sleeper.thread_stack_end = thread_pointer_of(task);
     bpf_seq_write(context->meta->seq, &sleeper, sizeof(sleeper));
     return 0;

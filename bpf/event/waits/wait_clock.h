@@ -33,13 +33,13 @@ static __always_inline struct wait_stats* this_cpu_waits(void) {
 }
 
 static __always_inline struct waiter* find_waiter(struct task_struct* task) {
-    __u32 key = task->pid;
+    __u32 key = KERNEL_FIELD(task, pid);
     return bpf_map_lookup_elem(&waiters, &key);
 }
 
 static __always_inline struct waiter* add_waiter(struct task_struct* task) {
     static const struct waiter fresh;
-    __u32 key = task->pid;
+    __u32 key = KERNEL_FIELD(task, pid);
     bpf_map_update_elem(&waiters, &key, &fresh, BPF_NOEXIST);
     return find_waiter(task);
 }

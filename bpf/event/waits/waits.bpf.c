@@ -10,6 +10,25 @@
 // Of a sample's `event_words`.
 enum { WAIT_WEIGHT, WAS_PREEMPTED };
 
+// The recorder sets it where sched_switch has no fourth argument.
+const volatile __u8 switch_lacks_state SEC(".rodata.switch");
+
+// A wake-up may have changed the task's own by now, but not to running while it is on its CPU.
+static __always_inline __u32 state_when_leaving(__u64* context, struct task_struct* task) {
+    return switch_lacks_state ? state_of(task) : context[3];
+}
+
+static __always_inline void deliver_wait(struct sample* sample, struct cpu_stats* cpu,
+                                         struct wait_stats* waits) {
+    struct waiter* waiter = deliver(sample, cpu) ? find_waiter(bpf_get_current_task_btf()) : NULL;
+    if (waiter) {
+        begin_wait(&waiter->wait, &sample->header, sample->event_words[WAIT_WEIGHT],
+                   sample->event_words[WAS_PREEMPTED]);
+    } else {
+        waits->lost_waits++;
+    }
+}
+
 static __always_inline void on_leaving_cpu(__u64* context, struct wait_stats* waits,
                                            __u64 timed_from_ns) {
     struct task_struct* task = bpf_get_current_task_btf();
@@ -27,11 +46,12 @@ static __always_inline void on_leaving_cpu(__u64* context, struct wait_stats* wa
     __u64 now_ns = bpf_ktime_get_ns();
     // The kernel now and then skips this program on a switch.
     if (waiter->wait.weight) {
-        end_wait(waiter, waits, unseen_return_ns(waiter, now_ns, task->se.sum_exec_runtime));
+        end_wait(waiter, waits,
+                 unseen_return_ns(waiter, now_ns, KERNEL_FIELD(task, se.sum_exec_runtime)));
     }
-    waiter->cpu_ns = task->se.sum_exec_runtime;
+    waiter->cpu_ns = KERNEL_FIELD(task, se.sum_exec_runtime);
     __u32 weight = draw_weight(waiter, waits, now_ns);
-    bool was_preempted = (bool)context[0] || !(__u32)context[3];
+    bool was_preempted = (bool)context[0] || !state_when_leaving(context, task);
     if (!weight) {
         pass_over(&waiter->wait, now_ns, was_preempted);
         return;
@@ -52,6 +72,9 @@ static __always_inline void on_leaving_cpu(__u64* context, struct wait_stats* wa
         go_to_next_stage(context, sample);
     }
     go_to_last_stage(context, sample);
+    if (!has_tail_calls()) {
+        deliver_wait(sample, cpu, waits);
+    }
     leave_period(cpu);
 }
 
@@ -81,13 +104,7 @@ int last_stage(__u64* context) {
     if (!cpu || !sample || !waits) {
         return 0;
     }
-    struct waiter* waiter = deliver(sample, cpu) ? find_waiter(bpf_get_current_task_btf()) : NULL;
-    if (waiter) {
-        begin_wait(&waiter->wait, &sample->header, sample->event_words[WAIT_WEIGHT],
-                   sample->event_words[WAS_PREEMPTED]);
-    } else {
-        waits->lost_waits++;
-    }
+    deliver_wait(sample, cpu, waits);
     leave_period(cpu);
     stop_timing(cpu->timed_from_ns, SWITCHES_PER_TIMING);
     return 0;

@@ -55,6 +55,7 @@ static long add_chunk_piece(__u64 count, struct sample** context) {
     walk->frame = address_of_reference(layout, field_at(walk->object, layout->chunk_parent));
     return STEP_ON;
 }
+REPEATABLE(add_chunk_piece, THICK_STEPS);
 
 static __always_inline void add_frames(struct sample* sample) {
     struct interpreter_walk* walk = walk_of(sample);
@@ -66,8 +67,8 @@ static __always_inline void add_frames(struct sample* sample) {
                                  ?: read_word(entry + ENTRY_CONTINUATION + sizeof(__u64));
         walk->frame = address_of_reference(layout, read_word(continuation + layout->tail));
         walk->window_address = walk->end = 0;
-        bpf_loop(0xffff * sizeof(__u64) / MOST_PIECE_BYTES + 2UL * MOST_CHUNKS, add_chunk_piece,
-                 &sample, 0);
+        repeat(0xffff * sizeof(__u64) / MOST_PIECE_BYTES + 2UL * MOST_CHUNKS, add_chunk_piece,
+               &sample);
     }
 }
 

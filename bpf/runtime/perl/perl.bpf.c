@@ -229,6 +229,7 @@ __noinline int step_perl(void) {
 static long perl_step(__u64 index, void* unused) {
     return step_perl() == STEP_ON ? STEP_ON : STEP_DONE;
 }
+REPEATABLE(perl_step, THIN_STEPS);
 
 __noinline int begin_perl_walk(void) {
     struct sample* sample = this_cpu_sample();
@@ -256,6 +257,6 @@ __noinline int begin_perl_walk(void) {
 static __always_inline void add_frames(struct sample* sample) {
     if (begin_perl_walk()) {
         sample->header.interpreter_ending = WALK_TRUNCATED;
-        bpf_loop(MOST_CONTEXTS_PER_FRAME / FRAMES_PER_STEP * config.max_depth, perl_step, NULL, 0);
+        repeat(MOST_CONTEXTS_PER_FRAME / FRAMES_PER_STEP * config.max_depth, perl_step, NULL);
     }
 }

@@ -59,6 +59,7 @@ static long search_op(__u64 index, struct sample** context) {
     }
     return STEP_ON;
 }
+REPEATABLE(search_op, THICK_STEPS);
 
 // Of the walk's place, whose statement has that tree and line. `print` tells the statement from
 // others that had its address. 0 where the search does not come to an end.
@@ -79,7 +80,7 @@ __noinline __u64 find_perl_line(__u64 tree, __u64 line, __u64 print) {
     search->line = line;
     search->open = search->is_below_top = 0;
     search->outcome = SEARCH_TOO_LARGE;
-    bpf_loop(MOST_OPS_PER_STATEMENT, search_op, &sample, 0);
+    repeat(MOST_OPS_PER_STATEMENT, search_op, &sample);
     __u32 outcome = search->outcome;
     if (outcome == SEARCH_PUT_OFF) {
         return 0;

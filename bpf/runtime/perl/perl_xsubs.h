@@ -11,6 +11,7 @@ static long pass_argument(__u64 index, struct sample** context) {
     __u64 sibling = OP_NEXT_SIBLING(op);
     return sibling && read_op(op, sibling) ? STEP_ON : STEP_DONE;
 }
+REPEATABLE(pass_argument, THICK_STEPS);
 
 // Leaves the op that yields the callee in the walk's `table`. It comes after the arguments.
 __noinline int read_callee_op(__u64 call) {
@@ -24,7 +25,7 @@ __noinline int read_callee_op(__u64 call) {
         (!OP_NEXT_SIBLING(op) && !read_op(op, OP_FIRST_CHILD(op)))) {
         return false;
     }
-    bpf_loop(MOST_ARGUMENT_OPS, pass_argument, &sample, 0);
+    repeat(MOST_ARGUMENT_OPS, pass_argument, &sample);
     return !OP_NEXT_SIBLING(op) && (OP_TYPE(op) != PERL_NULL_OP || read_op(op, OP_FIRST_CHILD(op)));
 }
 

@@ -194,6 +194,7 @@ __noinline int step_php(void) {
 static long php_step(__u64 index, void* unused) {
     return step_php() == STEP_ON ? STEP_ON : STEP_DONE;
 }
+REPEATABLE(php_step, THIN_STEPS);
 
 static __always_inline void read_registers(struct sample* sample) {
     const struct php_layout* layout = layout_of(sample);
@@ -245,5 +246,5 @@ static __always_inline void add_frames(struct sample* sample) {
     php->waiting_frame = php->running_generator = php->callee = 0;
     sample->header.interpreter_ending = WALK_TRUNCATED;
     // A step may also pass an empty frame or a placeholder.
-    bpf_loop(3 * config.max_depth + 1, php_step, NULL, 0);
+    repeat(3 * config.max_depth + 1, php_step, NULL);
 }

@@ -122,6 +122,7 @@ __noinline int walk_python_frame(void) {
 static long python_step(__u64 index, void* unused) {
     return walk_python_frame() == STEP_ON ? STEP_ON : STEP_DONE;
 }
+REPEATABLE(python_step, THIN_STEPS);
 
 __noinline int walk_python_from(__u64 frame, __u64 stack_anchor) {
     struct sample* sample = this_cpu_sample();
@@ -132,7 +133,7 @@ __noinline int walk_python_from(__u64 frame, __u64 stack_anchor) {
         sample->header.interpreter_ending = WALK_TRUNCATED;
         python_of(sample)->search.walked_inner = python_of(sample)->search.first_inner;
         // Each frame may have a shim.
-        bpf_loop(2 * config.max_depth + MOST_RUNNING_STATES, python_step, NULL, 0);
+        repeat(2 * config.max_depth + MOST_RUNNING_STATES, python_step, NULL);
     }
     return 0;
 }

@@ -58,6 +58,7 @@ __noinline int follow_link(void) {
 static long link_step(__u64 index, void* unused) {
     return follow_link() == STEP_ON ? STEP_ON : STEP_DONE;
 }
+REPEATABLE(link_step, THIN_STEPS);
 
 // Before 3.11 a state points at nothing on the C stack, but each loop's caller holds its frame
 // there. Dead slots hold old copies. The thread's own state came first, so those of its frames lie
@@ -94,6 +95,7 @@ static long scan_step(__u64 index, void* unused) {
     scan_for_frames((__u32)index);
     return STEP_ON;
 }
+REPEATABLE(scan_step, THIN_STEPS);
 
 // States whose frames call each other back and forth are not put in order.
 __noinline int add_running_state(void) {
@@ -139,13 +141,14 @@ __noinline int locate_state(__u64 address) {
     if (!search->link) {
         return 0;
     }
-    bpf_loop(MOST_SEARCH_STEPS, link_step, NULL, 0);
+    repeat(MOST_SEARCH_STEPS, link_step, NULL);
     if (!keeps_links_on_stack(layout)) {
         if (search->stack_bytes > MOST_SCANNED_BYTES) {
             search->is_in_doubt = true;
             return 0;
         }
-        bpf_loop(search->stack_bytes / sizeof(walk->table) + 2, scan_step, NULL, 0);
+        repeat_within(MOST_SEARCH_STEPS, search->stack_bytes / sizeof(walk->table) + 2, scan_step,
+                      NULL);
     }
     if (search->candidate.inner && search->candidate.outer) {
         add_running_state();
@@ -188,6 +191,7 @@ __noinline int visit_state(void) {
 static long visit_step(__u64 index, void* unused) {
     return visit_state() == STEP_ON ? STEP_ON : STEP_DONE;
 }
+REPEATABLE(visit_step, THIN_STEPS);
 
 // Makes the next state towards the root the candidate. False after the last.
 __noinline int take_next_state(void) {
@@ -232,7 +236,7 @@ __noinline int find_running_states(__u64 sp) {
     search->sp = sp;
     __u64 stack_end = sample->walk.stack_end;
     search->stack_bytes = stack_end ? stack_end - sp : GUESSED_STACK_BYTES;
-    bpf_loop(MOST_SEARCH_STEPS, visit_step, NULL, 0);
+    repeat(MOST_SEARCH_STEPS, visit_step, NULL);
     if (search->count && search->own && read_python_state(sample, search->own)) {
         locate_state(search->own);
     }

@@ -148,6 +148,7 @@ __noinline int step_ruby(__u64 index) {
 static long ruby_step(__u64 index, void* unused) {
     return step_ruby((__u32)index) == STEP_ON ? STEP_ON : STEP_DONE;
 }
+REPEATABLE(ruby_step, THIN_STEPS);
 
 // A loop returns after its entry frame was popped, which until then lies unharmed past the leaf.
 __noinline int was_entry_frame(__u64 frame) {
@@ -177,7 +178,7 @@ static __always_inline void add_frames(struct sample* sample) {
     ruby->may_have_idle_loop = was_entry_frame(walk->frame - layout_of(sample)->frame_bytes);
     sample->header.interpreter_ending = WALK_TRUNCATED;
     // Blocks written in C have frames that no backtrace shows.
-    bpf_loop(4 * config.max_depth / FRAMES_PER_STEP + 1, ruby_step, NULL, 0);
+    repeat(4 * config.max_depth / FRAMES_PER_STEP + 1, ruby_step, NULL);
     __u64 zjit_entry = layout_of(sample)->zjit_entry;
     if (sample->has_jit && !(zjit_entry && read_word(zjit_entry))) {
         add_memory(context_address, CONTEXT_START_BYTES);
