@@ -13,12 +13,15 @@ __noinline __u64 find_other_stack_end(__u64 sp) {
         return own_end;
     }
     __u64 thread_end = thread_pointer_of(task);
-    return task->pid != task->tgid && thread_end - sp < THREAD_STACK_REACH ? thread_end : 0;
+    return KERNEL_FIELD(task, pid) != KERNEL_FIELD(task, tgid) &&
+                   thread_end - sp < THREAD_STACK_REACH
+               ? thread_end
+               : 0;
 }
 
 // Where the stack that holds `sp` ends, or 0.
 static __always_inline __u64 find_stack_end(struct task_struct* task, __u64 sp) {
-    __u64 main_end = task->mm->start_stack;
+    __u64 main_end = KERNEL_FIELD(task, mm, start_stack);
     if (main_end - sp < MAIN_STACK_REACH) {
         return main_end;
     }
@@ -28,7 +31,7 @@ static __always_inline __u64 find_stack_end(struct task_struct* task, __u64 sp) 
 }
 
 static long note_area_end(struct task_struct* task, struct vm_area_struct* area, __u64* end) {
-    *end = area->vm_end;
+    *end = KERNEL_FIELD(area, vm_end);
     return 0;
 }
 
