@@ -6,14 +6,13 @@ file(MAKE_DIRECTORY ${generated})
 
 # Each NAME.bpf.c is an object of its own, which the recorder finds by that name.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.bpf.c)
-foreach(source IN LISTS sources)
-  cmake_path(GET source STEM name)
+function(compile_bpf name source)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
   set(skeleton ${generated}/${name}.skel.h)
   add_custom_command(
     OUTPUT ${skeleton}
     COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${ERECORD_WERROR}>:-Werror>
-            -DBPF_FOR_${CMAKE_SYSTEM_PROCESSOR} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+            ${ARGN} -DBPF_FOR_${CMAKE_SYSTEM_PROCESSOR} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
             -I${PROJECT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
             -MD -MF ${object}.d -MT ${skeleton} -c ${source} -o ${object}.debug
     # Linking drops the DWARF and keeps the BTF.
@@ -23,11 +22,16 @@ foreach(source IN LISTS sources)
     DEPENDS ${source}
     DEPFILE ${object}.d
     COMMAND_EXPAND_LISTS)
-  list(APPEND skeletons ${skeleton})
+  set(skeletons ${skeletons} ${skeleton} PARENT_SCOPE)
+endfunction()
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  compile_bpf(${name} ${source})
+  compile_bpf(${name}_old ${source} -DFOR_OLD_KERNELS)
   # A skeleton uses the object's structs without declaring them.
   cmake_path(GET source PARENT_PATH folder)
   file(GLOB wires CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*_wire.h)
-  foreach(header IN LISTS wires ITEMS bpf/${name}.skel.h)
+  foreach(header IN LISTS wires ITEMS bpf/${name}.skel.h bpf/${name}_old.skel.h)
     string(APPEND includes "#include \"${header}\"\n")
   endforeach()
   string(APPEND rows " X(${name})")
