@@ -138,6 +138,11 @@ TEST_F(KernelBugs, SleepersOverrunTheBufferOnlyWhereStacksMayBeDeeper) {
                  {{"6.1.191"}, {"6.6.160"}, {"6.12.109"}, {"6.18.50"}, {"7.2.4"}, {"7.3.0"}});
 }
 
+TEST_F(KernelBugs, SleepersAreNotListedWhereTheirStacksMayBeFreed) {
+    expect_sides(KernelPath::kListingSleepers, "freed stack", {{"5.10.29"}, {"5.11.1"}},
+                 {{"5.10.30"}, {"5.12.1"}, {"5.15.1"}});
+}
+
 TEST_F(KernelBugs, ClosingCgroupEventsHasExactBounds) {
     expect_sides(KernelPath::kPerfOnCgroup, "cgroup",
                  {{"6.6.87"},
