@@ -6,6 +6,7 @@
 #include "record/session/command_hints.h"
 #include "record/source/bpf/bpf_event.h"
 #include "record/source/bpf/bpf_source.h"
+#include "record/source/bpf/kernel_features.h"
 #include "record/source/bpf/libbpf_support.h"
 #include "record/source/bpf/waits/waits.h"
 #include "record/source/kernel_bugs.h"
@@ -34,6 +35,17 @@ void load_walkers_for(const std::vector<std::string>& command, BpfSource& source
     }
 }
 
+UnwindMode choose_unwinding(UnwindMode wanted) {
+    const KernelFeatures& kernel = kernel_features();
+    if (kernel.is_old() && wanted == UnwindMode::kKernel) {
+        throw ecap::Error(
+            fmt::format("--unwind kernel needs BPF helpers that this kernel lacks: {}",
+                        kernel.missing_helpers),
+            "leave it out, and the recorder unwinds; or use Linux 6.1 or later");
+    }
+    return kernel.is_old() ? UnwindMode::kRecorder : wanted;
+}
+
 Backend open_bpf(const Options& options, const Targets& targets, const Cpus& cpus, Poller& poller) {
     const std::vector<int> tids{kEveryTask};
     Backend backend{"bpf"};
@@ -42,9 +54,10 @@ Backend open_bpf(const Options& options, const Targets& targets, const Cpus& cpu
     backend.events =
         std::make_unique<ProcessEvents>(tids, *backend.memory, poller, Waking::kByDoorbell);
     auto source = open_bpf_source(options.sampling, targets, cpus, *backend.events, poller);
-    if (targets.is_command) {
+    if (targets.is_command && kernel_features().has_tail_calls) {
         load_walkers_for(options.command, *source);
     }
+    backend.unwind = choose_unwinding(options.unwind);
     backend.bpf = source.get();
     backend.source = std::move(source);
     backend.events->watch(cpus.online());

@@ -27,6 +27,8 @@ struct Backend {
     std::unique_ptr<LiveSource> source;
     // The same source, where it is that one. Otherwise null.
     BpfSource* bpf = nullptr;
+    // What the options' choice comes to here.
+    UnwindMode unwind = UnwindMode::kRecorder;
 
     // The arguments must outlive it. Throws Error.
     static Backend open(const Options& options, const Targets& targets, const Cpus& cpus,

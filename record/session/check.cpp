@@ -9,6 +9,7 @@
 #include "format/base/error.h"
 #include "record/session/backend.h"
 #include "record/source/bpf/bpf_source.h"
+#include "record/source/bpf/kernel_features.h"
 #include "record/source/kernel_bugs.h"
 #include "record/source/perf/locked_memory.h"
 #include "record/source/perf/perf_events.h"
@@ -97,6 +98,14 @@ bool check_kernel_bugs() {
     return !find_kernel_bug(KernelPath::kBpfSampling);
 }
 
+void check_kernel_walk() {
+    const KernelFeatures& kernel = kernel_features();
+    print_row(!kernel.is_old(), "--unwind kernel",
+              kernel.is_old() ? "this kernel lacks " + kernel.missing_helpers
+                              : "BPF can walk native stacks",
+              "use Linux 6.1 or later; here BPF copies every stack, up to 1 MiB");
+}
+
 }  // namespace
 
 int check(const Options& options) {
@@ -114,14 +123,20 @@ int check(const Options& options) {
     Poller poller;
     LockedMemory memory;
     ProcessEvents events({kEveryTask}, memory, poller);
+    const NamePattern any_name("^erecord-check$");
+    std::unique_ptr<BpfSource> source;
     const bool has_bpf = try_row("BPF programs", "they load and attach", [&] {
-        const NamePattern any_name("^erecord-check$");
-        const auto source =
-            open_bpf_source(options.sampling, Scope{.name = &any_name}, cpus, events, poller);
-        for (const std::string& name : Registry::built_in().stages()) {
-            source->load_walker(name);
-        }
+        source = open_bpf_source(options.sampling, Scope{.name = &any_name}, cpus, events, poller);
     });
+    if (has_bpf) {
+        try_row("BPF walkers", "those of all interpreters load", [&] {
+            for (const std::string& name : Registry::built_in().stages()) {
+                source->load_walker(name);
+            }
+        });
+        source.reset();
+        check_kernel_walk();
+    }
     const perf_event_attr tick = tick_event(options.sampling.period_ns());
     const bool has_timers = try_row("whole CPUs", "for BPF, -a, --name and cgroups", [&] {
         open_perf_event(tick, kEveryTask, cpus.online().front());
@@ -140,7 +155,9 @@ int check(const Options& options) {
               "mount -t cgroup2 none /sys/fs/cgroup");
     print_row(sysctl("kptr_restrict") != "2", "kernel addresses",
               fmt::format("kernel.kptr_restrict is {}", sysctl("kptr_restrict")),
-              "kernel frames are named all the same; for their lines, set it to 1");
+              has_bpf && kernel_features().names_addresses
+                  ? "kernel frames are named all the same; for their lines, set it to 1"
+                  : "for the names of kernel frames, set it to 1");
     print_row(true, "highest -F", sysctl("perf_event_max_sample_rate"));
 
     const bool is_full = is_bpf_safe && has_bpf && has_timers;

@@ -43,7 +43,7 @@ Pipeline::Settings pipeline_settings(const Options& options, const Targets& targ
                         .awaits_exec = targets.is_command,
                         .source_names_threads = backend.bpf != nullptr},
             .stack = {.max_depth = options.sampling.max_depth,
-                      .unwind = options.unwind,
+                      .unwind = backend.unwind,
                       .embeds_symbols = options.embeds_symbols},
             .keeps_times = options.sampling.timeline};
 }

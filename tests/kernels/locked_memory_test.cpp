@@ -41,6 +41,18 @@ TEST_P(NoLockedMemory, NoneAtAllIsRefusedByName) {
 
 FOR_EACH(NoLockedMemory, "bpf", "perf");
 
+// For a kernel before 5.11. With cap_sys_resource, the recorder lifts the limit by itself.
+class MapsInLockedMemory : public GuestTest {};
+
+TEST_F(MapsInLockedMemory, ALowLimitIsNamedAsTheCauseAndPerfTakesOver) {
+    const Recording recording = record(R"(ulimit -l 1024
+        setpriv --bounding-set -sys_resource erecord -F 999 -- stacks spin 200 2>messages)");
+    EXPECT_TRUE(recording.all(kInSpin, kToMain + "run_spin;spin", 100));
+    EXPECT_THAT(sandbox_.read("messages"),
+                AllOf(HasSubstr("counts BPF maps as locked memory"), HasSubstr("ulimit -l"),
+                      HasSubstr("using the perf backend"), Not(HasSubstr("run as root"))));
+}
+
 // Two CPUs' buffers and doorbells for process events take 536 KiB.
 std::string late_cpu_locking(int kib) {
     return kLocking + "echo 0 >/sys/devices/system/cpu/cpu1/online; locking " +

@@ -246,9 +246,9 @@ TEST_F(Check, PassesForRootAndWritesNoCapture) {
     EXPECT_FALSE(exists(sandbox_.path("profile.ecap")));
 }
 
-// The guests have no interpreter, so this is where their verifiers see the walkers.
+// The guests lack most interpreters, so this is where their verifiers see the walkers.
 TEST_F(Check, LoadsEveryWalkerForEveryEvent) {
-    EXPECT_THAT(must("erecord --check --off-cpu"), ContainsRegex("ok +BPF programs"));
+    EXPECT_THAT(must("erecord --check --off-cpu"), ContainsRegex("ok +BPF walkers"));
 }
 
 TEST_F(Check, TellsAnOrdinaryUserWhatIsMissing) {

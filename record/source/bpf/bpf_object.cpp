@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bpf/objects.h"
+#include "record/source/bpf/kernel_features.h"
 #include "record/source/bpf/libbpf_support.h"
 #include "record/system/shortage_watch.h"
 
@@ -16,9 +17,10 @@ namespace {
 struct Embedded {
     std::string_view name;
     const void* (*bytes)(size_t* size);
+    const void* (*old_bytes)(size_t* size);
 };
 
-#define EMBEDDED_ROW(name) {#name, name##_bpf__elf_bytes},
+#define EMBEDDED_ROW(name) {#name, name##_bpf__elf_bytes, name##_old_bpf__elf_bytes},
 constexpr Embedded kObjects[] = {FOR_EACH_BPF_OBJECT(EMBEDDED_ROW)};
 static_assert(std::size(kObjects) < MOST_STAGES);
 
@@ -35,6 +37,17 @@ uint32_t object_number(std::string_view name) {
     return found == std::end(kObjects) ? 0 : found - kObjects + 1;
 }
 
+std::string_view object_bytes(std::string_view name) {
+    const uint32_t number = object_number(name);
+    if (number == 0) {
+        fail_to("find", ENOENT);
+    }
+    const Embedded& object = kObjects[number - 1];
+    size_t size = 0;
+    const void* bytes = (kernel_features().is_old() ? object.old_bytes : object.bytes)(&size);
+    return {static_cast<const char*>(bytes), size};
+}
+
 void set_stage(const bpf_object& event, uint32_t stage, const bpf_program& program) {
     const int descriptor = bpf_program__fd(&program);
     check("join", bpf_map_update_elem(bpf_object__find_map_fd_by_name(&event, "stages"), &stage,
@@ -44,17 +57,12 @@ void set_stage(const bpf_object& event, uint32_t stage, const bpf_program& progr
 BpfObject::BpfObject(std::string_view name, const bpf_object& parent, const settings& config,
                      std::initializer_list<std::string_view> own_maps)
     : object_(nullptr, bpf_object__close) {
-    const uint32_t number = object_number(name);
-    if (number == 0) {
-        fail_to("find", ENOENT);
-    }
-    size_t size = 0;
-    const void* bytes = kObjects[number - 1].bytes(&size);
+    const std::string_view bytes = object_bytes(name);
     const std::string object_name(name);
     const bpf_object_open_opts options{.sz = sizeof(options), .object_name = object_name.c_str()};
     // Or else an old one would be taken for a shortage.
     errno = 0;
-    object_.reset(bpf_object__open_mem(bytes, size, &options));
+    object_.reset(bpf_object__open_mem(bytes.data(), bytes.size(), &options));
     if (!object_) {
         fail_to("open", errno);
     }
@@ -76,7 +84,7 @@ BpfObject::BpfObject(std::string_view name, const bpf_object& parent, const sett
 
 BpfObject BpfObject::of_event(const EventType& type, const bpf_object& first, settings config) {
     config.event = series_of(type);
-    return {type.name, first, config, {"scratch", "stages", "stats"}};
+    return {type.name, first, config, {"scratch", "stages", "stats", "register_copies"}};
 }
 
 bpf_map& BpfObject::map(const char* name) const {

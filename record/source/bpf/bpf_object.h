@@ -17,6 +17,9 @@ namespace erecord {
 // Its place among the objects that the recorder carries, counting from 1. 0 where there is none.
 uint32_t object_number(std::string_view name);
 
+// In the form that suits this kernel. Throws Error.
+std::string_view object_bytes(std::string_view name);
+
 // `event` is an event's object, once it is loaded. Throws Error.
 void set_stage(const bpf_object& event, uint32_t stage, const bpf_program& program);
 

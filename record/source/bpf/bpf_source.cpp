@@ -12,6 +12,7 @@
 
 #include "format/base/error.h"
 #include "record/model/event_types.h"
+#include "record/source/bpf/kernel_features.h"
 #include "record/source/bpf/ring_records.h"
 #include "record/source/bpf/skeleton.h"
 #include "record/source/perf/perf_events.h"
@@ -48,6 +49,7 @@ settings choose_settings(const SamplingSettings& sampling, const Scope& scope,
         .wake_at_bytes = static_cast<uint32_t>(sizes.ring / 4),
         .timeline = sampling.timeline,
         .event = series_of(kDefaultEvent),
+        .lacks_tail_calls = !kernel_features().has_tail_calls,
     };
 }
 
@@ -92,6 +94,10 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
             walker_.stages().add_event(event->object());
             stats_.emplace_back(bpf_object__find_map_by_name(&event->object().object, "stats"));
         }
+    }
+    if (!kernel_features().names_addresses) {
+        // Reading it takes long enough for the ring to fill, so it comes before the samples.
+        kallsyms_.emplace().find(0);
     }
     const auto& maps = programs_.object().maps;
     ring_.emplace(*maps.ring);
@@ -185,6 +191,9 @@ void BpfSource::end_period(EventSink& sink, bool ends_segment) {
     for (const auto& [series, event] : other_events_) {
         event->end_period(period_, end_ns, sink);
     }
+    if (kallsyms_) {
+        kallsyms_->refresh();
+    }
     ++period_;
 }
 
@@ -232,6 +241,9 @@ SourceTotals BpfSource::totals() const {
 }
 
 std::optional<KernelSymbol> BpfSource::kernel_symbol(uint64_t address) {
+    if (kallsyms_) {
+        return kallsyms_->find(address);
+    }
     bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
     const int program = bpf_program__fd(programs_.object().progs.name_kernel_address);
     if (bpf_prog_test_run_opts(program, &run) != 0 || run.retval > KERNEL_NAME_BYTES) {
@@ -372,9 +384,10 @@ void BpfSource::drain_counts(EventSink& sink) {
 std::string BpfSource::larger_ring() const {
     constexpr uint64_t kMiB = 1 << 20;
     const uint64_t enough = std::bit_ceil(2 * (sizes_.ring + worst_overflow_bytes_));
-    return enough > 1024 * kMiB
-               ? "a lower -F, or --unwind kernel"
-               : fmt::format("--map-size ring={}M", std::max<uint64_t>(enough / kMiB, 1));
+    if (enough > 1024 * kMiB) {
+        return kernel_features().is_old() ? "a lower -F" : "a lower -F, or --unwind kernel";
+    }
+    return fmt::format("--map-size ring={}M", std::max<uint64_t>(enough / kMiB, 1));
 }
 
 }  // namespace erecord

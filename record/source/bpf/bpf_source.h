@@ -21,6 +21,7 @@
 #include "record/source/bpf/map_sizes.h"
 #include "record/source/bpf/ring_reader.h"
 #include "record/source/live_source.h"
+#include "record/source/perf/kallsyms.h"
 #include "record/source/perf/process_events.h"
 #include "record/source/sampling_settings.h"
 #include "record/system/poller.h"
@@ -88,6 +89,8 @@ private:
     std::optional<RingReader> ring_;
     std::multimap<int, ecap::UniqueFd> ticks_;
     MapDrainer drainer_;
+    // Where no program can name an address.
+    std::optional<Kallsyms> kallsyms_;
     std::vector<ecap::RecorderCost::Map> map_use_;
 
     uint32_t weight_ = 1;

@@ -36,6 +36,11 @@ void make_like(bpf_program& program, const bpf_program& model) {
 }  // namespace
 
 void InterpreterStages::load(std::string_view interpreter) {
+    if (config_.lacks_tail_calls) {
+        throw ecap::Error(
+            "this kernel's BPF cannot pass a sample on to a walker by a tail call",
+            "use --backend perf, or Linux 6.1 or later with net.core.bpf_jit_enable=1");
+    }
     for (size_t& done = stages_[object_number(interpreter)].events; done < events_.size(); ++done) {
         load_for(interpreter, events_[done]);
     }

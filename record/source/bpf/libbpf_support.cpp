@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "record/source/bpf/kernel_features.h"
 #include "record/system/files.h"
 #include "record/system/shortage_watch.h"
 
@@ -39,6 +40,11 @@ void fail_to(const char* step, int error) {
         const char* or_less = error == ENOMEM ? ", or choose smaller sizes with --map-size" : "";
         throw ecap::Error(shortage.what(), shortage.hint() + or_less);
     }
+    if (error == EPERM && is_bound_by_locked_memory()) {
+        throw BpfUnavailable(ecap::Error(
+            "this kernel counts BPF maps as locked memory, and the limit on that is too low",
+            "use `ulimit -l unlimited`, or add the capability cap_sys_resource"));
+    }
     if (error == EPERM) {
         throw BpfUnavailable(ecap::Error("no permission to use BPF",
                                          "run as root (sudo erecord ...) or with the capabilities "
@@ -49,7 +55,7 @@ void fail_to(const char* step, int error) {
                                          "use a kernel built with CONFIG_DEBUG_INFO_BTF"));
     }
     throw BpfUnavailable(
-        ecap::system_error(what, error, "use Linux 6.1 or later; -v shows the kernel's reasons"));
+        ecap::system_error(what, error, "use Linux 5.10 or later; -v shows the kernel's reasons"));
 }
 
 uint64_t memory_bytes(const bpf_map* map) {

@@ -9,6 +9,7 @@
 #include "bpf/core/core_wire.h"
 #include "format/base/error.h"
 #include "record/model/event_types.h"
+#include "record/source/bpf/kernel_features.h"
 
 namespace erecord {
 namespace {
@@ -31,7 +32,8 @@ constexpr MapRow kMaps[] = {
 // Room for the largest copy, or for a few where they can come faster than the recorder wakes.
 uint64_t smallest_ring(const SamplingSettings& sampling, uint64_t samples_per_second) {
     constexpr uint64_t kLeisurelySamplesPerSecond = 512;
-    const bool copies_are_rare = !sampling.copies_every_stack && sampling.other_events.empty() &&
+    const bool copies_are_rare = !sampling.copies_every_stack && !kernel_features().is_old() &&
+                                 sampling.other_events.empty() &&
                                  samples_per_second <= kLeisurelySamplesPerSecond;
     return copies_are_rare ? 2 * kMi : 4 * kMi;
 }

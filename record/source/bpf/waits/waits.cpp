@@ -11,6 +11,7 @@
 #include "format/capture/capture_reader.h"
 #include "record/model/event_source.h"
 #include "record/source/bpf/bpf_object.h"
+#include "record/source/bpf/kernel_features.h"
 #include "record/source/bpf/libbpf_support.h"
 #include "record/source/bpf/map_drainer.h"
 #include "record/source/bpf/ring_records.h"
@@ -23,22 +24,45 @@ namespace erecord {
 
 namespace {
 
+BpfObject load_object(const BpfPrograms& programs, const MapSizes& sizes, bool switch_lacks_state) {
+    BpfObject object =
+        BpfObject::of_event(kWaitsMaker.type, *programs.object().obj, programs.config());
+    bpf_map__set_max_entries(&object.map("waits_by_cpu"),
+                             bpf_map__max_entries(&object.map("stats")));
+    bpf_map__set_max_entries(&object.map("waiters"), sizes.waiters);
+    if (const int error = bpf_map__set_initial_value(
+            &object.map(".rodata.switch"), &switch_lacks_state, sizeof(switch_lacks_state))) {
+        fail_to("set up", -error);
+    }
+    object.load();
+    return object;
+}
+
+// The verifier refuses a program that reads an argument which the tracepoint does not have. Asking
+// first would take another pass through the kernel's type information.
+BpfObject load_fitting_object(const BpfPrograms& programs, const MapSizes& sizes) {
+    if (kernel_features().is_old() || pretends_to_lack("prev_state")) {
+        return load_object(programs, sizes, true);
+    }
+    try {
+        return load_object(programs, sizes, false);
+    } catch (const BpfUnavailable&) {
+        return load_object(programs, sizes, true);
+    }
+}
+
 class Waits final : public BpfEvent {
 public:
     Waits(const BpfPrograms& programs, const MapSizes& sizes)
         : sizes_(sizes),
-          object_(BpfObject::of_event(kWaitsMaker.type, *programs.object().obj, programs.config())),
+          object_(load_fitting_object(programs, sizes)),
           waiters_(object_.map("waiters")) {
-        bpf_map& by_cpu = object_.map("waits_by_cpu");
-        bpf_map__set_max_entries(&by_cpu, bpf_map__max_entries(&object_.map("stats")));
-        bpf_map__set_max_entries(&waiters_, sizes.waiters);
-        object_.load();
         set_stage(object_.get(), LAST_STAGE, object_.program("last_stage"));
         for (const char* program : {"on_wakeup", "on_waiter_free", "on_switch"}) {
             object_.attach(program);
         }
         sleepers_ = bpf_link__fd(&object_.attach("list_sleepers"));
-        stats_ = SharedArray<wait_stats>(&by_cpu);
+        stats_ = SharedArray<wait_stats>(&object_.map("waits_by_cpu"));
         use_ = {"waiters", sizes.waiters, 0, memory_bytes(&waiters_)};
     }
 
