@@ -6,5 +6,5 @@ mount -t devtmpfs none /dev
 mount -t proc none /proc
 mount -t sysfs none /sys
 stty -F "$erecord_log" -onlcr
-/erecord -F 999 -o - --user nobody -- /stacks_static syscall 300 | base64 >"$erecord_log"
+/erecord --backend bpf -F 999 -o - --user nobody -- /stacks_static syscall 300 | base64 >"$erecord_log"
 poweroff -f
