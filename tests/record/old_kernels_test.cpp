@@ -53,6 +53,16 @@ TEST_F(OldKernels, NameKernelFramesFromKallsyms) {
                     .all(";read_zero" + kEnd, kToMain + "run_syscall;.*;vfs_read;.*read_zero", 50));
 }
 
+TEST_F(OldKernels, SaySoWhereKallsymsNamesNothing) {
+    const Recording recording =
+        record(R"(echo "0000000000000000 T _text" >hidden
+        unshare -m sh -ec 'mount --bind hidden /proc/kallsyms; )" +
+               lacking("bpf_snprintf") + "-- stacks syscall 200' 2>messages");
+    EXPECT_GE(recording.count(";run_syscall;"), 100);
+    EXPECT_EQ(recording.count("vfs_read"), 0);
+    EXPECT_THAT(sandbox_.read("messages"), HasSubstr("kernel frames have no names"));
+}
+
 // It spins for half a second below 300 calls of `descend`.
 const std::string kPython = R"(/usr/bin/python3 -Sc '
 import time
@@ -84,7 +94,7 @@ TEST_F(OldKernels, WithoutTailCallsMarkAnInterpretersStacksAndSayWhy) {
     EXPECT_EQ(recording.count(";burn"), 0);
     EXPECT_THAT(sandbox_.read("messages"),
                 AllOf(HasSubstr("tail call"), HasSubstr("only native frames")));
-    EXPECT_GE(recording.samples(), 400);
+    EXPECT_GE(recording.count(R"(^python3;\[incomplete\];)"), 400) << recording.show();
 }
 
 // The parameter is what is missing.

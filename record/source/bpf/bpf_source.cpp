@@ -218,6 +218,11 @@ SourceTotals BpfSource::totals() const {
         totals.warnings.push_back("the pids map is full, so new processes go unsampled; use " +
                                   more_pids);
     }
+    if (kallsyms_ && kallsyms_->is_empty()) {
+        totals.warnings.emplace_back(
+            "kernel frames have no names, as this kernel's BPF cannot tell them and /proc/kallsyms "
+            "shows no addresses; see `erecord --check`");
+    }
     for (const auto& [series, event] : other_events_) {
         event->add_totals(totals);
     }
@@ -242,6 +247,10 @@ SourceTotals BpfSource::totals() const {
 
 std::optional<KernelSymbol> BpfSource::kernel_symbol(uint64_t address) {
     if (kallsyms_) {
+        // Another module may have taken the place of the one that was there.
+        if (const auto symbol = kallsyms_->find(address); symbol && !symbol->module.empty()) {
+            kallsyms_->refresh();
+        }
         return kallsyms_->find(address);
     }
     bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
