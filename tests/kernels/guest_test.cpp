@@ -47,8 +47,8 @@ TEST_P(WholeMachine, HasKernelThreadsAndNoIdleTime) {
 TEST_P(WholeMachine, HasTheInterruptsThatAnIdleCpuServes) {
     const Recording recording = record_with_backend(R"(
         ip link set lo up
-        # Many small packets, each from its own timer.
-        echo 0 >/proc/sys/net/ipv4/tcp_tso_rtt_log
+        # Many small packets, each from its own timer. Before Linux 5.18 they always are.
+        [[ ! -e /proc/sys/net/ipv4/tcp_tso_rtt_log ]] || echo 0 >/proc/sys/net/ipv4/tcp_tso_rtt_log
         erecord -F 999 --backend $backend -a -- paced 2000
         ereport pprof -o profile.pb.gz
         ereport html -o profile.html

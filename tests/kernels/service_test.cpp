@@ -18,7 +18,7 @@ Words split(const std::string& text) {
     return {std::istream_iterator<std::string>(stream), {}};
 }
 
-// Runs erecord with the user, capabilities and system calls that the unit file gives it.
+// Runs erecord with the user, capabilities, limit and system calls that the unit file gives it.
 class Service : public BackendTest {
 protected:
     Words setting(const std::string& key) const {
@@ -63,9 +63,12 @@ protected:
         for (const std::string& capability : setting("AmbientCapabilities")) {
             held += ",+" + capability.substr(std::string("CAP_").size());
         }
-        return "held=" + held + "; calls='" + calls + R"('
+        const std::string locked =
+            setting("LimitMEMLOCK") == Words{"infinity"} ? "unlimited" : "$(ulimit -l)";
+        return "held=" + held + "; locked=" + locked + "; calls='" + calls + R"('
             share erecord confined
             service() {
+                ulimit -l $locked
                 exec setpriv --reuid nobody --regid nogroup --clear-groups --inh-caps ${held,,} \
                     --ambient-caps ${held,,} ./confined $calls -- ./erecord --backend $backend "$@"
             }
