@@ -201,7 +201,7 @@ TEST_F(KernelNames, AModuleLoadedAfterTheStartIsRightOrUnnamed) {
             launch repeat 10 dd if=merged/file of=/dev/null bs=64k
             umount merged')");
     EXPECT_TRUE(recording.all("^dd;.*;vfs_read;.*shmem_file_read_iter",
-                              ";vfs_read;(ovl_read_iter|" + kUnnamed + ");", 10));
+                              ";vfs_read;(new_sync_read;)?(ovl_read_iter|" + kUnnamed + ");", 10));
     EXPECT_EQ(recording.count("^dd;.*;dm_"), 0) << recording.show();
 }
 
