@@ -41,10 +41,33 @@ listed_in() {
     awk '{ sub(/#.*/, "") } NF { print $1 }' "$@" | sort -u
 }
 
+# is_present program|module|header NAME
+is_present() {
+    case $1 in
+        program) command -v "$2" ;;
+        module) pkg-config --exists "$2" ;;
+        header) "${CXX:-c++}" -std=c++20 -E -x c++ - <<<"#include <$2>" ;;
+    esac >/dev/null 2>&1
+}
+
+# Without apt, each package of the build is known by the sign that its line in the list gives. Tests
+# find for themselves what else is missing.
+name_missing_packages() {
+    local package kind name missing=()
+    while read -r package _ kind name; do
+        is_present "$kind" "$name" || missing+=("$package ($kind $name)")
+    done < <(grep -hE '^[^#].* # (program|module|header) ' "$@")
+    ((${#missing[@]} == 0)) ||
+        die "there is no apt here, and these are missing:$(printf '\n  %s' "${missing[@]}")" \
+            "those are Debian's names: install what this system calls them, and run ./dev again"
+}
+
 # install_packages LIST... installs those packages of the lists that are missing.
 install_packages() {
-    command -v dpkg-query >/dev/null ||
-        die "this is not a Debian system" "install the equivalents of $*, then use cmake"
+    if ! command -v apt-get >/dev/null; then
+        name_missing_packages "$@"
+        return
+    fi
     local missing
     mapfile -t missing < <(comm -23 <(listed_in "$@") \
         <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u))

@@ -5,7 +5,6 @@
 source scripts/debian.sh
 
 declare -A triplets=([amd64]=x86_64-linux-gnu [arm64]=aarch64-linux-gnu)
-this_arch=$(dpkg --print-architecture)
 
 # Takes `uname -m`'s names too.
 debian_name_of_arch() {
@@ -15,6 +14,8 @@ debian_name_of_arch() {
         *) die "no CPU '$1'" "choose amd64 or arm64" ;;
     esac
 }
+
+this_arch=$(debian_name_of_arch "$(uname -m)")
 
 build_folder() {
     if [[ $1 == "$this_arch" ]]; then echo "$PWD/build"; else echo "$PWD/build/$1"; fi
@@ -36,7 +37,7 @@ cross_compiler() {
         lib{gcc,stdc++}-"$gcc-dev-$1-cross" lib{gcc-s1,stdc++6}-"$1-cross"
 }
 
-# build_for ARCH ON|OFF TARGET... ON|OFF says whether tests are part of a build for the other CPU.
+# build_for ARCH ON|KEEP TARGET... ON makes tests part of a build for the other CPU.
 build_for() {
     local build compiler sysroot
     build=$(build_folder "$1")
@@ -46,9 +47,10 @@ build_for() {
         sysroot=$(library_root "$1")
         grep -qx "ERECORD_SYSROOT:UNINITIALIZED=$sysroot" "$build/CMakeCache.txt" 2>/dev/null ||
             rm -rf "$build"
-        configure "$2" "$build" --toolchain "$PWD/cmake/Cross.cmake" \
-            -DERECORD_TRIPLET="${triplets[$1]}" -DERECORD_COMPILER="$compiler" \
-            -DERECORD_SYSROOT="$sysroot"
+        [[ $2 == KEEP && -f $build/build.ninja ]] ||
+            configure "${2/KEEP/OFF}" "$build" --toolchain "$PWD/cmake/Cross.cmake" \
+                -DERECORD_TRIPLET="${triplets[$1]}" -DERECORD_COMPILER="$compiler" \
+                -DERECORD_SYSROOT="$sysroot"
     fi
     ninja -C "$build" -j "$(nproc)" "${@:3}"
 }

@@ -54,6 +54,19 @@ TEST_F(Shipping, ThePackagesInstallAndRunTheMainJob) {
     EXPECT_EQ(must("find root -path '*.wants*'"), "");
 }
 
+TEST_F(Shipping, TheRpmHoldsTheStaticRecorderAndItsUnit) {
+    REQUIRE(has_program("rpmbuild"), "rpm");
+    must(R"(
+        $SRC/scripts/package.sh $BUILD dist
+        rpm --dbpath $PWD/db -qp --requires dist/*.rpm >requires
+        rpm --dbpath $PWD/db -qp --configfiles dist/*.rpm >kept
+        rpm --root $PWD/root --dbpath /db --noscripts --nodeps -i dist/*.rpm
+        cmp root/usr/bin/erecord dist/erecord
+        cmp root/usr/lib/systemd/system/erecord.service $SRC/packaging/erecord.service)");
+    EXPECT_EQ(must("grep -v '^rpmlib(' requires | sort -u"), "/bin/sh\n");
+    EXPECT_EQ(sandbox_.read("kept"), "/etc/default/erecord\n");
+}
+
 TEST_F(Shipping, ManPagesAndCompletionsKnowTheCommandsAndOptions) {
     REQUIRE(has_program("dpkg-shlibdeps") && has_program("groff") && has_program("zsh"),
             "dpkg-dev, groff and zsh");
@@ -88,6 +101,17 @@ TEST_F(Shipping, TheManualListsEveryLibraryInTheStaticFile) {
     EXPECT_THAT(held, HasSubstr("libdw-dev\n"));
     EXPECT_EQ(held, must(R"(sed -n 's/^| .* | `\(.*-dev\)` | .* |$/\1/p' $SRC/docs/deployment.md |
                             sort)"));
+}
+
+TEST(WithoutApt, DevNamesThePackagesThatAreMissing) {
+    const Outcome outcome = Sandbox().run(R"(
+        mkdir bin; ln -s /usr/bin/* bin; rm bin/{apt-get,protoc}
+        mkdir modules; cp $(pkg-config --path fmt libbpf libelf zlib libzstd) modules
+        PATH=$PWD/bin PKG_CONFIG_LIBDIR=$PWD/modules $SRC/dev build)");
+    EXPECT_EQ(outcome.status, 1) << outcome;
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("protobuf-compiler (program protoc)"),
+                                   HasSubstr("libre2-dev (module re2)"), Not(HasSubstr("libbpf")),
+                                   Not(HasSubstr("(header")), Not(HasSubstr("cmake"))));
 }
 
 TEST(PlainCMake, ConfiguresWithoutTheTestFrameworks) {
