@@ -13,7 +13,8 @@ function(compile_bpf name source)
     OUTPUT ${skeleton}
     COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${ERECORD_WERROR}>:-Werror>
             ${ARGN} -DBPF_FOR_${CMAKE_SYSTEM_PROCESSOR} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
-            -I${PROJECT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+            -I${PROJECT_SOURCE_DIR} --sysroot=${CMAKE_SYSROOT}/
+            -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
             -MD -MF ${object}.d -MT ${skeleton} -c ${source} -o ${object}.debug
     # Linking drops the DWARF and keeps the BTF.
     COMMAND ${BPFTOOL} gen object ${object} ${object}.debug
@@ -63,8 +64,10 @@ target_compile_options(bpf_walkers PRIVATE -g1 -fno-strict-aliasing -Wall -Wno-u
 set_property(GLOBAL APPEND PROPERTY ERECORD_LIBRARY_ROOMS bpf_walkers)
 
 erecord_subfolders(cpus arch)
+list(REMOVE_ITEM cpus common)
+erecord_arrows(arch/common)
 foreach(cpu IN LISTS cpus)
-  erecord_arrows(arch/${cpu})
+  erecord_arrows(arch/${cpu} bpf/arch/common)
   list(APPEND cpu_rooms bpf/arch/${cpu})
 endforeach()
 erecord_arrows(arch ${cpu_rooms})

@@ -6,4 +6,6 @@
 
 #ifdef BPF_FOR_x86_64
 #include "bpf/runtime/go/x86_64/goroutine_register.h"
+#elif defined(BPF_FOR_aarch64)
+#include "bpf/runtime/go/arm64/goroutine_register.h"
 #endif

@@ -24,6 +24,7 @@ NAMES = {
     "dotnet": r"(?i:dotnet|coreclr)|\.NET\b",
     "node": r"\bV8\b|(?i:nodejs)",
     "x86_64": r"(?i)x86|i386|amd64|fsbase|\bk?r[sbi]p\b",
+    "arm64": r"(?i)arm64|aarch64",
 }
 # Released formats name Go: its build id, and "go" as a source of symbols in `info --json`.
 EXCEPTIONS = {"go": ("format/elf/elf_identity.cpp", "report/symbols/elf_file.cpp",

@@ -21,7 +21,7 @@ declare -A kernels=(
 declare -A root_suites=([amd64]=bookworm [arm64]=trixie)
 guests=(amd64-6.1 amd64-6.12)
 modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
-suites=(record/record_tests kernels/guest_tests)
+suites=(record/record_tests kernels/guest_tests replay/record_cases_tests)
 package_lists=(tests/kernels/packages.txt)
 work=$PWD/build/guests
 # A guest's clock then counts its instructions, so a busy host changes no sample count. It works well
@@ -95,6 +95,7 @@ run_tests() {
     mkdir -p "$2/modules"
     printf '%s\n' "${suites[@]/#/$(build_folder "${1%%-*}")/tests/}" >"$2/programs"
     echo "$3" >"$2/filter"
+    echo "$(build_folder "${1%%-*}")/cases" >"$2/cases"
     for module in "${modules[@]}"; do
         find "$(kernel_folder "$1")" -name "$module.ko*" -exec xzcat -f {} + >"$2/modules/$module.ko"
     done
@@ -121,10 +122,30 @@ run_static_recorder() {
     } >"$2.log"
 }
 
+# replay_cases NAME FILTER runs the cases on NAME.disk through this machine's stages.
+replay_cases() {
+    local program status=0
+    mkdir "$1-cases"
+    tar -xf "$1.disk" -C "$1-cases"
+    for program in replay_tests look_ahead_tests; do
+        CI=true ERECORD_TEST_CASES=$1-cases "build/tests/replay/$program" --gtest_filter="$2" ||
+            status=1
+    done >"$1-replay.log" 2>&1
+    echo "guest: exit $status" >>"$1-replay.log"
+    touch "$1-replay.console"
+}
+
 test_guest() {
-    local tests=${filter:-$(chosen_tests "$1")} separator=-
+    local tests=${filter:-$(chosen_tests "$1")} separator=- disk=()
     [[ $tests != *-* ]] || separator=:
-    run_tests "$1" "$work/$1" "$tests${separator}Cpus.*" "${counted_clock[@]}"
+    if [[ $tests == *Replay.* ]]; then
+        truncate -s 1G "$work/$1.disk"
+        disk=(-drive "file=$work/$1.disk,format=raw,if=none,id=disk" -device "nvme,drive=disk,serial=1")
+    fi
+    run_tests "$1" "$work/$1" "$tests${separator}Cpus.*" "${counted_clock[@]}" "${disk[@]}"
+    if ((${#disk[@]})); then
+        replay_cases "$work/$1" "$tests"
+    fi
     if [[ $tests == *Cpus.* ]]; then
         run_tests "$1" "$work/$1-cpus" 'Cpus.*' -smp 3,maxcpus=4
     fi
@@ -139,13 +160,13 @@ make_roots() {
     build_for "$1" ON erecord ereport erecord_static "${suites[@]#*/}"
     mapfile -t packages < <(listed_in "${package_lists[@]}")
     debian=$(unpack "${root_suites[$1]}" "$1" whole "${packages[@]}")
-    files=("$build"/{bin,workloads} "${suites[@]/#/$build/tests/}")
+    files=("$build"/{bin,workloads,tests/replay/record_case} "${suites[@]/#/$build/tests/}")
     [[ -z $with_runtimes ]] || files+=("$build/java")
     make_bare_root "$work/$1-bare" "$1"
     make_test_root "$work/$1-root" "$1" "$debian" "${files[@]}"
 }
 
-ninja -C build -j "$(nproc)" ereport
+ninja -C build -j "$(nproc)" ereport replay_tests look_ahead_tests
 rm -rf "$work"
 for arch in $(printf '%s\n' "${guests[@]%%-*}" | sort -u); do
     make_roots "$arch"

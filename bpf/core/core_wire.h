@@ -203,7 +203,7 @@ struct stack_copy {
     __u64 gap_address;
     __u64 gap_bytes;
     // For the recorder's half of a runtime that has stacks of its own.
-    __u64 runtime_words[3];
+    __u64 runtime_words[4];
     __u32 bytes;
     __u8 has_all_registers;
     __u8 pc_is_exact;
@@ -216,6 +216,8 @@ struct stack_copy {
 // A walk in progress.
 struct walk {
     __u64 pc, sp, bp;
+    // The link register, or 0 where it is not known.
+    __u64 link;
     __u64 stack_end;
     __u64 frames_hash;
     __u64 window_address;
@@ -285,7 +287,7 @@ struct count {
     __u64 values[2];
 };
 
-// How to get from a frame to its caller. The return address lies just below the CFA.
+// How to get from a frame to its caller.
 enum rule_kind {
     RULE_NONE,
     RULE_SP,            // CFA = sp + offset
@@ -301,11 +303,12 @@ enum rule_kind {
 #define SWITCH_SAVES_BP 8
 
 // A rule is 27 bits: kind, the saved bp's distance below the CFA (0 for none), and the offset.
-// Distances are in words.
+// Distances are in words. For the first three kinds, a packed frame_shape takes their place.
 #define RULE_BITS 27
 #define RULE_MAX_BP_WORDS 15
 #define RULE_MAX_OFFSET_WORDS 0xfffff
 #define RULE_KIND(rule) ((rule)&7)
+#define RULE_SHAPE(rule) ((rule) >> 3)
 #define RULE_BP_WORDS(rule) ((rule) >> 3 & RULE_MAX_BP_WORDS)
 #define RULE_OFFSET_WORDS(rule) ((rule) >> 7 & RULE_MAX_OFFSET_WORDS)
 // The root of a fiber. Nothing called it, so its address needs no moving back.

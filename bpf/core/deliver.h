@@ -209,6 +209,7 @@ static __always_inline bool hand_over(struct cpu_stats* cpu, struct sample* samp
         sample->header.user_frames = 0;
         copy->pc_is_exact = true;
     } else {
+        copy->registers[DWARF_RETURN] = walk->link;
         copy->registers[DWARF_PC] = walk->pc;
         copy->registers[DWARF_SP] = walk->sp;
         copy->registers[DWARF_BP] = walk->bp;

@@ -119,6 +119,7 @@ struct task_struct {
     __u64 start_time;
     __u64 self_exec_id;
     char comm[16];
+    void* robust_list;
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
     struct thread_struct thread;
@@ -178,8 +179,10 @@ static __always_inline struct pt_regs* user_registers_of_other(struct task_struc
 static __always_inline __u64 address_of_user_registers(struct task_struct* task) {
     return (__u64)user_registers(task);
 }
-
-static __always_inline __u64 thread_pointer_of(struct task_struct* task) {
-    return thread_pointer_in(&task->thread);
-}
 #endif
+
+// As pthread_self gives it. The list is read by a helper, which makes a plain number of it.
+static __always_inline __u64 thread_pointer_of(struct task_struct* task) {
+    return control_block_at(KERNEL_FIELD(task, THREAD_POINTER_FIELD),
+                            (__u64)BPF_CORE_READ(task, robust_list));
+}

@@ -36,10 +36,6 @@ static __always_inline struct pt_regs* user_registers_of_other(struct task_struc
     return copy_user_registers(task, OF_OTHER_TASK);
 }
 
-static __always_inline __u64 thread_pointer_of(struct task_struct* task) {
-    return read_thread_pointer(&task->thread);
-}
-
 // The current task's mapping that holds `address`, or 0. It takes no lock, so it may miss one while
 // another thread changes the tree. Verified once.
 __noinline __u64 find_area(__u64 address) {

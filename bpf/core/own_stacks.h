@@ -14,6 +14,7 @@ struct detour_end {
     __u64 sp;
     // With DETOUR_AT_CALLER.
     __u64 pc;
+    __u64 link;
 };
 static enum detour_result take_detour(struct sample* sample, __u32 detour, __u64 argument,
                                       struct detour_end* end);

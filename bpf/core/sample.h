@@ -55,6 +55,22 @@ static __always_inline void add_kernel_frames(void* context, struct sample* samp
     }
 }
 
+// The kernel goes by frame pointers, and so skips the caller of a function that has no frame yet.
+// The link register follows the leaf, marked as an odd number, for the recorder to judge.
+static __always_inline void add_interrupted_kernel_frames(void* context, struct sample* sample) {
+    if (!HAS_LINK_REGISTER) {
+        add_kernel_frames(context, sample);
+        return;
+    }
+    __u64* words = words_of(sample);
+    long bytes = bpf_get_stack(context, words + 1, (MAX_KERNEL_FRAMES - 1) * sizeof(__u64), 0);
+    if (bytes > 0) {
+        words[0] = words[1];
+        words[1] = interrupted_link(context) | 1;
+        sample->word_count = sample->header.kernel_frames = (__u64)bytes / sizeof(__u64) + 1;
+    }
+}
+
 // Inside exec the registers and the memory belong to different programs.
 static __always_inline bool has_user_stack(struct task_struct* task) {
     return !(KERNEL_FIELD(task, flags) &

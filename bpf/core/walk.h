@@ -67,10 +67,13 @@ __noinline int step_to_other_stack(__u32 rule) {
     struct walk* walk = &sample->walk;
     __u32 detour = RULE_BP_WORDS(rule) & ~SWITCH_SAVES_BP;
     bool saves_bp = RULE_BP_WORDS(rule) & SWITCH_SAVES_BP;
-    struct detour_end end = {.sp = saves_bp ? walk->bp : 0};
+    __u64 offset = RULE_OFFSET_WORDS(rule) * sizeof(__u64);
+    // With a link register, the frame pointer is saved below the frame, and the offset is its size.
+    __u64 below = HAS_LINK_REGISTER ? sizeof(__u64) : 0;
+    struct detour_end end = {.sp =
+                                 saves_bp && !(HAS_LINK_REGISTER && detour) ? walk->bp + below : 0};
     enum detour_result result =
-        detour ? take_detour(sample, detour, RULE_OFFSET_WORDS(rule) * sizeof(__u64), &end)
-               : DETOUR_AT_FRAME;
+        detour ? take_detour(sample, detour, offset, &end) : DETOUR_AT_FRAME;
     if (result == DETOUR_AT_ROOT) {
         return walk->finished = true;
     }
@@ -79,8 +82,11 @@ __noinline int step_to_other_stack(__u32 rule) {
     if (!frame) {
         return false;
     }
-    __u64 bp = saves_bp ? read_stack(sample, frame) : 0;
-    if (result == DETOUR_AT_FRAME) {
+    __u64 bp = saves_bp ? read_stack(sample, frame - below) : 0;
+    if (result == DETOUR_AT_FRAME && HAS_LINK_REGISTER) {
+        pc = read_stack(sample, frame);
+        frame += offset;
+    } else if (result == DETOUR_AT_FRAME) {
         frame += (1 + saves_bp) * sizeof(__u64);
         pc = read_stack(sample, frame - sizeof(__u64));
     }
@@ -89,7 +95,23 @@ __noinline int step_to_other_stack(__u32 rule) {
     }
     walk->pc = pc;
     walk->sp = frame;
+    if (HAS_LINK_REGISTER) {
+        walk->link = result == DETOUR_AT_CALLER ? end.link : 0;
+    }
     walk->bp = bp;
+    walk->pc_is_exact = false;
+    return true;
+}
+
+// As `step`, for a function that has not saved its return address.
+static __always_inline bool step_by_link(struct walk* walk, __u64 cfa) {
+    __u64 pc = walk->link & ADDRESS_MASK;
+    if (!pc || cfa < walk->sp) {
+        return false;
+    }
+    walk->pc = pc;
+    walk->sp = cfa;
+    walk->link = 0;
     walk->pc_is_exact = false;
     return true;
 }
@@ -101,13 +123,16 @@ static __always_inline bool step(struct sample* sample, __u32 rule) {
     if (kind == RULE_SWITCH) {
         return step_to_other_stack(rule);
     }
-    __u64 offset = RULE_OFFSET_WORDS(rule) * sizeof(__u64);
-    __u64 cfa = (kind <= RULE_SP_INTERRUPT ? walk->sp : walk->bp) + offset;
-    __u64 bp_address = RULE_BP_WORDS(rule) ? cfa - RULE_BP_WORDS(rule) * sizeof(__u64) : 0;
-    __u64 pc_address = cfa - sizeof(__u64);
+    struct frame_shape shape = unpack_frame_shape(RULE_SHAPE(rule));
+    __u64 cfa = (kind <= RULE_SP_INTERRUPT ? walk->sp : walk->bp) + shape.bytes;
+    if (!shape.pc_distance && kind != RULE_SIGNAL) {
+        return step_by_link(walk, cfa);
+    }
+    __u64 bp_address = shape.bp_distance ? cfa - shape.bp_distance : 0;
+    __u64 pc_address = cfa - shape.pc_distance;
     if (kind == RULE_BP_INDIRECT || kind == RULE_SIGNAL) {
         bool signal = kind == RULE_SIGNAL;
-        cfa = read_stack(sample, signal ? walk->sp + UCONTEXT_SP : walk->bp - offset);
+        cfa = read_stack(sample, signal ? walk->sp + UCONTEXT_SP : walk->bp - shape.bytes);
         bp_address = signal ? walk->sp + UCONTEXT_BP : walk->bp;
         pc_address = signal ? walk->sp + UCONTEXT_PC : cfa - sizeof(__u64);
     }
@@ -115,14 +140,19 @@ static __always_inline bool step(struct sample* sample, __u32 rule) {
         return false;
     }
     __u64 bp = bp_address ? read_stack(sample, bp_address) : walk->bp;
-    __u64 pc = read_stack(sample, pc_address);
+    __u64 pc = read_stack(sample, pc_address) & ADDRESS_MASK;
     if (!pc) {
         return false;
+    }
+    bool was_interrupted = kind == RULE_SIGNAL || kind == RULE_SP_INTERRUPT;
+    if (HAS_LINK_REGISTER) {
+        __u64 place = kind == RULE_SIGNAL ? walk->sp + UCONTEXT_RETURN : cfa - INJECTED_BYTES;
+        walk->link = was_interrupted ? read_stack(sample, place) : 0;
     }
     walk->pc = pc;
     walk->sp = cfa;
     walk->bp = bp;
-    walk->pc_is_exact = kind == RULE_SIGNAL || kind == RULE_SP_INTERRUPT;
+    walk->pc_is_exact = was_interrupted;
     return true;
 }
 
@@ -173,6 +203,7 @@ static __always_inline void begin_walk(struct sample* sample, struct task_struct
     sample->walk = (struct walk){.pc = pc_of(registers),
                                  .sp = sp_of(registers),
                                  .bp = bp_of(registers),
+                                 .link = link_of(registers),
                                  .stack_end = find_stack_end(task, sp_of(registers)),
                                  .pc_is_exact = true};
 }

@@ -14,11 +14,11 @@ struct Fields {
     void (pb::Origin::*set_recorded)(bool) = nullptr;
 };
 
-constexpr std::array<Fields, kSeriesCount> kFields{{
+constexpr auto kFields = std::to_array<Fields>({
     {pb::Chunk::kSamplesFieldNumber, &pb::Chunk::samples, &pb::Chunk::mutable_samples},
     {pb::Chunk::kWaitsFieldNumber, &pb::Chunk::waits, &pb::Chunk::mutable_waits,
      &pb::Origin::has_off_cpu, &pb::Origin::set_has_off_cpu},
-}};
+});
 
 using Column = google::protobuf::RepeatedField<uint64_t>;
 
@@ -27,11 +27,11 @@ struct ValueField {
     Column* (pb::Samples::*write)();
 };
 
-constexpr std::array<ValueField, kMostValues> kValueFields{{
+constexpr auto kValueFields = std::to_array<ValueField>({
     {&pb::Samples::blocked_ns, &pb::Samples::mutable_blocked_ns},
     {&pb::Samples::runnable_ns, &pb::Samples::mutable_runnable_ns},
-}};
-static_assert(kFields.back().number != 0 && kValueFields.back().read != nullptr,
+});
+static_assert(kFields.size() == kSeriesCount && kValueFields.size() == kMostValues,
               "a row is missing");
 
 }  // namespace

@@ -26,6 +26,8 @@ struct SimpleRule {
     int64_t offset = 0;
     // Of the saved bp, below the CFA; 0 for none.
     int64_t bp_distance = 0;
+    // Of the return address, likewise; 0 while it is in a link register.
+    int64_t pc_distance = sizeof(uint64_t);
     Ending ending = Ending::kComplete;
     // As a runtime's BPF half numbers it, with `offset` as its argument; 0 for none.
     uint8_t detour = 0;

@@ -21,13 +21,13 @@ enum class StackKind : uint8_t {
 };
 
 // What a runtime's BPF half found out about the thread. All zero where there is none.
-using RuntimeWords = std::array<uint64_t, 3>;
+using RuntimeWords = std::array<uint64_t, 4>;
 
 // A thread's registers and stack bytes, from which the recorder walks on.
 struct StackCopy {
     // By the DWARF numbers of the machine, also for a 32-bit program.
     std::span<const uint64_t> registers;
-    // Otherwise only pc, sp and bp are known.
+    // Otherwise only pc, sp and bp are known, and a link register unless it is 0.
     bool has_all_registers = true;
     // Otherwise it is a return address.
     bool pc_is_exact = true;

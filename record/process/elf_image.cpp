@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -13,7 +14,7 @@
 namespace erecord {
 namespace {
 
-constexpr uint64_t kPage = 4096;
+const size_t kPage = ::getpagesize();
 
 // Start and size of every mapped file. Only the thread that reads the files changes it, so the
 // handler never finds it half changed.

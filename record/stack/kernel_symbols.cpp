@@ -86,11 +86,28 @@ bool KernelSymbols::has_lost_callers(std::span<const uint64_t> callers) {
     return callers.empty() || (first && first->start == callers[0]);
 }
 
+// Once the leaf has a frame, its return address is the first of `callers`. After its first call,
+// the link register points into the leaf itself.
+bool KernelSymbols::is_skipped_caller(uint64_t link, uint64_t leaf,
+                                      std::span<const uint64_t> callers) {
+    const Symbol* symbol = callers.empty() || callers[0] != link ? find(link - 1) : nullptr;
+    return symbol && symbol != find(leaf);
+}
+
 void KernelSymbols::resolve(std::span<const uint64_t> addresses, uint64_t time_ns,
                             std::vector<Frame>& frames) {
     bool is_exact = true;
     for (size_t index = 0; index < addresses.size(); ++index) {
-        const uint64_t address = addresses[index] - !is_exact;
+        uint64_t address = addresses[index];
+        if (index == 1 && arch_.has_link_register() && address % 2 != 0) {
+            // The kernel's addresses have ones where a signature may be.
+            address = (address - 1) | ~arch_.address_mask;
+            if (!is_skipped_caller(address, addresses[0], addresses.subspan(2))) {
+                continue;
+            }
+            is_exact = false;
+        }
+        address -= !is_exact;
         const Symbol* symbol = find(address);
         if (symbol && symbol->start <= address &&
             (symbol->is_permanent || !has_changed_since(address, time_ns))) {

@@ -19,7 +19,8 @@ class KernelSymbols {
 public:
     KernelSymbols(Host& host, const Arch& arch) : host_(host), arch_(arch) {}
 
-    // Leaf first. The frames are good until the next call of any other method.
+    // Leaf first. Where the CPU has a link register, that may come second, with its lowest bit set.
+    // The frames are good until the next call of any other method.
     void resolve(std::span<const uint64_t> addresses, uint64_t time_ns, std::vector<Frame>& frames);
     // Of kKernelCode, or of kGap: in a gap, any code that can be unloaded may have changed.
     void on_change(const ProcessEvent& event);
@@ -43,6 +44,7 @@ private:
 
     const Symbol* find(uint64_t address);
     bool has_lost_callers(std::span<const uint64_t> callers);
+    bool is_skipped_caller(uint64_t link, uint64_t leaf, std::span<const uint64_t> callers);
     const CodeModule& image();
     const CodeModule& loaded_module(const std::string& name);
     void forget_transient_symbols();

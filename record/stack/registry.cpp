@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "format/elf/elf_view.h"
+#include "record/stack/arch/arm64/conventions.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/runtime/dotnet/dotnet_runtime.h"
 #include "record/stack/runtime/dotnet/x86_64/dotnet_port.h"
+#include "record/stack/runtime/go/arm64/go_port.h"
 #include "record/stack/runtime/go/go_runtime.h"
 #include "record/stack/runtime/go/x86_64/go_port.h"
 #include "record/stack/runtime/jvm/jvm_runtime.h"
@@ -25,17 +27,19 @@ Registry Registry::built_in() {
     return {
         .runtimes = {make_python_runtime(), make_ruby_runtime({&kX86_64RubyPort}),
                      make_perl_runtime(), php::make_php_runtime({&php::kX86_64Port}),
-                     go::make_go_runtime({&go::kX86_64Port, &go::kI386Port}),
+                     go::make_go_runtime({&go::kX86_64Port, &go::kI386Port, &go::kArm64Port}),
                      jvm::make_jvm_runtime({&jvm::kX86_64Port}),
                      dotnet::make_dotnet_runtime({&dotnet::kX86_64Port}),
                      node::make_node_runtime({&node::kX86_64Port})},
-        .architectures = {&x86::kX86_64, &x86::kI386},
+        .architectures = {&x86::kX86_64, &x86::kI386, &arm64::kArm64},
     };
 }
 
 const Arch& native_arch() {
 #if defined(__x86_64__)
     return x86::kX86_64;
+#elif defined(__aarch64__)
+    return arm64::kArm64;
 #else
 #error "this CPU has no folder in record/stack/arch"
 #endif

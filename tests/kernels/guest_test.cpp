@@ -161,8 +161,8 @@ TEST_F(KernelBugs, PerfFollowsACgroupOnAnUnsafeKernelOnlyWhenAskedTo) {
 class KernelNames : public GuestTest {};
 
 const std::string kUnnamed = R"([^;]*(0x|\[)[^;]*)";
-const std::string kIntoKernel = kToMain + "run_syscall;[^;]+((;" + kUnnamed +
-                                ")+$|;entry_SYSCALL|;asm_|.*gettime|" +
+const std::string kIntoKernel = kToMain + "run_syscall;[^;]+(;libc[^;]*){0,2}((;" + kUnnamed +
+                                ")+$|;entry_SYSCALL|;asm_|;el0|.*gettime|" +
                                 R"(;\[kernel\][^;]*;[^;]*thunk[^;]*(;asm_|$)))";
 
 TEST_F(KernelNames, HiddenAddressesGiveOneWarningAndNoWrongName) {

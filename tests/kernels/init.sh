@@ -1,6 +1,6 @@
 #!/bin/bash
 # The first process of a guest. It runs the tests of /programs that match /filter, reports on the
-# second serial port and powers off.
+# second serial port, copies the folder that /cases names to its disk if it has one, and powers off.
 export PATH=/usr/bin:/bin CI=true GTEST_COLOR=no
 : "${erecord_log:?is given on the command line of the kernel}"
 mount -t devtmpfs none /dev
@@ -24,4 +24,7 @@ stty -F "$erecord_log" -onlcr
     done </programs
     echo "guest: exit $status"
 } >"$erecord_log" 2>&1
+if [[ -b /dev/nvme0n1 ]]; then
+    tar -cf /dev/nvme0n1 -C "$(</cases)" . && sync
+fi
 poweroff -f

@@ -48,7 +48,7 @@ TEST_F(RealPrograms, SqliteHasWholeStacks) {
 TEST_F(RealPrograms, ABurstOfCompilersHasWholeStacks) {
     const Recording recording = record(R"(erecord -F 999 -- launch timed cpu \
         launch repeat 20 gcc -O2 -D_GNU_SOURCE -c "$SRC/tests/workloads/launch.c")");
-    const double in_exec_or_exit = recording.count("^[^;]+;(entry_SYSCALL|asm_|ret_from)");
+    const double in_exec_or_exit = recording.count("^[^;]+;(entry_SYSCALL|asm_|el0|ret_from)");
     EXPECT_LE(recording.samples() - recording.number("/stacks/complete"),
               0.02 * (recording.samples() - in_exec_or_exit))
         << recording.show("incomplete");

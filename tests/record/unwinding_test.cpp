@@ -77,12 +77,25 @@ TEST_P(Unwinding, LeavesTheVdso) {
                               kMostSamples));
 }
 
+// Newer releases of libc go through two more functions.
+const std::string kSystemCall =
+    "([^;]*(read|libc|cancel)[^;]*;){1,3}(entry_SYSCALL_64[^;]*|el0t?_(64_)?sync);";
+
 TEST_P(Unwinding, JoinsKernelAndUserFramesInASystemCall) {
     EXPECT_TRUE(walk("-- stacks syscall 300", ";read_zero")
                     .all(";read_zero" + kEnd,
-                         kToMain + "run_syscall;[^;]*read;entry_SYSCALL_64[^;]*;" + kAnyFrames +
-                             "vfs_read;read_zero",
+                         kToMain + "run_syscall;" + kSystemCall + kAnyFrames + "vfs_read;read_zero",
                          kMostSamples / 2));
+}
+
+TEST_P(Unwinding, KeepsEveryCallerWhileFramesComeAndGo) {
+    const std::string in_chain = ";(one|two|three|four|five|six|seven)$";
+    for (const std::string program : {"chain", "chain_framed", "chain_clang", "chain_guarded"}) {
+        EXPECT_TRUE(walk("-- " + program + " 400", in_chain)
+                        .all(in_chain,
+                             kToMain + "one(;two(;three(;four(;five(;six(;seven)?)?)?)?)?)?$",
+                             kMostSamples));
+    }
 }
 
 TEST_P(Unwinding, CrossesAFrameOf100KiB) {
@@ -105,9 +118,9 @@ TEST_P(Unwinding, CrossesAnAlignedLocalBesideAlloca) {
                     .all(kInSpin, kToMain + "run_aligned_alloca;spin", kMostSamples));
 }
 
-TEST_P(Unwinding, CrossesAFrameThatRestsOnRbx) {
+TEST_P(Unwinding, CrossesAFrameThatRestsOnAPreservedRegister) {
     EXPECT_TRUE(walk_either_way("-- stacks assembly 300 0")
-                    .all(kInSpin, kToMain + "run_assembly;rbx_frame;spin", kMostSamples));
+                    .all(kInSpin, kToMain + "run_assembly;register_frame;spin", kMostSamples));
 }
 
 TEST_P(Unwinding, CrossesAFrameThatRestsOnAnExpression) {
@@ -169,7 +182,8 @@ TEST_P(Unwinding, IsWholeAtExactlyTheLimitAndCutOneBeyond) {
     expect_cut(41, 40, "--max-depth 40");
 }
 
-const std::string kThroughSignal = "run_signal;traps_at_entry;[^;]*(libc|restore)[^;]*;on_signal;";
+const std::string kThroughSignal =
+    "run_signal;traps_at_entry;[^;]*(libc|restore|sigreturn)[^;]*;on_signal;";
 
 TEST_P(Unwinding, CrossesASignalFrameWithoutAdjustingTheInterruptedAddress) {
     EXPECT_TRUE(

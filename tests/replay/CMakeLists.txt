@@ -11,6 +11,10 @@ add_dependencies(record_cases_tests record_case workloads workload_java ereport)
 gtest_discover_tests(record_cases_tests DISCOVERY_MODE PRE_TEST
                      PROPERTIES TIMEOUT 300 FIXTURES_SETUP cases)
 
+# It needs the cases of an arm64 guest, so only `./dev test-kernels` runs it.
+add_executable(look_ahead_tests look_ahead_test.cpp)
+target_link_libraries(look_ahead_tests PRIVATE test_support GTest::gmock_main case_file record_stack)
+
 add_executable(replay_tests replay_test.cpp)
 target_link_libraries(replay_tests PRIVATE test_support GTest::gmock_main case_file record_pipeline)
 add_dependencies(replay_tests ereport)

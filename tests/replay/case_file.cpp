@@ -59,9 +59,9 @@ void serialize(Archive& archive, TapedEvent& of) {
 
 template <typename Archive>
 void serialize(Archive& archive, Case& of) {
-    archive(of.pid, of.start_ns, of.host.time_ns, of.host.lives, of.host.files, of.host.vdso_image,
-            of.host.image.text_address, of.host.image.build_id, of.host.kernel_symbols,
-            of.tape.events);
+    archive(of.elf_machine, of.pid, of.start_ns, of.host.time_ns, of.host.lives, of.host.files,
+            of.host.vdso_image, of.host.image.text_address, of.host.image.build_id,
+            of.host.kernel_symbols, of.tape.events);
 }
 
 void Case::save(const std::filesystem::path& folder) {

@@ -9,6 +9,7 @@ namespace erecord {
 
 // What a source yielded of one running process, and what its host answered.
 struct Case {
+    uint16_t elf_machine = 0;
     uint32_t pid = 0;
     uint64_t start_ns = 0;
     // Its files are copies in the case's folder.

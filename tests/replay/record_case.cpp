@@ -105,7 +105,7 @@ void record_case(const std::filesystem::path& folder, uint32_t pid, UnwindMode u
     Poller poller;
     const Backend backend = Backend::open(options, targets, cpus, poller);
 
-    Case recorded{.pid = pid};
+    Case recorded{.elf_machine = native_arch().elf_machine, .pid = pid};
     TappedHost host(*backend.source, recorded.host, folder);
     TappedSource source(*backend.source, recorded.tape);
     recorded.start_ns = host.now_ns();

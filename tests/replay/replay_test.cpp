@@ -1,4 +1,5 @@
 #include "tests/replay/case_file.h"
+#include "tests/replay/cases_folder.h"
 #include "tests/stages/stages_test.h"
 #include "tests/support/recording.h"
 
@@ -11,12 +12,12 @@ using test::kEnd;
 class Replay : public ::testing::TestWithParam<std::string> {
 protected:
     void SetUp() override {
-        REQUIRE(std::filesystem::exists(folder_of("ruby") / "case"),
+        REQUIRE(std::filesystem::exists(folder_of("perl") / "case"),
                 "the cases that Cases.AreRecordedForTheReplays leaves, as root");
     }
 
     static std::filesystem::path folder_of(const std::string& name) {
-        return test::build_dir() / "cases" / (name + "_" + GetParam());
+        return test::cases_folder() / (name + "_" + GetParam());
     }
 
     // Also checks that it gives the very stacks that the live recording did.
@@ -26,16 +27,18 @@ protected:
         const uint64_t end_ns = std::exchange(recorded.host.time_ns, recorded.start_ns);
         Pipeline pipeline({.start_ns = recorded.start_ns,
                            .process = {.pids = {recorded.pid}},
-                           .stack = {.max_depth = 2048}},
+                           .stack = {.max_depth = 2048,
+                                     .arch = Registry::built_in().find_arch(recorded.elf_machine)}},
                           recorded.tape, recorded.tape, recorded.host, &kernel_);
         pipeline.take_up_targets();
         recorded.host.time_ns = end_ns;
         sandbox_.write("profile.ecap", CaptureMaker(pipeline).finish());
         interpreter_ = kernel_.plans[recorded.pid].interpreter;
 
-        test::Recording replayed(sandbox_);
+        const std::string options = "--no-inline -s '" + folder_of(name).string() + "'";
+        test::Recording replayed(sandbox_, "profile.ecap", options);
         EXPECT_EQ(replayed.stacks(),
-                  test::Recording(sandbox_, folder_of(name) / "live.ecap").stacks());
+                  test::Recording(sandbox_, folder_of(name) / "live.ecap", options).stacks());
         if (kernel_can_walk) {
             EXPECT_EQ(replayed.number("/unwound/kernel") > 0, GetParam() == "kernel");
         }

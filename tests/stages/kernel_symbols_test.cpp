@@ -2,7 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "record/stack/registry.h"
+#include "record/stack/arch/arm64/conventions.h"
+#include "record/stack/arch/x86_64/conventions.h"
 #include "tests/stages/fake_host.h"
 
 namespace erecord {
@@ -11,11 +12,13 @@ namespace {
 using ::testing::ElementsAre;
 
 constexpr uint64_t kSymbolBytes = 0x100;
-constexpr uint64_t kExit = 0x1000, kCaller = 0x1100, kNeighbour = 0x1200, kTarget = 0x1300,
-                   kThunk = 0x1400, kInterrupt = 0x1500;
+constexpr uint64_t kExit = 0xffff'8000'0000'1000, kCaller = kExit + 0x100,
+                   kNeighbour = kExit + 0x200, kTarget = kExit + 0x300, kThunk = kExit + 0x400,
+                   kInterrupt = kExit + 0x500;
 
 // Leaf first, with "?" for a frame that has no name.
-std::vector<std::string> names_of(const std::vector<uint64_t>& addresses) {
+std::vector<std::string> names_of(const std::vector<uint64_t>& addresses,
+                                  const Arch& arch = x86::kX86_64) {
     FakeHost host;
     uint64_t start = kExit;
     for (const char* name : {"do_exit", "caller", "neighbour", "target", "__x86_indirect_thunk_rax",
@@ -25,7 +28,7 @@ std::vector<std::string> names_of(const std::vector<uint64_t>& addresses) {
         }
         start += kSymbolBytes;
     }
-    KernelSymbols symbols(host, native_arch());
+    KernelSymbols symbols(host, arch);
     std::vector<Frame> frames;
     symbols.resolve(addresses, 0, frames);
     std::vector<std::string> names;
@@ -53,6 +56,24 @@ TEST(KernelThunks, ShowThatTheUnwinderGaveUp) {
 
 TEST(KernelThunks, LeaveAloneACallThatEndsItsFunction) {
     EXPECT_THAT(names_of({kExit + 5, kNeighbour}), ElementsAre("do_exit", "caller"));
+}
+
+std::vector<std::string> names_with_link(uint64_t link, uint64_t first_saved) {
+    return names_of({kTarget + 8, link | 1, first_saved}, arm64::kArm64);
+}
+
+TEST(KernelLinkRegister, NamesTheCallerOfALeafThatHasNoFrame) {
+    constexpr uint64_t kSignature = 0x3a5bULL << 48;
+    EXPECT_THAT(names_with_link(kCaller + 4, kExit + 4),
+                ElementsAre("target", "caller", "do_exit"));
+    EXPECT_THAT(names_with_link(kNeighbour ^ kSignature, kExit + 4),
+                ElementsAre("target", "caller", "do_exit"));
+}
+
+TEST(KernelLinkRegister, AddsNothingOnceTheLeafHasAFrame) {
+    for (const uint64_t link : {kCaller + 4, kTarget + 4, uint64_t{42}}) {
+        EXPECT_THAT(names_with_link(link, kCaller + 4), ElementsAre("target", "caller"));
+    }
 }
 
 }  // namespace

@@ -20,25 +20,32 @@ function(workload name)
   add_dependencies(workloads ${target})
 endfunction()
 
+if(CMAKE_CROSSCOMPILING)
+  string(REPLACE aarch64 arm64 go_arch ${CMAKE_SYSTEM_PROCESSOR})
+  string(REPLACE x86_64 amd64 go_arch ${go_arch})
+  set(go_target GOARCH=${go_arch}
+      "CC=${CMAKE_C_COMPILER} ${CMAKE_C_FLAGS} --sysroot=${CMAKE_SYSROOT}")
+endif()
+
 function(go_workload name cgo)
   add_custom_command(
     OUTPUT ${folder}/${name}
-    COMMAND ${CMAKE_COMMAND} -E env CGO_ENABLED=${cgo} ${GO} build -o ${folder}/${name} ${ARGN}
+    COMMAND ${CMAKE_COMMAND} -E env ${go_target} CGO_ENABLED=${cgo}
+            ${GO} build -o ${folder}/${name} ${ARGN}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    DEPENDS ${ARGN})
+    DEPENDS ${ARGN}
+    VERBATIM)
   add_custom_target(workload_${name} DEPENDS ${folder}/${name})
   add_dependencies(workloads workload_${name})
 endfunction()
 
-workload(stacks stacks.c frames.S)
-workload(stacks_static stacks.c frames.S FLAGS -static)
-workload(stacks32 stacks.c FLAGS -m32)
-workload(stacks32_bare stacks.c
-         FLAGS -m32 -g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer)
+set(frames ${CMAKE_SYSTEM_PROCESSOR}/frames.S)
+workload(stacks stacks.c ${frames})
+workload(stacks_static stacks.c ${frames} FLAGS -static)
 workload(oddities oddities.c)
 workload(recursion recursion.c)
-workload(fibers fibers.c frames.S)
-workload(fibers_static fibers.c frames.S FLAGS -static -DWITHOUT_BOOST)
+workload(fibers fibers.c ${frames})
+workload(fibers_static fibers.c ${frames} FLAGS -static -DWITHOUT_BOOST)
 workload(vhost vhost.c)
 workload(jumps jumps.cpp)
 workload(jumps_static jumps.cpp FLAGS -static)
@@ -70,8 +77,29 @@ workload(faulty_writes.so faulty_writes.c SHARED)
 workload(paced paced.c)
 workload(periodic periodic.c)
 workload(other_kernel.so other_kernel.c SHARED)
-workload(gaps gaps.c)
-workload(gaps_framed gaps.c FLAGS -fno-omit-frame-pointer)
+
+workload(chain chain.c)
+workload(chain_framed chain.c FLAGS -fno-omit-frame-pointer)
+# clang 14 describes no epilogue on arm64, and a prologue only at its end.
+add_custom_command(
+  OUTPUT chain_clang.o
+  COMMAND ${BPF_CLANG} --target=${CMAKE_LIBRARY_ARCHITECTURE} --sysroot=${CMAKE_SYSROOT}/ -O2 -g
+          -fPIE -fno-optimize-sibling-calls -c ${CMAKE_CURRENT_SOURCE_DIR}/chain.c
+          -o chain_clang.o
+  DEPENDS chain.c spin.h)
+workload(chain_clang ${CMAKE_CURRENT_BINARY_DIR}/chain_clang.o)
+set_target_properties(workload_chain_clang PROPERTIES LINKER_LANGUAGE C)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  workload(chain_guarded chain.c FLAGS -mbranch-protection=bti+pac-ret+leaf+b-key)
+else()
+  workload(chain_guarded chain.c FLAGS -fcf-protection)
+  workload(stacks32 stacks.c FLAGS -m32)
+  workload(stacks32_bare stacks.c
+           FLAGS -m32 -g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer)
+  workload(gaps gaps.c)
+  workload(gaps_framed gaps.c FLAGS -fno-omit-frame-pointer)
+endif()
 
 find_program(GO go REQUIRED)
 go_workload(leaf_go 0 leaf.go)

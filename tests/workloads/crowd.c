@@ -12,7 +12,7 @@
 
 #include "spin.h"
 
-enum { kPage = 4096, kLongEnoughSeconds = 60 };
+enum { kLongEnoughSeconds = 60 };
 
 static int count, ms;
 
@@ -62,18 +62,19 @@ static FRAME void run_plugins(void) {
 }
 
 static FRAME void run_mappings(void) {
-    char* area = mmap(NULL, 2L * kPage * count, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const int page = getpagesize();
+    char* area = mmap(NULL, 2L * page * count, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     const int program = open("/proc/self/exe", O_RDONLY);
     check(area != MAP_FAILED && program >= 0, "mmap");
     // From the top down, as the kernel places them.
     for (long i = count - 1; i >= 0; i--) {
-        check(mprotect(area + 2L * kPage * i, kPage, PROT_READ | PROT_EXEC) == 0, "mprotect");
+        check(mprotect(area + 2L * page * i, page, PROT_READ | PROT_EXEC) == 0, "mprotect");
         burn(20000);
     }
     long turn = 0;
     FOR_CPU_MS(ms) {
         const int is_file = turn / count % 2 == 0;
-        check(mmap(area + 2L * kPage * (turn++ % count), kPage, PROT_READ | PROT_EXEC,
+        check(mmap(area + 2L * page * (turn++ % count), page, PROT_READ | PROT_EXEC,
                    MAP_PRIVATE | MAP_FIXED | (is_file ? 0 : MAP_ANONYMOUS), is_file ? program : -1,
                    0) != MAP_FAILED,
               "mmap");

@@ -15,6 +15,13 @@ static void* map_pages(void* at, size_t bytes, int protection) {
     return pages;
 }
 
+// Counts its argument down to zero, and returns.
+#ifdef __aarch64__
+static const unsigned kCountDown[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
+#else
+static const unsigned char kCountDown[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+#endif
+
 static FRAME void direct_caller(void (*generated)(long)) {
     KEEP(__builtin_frame_address(0));
     generated(1000000);
@@ -22,9 +29,9 @@ static FRAME void direct_caller(void (*generated)(long)) {
 
 // Generated code with no frame, so the frame pointer is still its caller's.
 static FRAME void run_jit(void) {
-    const unsigned char count_down[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};  // dec rdi; jnz; ret
     void* code = map_pages(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC);
-    memcpy(code, count_down, sizeof count_down);
+    memcpy(code, kCountDown, sizeof kCountDown);
+    __builtin___clear_cache(code, (char*)code + sizeof kCountDown);
     KEEP(__builtin_frame_address(0));
     FOR_CPU_MS(n) {
         direct_caller((void (*)(long))code);
@@ -97,7 +104,8 @@ static FRAME void run_pool(void) {
 // Maps and unmaps code at N different addresses.
 static FRAME void run_remap(void) {
     for (long i = 0; i < n; i++) {
-        munmap(map_pages((void*)(0x600000000000 + i * 8192), 4096, PROT_READ | PROT_EXEC), 4096);
+        void* place = (void*)(0x600000000000 + i * 2 * getpagesize());
+        munmap(map_pages(place, 4096, PROT_READ | PROT_EXEC), 4096);
         if (i % 100 == 0) {
             usleep(1000);
         }
@@ -106,8 +114,6 @@ static FRAME void run_remap(void) {
 
 // Its code is in a memfd that gets a size only long after it is mapped.
 static FRAME void run_late_memfd(void) {
-    // dec %rdi; jnz back; ret
-    static const char kCountDown[] = "\x48\xff\xcf\x75\xfb\xc3";
     const int file = memfd_create("late", 0);
     void* code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
     check(code != MAP_FAILED, "mmap");

@@ -46,7 +46,7 @@ __attribute__((constructor)) static void begin(void) {
 }
 
 static int create(const char* name) {
-    return (int)next_syscall(SYS_creat, name, 0600);
+    return (int)next_syscall(SYS_openat, AT_FDCWD, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 }
 
 __attribute__((destructor)) static void end(void) {

@@ -137,11 +137,11 @@ static FRAME void run_threads(void) {
     }
 }
 
-#ifdef __x86_64__
+#ifdef __LP64__
 // In frames.S. Each but the first calls function(ms).
 typedef void Caller(void (*function)(double), double ms);
 void traps_at_entry(void);
-Caller rbx_frame, expression_frame, bare_framed, bare_scrambled, bare_frameless;
+Caller register_frame, expression_frame, bare_framed, bare_scrambled, bare_frameless;
 typedef void Counter(long count);
 Counter keeps_scratch, borrows_scratch;
 void scratch_frame(long count, Counter* callee);
@@ -163,7 +163,7 @@ static FRAME void run_signal(void) {
 
 // The N-th function of frames.S, from a caller that keeps a frame pointer.
 static FRAME void run_assembly(void) {
-    Caller* const callers[] = {rbx_frame, expression_frame, bare_framed, bare_scrambled,
+    Caller* const callers[] = {register_frame, expression_frame, bare_framed, bare_scrambled,
                                bare_frameless};
     KEEP(__builtin_frame_address(0));
     callers[parameter](spin, ms);
@@ -190,7 +190,7 @@ static const struct Mode kModes[] = {MODE(spin),
                                      MODE(secret),
                                      MODE(seccomp),
                                      MODE(aligned_alloca),
-#ifdef __x86_64__
+#ifdef __LP64__
                                      MODE(signal),
                                      MODE(assembly),
                                      MODE(scratch),

@@ -45,9 +45,13 @@ static __always_inline __u64 bp_of(struct pt_regs* registers) {
     return registers->bp;
 }
 
-static __always_inline __u64 thread_pointer_in(struct thread_struct* thread) {
-    return thread->fsbase;
+static __always_inline __u64 link_of(struct pt_regs* registers) {
+    return 0;
 }
+
+#define THREAD_POINTER_FIELD thread.fsbase
+// It points at the control block itself.
+#define control_block_at(thread_pointer, robust_list) (thread_pointer)
 
 static __always_inline bool interrupted_kernel(void* context) {
     return ((__s64*)context)[CONTEXT_PC_WORD] < 0;
@@ -55,6 +59,10 @@ static __always_inline bool interrupted_kernel(void* context) {
 
 static __always_inline __u64 interrupted_sp(void* context) {
     return ((__u64*)context)[CONTEXT_SP_WORD];
+}
+
+static __always_inline __u64 interrupted_link(void* context) {
+    return 0;
 }
 
 // Kernels disagree on the type of `cs`, but it always follows `ip`.
@@ -102,11 +110,4 @@ static __always_inline __u64 find_first_ucontext(__u64 stack_end) {
         fpstate -= FPSTATE_ALIGNMENT;
     }
     return 0;
-}
-
-// As `thread_pointer_in`, for a kernel that lets a program read a task only through a helper.
-static __always_inline __u64 read_thread_pointer(struct thread_struct* thread) {
-    __u64 pointer;
-    bpf_probe_read_kernel(&pointer, sizeof(pointer), &thread->fsbase);
-    return pointer;
 }

@@ -49,7 +49,7 @@ static __always_inline bool begin_tick(void* context, struct sample* sample,
         sample->header.cpu_plus_one = bpf_get_smp_processor_id() + 1;
         sample->header.flags |= verdict == SAMPLE_NEWCOMER ? SAMPLE_URGENT : 0;
         if (interrupted_kernel(context)) {
-            add_kernel_frames(context, sample);
+            add_interrupted_kernel_frames(context, sample);
         }
         if (has_user_stack(task)) {
             if (begin_user_stack(sample, task, target)) {

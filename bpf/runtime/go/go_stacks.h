@@ -27,11 +27,13 @@ static __always_inline enum detour_result take_detour(struct sample* sample, __u
                                                       __u64 argument, struct detour_end* end) {
     const struct go_layout* go = go_of(sample);
     if (detour == DETOUR_BY_DEPTH) {
-        __u64 slot = sample->walk.sp + argument;
+        // With a link register, the goroutine comes first, at the bottom of the system stack.
+        __u64 slot = sample->walk.sp + (HAS_LINK_REGISTER ? sizeof(__u64) : argument);
+        __u64 goroutine = HAS_LINK_REGISTER ? sample->walk.sp : slot + sizeof(__u64);
         __u64 depth = read_stack(sample, slot);
-        __u64 stack_end = read_word(read_stack(sample, slot + sizeof(__u64)) + sizeof(__u64));
+        __u64 stack_end = read_word(read_stack(sample, goroutine) + sizeof(__u64));
         end->sp = depth && stack_end ? stack_end - depth : 0;
-    } else if (go->thread_offset) {
+    } else if (go->running_offset) {
         sample->walk.window_bytes = 0;
         enum goroutine_search found = find_goroutine(go->thread_offset, go->running_offset);
         if (detour == DETOUR_TO_GROW && found == GOROUTINE_NONE) {
@@ -39,6 +41,7 @@ static __always_inline enum detour_result take_detour(struct sample* sample, __u
         }
         end->sp = is_found(found) ? saved_sp_of(found_goroutine(sample)) : 0;
         end->pc = found_goroutine(sample)->saved_pc;
+        end->link = saved_link_of(found_goroutine(sample), go);
     }
     return detour == DETOUR_TO_GROW ? DETOUR_AT_CALLER : DETOUR_AT_FRAME;
 }
@@ -47,7 +50,7 @@ static __always_inline int find_own_stack(struct sample* sample, __u64 guessed_e
     const struct go_layout* go = go_of(sample);
     const struct goroutine* goroutine = found_goroutine(sample);
     enum goroutine_search found = GOROUTINE_UNREADABLE;
-    if (go->thread_offset) {
+    if (go->running_offset) {
         found = find_goroutine(go->thread_offset, go->running_offset);
     } else if (guessed_end && is_found(find_goroutine(0, 0)) &&
                goroutine->stack_end == guessed_end) {
@@ -63,6 +66,7 @@ static __always_inline int find_own_stack(struct sample* sample, __u64 guessed_e
     words[GOROUTINE_SP] = saved_sp_of(goroutine);
     words[GOROUTINE_PC] = goroutine->saved_pc;
     words[GOROUTINE_STACK_END] = goroutine->stack_end;
+    words[GOROUTINE_LINK] = saved_link_of(goroutine, go);
     return found;
 }
 
@@ -103,7 +107,7 @@ static __always_inline void copy_own_stacks(struct sample* sample, int found,
     __u64 end = found_stack_end(sample, copy->registers[DWARF_SP]);
     if (end) {
         copy->bytes = end - copy->address;
-        if (go->has_cgo || !go->thread_offset) {
+        if (go->has_cgo || !go->running_offset) {
             add_calling_c_stack(sample);
         }
         return;

@@ -4,8 +4,10 @@
 #include "bpf/core/maps.h"
 #include "record/stack/runtime/go/go_layout.h"
 
-// Where Go code keeps its `g`. Each CPU has a folder here that defines it.
+// Each CPU has a folder here that defines these. Where Go code keeps its `g`:
 static __u64 goroutine_register(struct pt_regs* registers);
+// And the thread's `g` whatever code it runs, with the layout's `thread_offset`.
+static __u64 goroutine_of_thread(struct task_struct* task, __s32 thread_offset);
 
 static __always_inline const struct go_layout* go_of(const struct sample* sample) {
     return (const void*)&sample->own_stacks;
@@ -20,6 +22,9 @@ struct goroutine {
     __u64 machine;
     __u64 saved_sp;
     __u64 saved_pc;
+    __u64 unused_saved[2];
+    // Go 1.25 dropped the first of these.
+    __u64 saved_link[2];
 };
 
 enum goroutine_search {
@@ -48,6 +53,15 @@ static __always_inline __u64 saved_sp_of(const struct goroutine* goroutine) {
     return is_on_stack_of(goroutine, goroutine->saved_sp) ? goroutine->saved_sp : 0;
 }
 
+static __always_inline __u64 saved_link_of(const struct goroutine* goroutine,
+                                           const struct go_layout* go) {
+    if (!HAS_LINK_REGISTER) {
+        return 0;
+    }
+    bool is_first = go->link_offset == __builtin_offsetof(struct goroutine, saved_link);
+    return is_first ? goroutine->saved_link[0] : goroutine->saved_link[1];
+}
+
 // Without offsets it tries the register. Verified once.
 __noinline int find_goroutine(__s32 thread_offset, __u32 running_offset) {
     struct sample* sample = this_cpu_sample();
@@ -56,8 +70,8 @@ __noinline int find_goroutine(__s32 thread_offset, __u32 running_offset) {
     }
     struct task_struct* task = bpf_get_current_task_btf();
     struct goroutine* goroutine = found_goroutine(sample);
-    __u64 current = thread_offset ? read_word(thread_pointer_of(task) + thread_offset)
-                                  : goroutine_register(user_registers(task));
+    __u64 current = running_offset ? goroutine_of_thread(task, thread_offset)
+                                   : goroutine_register(user_registers(task));
     if (!current || !read_user(goroutine, sizeof(*goroutine), current)) {
         return GOROUTINE_UNREADABLE;
     }
@@ -66,7 +80,7 @@ __noinline int find_goroutine(__s32 thread_offset, __u32 running_offset) {
     if (!read_user(&running, sizeof(running), machine + running_offset)) {
         return GOROUTINE_UNREADABLE;
     }
-    if (!thread_offset) {
+    if (!running_offset) {
         // What was read is then the `g` of the system stack.
         return running != current ? GOROUTINE_CURRENT : GOROUTINE_UNREADABLE;
     }

@@ -21,16 +21,28 @@ uint32_t pack(rule_kind kind, int64_t offset, int64_t bp_distance = 0) {
     return fits ? kind | bp_distance / kWord << 3 | offset / kWord << 7 : int64_t{RULE_NONE};
 }
 
+uint32_t pack_frame(rule_kind kind, const SimpleRule& rule) {
+    const frame_shape wanted{static_cast<uint64_t>(rule.offset),
+                             static_cast<uint64_t>(rule.bp_distance),
+                             static_cast<uint64_t>(rule.pc_distance)};
+    const uint32_t bits = (kind | pack_frame_shape(wanted) << 3) % (1U << RULE_BITS);
+    const frame_shape got = unpack_frame_shape(RULE_SHAPE(bits));
+    const bool fits = got.bytes == wanted.bytes && got.bp_distance == wanted.bp_distance &&
+                      got.pc_distance == wanted.pc_distance &&
+                      (got.pc_distance != 0 || got.bp_distance == 0);
+    return fits ? bits : uint32_t{RULE_NONE};
+}
+
 // RULE_NONE where the bits cannot say it.
 uint32_t pack(const SimpleRule& rule) {
     using enum SimpleRule::Kind;
     switch (rule.kind) {
         case kSp:
-            return pack(RULE_SP, rule.offset, rule.bp_distance);
+            return pack_frame(RULE_SP, rule);
         case kSpInterrupt:
-            return pack(RULE_SP_INTERRUPT, rule.offset, rule.bp_distance);
+            return pack_frame(RULE_SP_INTERRUPT, rule);
         case kBp:
-            return pack(RULE_BP, rule.offset, rule.bp_distance);
+            return pack_frame(RULE_BP, rule);
         case kOtherStack:
             return pack(RULE_SWITCH, rule.offset,
                         (rule.detour + (rule.bp_distance ? SWITCH_SAVES_BP : 0)) * kWord);

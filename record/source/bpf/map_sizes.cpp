@@ -10,6 +10,7 @@
 #include "format/base/error.h"
 #include "record/model/event_types.h"
 #include "record/source/bpf/kernel_features.h"
+#include "record/source/perf/perf_events.h"
 
 namespace erecord {
 namespace {
@@ -75,7 +76,7 @@ MapSizes choose_map_sizes(const SamplingSettings& sampling, size_t cpus, size_t 
         sizes.*std::ranges::find(kMaps, name, &MapRow::name)->size = size;
     }
     sizes.rules = std::bit_ceil(std::max<uint64_t>(sizes.rules, SLOTS_PER_BUCKET));
-    sizes.ring = std::bit_ceil(std::max<uint64_t>(sizes.ring, PAGE_BYTES));
+    sizes.ring = std::bit_ceil(std::max<uint64_t>(sizes.ring, page_bytes()));
     return sizes;
 }
 

@@ -94,8 +94,9 @@ uint64_t PreemptedThread::find_thread_pointer() const {
     uint64_t copy = 0;
     size_t list_bytes = 0;
     if (::syscall(SYS_get_robust_list, tid_, &list, &list_bytes) == 0 && list != 0) {
-        read(&copy, sizeof(copy), list - GLIBC_ROBUST_LIST + GLIBC_THREAD_POINTER);
+        read(&copy, sizeof(copy), list - GLIBC_ROBUST_LIST + GLIBC_SELF_POINTER);
     }
+    copy -= GLIBC_SELF_POINTER_LEADS_TO;
     return copy == list - GLIBC_ROBUST_LIST ? copy : 0;
 }
 

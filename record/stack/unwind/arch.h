@@ -67,6 +67,7 @@ struct Arch {
     bool rests_on_scratch_register(const Rule& rule) const {
         return rule.cfa.empty() ? is_scratch(rule.cfa_register) : reads_scratch(rule.cfa);
     }
+    bool has_link_register() const { return return_column != pc; }
     SampledRegisters sampled_registers() const { return {perf_registers, sp}; }
 
     bool is_scratch(uint64_t number) const {

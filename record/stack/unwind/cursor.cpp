@@ -15,7 +15,9 @@ Cursor::Cursor(const StackCopy& copy, const Arch& of_code)
         registers.set(number, static_cast<uint32_t>(copy.registers[arch.wide_registers[number]]));
     }
     if (!copy.has_all_registers) {
-        registers.forget(~(register_bit(arch.bp) | register_bit(arch.sp) | register_bit(arch.pc)));
+        const unsigned link = registers.get(arch.return_column) != 0 ? arch.return_column : arch.pc;
+        registers.forget(~(register_bit(arch.bp) | register_bit(arch.sp) | register_bit(arch.pc) |
+                           register_bit(link)));
     }
 }
 

@@ -19,16 +19,16 @@ PlainStep PlainStep::of(const Rule* rule, const Arch& arch) {
     const bool is_plain = rule->cfa.empty() && rule->computed.empty() &&
                           (rule->cfa_register == arch.sp || rule->cfa_register == arch.bp) &&
                           !rule->restores(arch.sp) && !(rule->lost & register_bit(arch.bp));
-    const bool fits = std::in_range<int32_t>(rule->cfa_offset) && pc &&
-                      std::in_range<int8_t>(pc->cfa_offset) &&
+    const bool fits = rule->cfa_offset >= 0 && rule->cfa_offset <= kLargestFrame && pc &&
+                      std::in_range<int16_t>(pc->cfa_offset) &&
                       (!bp || (bp->cfa_offset != 0 && std::in_range<int16_t>(bp->cfa_offset)));
     if (!is_plain || !fits) {
         return kNotPlain;
     }
-    return {.cfa_offset = static_cast<int32_t>(rule->cfa_offset),
+    return {.kind = rule->cfa_register == arch.sp ? Kind::kFromSp : Kind::kFromBp,
+            .cfa_offset = static_cast<int32_t>(rule->cfa_offset),
             .bp_offset = static_cast<int16_t>(bp ? bp->cfa_offset : 0),
-            .pc_offset = static_cast<int8_t>(pc->cfa_offset),
-            .kind = rule->cfa_register == arch.sp ? Kind::kFromSp : Kind::kFromBp};
+            .pc_offset = static_cast<int16_t>(pc->cfa_offset)};
 }
 
 }  // namespace erecord

@@ -14,11 +14,13 @@ struct PlainStep {
 
     static PlainStep of(const Rule* rule, const Arch& arch);
 
-    int32_t cfa_offset = 0;
+    static constexpr int64_t kLargestFrame = (1 << 23) - 1;
+
+    Kind kind : 8 = Kind::kUnknown;
+    int32_t cfa_offset : 24 = 0;
     // From the CFA. 0 for a frame pointer that stays as it is.
     int16_t bp_offset = 0;
-    int8_t pc_offset = 0;
-    Kind kind = Kind::kUnknown;
+    int16_t pc_offset = 0;
 };
 
 }  // namespace erecord

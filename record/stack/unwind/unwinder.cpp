@@ -184,8 +184,10 @@ private:
         registers.set(arch_.sp, cfa);
         for (const SavedRegister& saved : rule.saved) {
             const uint64_t place = cfa + saved.cfa_offset;
-            // A copy may lack what lies below the stack pointer. An epilogue has popped that.
-            if (place >= at_.stack.address || saved.number == arch_.pc) {
+            // A copy may lack what lies below the stack pointer. Where calls push, an epilogue has
+            // popped that.
+            if (place >= at_.stack.address || saved.number == arch_.pc ||
+                arch_.has_link_register()) {
                 registers.set(saved.number, at_.stack.read(place));
             }
         }

@@ -5,3 +5,7 @@
 static __always_inline __u64 goroutine_register(struct pt_regs* registers) {
     return registers->r14;
 }
+
+static __always_inline __u64 goroutine_of_thread(struct task_struct* task, __s32 thread_offset) {
+    return read_word(thread_pointer_of(task) + thread_offset);
+}

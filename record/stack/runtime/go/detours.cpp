@@ -35,6 +35,7 @@ std::optional<Ending> to_growing_function(Cursor& frame, const Rule&) {
         return Ending::kComplete;
     }
     frame.registers.forget(kAllRegisters);
+    frame.registers.set(frame.arch.return_column, goroutine[GOROUTINE_LINK]);
     frame.registers.set(frame.arch.pc, goroutine[GOROUTINE_PC]);
     return move_to(frame, std::exchange(goroutine[GOROUTINE_SP], 0));
 }

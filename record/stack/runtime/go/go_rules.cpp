@@ -59,6 +59,9 @@ std::optional<Row> find_row(const ecap::GoFrameLayout& layout, ecap::ElfAddress 
         case Role::kNone:
         // Go flags this one as a top frame, since its own traceback stops there.
         case Role::kSignalHandler:
+            if (port.has_usual_frame && !port.has_usual_frame(code, layout.stack_bytes)) {
+                return std::nullopt;
+            }
             break;
         case Role::kRoot:
             row.rule = Rule::end(Ending::kComplete);
@@ -67,6 +70,9 @@ std::optional<Row> find_row(const ecap::GoFrameLayout& layout, ecap::ElfAddress 
             return std::nullopt;
         case Role::kInjected:
             row.rule.link = Rule::Link::kInterrupt;
+            if (port.make_injected) {
+                port.make_injected(row.rule);
+            }
             break;
         case Role::kDispatch:
             row.rule = with_detour(row.rule, kPastDispatch);

@@ -43,10 +43,15 @@ struct Port {
                         size_t at);
     // All zero for Go code in a shared library.
     go_layout (*find_layout)(const ecap::GoTable& table, const ecap::ElfView& view);
+
+    // These two are null where a call pushes its return address, which settles them.
+    bool (*has_usual_frame)(std::string_view code, uint32_t stack_bytes) = nullptr;
+    // Adds what the signal handler has put on the stack to make a function look called.
+    void (*make_injected)(Rule& rule) = nullptr;
 };
 
 // Go's frame pointers skip the caller of a frameless leaf, so rules come from its stack sizes.
-// `code` is the machine code from the function's entry on. Empty where the rule must be inferred.
+// `code` is the machine code from the function's entry on. Empty where they do not tell.
 std::optional<Row> find_row(const ecap::GoFrameLayout& layout, ecap::ElfAddress address,
                             std::string_view code, const Port& port);
 

@@ -46,8 +46,9 @@ public:
 
     std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
         const auto layout = table_->frame_layout(address);
-        return layout ? find_row(*layout, address, code.from(ecap::raw(layout->entry)), port_)
-                      : of_c_->row_at(address, code);
+        auto row = layout ? find_row(*layout, address, code.from(ecap::raw(layout->entry)), port_)
+                          : std::nullopt;
+        return row ? row : of_c_->row_at(address, code);
     }
 
 private:
@@ -93,7 +94,7 @@ public:
         const Port* port = find_port(ports_, file.arch);
         const auto table = port ? ecap::GoTable::open(file.elf) : nullptr;
         const go_layout layout = table ? port->find_layout(*table, file.view) : go_layout{};
-        if (layout.thread_offset == 0) {
+        if (layout.running_offset == 0) {
             return {};
         }
         return {.build = std::make_shared<GoBuild>(layout), .version = version_of(file.view)};

@@ -22,8 +22,8 @@ BEGIN(traps_at_entry)
 END(traps_at_entry)
 
 // Found from rbx, as the dynamic linker's resolver is.
-BEGIN(rbx_frame)
-.Lrbx_frame:
+BEGIN(register_frame)
+.Lregister_frame:
     .cfi_startproc
     push %rbx
     .cfi_adjust_cfa_offset 8
@@ -38,7 +38,7 @@ BEGIN(rbx_frame)
     .cfi_restore %rbx
     ret
     .cfi_endproc
-END(rbx_frame)
+END(register_frame)
 
 // Found from a stack pointer that is saved in the frame, as in OpenSSL's assembly.
 BEGIN(expression_frame)
@@ -82,7 +82,7 @@ BEGIN(borrows_scratch)
     .cfi_startproc
     mov %r11, %rdx
     lea 16(%rsp), %r11
-    lea .Lrbx_frame+1(%rip), %rax
+    lea .Lregister_frame+1(%rip), %rax
     mov %rax, (%r11)
 1:  dec %rdi
     jnz 1b

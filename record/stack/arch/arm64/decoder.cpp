@@ -1,0 +1,154 @@
+#include "record/stack/arch/arm64/decoder.h"
+
+#include "format/base/byte_reader.h"
+
+namespace erecord::arm64 {
+namespace {
+
+using Kind = Instruction::Kind;
+
+class Bits {
+public:
+    explicit Bits(uint32_t word) : word_(word) {}
+
+    bool are(uint32_t pattern, uint32_t mask) const { return (word_ & mask) == pattern; }
+    bool has(unsigned bit) const { return word_ >> bit & 1; }
+    uint32_t field(unsigned low, unsigned count) const {
+        return word_ >> low & ((1U << count) - 1);
+    }
+    int32_t signed_field(unsigned low, unsigned count) const {
+        return static_cast<int32_t>(word_ << (32 - low - count)) >> (32 - count);
+    }
+    // Number 31 is sp in some places, and the zero register in the others.
+    uint8_t register_or_sp(unsigned low) const { return field(low, 5); }
+    uint8_t register_or_zero(unsigned low) const {
+        return register_or_sp(low) == kSp ? kNoRegister : register_or_sp(low);
+    }
+
+private:
+    uint32_t word_;
+};
+
+constexpr unsigned kBase = 5, kSecond = 10, kOperand = 16;
+constexpr unsigned kIsVector = 26, kSetsFlags = 29, kIsWide = 31;
+
+Instruction with_constant(Bits bits) {
+    if (bits.are(0x11000000, 0x3f800000) && bits.has(kIsWide)) {
+        const auto amount = static_cast<int32_t>(bits.field(10, 12) << (bits.has(22) ? 12 : 0));
+        return {.kind = Kind::kAdd,
+                .first = bits.register_or_sp(0),
+                .base = bits.register_or_sp(kBase),
+                .offset = bits.has(30) ? -amount : amount};
+    }
+    // `and`, `orr` and `eor` can align sp.
+    const bool can_write_sp = bits.are(0x12000000, 0x1f800000) && bits.field(29, 2) != 3;
+    return {.first = can_write_sp ? bits.register_or_sp(0) : bits.register_or_zero(0)};
+}
+
+Instruction with_registers(Bits bits) {
+    if (bits.are(0xaa0003e0, 0xffe0ffe0)) {
+        return {.kind = Kind::kAdd,
+                .first = bits.register_or_zero(0),
+                .base = bits.register_or_zero(kOperand)};
+    }
+    const bool compares_on_condition = bits.are(0x1a400000, 0x1fe00000);
+    const bool signs_or_strips = bits.are(0xdac10000, 0xffff0000);
+    if (compares_on_condition || signs_or_strips) {
+        return {};
+    }
+    const bool can_write_sp = bits.are(0x0b200000, 0x1f200000) && !bits.has(kSetsFlags);
+    return {.first = can_write_sp ? bits.register_or_sp(0) : bits.register_or_zero(0)};
+}
+
+Instruction control(Bits bits) {
+    constexpr auto kStep = static_cast<int32_t>(kInstructionBytes);
+    if (bits.are(0x14000000, 0x7c000000)) {
+        return {.kind = bits.has(31) ? Kind::kCall : Kind::kJump,
+                .offset = bits.signed_field(0, 26) * kStep};
+    }
+    if (bits.are(0x54000000, 0xff000000) || bits.are(0x34000000, 0x7e000000)) {
+        return {.kind = Kind::kBranch, .offset = bits.signed_field(5, 19) * kStep};
+    }
+    if (bits.are(0x36000000, 0x7e000000)) {
+        return {.kind = Kind::kBranch, .offset = bits.signed_field(5, 14) * kStep};
+    }
+    if (bits.are(0xd61f0000, 0xfe9f0000)) {
+        constexpr Kind kKinds[] = {Kind::kJump, Kind::kCall, Kind::kReturn, Kind::kTrap};
+        const Kind kind = kKinds[bits.field(21, 2)];
+        // `retaa` and `retab` name no register.
+        const bool is_signed_return = kind == Kind::kReturn && bits.has(11);
+        return {.kind = kind, .base = is_signed_return ? kLink : bits.register_or_sp(kBase)};
+    }
+    const bool is_system_call = bits.are(0xd4000001, 0xffe0001f);
+    if (bits.are(0xd5000000, 0xffc00000) || is_system_call) {
+        return {.first = !is_system_call && bits.has(21) ? bits.register_or_zero(0) : kNoRegister};
+    }
+    return {.kind = Kind::kTrap};
+}
+
+// Only whole registers are followed through memory.
+Instruction transfer(Bits bits, bool is_load, bool is_whole, bool is_pair) {
+    Instruction found{.base = bits.register_or_sp(kBase)};
+    if (!bits.has(kIsVector) && (is_load || is_whole)) {
+        found.kind = !is_whole ? Kind::kOther : is_load ? Kind::kLoad : Kind::kStore;
+        found.first = bits.register_or_zero(0);
+        found.second = is_pair ? bits.register_or_zero(kSecond) : kNoRegister;
+    }
+    return found;
+}
+
+// `mode` is 1 for a base that moves after the access, and 3 for one that moves before it.
+Instruction indexed(Instruction found, int32_t distance, uint32_t mode) {
+    found.offset = mode == 1 ? 0 : distance;
+    found.base_step = mode % 2 ? distance : 0;
+    return found;
+}
+
+Instruction memory(Bits bits) {
+    const uint32_t size = bits.field(30, 2);
+    if (bits.are(0x28000000, 0x38000000)) {
+        const int32_t scale = 4 << (bits.has(kIsVector) ? size : size / 2);
+        return indexed(transfer(bits, bits.has(22), size == 2, true),
+                       bits.signed_field(15, 7) * scale, bits.field(23, 2));
+    }
+    const uint32_t operation = bits.field(22, 2);
+    const bool is_prefetch = size == 3 && operation == 2;
+    const Instruction single = transfer(bits, operation != 0, size == 3, false);
+    if (bits.are(0x39000000, 0x3b000000) && !is_prefetch) {
+        return indexed(single, static_cast<int32_t>(bits.field(10, 12) << size), 0);
+    }
+    if (bits.are(0x38000000, 0x3b200000) && !is_prefetch) {
+        return indexed(single, bits.signed_field(12, 9), bits.field(10, 2));
+    }
+    const bool may_load = bits.are(0x18000000, 0x3b000000) ? size != 3 : bits.has(22);
+    return {.first = may_load && !bits.has(kIsVector) ? bits.register_or_zero(0) : kNoRegister};
+}
+
+}  // namespace
+
+uint32_t word_of(std::string_view code, size_t index) {
+    return ecap::ByteReader(code, index * kInstructionBytes).read<uint32_t>();
+}
+
+Instruction Instruction::decode(uint32_t word) {
+    const Bits bits(word);
+    if (bits.are(0x10000000, 0x1c000000)) {
+        return with_constant(bits);
+    }
+    if (bits.are(0x14000000, 0x1c000000)) {
+        return control(bits);
+    }
+    if (bits.are(0x08000000, 0x0a000000)) {
+        return memory(bits);
+    }
+    if (bits.are(0x0a000000, 0x0e000000)) {
+        return with_registers(bits);
+    }
+    // `addvl` and `addpl` make room for vectors of the machine's length.
+    if (bits.are(0x04205000, 0xffa0f800)) {
+        return {.first = bits.register_or_sp(0)};
+    }
+    return {.kind = bits.are(0, 0x9e000000) ? Kind::kTrap : Kind::kOther};
+}
+
+}  // namespace erecord::arm64

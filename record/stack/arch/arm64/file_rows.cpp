@@ -1,0 +1,138 @@
+#include "record/stack/arch/arm64/file_rows.h"
+
+#include <algorithm>
+
+#include "format/elf/module.h"
+#include "record/model/ending.h"
+#include "record/stack/arch/arm64/conventions.h"
+#include "record/stack/arch/arm64/decoder.h"
+#include "record/stack/arch/arm64/instructions.h"
+#include "record/stack/arch/arm64/jump_rules.h"
+#include "record/stack/arch/arm64/look_ahead.h"
+#include "record/stack/unwind/eh_frame.h"
+#include "record/stack/unwind/registers.h"
+
+namespace erecord::arm64 {
+
+namespace {
+
+constexpr size_t kMostInstructions = 1024;
+// So much of a row is read on either side of an address.
+constexpr uint64_t kReachBytes = 2048;
+// Of a prologue, or an epilogue.
+constexpr uint64_t kLongestEdgeBytes = 128;
+
+// The link register is the caller's own again only after a signal.
+void forget_link(Rule& rule) {
+    std::erase_if(rule.saved, [](const SavedRegister& saved) { return saved.number == kLink; });
+    std::erase_if(rule.computed, [](const ComputedRegister& its) { return its.number == kLink; });
+    rule.lost |= register_bit(kLink);
+}
+
+// Whether one of the `count` instructions before `at`, or that one, starts such code.
+bool is_within(uint64_t at, uint64_t count, const SegmentBytes& code,
+               bool (*starts)(std::string_view)) {
+    for (uint64_t back = 0; back <= count; ++back) {
+        if (starts(code.from(at - back * kInstructionBytes))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The new thread has none of this frame, and only its registers tell it from its parent.
+bool is_after_clone(uint64_t at, const SegmentBytes& code) {
+    return is_within(at - 2 * kInstructionBytes, 1, code, is_clone);
+}
+
+// The PLT's first entry pushes x16 and the link register for the dynamic linker.
+bool is_in_first_stub(uint64_t at, const SegmentBytes& code) {
+    return is_within(at - kInstructionBytes, 3, code,
+                     [](std::string_view bytes) { return word_of(bytes) == 0xa9bf7bf0; });
+}
+
+// Whether the row holds for all of its code that is near. Before version 15, LLVM describes a frame
+// only from the end of its prologue, and never takes that back.
+bool holds_throughout(const Row& row, uint64_t from, uint64_t to, const SegmentBytes& code) {
+    const uint64_t last = std::min(to, row.end - kInstructionBytes);
+    for (uint64_t at = from - std::min(from - row.start, kLongestEdgeBytes); at < last;
+         at += kInstructionBytes) {
+        const std::string_view here = code.from(at);
+        if (is_clone(here) || (row.rule.cfa.empty() &&
+                               Instruction::decode(word_of(here)).writes(row.rule.cfa_register))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+class FileRows final : public RowSource {
+public:
+    explicit FileRows(const ElfCode& file) : eh_frame_(file.elf, file.arch) {}
+
+    std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
+        const uint64_t at = ecap::raw(address) / kInstructionBytes * kInstructionBytes;
+        std::optional<Row> row = eh_frame_.row_at(ecap::ElfAddress{at});
+        // Where a kernel describes its trampoline at all, it leaves out the stack pointer.
+        if (!row || row->rule.link == Rule::Link::kSignal) {
+            return without_unwind_data(at, code);
+        }
+        if (row->rule.ending) {
+            return row;
+        }
+        forget_link(row->rule);
+        if (correct_for_jumps(*row, at, code)) {
+            return row;
+        }
+        const uint64_t from = at - std::min(at - row->start, kReachBytes);
+        const uint64_t to = std::min(row->end, at + kReachBytes);
+        if (holds_throughout(*row, from, to, code)) {
+            return Row{std::move(row->rule), from, to};
+        }
+        return in_doubtful_row(std::move(row->rule), at, code);
+    }
+
+private:
+    static std::optional<Row> for_one_instruction(std::optional<Rule> rule, uint64_t at) {
+        return rule ? std::optional(Row{std::move(*rule), at, at + kInstructionBytes})
+                    : std::nullopt;
+    }
+
+    static Outlook outlook_at(uint64_t at, const SegmentBytes& code) {
+        return look_ahead([&](uint64_t address) { return code.from(address); }, at,
+                          kMostInstructions);
+    }
+
+    static std::optional<Row> without_unwind_data(uint64_t at, const SegmentBytes& code) {
+        if (is_within(at + kInstructionBytes, 3, code, is_signal_return) ||
+            is_after_clone(at, code)) {
+            return std::nullopt;
+        }
+        return for_one_instruction(
+            is_in_first_stub(at, code) ? leaf_frame(2 * kWord) : outlook_at(at, code).rule, at);
+    }
+
+    // Unwind data is always right at a call, as exceptions depend on that.
+    static std::optional<Row> in_doubtful_row(Rule stated, uint64_t at, const SegmentBytes& code) {
+        if (is_after_clone(at, code)) {
+            return std::nullopt;
+        }
+        if (Instruction::decode(word_of(code.from(at))).kind == Instruction::Kind::kCall) {
+            return for_one_instruction(std::move(stated), at);
+        }
+        Outlook outlook = outlook_at(at, code);
+        const bool is_borne_out = outlook.has_frame && !returns_by_link(stated);
+        return for_one_instruction(
+            outlook.rule.value_or(is_borne_out ? stated : Rule::end(Ending::kNoUnwindData)), at);
+    }
+
+    EhFrame eh_frame_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSource> open_rows(const ElfCode& file) {
+    return std::make_unique<FileRows>(file);
+}
+
+}  // namespace erecord::arm64

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "record/stack/unwind/code_view.h"
+
+// What can be told from a few instructions.
+namespace erecord::arm64 {
+
+inline constexpr uint32_t kSystemCall = 0xd4000001;
+
+// mov x8, #number
+constexpr uint32_t choose_system_call(uint32_t number) {
+    return 0xd2800008 | number << 5;
+}
+
+// As those of `Arch`.
+bool follows_call(CodeView& code, uint64_t return_address);
+bool is_fiber_exit(std::string_view code);
+std::vector<uint64_t> branch_targets(std::string_view code, uint64_t address, bool with_calls);
+
+// Whether `code` starts with the trampoline that a signal's handler returns to.
+bool is_signal_return(std::string_view code);
+// Whether it starts with a system call that may return on a new stack.
+bool is_clone(std::string_view code);
+
+}  // namespace erecord::arm64
