@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,9 +24,14 @@ struct SourceTotals {
     std::vector<std::string> warnings;
 };
 
+// The targets that are alive.
+using TargetList = std::function<std::vector<Sighting>()>;
+
 // A source that samples this machine.
 class LiveSource : public EventSource {
 public:
+    // Before it starts, for a source that does not keep track of them.
+    virtual void learn_targets_from(const TargetList& /*targets*/) {}
     // Starts, or follows a change of CPUs.
     virtual void sample_on(const std::vector<int>& cpus) = 0;
     // Also samples these, and the children that they have from now on. Says whether any was new.
