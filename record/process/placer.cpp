@@ -1,5 +1,6 @@
 #include "record/process/placer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "record/model/ending.h"
@@ -14,6 +15,13 @@ namespace {
 // An event can reach the ring this much later than its time, if its virtual CPU is held up.
 constexpr uint64_t kRingDelayNs = 50 * kMillisecond;
 constexpr uint64_t kSweepEveryNs = 30 * kSecond;
+constexpr uint64_t kTeardownNs = 100 * kMillisecond;
+
+// Its end, or its parent's, may have been among the events that were missed.
+bool may_be_a_stranger(const Process& process, Host& host) {
+    const auto status = process.has_missed_events ? host.status(process.pid) : std::nullopt;
+    return !process.is_surely_target || (status && !status->started_by(process.seen_ns));
+}
 
 }  // namespace
 
@@ -66,9 +74,14 @@ bool Placer::is_of_target(const RawEvent& raw) {
     const uint64_t time_ns = raw.measured.time_ns;
     catch_up_to(time_ns);
     const std::shared_ptr<Process>& process = processes_.find(raw.pid, time_ns);
-    // After its exit is reported, a process still tears down its memory.
-    return process && (time_ns < process->ended_ns || (raw.stack.ending == Ending::kNoUserStack &&
-                                                       !process->pid_went_to_stranger));
+    if (!process || (gaps_ != 0 && may_be_a_stranger(*process, host_))) {
+        return false;
+    }
+    // After its exit is reported, a process still tears down its memory. The events of a command do
+    // not tell when a stranger takes its pid.
+    return time_ns < process->ended_ns ||
+           (raw.stack.ending == Ending::kNoUserStack && !process->pid_went_to_stranger &&
+            (!settings_.awaits_exec || time_ns - process->ended_ns < kTeardownNs));
 }
 
 PlacedEvent Placer::place(const RawEvent& raw) {
@@ -95,10 +108,15 @@ PlacedEvent Placer::place(const RawEvent& raw) {
 void Placer::catch_up() {
     for (const ProcessEvent& event : feed_.take()) {
         gaps_ += event.kind == ProcessEvent::Kind::kGap;
-        if (thread_names_) {
+        processes_.apply(event);
+        // Under -p the events may be the whole machine's, and a stranger's name is not read.
+        const bool is_strangers = !settings_.pids.empty() && !settings_.awaits_exec &&
+                                  event.kind != ProcessEvent::Kind::kGap &&
+                                  !processes_.find(event.pid, event.time_ns) &&
+                                  std::ranges::count(settings_.pids, event.pid) == 0;
+        if (thread_names_ && !is_strangers) {
             thread_names_->apply(event);
         }
-        processes_.apply(event);
     }
 }
 
