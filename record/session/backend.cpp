@@ -83,15 +83,20 @@ Backend open_perf(const Options& options, const Targets& targets, const Cpus& cp
     if (targets.name) {
         check_whole_cpus_for_name(cpus);
     }
-    const std::vector<int> tids = threads_to_follow(targets);
+    const std::vector<int> tids = threads_to_follow(targets, cpus);
+    // Under -p the events may be the whole machine's. Arguments must be read at once.
+    const bool naps =
+        !targets.pids.empty() && tids == std::vector{kEveryTask} && !options.keeps_arguments;
     const size_t sampled = cpus.sampled().size();
     Backend backend{"perf"};
     backend.memory = std::make_unique<LockedMemory>(
         std::vector{event_buffers(tids, cpus),
+                    {naps ? cpus.online().size() : 0, page_bytes()},
                     {sampled, wanted_sample_buffer_bytes(options.sampling, sampled)}});
-    backend.events = std::make_unique<ProcessEvents>(tids, *backend.memory, poller);
+    backend.events = std::make_unique<ProcessEvents>(
+        tids, *backend.memory, poller, naps ? Waking::kByDoorbellSoon : Waking::kByEachRecord);
     backend.source = make_perf_source(options.sampling, targets, native_arch().sampled_registers(),
-                                      tids, cpus.online().front(), *backend.memory, poller);
+                                      *backend.events, cpus, *backend.memory, poller);
     backend.events->watch(cpus.online());
     return backend;
 }
@@ -129,7 +134,7 @@ Backend open_safest(const Options& options, const Targets& targets, const Cpus& 
         backend.choice_warning = fmt::format(
             "{}, so using the perf backend: it costs more, {}and cuts stacks at 62 KiB. "
             "For BPF, {}",
-            refusal.what(), targets.pids.empty() ? "" : "misses brief and set-uid processes, ",
+            refusal.what(), targets.pids.empty() ? "" : "may miss brief and set-uid processes, ",
             refusal.hint());
         return backend;
     }

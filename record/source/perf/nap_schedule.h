@@ -13,8 +13,11 @@ namespace erecord {
 class NapSchedule {
 public:
     static constexpr uint64_t kShortestNapNs = kMillisecond;
+    static constexpr uint64_t kLongestNapNs = 250 * kMillisecond;
     // How long a program is given to load its libraries.
     static constexpr uint64_t kAlertNs = 250 * kMillisecond;
+
+    explicit NapSchedule(uint64_t longest_nap_ns) : longest_nap_ns_(longest_nap_ns) {}
 
     // A target ran a program or mapped a file that is not familiar.
     void on_new_code(uint64_t now_ns) {
@@ -27,7 +30,7 @@ public:
     void on_events(uint64_t now_ns, double fill) {
         nap_ns_ = now_ns < alert_until_ns_ ? kShortestNapNs
                   : fill > kCrowded        ? std::max(nap_ns_ / 4, kShortestNapNs)
-                                           : std::min(nap_ns_ * 2, kLongestNapNs);
+                                           : std::min(nap_ns_ * 2, longest_nap_ns_);
         nap_until_ns_ = now_ns + nap_ns_;
     }
 
@@ -35,9 +38,9 @@ public:
     bool is_in_long_nap(uint64_t now_ns) const { return nap_until_ns_ > now_ns + kShortestNapNs; }
 
 private:
-    static constexpr uint64_t kLongestNapNs = 250 * kMillisecond;
     static constexpr double kCrowded = 0.125;
 
+    uint64_t longest_nap_ns_;
     uint64_t alert_until_ns_ = 0;
     uint64_t nap_ns_ = kShortestNapNs;
     uint64_t nap_until_ns_ = 0;

@@ -405,7 +405,7 @@ size_t wanted_sample_buffer_bytes(const SamplingSettings& settings, size_t cpus)
     return std::bit_ceil(std::max(bytes, kSmallestBuffer));
 }
 
-std::vector<int> threads_to_follow(const Scope& scope) {
+std::vector<int> threads_to_follow(const Scope& scope, const Cpus& /*cpus*/) {
     std::vector<int> tids;
     for (const uint32_t pid : scope.pids) {
         std::ranges::copy(threads_of(pid), std::back_inserter(tids));
@@ -425,10 +425,11 @@ std::vector<int> add_threads_of(const std::vector<Sighting>& processes, std::vec
 }
 
 std::unique_ptr<LiveSource> make_perf_source(const SamplingSettings& settings, const Scope& scope,
-                                             SampledRegisters registers, std::vector<int> tids,
-                                             int any_cpu, LockedMemory& memory, Poller& poller) {
-    return std::make_unique<PerfSource>(settings, scope, registers, std::move(tids), any_cpu,
-                                        memory, poller);
+                                             SampledRegisters registers,
+                                             const ProcessEvents& events, const Cpus& cpus,
+                                             LockedMemory& memory, Poller& poller) {
+    return std::make_unique<PerfSource>(settings, scope, registers, events.tids(),
+                                        cpus.online().front(), memory, poller);
 }
 
 }  // namespace erecord

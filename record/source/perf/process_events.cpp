@@ -17,6 +17,7 @@ namespace {
 using Kind = ProcessEvent::Kind;
 
 constexpr size_t kBufferBytes = 256 << 10;
+constexpr uint64_t kBriefNapNs = 20 * kMillisecond;
 constexpr size_t kLargestRecord = PATH_MAX + 128;
 
 MappedRange parse_mapping(ecap::ByteReader& fields) {
@@ -84,7 +85,11 @@ perf_event_attr process_event(bool is_per_cpu) {
 
 ProcessEvents::ProcessEvents(std::vector<int> tids, LockedMemory& memory, Poller& poller,
                              Waking waking)
-    : tids_(std::move(tids)), memory_(memory), poller_(poller), waking_(waking) {}
+    : tids_(std::move(tids)),
+      memory_(memory),
+      poller_(poller),
+      waking_(waking),
+      naps_(waking == Waking::kByDoorbellSoon ? kBriefNapNs : NapSchedule::kLongestNapNs) {}
 
 size_t ProcessEvents::wanted_buffer_bytes(const std::vector<int>& tids) {
     return tids == std::vector{kEveryTask} ? kBufferBytes : kBufferBytes / 2;
@@ -117,7 +122,7 @@ void ProcessEvents::watch(const std::vector<int>& online_cpus, uint64_t last_loo
             continue;
         }
         // First, since the kernel writes to the newest event first.
-        auto doorbell = waking_ == Waking::kByDoorbell ? open_doorbell(cpu) : nullptr;
+        auto doorbell = waking_ != Waking::kByEachRecord ? open_doorbell(cpu) : nullptr;
         // At once: a file must be opened while its process is still there to ask.
         attributes.wakeup_watermark = doorbell ? kBufferBytes / 4 : 1;
         if (auto buffer = memory_.open_buffer(attributes, tids_, cpu, wanted_buffer_bytes(tids_))) {
@@ -152,6 +157,7 @@ const PerfBuffer* ProcessEvents::buffer_of(int cpu) const {
 }
 
 void ProcessEvents::note_gap(uint64_t since_ns) {
+    has_had_gap_ = true;
     pending_.push_back({.kind = Kind::kGap, .time_ns = since_ns, .until_ns = now_ns()});
 }
 
@@ -169,12 +175,12 @@ void ProcessEvents::rearm_doorbells() {
 }
 
 uint64_t ProcessEvents::next_look_ns() const {
-    return waking_ == Waking::kByDoorbell && !are_doorbells_armed_ ? naps_.nap_until_ns()
-                                                                   : kForever;
+    return waking_ != Waking::kByEachRecord && !are_doorbells_armed_ ? naps_.nap_until_ns()
+                                                                     : kForever;
 }
 
 std::vector<ProcessEvent> ProcessEvents::take() {
-    if (waking_ == Waking::kByDoorbell) {
+    if (waking_ != Waking::kByEachRecord) {
         rearm_doorbells();
     }
     uint64_t gap_start_ns = is_blind_ ? horizon_ns_ : kForever;
@@ -186,6 +192,7 @@ std::vector<ProcessEvent> ProcessEvents::take() {
         size_t filled = 0;
         const size_t waiting = of_cpu.buffer->drain([&](const auto& header, auto body) {
             throttles_ += header.type == PERF_RECORD_THROTTLE;
+            ended_threads_ += header.type == PERF_RECORD_EXIT;
             // A small event may still find room long after larger ones were dropped.
             const bool had_room = filled + kLargestRecord <= of_cpu.buffer->capacity();
             filled += header.size;

@@ -15,8 +15,9 @@
 
 namespace erecord {
 
-// A doorbell takes a page on each CPU, and lets the recorder nap at no cost to others.
-enum class Waking { kByEachRecord, kByDoorbell };
+// A doorbell takes a page on each CPU, and lets the recorder nap at no cost to others. Only BPF can
+// end a nap for a target's exec, so without it they are brief.
+enum class Waking { kByEachRecord, kByDoorbell, kByDoorbellSoon };
 
 // Forks, execs, exits and new code, from every CPU in the order that they happened.
 class ProcessEvents final : public ProcessFeed {
@@ -41,6 +42,11 @@ public:
     uint64_t next_look_ns() const;
     NapSchedule& naps() { return naps_; }
     uint64_t throttles() const { return throttles_; }
+    const std::vector<int>& tids() const { return tids_; }
+    Waking waking() const { return waking_; }
+    // Of all that it follows.
+    uint64_t ended_threads() const { return ended_threads_; }
+    bool has_had_gap() const { return has_had_gap_; }
 
 private:
     struct Watched {
@@ -68,6 +74,8 @@ private:
     uint64_t horizon_ns_ = 0;
     NapSchedule naps_;
     uint64_t throttles_ = 0;
+    uint64_t ended_threads_ = 0;
+    bool has_had_gap_ = false;
 };
 
 }  // namespace erecord
