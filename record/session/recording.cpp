@@ -76,6 +76,7 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
         limit_.emplace(*options.max_overhead_percent, options.sampling.frequency_hz, now_ns());
     }
     set_reserves_aside();
+    backend_.source->learn_targets_from([this] { return live_targets(); });
     pipeline_.take_up_targets();
     keeper_.take_up_running();
     start_sampling();
@@ -180,19 +181,21 @@ void Recording::limit_overhead(uint64_t now) {
 }
 
 void Recording::plan_nap(uint64_t now_ns) {
-    // Without BPF to wake us for a target's exec, a nap could miss a brief process's files.
-    if (!backend_.bpf) {
+    if (backend_.events->waking() == Waking::kByEachRecord) {
         return;
     }
     NapSchedule& naps = backend_.events->naps();
-    if (alertness_.on_news({pipeline_.unfamiliar_files(), backend_.bpf->notable_execs(),
-                            pipeline_.processes().lives_begun()},
-                           now_ns)) {
+    const uint64_t lives = pipeline_.processes().lives_begun();
+    // Only BPF tells one exec from another.
+    const uint64_t notable_execs = backend_.bpf ? backend_.bpf->notable_execs() : lives;
+    if (alertness_.on_news({pipeline_.unfamiliar_files(), notable_execs, lives}, now_ns)) {
         naps.on_new_code(backend_.events->horizon_ns());
     }
-    backend_.bpf->wake_on_exec(!naps.is_in_long_nap(now_ns)          ? NO_EXEC
-                               : alertness_.minds_every_exec(now_ns) ? ANY_EXEC
-                                                                     : NOTABLE_EXEC);
+    if (backend_.bpf) {
+        backend_.bpf->wake_on_exec(!naps.is_in_long_nap(now_ns)          ? NO_EXEC
+                                   : alertness_.minds_every_exec(now_ns) ? ANY_EXEC
+                                                                         : NOTABLE_EXEC);
+    }
     poller_.nap_until(naps.nap_until_ns());
 }
 

@@ -9,7 +9,8 @@
 
 namespace erecord {
 
-std::vector<Sighting> find_families(const std::vector<Sighting>& known, const NamePattern* name) {
+std::vector<Sighting> find_families(const std::vector<Sighting>& known, const NamePattern* name,
+                                    std::optional<uint64_t> since_ns) {
     std::vector<ProcessStatus> roots = statuses_of(known);
     const ProcessTree tree;
     for (const auto& [status, its_name] : tree.entries()) {
@@ -18,7 +19,17 @@ std::vector<Sighting> find_families(const std::vector<Sighting>& known, const Na
         }
     }
     std::vector<Sighting> found;
+    std::set<uint32_t> kept;
+    for (const ProcessStatus& root : roots) {
+        kept.insert(root.pid);
+    }
+    // Parents come before their children.
     for (const ProcessStatus& listed : tree.families_of(roots)) {
+        if (since_ns && !kept.contains(listed.pid) &&
+            (listed.started_by(*since_ns) || !kept.contains(listed.parent_pid))) {
+            continue;
+        }
+        kept.insert(listed.pid);
         // The list took a while, and the number may have passed to another since.
         const Sighting process{pid_of_number(listed.pid), now_ns()};
         const std::optional<ProcessStatus> status = read_status(process.pid);

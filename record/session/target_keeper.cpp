@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "format/base/error.h"
 #include "record/session/running_targets.h"
@@ -78,10 +79,26 @@ void TargetKeeper::keep_up() {
         renamed_targets_ = pipeline_.processes().renamed_targets();
         take_up_latecomers();
     }
-    // Without BPF only events tell of a new name, and some were missed.
-    if (targets_.name && !backend_.bpf && gaps_ != pipeline_.gaps()) {
-        gaps_ = pipeline_.gaps();
+    if (!backend_.bpf) {
+        make_up_for_gaps();
+    }
+}
+
+// Without BPF only events tell of a new name or child.
+void TargetKeeper::make_up_for_gaps() {
+    const bool had_gap = std::exchange(gaps_, pipeline_.gaps()) != pipeline_.gaps();
+    // Twice, as a child that is born just after a gap is in doubt too.
+    if (!std::exchange(had_gap_, had_gap) && !had_gap) {
+        return;
+    }
+    if (targets_.name) {
         look();
+    } else if (!targets_.pids.empty()) {
+        // They have inherited any events that are on threads.
+        const bool leaves_out_older = !targets_.has_running_children && !targets_.is_command;
+        pipeline_.take_up(
+            find_families(pipeline_.processes().live_targets(), nullptr,
+                          leaves_out_older ? std::optional(start_ns_) : std::nullopt));
     }
 }
 
@@ -101,11 +118,6 @@ void TargetKeeper::add_warnings(std::vector<std::string>& warnings) const {
     }
     if (!cgroup_failure_.empty()) {
         warnings.push_back(cgroup_failure_);
-    }
-    if (gaps_ != 0) {
-        warnings.emplace_back(
-            "a process that came and went while events were missed is missing, as the perf "
-            "backend learns names from them");
     }
 }
 

@@ -8,6 +8,7 @@
 #include "record/pipeline/pipeline.h"
 #include "record/session/backend.h"
 #include "record/session/targets.h"
+#include "record/system/clock.h"
 
 namespace erecord {
 
@@ -32,6 +33,7 @@ private:
     // Says whether it found any that was new.
     bool look();
     void follow_cgroup();
+    void make_up_for_gaps();
     void leave_out_forbidden(std::vector<Sighting>& processes);
 
     const Targets& targets_;
@@ -39,7 +41,10 @@ private:
     Pipeline& pipeline_;
     size_t running_ = 0;
     std::set<uint32_t> forbidden_;
+    uint64_t start_ns_ = now_ns();
     uint64_t gaps_ = 0;
+    // In the second before.
+    bool had_gap_ = false;
     uint64_t renamed_targets_ = 0;
     bool has_new_cgroup_ = false;
     // The source has yet to take it.

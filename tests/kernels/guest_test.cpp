@@ -143,6 +143,27 @@ TEST_F(ThreadTimers, AreNotInStepWithAProgramOfTheirOwnPeriodAndKeepTheRate) {
     EXPECT_NEAR(recording.number("/taken"), 301, 4);
 }
 
+// The parameter is the target.
+class Throttling : public GuestTest, public ::testing::WithParamInterface<std::string> {};
+FOR_EACH(Throttling, "machine", "cgroup");
+
+TEST_P(Throttling, IsEstimatedFromTheCpuTime) {
+    const Recording recording = record(
+        R"(mkdir -p /sys/fs/cgroup/throttled; rate=/proc/sys/kernel/perf_event_max_sample_rate
+            limit=/proc/sys/kernel/perf_cpu_time_max_percent; rate_was=$(<$rate) limit_was=$(<$limit)
+            # At 0 the rate cannot be set.
+            echo 99 >$limit
+            erecord -F 1999 --backend perf --map-size ring=64M )" +
+        std::string(GetParam() == "cgroup" ? "--cgroup /throttled" : "-a") + R"( -- sh -c "
+                echo 1 >$rate; echo \$\$ >/sys/fs/cgroup/throttled/cgroup.procs
+                exec launch timed cpu stacks spin 600" || touch failed
+            echo $rate_was >$rate; echo $limit_was >$limit; test ! -e failed)");
+    EXPECT_GT(recording.number("/lost/throttled_estimate"), 0.2 * samples_due(1999));
+    EXPECT_GT(recording.number("/taken"), 0.7 * samples_due(1999));
+    // The recorder's own time is the machine's too.
+    EXPECT_LT(recording.number("/taken"), 1.2 * 1999 * recording.number("/duration_s"));
+}
+
 class KernelBugs : public GuestTest {};
 
 TEST_F(KernelBugs, PerfFollowsACgroupOnAnUnsafeKernelOnlyWhenAskedTo) {

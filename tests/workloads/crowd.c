@@ -4,8 +4,11 @@
 //   crowd plugins N MS    loads ./0.so to ./(N-1).so, makes the file `ready`, and then runs each in
 //                         turn for 1 ms, until MS have passed
 //   crowd mappings N MS   N executable mappings, and then MS of work while they keep changing
+//   crowd idlers N MS     N sleeping threads; makes the file `ready`, and then works for MS
+//   crowd threads N       N threads in turn, each busy for 1 ms
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,6 +44,33 @@ static FRAME void run_forks(void) {
             _exit(0);
         }
         wait(NULL);
+    }
+}
+
+static void* idle(void* unused) {
+    sleep(kLongEnoughSeconds);
+    return unused;
+}
+
+static FRAME void run_idlers(void) {
+    for (int i = 0; i < count; i++) {
+        pthread_t thread;
+        check(pthread_create(&thread, NULL, idle, NULL) == 0, "pthread_create");
+    }
+    close(creat("ready", 0600));
+    spin(ms);
+}
+
+static FRAME void* work_briefly(void* unused) {
+    spin(1);
+    return unused;
+}
+
+static FRAME void run_threads(void) {
+    for (int i = 0; i < count; i++) {
+        pthread_t thread;
+        check(pthread_create(&thread, NULL, work_briefly, NULL) == 0, "pthread_create");
+        pthread_join(thread, NULL);
     }
 }
 
@@ -84,7 +114,8 @@ static FRAME void run_mappings(void) {
 
 int main(int argc, char** argv) {
     static const struct Mode kModes[] = {
-        MODE(sleepers), MODE(forks), MODE(plugins), MODE(mappings), {0}};
+        MODE(sleepers), MODE(forks), MODE(plugins), MODE(mappings), MODE(idlers),
+        MODE(threads),  {0}};
     count = number_at(argc, argv, 2);
     ms = number_at(argc, argv, 3);
     choose_mode(kModes, argc, argv)();

@@ -48,8 +48,14 @@ ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int c
         return event;
     }
     note_shortage(error);
+    const bool is_one_task = tid != kEveryTask && flags == 0;
+    if (error == EMFILE && is_one_task) {
+        const ecap::Error shortage =
+            ecap::system_error("cannot open perf events for each thread and CPU", error);
+        throw ecap::Error(shortage.what(),
+                          fmt::format("{}, or {}", shortage.hint(), kCureForThreadEvents));
+    }
     if (error == EACCES || error == EPERM) {
-        const bool is_one_task = tid != kEveryTask && flags == 0;
         // Debian's level 3 refuses even a process that holds CAP_PERFMON.
         const bool is_locked =
             to_number(read_file("/proc/sys/kernel/perf_event_paranoid").value_or("")) > 2;

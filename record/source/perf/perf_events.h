@@ -20,6 +20,9 @@ inline constexpr int kEveryTask = -1;
 inline constexpr const char* kThrottledWarning =
     "the kernel throttled sampling, so fewer samples were taken than -F asks for; lower -F";
 
+inline constexpr const char* kCureForThreadEvents =
+    "record with CAP_PERFMON, which needs no descriptor for a thread";
+
 size_t page_bytes();
 
 // A software event whose records carry times on the recorder's clock.

@@ -8,7 +8,7 @@
 
 #include "format/base/byte_reader.h"
 #include "record/model/mapping.h"
-#include "record/source/perf/perf_source.h"
+#include "record/source/perf/target_threads.h"
 #include "record/system/clock.h"
 
 namespace erecord {
