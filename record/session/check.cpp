@@ -85,8 +85,8 @@ void check_capabilities() {
 // Returns whether `auto` may use BPF.
 bool check_kernel_bugs() {
     bool has_any = false;
-    for (const KernelPath path :
-         {KernelPath::kBpfSampling, KernelPath::kListingSleepers, KernelPath::kPerfOnCgroup}) {
+    for (const KernelPath path : {KernelPath::kBpfSampling, KernelPath::kListingSleepers,
+                                  KernelPath::kPerfOnCgroup, KernelPath::kPerfInKernelCode}) {
         if (const auto bug = find_kernel_bug(path)) {
             print_row(false, "kernel bugs", bug->description, bug->cure);
             has_any = true;

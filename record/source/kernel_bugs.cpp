@@ -108,6 +108,16 @@ std::vector<BugRow> known_bugs() {
          "can crash after perf events that follow a cgroup are closed",
          {{{6, 6, 87}, {6, 6, 145}}, {{6, 12, 23}, {6, 12, 96}}, {{6, 13, 0}, {6, 16, 0}}},
          [](const Kernel&) { return true; }},
+        {KernelPath::kPerfInKernelCode,
+         "can crash when perf events copy the stack of a process that is exiting",
+         {{{3, 7, 0}, {5, 4, 295}},
+          {{5, 5, 0}, {5, 10, 239}},
+          {{5, 11, 0}, {5, 15, 186}},
+          {{5, 16, 0}, {6, 1, 142}},
+          {{6, 2, 0}, {6, 6, 95}},
+          {{6, 7, 0}, {6, 12, 35}},
+          {{6, 13, 0}, {6, 15, 4}}},
+         [](const Kernel& kernel) { return kernel.machine == "aarch64"; }},
     };
 }
 
@@ -151,7 +161,7 @@ Candidates upstream_versions(const Kernel& kernel) {
 Kernel Kernel::running() {
     utsname system{};
     ::uname(&system);
-    return {system.release, system.version};
+    return {.release = system.release, .version = system.version, .machine = system.machine};
 }
 
 std::optional<KernelBug> find_kernel_bug(KernelPath path, const Kernel& kernel) {

@@ -11,12 +11,14 @@ struct Kernel {
     std::string version;
     // What comes before the paths of its /proc and /boot.
     std::string root;
+    // As `uname -m` prints it.
+    std::string machine;
 
     static Kernel running();
 };
 
 // The things that erecord does which some kernel does not survive.
-enum class KernelPath { kBpfSampling, kListingSleepers, kPerfOnCgroup };
+enum class KernelPath { kBpfSampling, kListingSleepers, kPerfOnCgroup, kPerfInKernelCode };
 
 struct KernelBug {
     // A sentence that names the kernel and the harm.

@@ -361,6 +361,13 @@ FOR_EACH(Unwinding, "recorder", "kernel");
 
 class TwoWays : public RecorderTest {};
 
+// On arm64 the kernel's own walk skips the caller of a leaf such as that which clears the memory.
+TEST_F(TwoWays, ThePerfBackendKeepsTheCallerOfAKernelLeaf) {
+    EXPECT_TRUE(
+        record("erecord -F 999 --backend perf -- stacks syscall 300")
+            .all(";vfs_read;[^;]*(zero|clear_user|stos)", ";vfs_read;read_zero", kMostSamples / 2));
+}
+
 TEST_F(TwoWays, KernelCountsThreeQuartersOfATwoSecondRun) {
     const Recording recording = record("erecord -F 999 --unwind kernel -- stacks qsort 2000");
     EXPECT_GE(recording.number("/unwound/kernel"), 0.75 * recording.samples());

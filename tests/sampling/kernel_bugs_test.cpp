@@ -38,7 +38,8 @@ protected:
     // The description and the cure, or nothing.
     std::string find(const Strings& kernel, KernelPath path = KernelPath::kBpfSampling) const {
         root_.write("proc/version_signature", kernel.signature);
-        const auto bug = find_kernel_bug(path, {kernel.release, kernel.version, root_.path()});
+        const auto bug =
+            find_kernel_bug(path, {kernel.release, kernel.version, root_.path(), machine_});
         return bug ? bug->description + "; " + bug->cure : "";
     }
 
@@ -54,7 +55,16 @@ protected:
     }
 
     Sandbox root_;
+    std::string machine_ = "x86_64";
 };
+
+TEST_F(KernelBugs, OnlyArm64CopiesTheStackOfAnExitingProcess) {
+    const std::vector<Strings> unfixed = {{"5.10.238"}, {"5.15.185"}, {"6.1.141"}, {"6.8.12"}};
+    expect_sides(KernelPath::kPerfInKernelCode, "", {}, unfixed);
+    machine_ = "aarch64";
+    expect_sides(KernelPath::kPerfInKernelCode, "process that is exiting", unfixed,
+                 {{"5.10.239"}, {"6.1.142"}, {"6.12.35"}, {"6.15.4"}, {"6.16.1"}});
+}
 
 TEST_F(KernelBugs, TheUsercopyHangHasExactBounds) {
     expect_sides(KernelPath::kBpfSampling, "can hang",

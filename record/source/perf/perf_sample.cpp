@@ -18,6 +18,9 @@ PerfSample::PerfSample(std::string_view body, const Layout& layout) {
     sp = registers[layout.registers.sp];
     const std::string_view room = fields.bytes(fields.u64());
     stack = room.substr(0, room.empty() ? 0 : fields.u64());
+    if (layout.has_link && fields.u64() != PERF_SAMPLE_REGS_ABI_NONE) {
+        link = fields.u64();
+    }
     cgroup_id = fields.u64();
 }
 

@@ -16,6 +16,7 @@ struct PerfSample {
     struct Layout {
         SampledRegisters registers;
         bool has_timer_id = false;
+        bool has_link = false;
     };
 
     PerfSample(std::string_view body, const Layout& layout);
@@ -35,6 +36,8 @@ struct PerfSample {
     std::array<uint64_t, kMostRegisters> registers{};
     uint64_t sp = 0;
     std::string_view stack;
+    // The link register where the tick fell, which may be in the kernel.
+    uint64_t link = 0;
     uint64_t cgroup_id = 0;
 };
 

@@ -294,7 +294,6 @@ private:
                 kernel_frames_.push_back(address);
             }
         }
-        event.stack.kernel_frames = kernel_frames_;
         const bool has_registers = tick.has_registers();
         const bool is_idle = !has_registers && is_idle_task(event.pid);
         if (is_idle && !has_frame({"handle_softirqs", "__do_softirq"})) {
@@ -329,6 +328,10 @@ private:
         } else {
             event.is_kernel_thread = !has_registers && is_kernel_thread(kernel_frames_);
         }
+        if (tick.link != 0 && !kernel_frames_.empty()) {
+            kernel_frames_.insert(kernel_frames_.begin() + 1, tick.link | 1);
+        }
+        event.stack.kernel_frames = kernel_frames_;
         sink.on_event(event);
     }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "bpf/arch/chosen_arch.h"
 #include "format/base/error.h"
 #include "record/source/perf/target_threads.h"
 #include "record/system/clock.h"
@@ -54,6 +55,11 @@ Timers::Timers(const SamplingSettings& settings, const Scope& scope, SampledRegi
     attributes_.sample_stack_user = kStackBytes;
     for (const PerfRegister& known : registers.all) {
         attributes_.sample_regs_user |= uint64_t{1} << known.perf_number;
+        if (HAS_LINK_REGISTER && known.dwarf_number == DWARF_RETURN) {
+            layout_.has_link = true;
+            attributes_.sample_type |= PERF_SAMPLE_REGS_INTR;
+            attributes_.sample_regs_intr = uint64_t{1} << known.perf_number;
+        }
     }
     attributes_.watermark = 1;
     choose_periods();
