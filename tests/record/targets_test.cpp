@@ -39,8 +39,12 @@ TEST_P(Children, ThatAlreadyRunAreRecordedToAnyDepthAndNoStranger) {
 }
 
 TEST_P(Children, ThatAreBornDuringTheStartAreEachRecordedOnce) {
-    const Recording recording = record("family breeding 6 >children & parent=$!\n" + erecord() +
-                                       R"(-p $parent --children --map-size ring=64M &
+    // The children starve the recorder, and perf's ring takes the ticks of other processes too.
+    const std::string ring =
+        GetParam() == "perf" ? "--map-size ring=256M " : "--map-size ring=64M ";
+    const Recording recording =
+        record("family breeding 6 >children & parent=$!\n" + erecord() + ring +
+               R"(-p $parent --children &
         await test -s profile.ecap
         touch stop
         wait $!
