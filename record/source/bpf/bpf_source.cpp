@@ -247,11 +247,7 @@ SourceTotals BpfSource::totals() const {
 
 std::optional<KernelSymbol> BpfSource::kernel_symbol(uint64_t address) {
     if (kallsyms_) {
-        // Another module may have taken the place of the one that was there.
-        if (const auto symbol = kallsyms_->find(address); symbol && !symbol->module.empty()) {
-            kallsyms_->refresh();
-        }
-        return kallsyms_->find(address);
+        return kallsyms_->find_current(address);
     }
     bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
     const int program = bpf_program__fd(programs_.object().progs.name_kernel_address);

@@ -85,4 +85,11 @@ std::optional<KernelSymbol> Kallsyms::find(uint64_t address) {
     return is_bounded ? std::optional(symbol) : std::nullopt;
 }
 
+std::optional<KernelSymbol> Kallsyms::find_current(uint64_t address) {
+    if (const auto symbol = find(address); symbol && !symbol->module.empty()) {
+        refresh();
+    }
+    return find(address);
+}
+
 }  // namespace erecord

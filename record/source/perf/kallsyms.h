@@ -13,6 +13,8 @@ namespace erecord {
 class Kallsyms {
 public:
     std::optional<KernelSymbol> find(uint64_t address);
+    // The same, also where another module has taken the place of the one that was there.
+    std::optional<KernelSymbol> find_current(uint64_t address);
     // After a `find`, whether the kernel hides its addresses from us.
     bool is_empty() const { return entries_.empty(); }
     // Notices modules that have come or gone.

@@ -132,7 +132,7 @@ public:
     }
 
     std::optional<KernelSymbol> kernel_symbol(uint64_t address) override {
-        return kallsyms_.find(address);
+        return kallsyms_.find_current(address);
     }
 
 private:
