@@ -19,7 +19,7 @@ declare -A kernels=(
     [arm64-6.12-16k]="trixie linux-image-arm64-16k"
 )
 declare -A root_suites=([amd64]=bookworm [arm64]=trixie)
-guests=(amd64-6.1 amd64-6.12)
+guests=(amd64-6.1 amd64-6.12 arm64-6.12 amd64-5.10)
 modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
 suites=(record/record_tests kernels/guest_tests replay/record_cases_tests)
 package_lists=(tests/kernels/packages.txt)

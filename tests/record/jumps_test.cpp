@@ -58,8 +58,9 @@ TEST_P(Jumps, AnExceptionSkipsNoFrameThatRestsOnAFramePointer) {
 TEST_P(Jumps, AThreadThatExitsKeepsItsFrames) {
     const Recording recording = watch("jumps exit 600");
     const std::string root = "^jumps;[^;[]+;[^;]+;thread_main;(descends;)+";
-    EXPECT_TRUE(recording.all(";_Unwind_Resume",
-                              "(" + root + "|" + kCut + "(descends;)*)_Unwind_Resume", 50));
+    EXPECT_TRUE(recording.all(
+        ";_Unwind_Resume",
+        "(" + root + "|" + kCut + "(([^;]+;)?thread_main;)?(descends;)*)_Unwind_Resume", 50));
     EXPECT_GE(recording.count(root + "_Unwind_Resume"), 0.9 * recording.count(";_Unwind_Resume"));
 }
 
@@ -82,7 +83,7 @@ FOR_EACH(Jumps, "recorder", "kernel", "perf");
 
 class Fibers : public WalkTest {};
 
-const std::string kFiberRoot = "^fibers[^;]*;(__start_context|libc[^;]*)";
+const std::string kFiberRoot = "^fibers[^;]*;(__start_?context|libc[^;]*)";
 
 TEST_P(Fibers, EndAtTheRootOfMakecontext) {
     for (const std::string program : {"fibers", "fibers_static"}) {

@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <gtest/gtest.h>
 
 #include "format/base/unique_fd.h"
 #include "format/elf/elf_view.h"

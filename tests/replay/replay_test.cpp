@@ -27,8 +27,8 @@ protected:
         const uint64_t end_ns = std::exchange(recorded.host.time_ns, recorded.start_ns);
         Pipeline pipeline({.start_ns = recorded.start_ns,
                            .process = {.pids = {recorded.pid}},
-                           .stack = {.max_depth = 2048,
-                                     .arch = Registry::built_in().find_arch(recorded.elf_machine)}},
+                           .stack = {.arch = Registry::built_in().find_arch(recorded.elf_machine),
+                                     .max_depth = 2048}},
                           recorded.tape, recorded.tape, recorded.host, &kernel_);
         pipeline.take_up_targets();
         recorded.host.time_ns = end_ns;

@@ -61,8 +61,9 @@ bool is_planted_zero(CodeView& code, const Cursor& frame, uint64_t cfa) {
     // cannot be told from them. A process's first stack ends with the kernel's note of its entry.
     uint64_t slot = cfa;
     for (std::optional<uint64_t> word; (word = stack.read(slot)); slot += stack.word_bytes) {
-        if (*word >= arch.page_bytes && code.find(*word) &&
-            (arch.follows_call(code, *word) || arch.is_fiber_exit(code.bytes_at(*word)) ||
+        const uint64_t address = *word & arch.address_mask;
+        if (address >= arch.page_bytes && code.find(address) &&
+            (arch.follows_call(code, address) || arch.is_fiber_exit(code.bytes_at(address)) ||
              stack.read(slot - stack.word_bytes) == AT_ENTRY)) {
             return false;
         }

@@ -51,15 +51,22 @@ bool is_in_first_stub(uint64_t at, const SegmentBytes& code) {
                      [](std::string_view bytes) { return word_of(bytes) == 0xa9bf7bf0; });
 }
 
+// swapcontext puts its return address away, and one of its own in the link register: adr x30.
+bool replaces_link(std::string_view code) {
+    return (word_of(code) & 0x9f00001f) == 0x1000001e;
+}
+
 // Whether the row holds for all of its code that is near. Before version 15, LLVM describes a frame
 // only from the end of its prologue, and never takes that back.
 bool holds_throughout(const Row& row, uint64_t from, uint64_t to, const SegmentBytes& code) {
+    const bool is_by_link = returns_by_link(row.rule);
     const uint64_t last = std::min(to, row.end - kInstructionBytes);
     for (uint64_t at = from - std::min(from - row.start, kLongestEdgeBytes); at < last;
          at += kInstructionBytes) {
         const std::string_view here = code.from(at);
-        if (is_clone(here) || (row.rule.cfa.empty() &&
-                               Instruction::decode(word_of(here)).writes(row.rule.cfa_register))) {
+        if (is_clone(here) || (is_by_link && replaces_link(here)) ||
+            (row.rule.cfa.empty() &&
+             Instruction::decode(word_of(here)).writes(row.rule.cfa_register))) {
             return false;
         }
     }
@@ -89,7 +96,7 @@ public:
         if (holds_throughout(*row, from, to, code)) {
             return Row{std::move(row->rule), from, to};
         }
-        return in_doubtful_row(std::move(row->rule), at, code);
+        return in_doubtful_row(std::move(*row), at, code);
     }
 
 private:
@@ -113,9 +120,15 @@ private:
     }
 
     // Unwind data is always right at a call, as exceptions depend on that.
-    static std::optional<Row> in_doubtful_row(Rule stated, uint64_t at, const SegmentBytes& code) {
+    static std::optional<Row> in_doubtful_row(Row row, uint64_t at, const SegmentBytes& code) {
         if (is_after_clone(at, code)) {
             return std::nullopt;
+        }
+        Rule& stated = row.rule;
+        const uint64_t done = std::min(at - row.start, kReachBytes) / kInstructionBytes;
+        if (returns_by_link(stated) && done != 0 &&
+            is_within(at - kInstructionBytes, done - 1, code, replaces_link)) {
+            return for_one_instruction(Rule::end(Ending::kStackSwitch), at);
         }
         if (Instruction::decode(word_of(code.from(at))).kind == Instruction::Kind::kCall) {
             return for_one_instruction(std::move(stated), at);
