@@ -68,6 +68,12 @@ TEST_P(Unwinding, KeepsTheCallerOfAPltStub) {
     EXPECT_LE(recording.number("/stacks/incomplete"), 2) << recording.show("incomplete");
 }
 
+TEST_P(Unwinding, LeavesTheDynamicLinkersResolver) {
+    const Recording recording = walk_either_way("-- env LD_BIND_NOT=1 stacks vdso 400");
+    EXPECT_TRUE(
+        recording.all(";run_vdso;(ld-linux|_dl_)", kToMain + "run_vdso;(ld-linux|_dl_)", 100));
+}
+
 TEST_P(Unwinding, LeavesTheVdso) {
     const Recording recording = walk("-- stacks vdso 300", ";run_vdso;[^;]+;");
     EXPECT_GE(recording.count(kToMain + "run_vdso;_*clock_gettime;[^;]*(vdso|clock_gettime)"), 30)
@@ -264,8 +270,7 @@ const std::string kOnSystemStack = R"(;runtime\.gcBgMarkWorker\.func2;|;time\.no
 
 void expect_goroutines_under_the_system_stack(const Recording& recording) {
     const std::string in_collector = R"(;runtime\.gcBgMarkWorker\.func2;)";
-    const std::string in_clock =
-        R"(;time\.now[^;]*;(runtime\.(wall|nano)time[^;]*;)*[^;]*(clock_gettime|vdso)[^;]*$)";
+    const std::string in_clock = R"(;time\.now[^;]*;[^;]*(clock_gettime|vdso)[^;]*$)";
     // The first samples may come before the layout, and a signal's handler is on a third stack.
     EXPECT_GE(
         recording.count(R"(^leaf_go;runtime\.goexit[^;]*;([^;]*gowrap1;)?runtime\.gcBgMarkWorker;)"
@@ -365,8 +370,8 @@ class TwoWays : public RecorderTest {};
 // On arm64 the kernel's own walk skips the caller of a leaf such as that which clears the memory.
 TEST_F(TwoWays, ThePerfBackendKeepsTheCallerOfAKernelLeaf) {
     EXPECT_TRUE(record("erecord -F 999 --backend perf -- stacks syscall 300")
-                    .all(";vfs_read;[^;]*(zero|clear_user|stos)[^;]*$", ";vfs_read;read_zero",
-                         kMostSamples / 2));
+                    .all(";vfs_read;(read_zero|[^;]*(clear_user|stos)[^;]*$)",
+                         ";vfs_read;read_zero", kMostSamples / 2));
 }
 
 TEST_F(TwoWays, KernelCountsThreeQuartersOfATwoSecondRun) {

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <libelf.h>
 
 #include "format/base/unique_fd.h"
 #include "format/elf/elf_view.h"

@@ -10,8 +10,8 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         rm -rf "$BUILD/cases"
         take() {
             local name=$1 way
-            # A guest has only some of the runtimes.
-            [[ -z $erecord_guest ]] || command -v "$2" || return 0
+            # A guest records only the cases that will be replayed.
+            [[ -z $erecord_guest ]] || grep -qi "Replay.Of$name" /filter || return 0
             "${@:2}" >"$name.out" &
             await has_spun $! 20
             [[ $2 != /usr/bin/* ]] || await test -s "$name.out"

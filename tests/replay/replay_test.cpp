@@ -12,7 +12,7 @@ using test::kEnd;
 class Replay : public ::testing::TestWithParam<std::string> {
 protected:
     void SetUp() override {
-        REQUIRE(std::filesystem::exists(folder_of("perl") / "case"),
+        REQUIRE(std::filesystem::exists(folder_of("python") / "case"),
                 "the cases that Cases.AreRecordedForTheReplays leaves, as root");
     }
 

@@ -120,6 +120,11 @@ void fold_plt_rule(Row& row, uint64_t address, const Arch& arch) {
 
 }  // namespace
 
+uint64_t entry_point_of(Elf* elf) {
+    GElf_Ehdr header;
+    return gelf_getehdr(elf, &header) ? header.e_entry : 0;
+}
+
 EhFrame::EhFrame(Elf* elf, const Arch& arch)
     : arch_(arch), table_(open_table(elf), dwarf_cfi_end) {}
 

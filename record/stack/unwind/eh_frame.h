@@ -13,6 +13,9 @@ struct Dwarf_CFI_s;
 
 namespace erecord {
 
+// 0 for a file that has none.
+uint64_t entry_point_of(Elf* elf);
+
 // A file's .eh_frame, read a row at a time. The Elf must outlive it.
 class EhFrame final : public RowSource {
 public:

@@ -29,6 +29,26 @@ void forget_link(Rule& rule) {
     rule.lost |= register_bit(kLink);
 }
 
+// The dynamic linker's resolver leaves out of its frame the two words that the PLT has pushed. Its
+// unwind data shows that by a return address above the CFA, from its second instruction on.
+bool correct_for_lazy_binding(Row& row, const SegmentBytes& code) {
+    constexpr uint32_t kResolverPrologue = 0xa9b327e8;
+    constexpr int64_t kPushedBytes = 2 * kWord;
+    Rule& rule = row.rule;
+    const SavedRegister* pc = rule.find_saved(kPc);
+    const bool is_first = row.end - row.start == kInstructionBytes &&
+                          word_of(code.from(row.end)) == kResolverPrologue;
+    if (rule.cfa_register != kSp || (pc ? pc->cfa_offset != kWord : !is_first)) {
+        return false;
+    }
+    rule.cfa_offset += kPushedBytes;
+    for (SavedRegister& saved : rule.saved) {
+        saved.cfa_offset -= kPushedBytes;
+    }
+    rule = rule.cfa_offset == 0 ? leaf_frame() : rule;
+    return true;
+}
+
 // Whether one of the `count` instructions before `at`, or that one, starts such code.
 bool is_within(uint64_t at, uint64_t count, const SegmentBytes& code,
                bool (*starts)(std::string_view)) {
@@ -75,7 +95,8 @@ bool holds_throughout(const Row& row, uint64_t from, uint64_t to, const SegmentB
 
 class FileRows final : public RowSource {
 public:
-    explicit FileRows(const ElfCode& file) : eh_frame_(file.elf, file.arch) {}
+    explicit FileRows(const ElfCode& file)
+        : entry_point_(entry_point_of(file.elf)), eh_frame_(file.elf, file.arch) {}
 
     std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
         const uint64_t at = ecap::raw(address) / kInstructionBytes * kInstructionBytes;
@@ -84,11 +105,15 @@ public:
         if (!row || row->rule.link == Rule::Link::kSignal) {
             return without_unwind_data(at, code);
         }
+        // Its unwind data says so only from its second instruction on.
+        if (at == entry_point_ && row->end == at + kInstructionBytes && is_root(row->end)) {
+            row->rule = Rule::end(Ending::kComplete);
+        }
         if (row->rule.ending) {
             return row;
         }
         forget_link(row->rule);
-        if (correct_for_jumps(*row, at, code)) {
+        if (correct_for_jumps(*row, at, code) || correct_for_lazy_binding(*row, code)) {
             return row;
         }
         const uint64_t from = at - std::min(at - row->start, kReachBytes);
@@ -100,6 +125,11 @@ public:
     }
 
 private:
+    bool is_root(uint64_t at) const {
+        const std::optional<Row> row = eh_frame_.row_at(ecap::ElfAddress{at});
+        return row && row->rule.ending == Ending::kComplete;
+    }
+
     static std::optional<Row> for_one_instruction(std::optional<Rule> rule, uint64_t at) {
         return rule ? std::optional(Row{std::move(*rule), at, at + kInstructionBytes})
                     : std::nullopt;
@@ -139,6 +169,7 @@ private:
             outlook.rule.value_or(is_borne_out ? stated : Rule::end(Ending::kNoUnwindData)), at);
     }
 
+    uint64_t entry_point_;
     EhFrame eh_frame_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <tsl/robin_set.h>
 
+#include <algorithm>
 #include <deque>
+#include <vector>
 
 #include "record/stack/arch/arm64/conventions.h"
 #include "record/stack/arch/arm64/decoder.h"
@@ -68,7 +70,9 @@ public:
         }
     }
 
-    bool would_lose_link() const { return link_ == Value{kLink} && kept_link_.value != link_; }
+    bool would_lose_link() const {
+        return link_ == Value{kLink} && std::ranges::count(kept_, link_, &Kept::value) == 0;
+    }
     bool has_popped_frame() const {
         return fp_.is_loaded && link_ == Value{fp_.base, true, fp_.offset + kWord};
     }
@@ -114,28 +118,26 @@ private:
         }
     }
 
-    // A later store of either is of some other value that the function keeps there.
+    // A function that is reached by a tail call saves them anew, over the words that were popped.
     void store(const Value& address, uint8_t number) {
-        Kept& kept = number == kFp ? kept_fp_ : kept_link_;
-        if ((number == kFp || number == kLink) && address.is_address() &&
-            get(number) == Value{number} && !kept.address.is_address()) {
-            kept = {address, get(number)};
+        if (number == kFp || number == kLink) {
+            kept_.push_back({address, get(number)});
         }
     }
 
     Value load(const Value& address) const {
-        if (!address.is_address() ||
-            (address.base == kSp && address.offset < 0 && address != kept_fp_.address &&
-             address != kept_link_.address)) {
+        const auto kept = std::ranges::find(kept_.rbegin(), kept_.rend(), address, &Kept::address);
+        if (!address.is_address()) {
             return {};
         }
-        return address == kept_fp_.address     ? kept_fp_.value
-               : address == kept_link_.address ? kept_link_.value
-                                               : Value{address.base, true, address.offset};
+        const bool is_below_stack = address.base == kSp && address.offset < 0;
+        return kept != kept_.rend() ? kept->value
+               : is_below_stack     ? Value{}
+                                    : Value{address.base, true, address.offset};
     }
 
     Value sp_{kSp}, fp_{kFp}, link_{kLink};
-    Kept kept_fp_, kept_link_;
+    std::vector<Kept> kept_;
 };
 
 bool leaves_function(const CodeReader& code, const Path& path, const Instruction& instruction) {
@@ -151,7 +153,7 @@ Outlook look_ahead(const CodeReader& code, uint64_t pc, size_t most_instructions
     tsl::robin_set<uint64_t> seen;
     // By turns, so that the nearest return is found whichever way it lies.
     for (std::deque<Path> paths{Path(pc)}; !paths.empty() && seen.size() < most_instructions;) {
-        Path path = paths.front();
+        Path path = std::move(paths.front());
         paths.pop_front();
         if (!seen.insert(path.pc).second) {
             continue;

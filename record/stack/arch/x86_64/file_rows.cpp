@@ -1,6 +1,6 @@
 #include "record/stack/arch/x86_64/file_rows.h"
 
-#include <gelf.h>
+#include <elf.h>
 
 #include <algorithm>
 
@@ -29,11 +29,6 @@ bool may_hold_libc(const ecap::ElfView& view, std::string_view path) {
     // A static program has libc's thread-local variables, and no interpreter.
     return name.starts_with("libc.") || name.starts_with("libc-") ||
            (has(PT_TLS) && !has(PT_INTERP) && name.find(".so") == name.npos);
-}
-
-uint64_t entry_point_of(Elf* elf) {
-    GElf_Ehdr header;
-    return gelf_getehdr(elf, &header) ? header.e_entry : 0;
 }
 
 class FileRows final : public RowSource {

@@ -153,8 +153,9 @@ public:
         std::optional<TableExports> exports = find_table_exports(file.view);
         const Port* port = find_port(ports_, file.arch);
         if (!exports || !port) {
-            return {.unsupported =
-                        exports ? "a 32-bit HotSpot" : "a Java VM without HotSpot's tables"};
+            return {.unsupported = !exports ? "a Java VM without HotSpot's tables"
+                                   : file.arch.word_bytes == 4 ? "a 32-bit HotSpot"
+                                                               : "a HotSpot for another CPU"};
         }
         return {std::make_shared<JvmBuild>(std::move(*exports), *port)};
     }
