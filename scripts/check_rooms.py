@@ -32,8 +32,8 @@ EXCEPTIONS = {"go": ("format/elf/elf_identity.cpp", "report/symbols/elf_file.cpp
                      "report/symbols/symbolizer.cpp"),
               # These give it as an example of what any program may do.
               "php": ("record/system/regex_syntax.cpp",),
-              # A kernel's bug may be one CPU's.
-              "arm64": ("record/source/kernel_bugs.cpp",),
+              # A kernel's bug may be one CPU's, as may a kind of symbol.
+              "arm64": ("record/source/kernel_bugs.cpp", "format/elf/symbol_table.cpp"),
               "jvm": ("record/session/signals.cpp", "record/stack/perf_map/perf_map_file.cpp",
                       "record/stack/arch/x86_64/inferred_rules.cpp")}
 # What comes after the source loops over the event types.
