@@ -8,41 +8,42 @@ file(MAKE_DIRECTORY ${generated})
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.bpf.c)
 function(compile_bpf name source)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
-  set(skeleton ${generated}/${name}.skel.h)
   add_custom_command(
-    OUTPUT ${skeleton}
+    OUTPUT ${object} ${object}.gz
     COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${ERECORD_WERROR}>:-Werror>
             ${ARGN} -DBPF_FOR_${CMAKE_SYSTEM_PROCESSOR} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
             -I${PROJECT_SOURCE_DIR} --sysroot=${CMAKE_SYSROOT}/
             -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
-            -MD -MF ${object}.d -MT ${skeleton} -c ${source} -o ${object}.debug
+            -MD -MF ${object}.d -MT ${object} -c ${source} -o ${object}.debug
     # Linking drops the DWARF and keeps the BTF.
     COMMAND ${BPFTOOL} gen object ${object} ${object}.debug
-    COMMAND ${BPFTOOL} gen skeleton ${object} name ${name}_bpf > ${skeleton}.new
-    COMMAND ${CMAKE_COMMAND} -E rename ${skeleton}.new ${skeleton}
+    COMMAND gzip -9nkf ${object}
     DEPENDS ${source}
     DEPFILE ${object}.d
     COMMAND_EXPAND_LISTS)
-  set(skeletons ${skeletons} ${skeleton} PARENT_SCOPE)
+  configure_file(packed_object.S.in ${name}.S @ONLY)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${name}.S
+                              PROPERTIES OBJECT_DEPENDS ${object}.gz)
+  target_sources(bpf_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.S)
 endfunction()
+
+# The object that is always loaded also has a skeleton, which holds it unpacked.
+set(skeleton ${generated}/cpu.skel.h)
+add_custom_command(
+  OUTPUT ${skeleton}
+  COMMAND ${BPFTOOL} gen skeleton cpu.bpf.o name cpu_bpf > ${skeleton}.new
+  COMMAND ${CMAKE_COMMAND} -E rename ${skeleton}.new ${skeleton}
+  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/cpu.bpf.o)
+add_library(bpf_objects STATIC ${skeleton})
+set_property(GLOBAL APPEND PROPERTY ERECORD_LIBRARY_ROOMS bpf_objects)
+
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   compile_bpf(${name} ${source})
   compile_bpf(${name}_old ${source} -DFOR_OLD_KERNELS)
-  # A skeleton uses the object's structs without declaring them.
-  cmake_path(GET source PARENT_PATH folder)
-  file(GLOB wires CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*_wire.h)
-  foreach(header IN LISTS wires ITEMS bpf/${name}.skel.h bpf/${name}_old.skel.h)
-    string(APPEND includes "#include \"${header}\"\n")
-  endforeach()
   string(APPEND rows " X(${name})")
 endforeach()
-file(CONFIGURE OUTPUT ${generated}/objects.h
-     CONTENT "@includes@#define FOR_EACH_BPF_OBJECT(X)@rows@\n" @ONLY)
-add_custom_target(bpf_skeletons DEPENDS ${skeletons})
-
-add_library(bpf_objects INTERFACE)
-add_dependencies(bpf_objects bpf_skeletons)
+file(CONFIGURE OUTPUT ${generated}/objects.h CONTENT "#define FOR_EACH_BPF_OBJECT(X)@rows@\n" @ONLY)
 target_include_directories(bpf_objects SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
 # The runtimes' walkers once more, as functions of the recorder: walk_NAME.

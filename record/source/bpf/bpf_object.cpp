@@ -1,14 +1,22 @@
 #include "record/source/bpf/bpf_object.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <malloc.h>
+#include <zlib.h>
 
 #include <algorithm>
+#include <map>
 
 #include "bpf/objects.h"
+#include "format/base/byte_reader.h"
 #include "record/source/bpf/kernel_features.h"
 #include "record/source/bpf/libbpf_support.h"
 #include "record/system/shortage_watch.h"
+
+// Each is a length, which that many bytes follow.
+#define DECLARE_OBJECT(name) extern "C" const uint64_t name##_packed_bpf[], name##_old_packed_bpf[];
+FOR_EACH_BPF_OBJECT(DECLARE_OBJECT)
 
 namespace erecord {
 
@@ -16,11 +24,11 @@ namespace {
 
 struct Embedded {
     std::string_view name;
-    const void* (*bytes)(size_t* size);
-    const void* (*old_bytes)(size_t* size);
+    const uint64_t* packed;
+    const uint64_t* packed_old;
 };
 
-#define EMBEDDED_ROW(name) {#name, name##_bpf__elf_bytes, name##_old_bpf__elf_bytes},
+#define EMBEDDED_ROW(name) {#name, name##_packed_bpf, name##_old_packed_bpf},
 constexpr Embedded kObjects[] = {FOR_EACH_BPF_OBJECT(EMBEDDED_ROW)};
 static_assert(std::size(kObjects) < MOST_STAGES);
 
@@ -28,6 +36,22 @@ void check(const char* step, int result) {
     if (result < 0) {
         fail_to(step, -result);
     }
+}
+
+std::string unpack(const uint64_t* packed) {
+    const std::string_view gzip(reinterpret_cast<const char*>(packed + 1), *packed);
+    // It ends with the length of what it holds.
+    std::string bytes(ecap::ByteReader(gzip, gzip.size() - sizeof(uint32_t)).u32(), '\0');
+    z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(gzip.data())),
+                    .avail_in = static_cast<uInt>(gzip.size()),
+                    .next_out = reinterpret_cast<Bytef*>(bytes.data()),
+                    .avail_out = static_cast<uInt>(bytes.size())};
+    constexpr int kGzipWindow = 16 + MAX_WBITS;
+    const bool is_whole =
+        inflateInit2(&stream, kGzipWindow) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
+    inflateEnd(&stream);
+    check("unpack", is_whole ? 0 : -ENOMEM);
+    return bytes;
 }
 
 }  // namespace
@@ -43,9 +67,13 @@ std::string_view object_bytes(std::string_view name) {
         fail_to("find", ENOENT);
     }
     const Embedded& object = kObjects[number - 1];
-    size_t size = 0;
-    const void* bytes = (kernel_features().is_old() ? object.old_bytes : object.bytes)(&size);
-    return {static_cast<const char*>(bytes), size};
+    // libbpf reads them for as long as the object is open.
+    static std::map<uint32_t, std::string> unpacked;
+    std::string& bytes = unpacked[number];
+    if (bytes.empty()) {
+        bytes = unpack(kernel_features().is_old() ? object.packed_old : object.packed);
+    }
+    return bytes;
 }
 
 void set_stage(const bpf_object& event, uint32_t stage, const bpf_program& program) {

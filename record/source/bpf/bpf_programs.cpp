@@ -49,9 +49,11 @@ void open_into(cpu_bpf* object, const bpf_object_open_opts& options) {
     if (!object || cpu_bpf__create_skeleton(object) != 0) {
         fail_to("open", ENOMEM);
     }
-    const std::string_view bytes = object_bytes("cpu");
-    object->skeleton->data = bytes.data();
-    object->skeleton->data_sz = bytes.size();
+    if (kernel_features().is_old()) {
+        const std::string_view bytes = object_bytes("cpu");
+        object->skeleton->data = bytes.data();
+        object->skeleton->data_sz = bytes.size();
+    }
     if (const int error = bpf_object__open_skeleton(object->skeleton, &options)) {
         fail_to("open", -error);
     }
