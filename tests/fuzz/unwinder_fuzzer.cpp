@@ -1,3 +1,4 @@
+#include "format/elf/elf_view.h"
 #include "record/stack/registry.h"
 #include "record/stack/unwind/unwinder.h"
 #include "tests/fuzz/input.h"
@@ -28,6 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     }
     const ecap::Module module{.kind = ecap::ModuleKind::kElf,
                               .segments = ecap::read_executable_segments(image->elf())};
+    const uint16_t elf_machine = ecap::ElfView(image->elf()).machine();
     erecord::Process process;
     process.space.map({kLoadedAt, kLoadedAt + size, 0,
                        std::make_shared<erecord::Binary>(module, std::move(image))},
@@ -39,16 +41,20 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                  [](const auto& file) { return kRegistry.open_rows(file); });
     erecord::CodeView code(process, 1, tables, host);
     const std::vector<uint64_t> stack = plausible_stack(size);
-    const erecord::Arch& machine = erecord::native_arch();
+    // A 32-bit program's registers come as those of the machine that runs it.
+    const erecord::Arch* own = kRegistry.find_arch(elf_machine);
+    const erecord::Arch& machine =
+        own && own->wide_registers.empty() ? *own : erecord::native_arch();
 
     for (uint64_t offset = 0; offset < size; offset += size / 512 + 1) {
         std::array<uint64_t, erecord::kMostRegisters> registers{};
+        registers[machine.return_column] = stack[offset % stack.size()];
         registers[machine.pc] = kLoadedAt + offset;
         registers[machine.sp] = kStackAt + 128;
         registers[machine.bp] = kStackAt + 160;
         const erecord::StackCopy copy{
             .registers = registers, .address = kStackAt, .bytes = std::as_bytes(std::span(stack))};
-        for (const erecord::Arch* arch : {&machine, machine.narrow}) {
+        for (const erecord::Arch* arch : {&machine, machine.narrow ? machine.narrow : &machine}) {
             std::vector<erecord::UserFrame> frames;
             erecord::unwind(code, copy, *arch, nullptr, kMaxDepth, frames);
             test::expect(frames.size() <= kMaxDepth);
