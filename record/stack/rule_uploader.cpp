@@ -14,6 +14,9 @@ constexpr uint64_t kShortestPauseNs = 10 * kMillisecond;
 constexpr uint64_t kLongestPauseNs = 60 * kSecond;
 // Soon enough to catch stacks that a copy cannot hold before many are lost to that.
 constexpr uint64_t kFirstLookNs = 100 * kMillisecond;
+// Code that was replaced once may be again, and every sample is cut until that is noticed.
+constexpr uint64_t kWatchfulPauseNs = 2 * kMillisecond;
+constexpr uint32_t kWatchfulLooks = 50;
 // The next sample of a leaf is likely to fall elsewhere in its row; a caller's never does.
 constexpr uint64_t kLeafReachBytes = 1024;
 
@@ -114,6 +117,7 @@ void RuleUploader::retract(Process& process) {
         upload.last_stale_key = std::exchange(upload.rules_key, 0);
         process.keeps_past_for_counts = true;
         publish(kernel_, process);
+        watchful_looks_ = mode_ == UnwindMode::kKernel ? kWatchfulLooks : 0;
     }
 }
 
@@ -129,7 +133,10 @@ void RuleUploader::hurry() {
 }
 
 uint64_t RuleUploader::next_look_ns(uint64_t now_ns) {
-    if (now_ns >= next_look_ns_) {
+    if (now_ns >= next_look_ns_ && watchful_looks_ != 0) {
+        --watchful_looks_;
+        next_look_ns_ = now_ns + kWatchfulPauseNs;
+    } else if (now_ns >= next_look_ns_) {
         next_look_ns_ = now_ns + pause_ns_;
         pause_ns_ = std::min(pause_ns_ * 3 / 2, kLongestPauseNs);
     }

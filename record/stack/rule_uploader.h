@@ -41,6 +41,7 @@ private:
     uint32_t last_key_ = 0;
     uint64_t next_look_ns_;
     uint64_t pause_ns_;
+    uint32_t watchful_looks_ = 0;
 };
 
 }  // namespace erecord
