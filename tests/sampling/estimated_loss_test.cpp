@@ -122,7 +122,7 @@ protected:
 TEST_F(EstimatedLoss, TellsOfBriefThreadsWithoutRootEverywhere) {
     const Recording recording = record(kErecord + "-- ./launch timed cpu ./crowd threads 900");
     // Their time in the kernel is not due.
-    EXPECT_GT(estimate(recording), 0.3 * samples_due(199));
+    EXPECT_GT(estimate(recording), 0.6 * samples_due(199));
     EXPECT_LT(recording.number("/taken"), 1.1 * samples_due(199));
     const std::string count = recording.text("/lost/unsampled_estimate");
     EXPECT_THAT(sandbox_.read("said"),

@@ -121,7 +121,9 @@ std::optional<CpuTimeReading> FamilyTime::read(const std::vector<Sighting>& targ
         const auto known = members_.find(pid);
         const bool is_known =
             known != members_.end() && known->second.status.start_ns == now.status.start_ns;
-        const bool is_newborn = start_ns_ != 0 && !scope_.name && !now.status.started_by(start_ns_);
+        // A start time is too coarse to tell that of a command's first children.
+        const bool is_newborn = start_ns_ != 0 && !scope_.name &&
+                                (scope_.is_command || !now.status.started_by(start_ns_));
         const Member before = is_known ? known->second : is_newborn ? Member{} : now;
         const CpuTime own = now.own.without(before.own);
         const CpuTime of_children = scope_.name ? CpuTime{} : now.reaped.without(before.reaped);
