@@ -19,7 +19,9 @@ declare -A kernels=(
     [arm64-6.12-16k]="trixie linux-image-arm64-16k"
 )
 declare -A root_suites=([amd64]=bookworm [arm64]=trixie)
-guests=(amd64-6.1 amd64-6.12 arm64-6.12 amd64-5.10)
+# The longest first.
+guests=(amd64-6.1 arm64-6.12 amd64-6.12 amd64-5.10)
+brief_guest=amd64-6.12
 modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
 suites=(record/record_tests kernels/guest_tests replay/record_cases_tests)
 package_lists=(tests/kernels/packages.txt)
@@ -41,7 +43,7 @@ while (($#)); do
     shift
 done
 if [[ $arch$version ]]; then
-    arch=${arch:-$this_arch}
+    arch=${arch:-$this_arch} brief_guest=
     mapfile -t known < <(printf '%s\n' "${!kernels[@]}" | grep "^$arch-" | sort -V)
     guests=("${known[@]}")
     [[ -z $version ]] || guests=("$arch-$version")
@@ -56,8 +58,9 @@ fi
 
 # The most particular list that there is for a guest.
 chosen_tests() {
-    local list
-    for list in ${with_runtimes:+-runtimes} "-${1#*-}" "-${1%%-*}" ""; do
+    local list brief=
+    [[ $1 != "$brief_guest" ]] || brief=-brief
+    for list in ${with_runtimes:+-runtimes} $brief "-${1#*-}" "-${1%%-*}" ""; do
         [[ ! -f tests/kernels/chosen$list.txt ]] || break
     done
     sed '/^#/d' "tests/kernels/chosen$list.txt" | paste -sd:
