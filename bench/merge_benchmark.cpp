@@ -1,5 +1,5 @@
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/profile/load.h"
 #include "tests/support/synthetic_capture.h"

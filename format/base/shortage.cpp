@@ -1,6 +1,6 @@
 #include "format/base/shortage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <cerrno>

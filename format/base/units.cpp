@@ -1,6 +1,6 @@
 #include "format/base/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

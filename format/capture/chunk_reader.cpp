@@ -1,6 +1,6 @@
 #include "format/capture/chunk_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 

@@ -2,7 +2,7 @@
 
 #define ZLIB_CONST
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "format/capture/remaining_details.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/base/text.h"
 #include "format/base/units.h"

@@ -1,6 +1,6 @@
 #include "format/capture/sample_balance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "format/capture/segment_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

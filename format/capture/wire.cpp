@@ -1,6 +1,6 @@
 #include "format/capture/wire.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "record/output/destination.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "record/output/file_series.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

@@ -1,7 +1,7 @@
 #include "record/process/binary_cache.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

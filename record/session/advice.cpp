@@ -1,6 +1,6 @@
 #include "record/session/advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/base/error.h"
 #include "format/base/text.h"

@@ -1,6 +1,6 @@
 #include "record/session/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/base/error.h"
 #include "record/session/command_hints.h"

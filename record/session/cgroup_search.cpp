@@ -1,6 +1,7 @@
 #include "record/session/cgroup_search.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "record/session/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/utsname.h>
 

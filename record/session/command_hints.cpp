@@ -1,6 +1,7 @@
 #include "record/session/command_hints.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <cstdlib>

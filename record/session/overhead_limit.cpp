@@ -1,6 +1,6 @@
 #include "record/session/overhead_limit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

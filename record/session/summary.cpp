@@ -1,6 +1,6 @@
 #include "record/session/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

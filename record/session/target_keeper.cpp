@@ -1,6 +1,6 @@
 #include "record/session/target_keeper.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <utility>

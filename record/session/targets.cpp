@@ -1,6 +1,7 @@
 #include "record/session/targets.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

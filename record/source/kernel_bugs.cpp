@@ -1,6 +1,7 @@
 #include "record/source/kernel_bugs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/utsname.h>
 #include <zlib.h>
 

@@ -1,6 +1,6 @@
 #include "record/stack/runtime_frames.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/elf/module.h"
 #include "record/process/binary.h"

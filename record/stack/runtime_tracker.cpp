@@ -1,6 +1,6 @@
 #include "record/stack/runtime_tracker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

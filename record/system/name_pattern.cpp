@@ -1,6 +1,6 @@
 #include "record/system/name_pattern.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "record/system/regex_syntax.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

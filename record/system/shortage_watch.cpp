@@ -1,6 +1,6 @@
 #include "record/system/shortage_watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

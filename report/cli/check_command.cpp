@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/base/text.h"
 #include "format/base/units.h"

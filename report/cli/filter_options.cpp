@@ -1,6 +1,6 @@
 #include "report/cli/filter_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "report/input/capture_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "report/input/time_range.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "report/output/diff.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "report/output/info.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

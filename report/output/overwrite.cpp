@@ -1,6 +1,6 @@
 #include "report/output/overwrite.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>

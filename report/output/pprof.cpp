@@ -1,6 +1,6 @@
 #include "report/output/pprof.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

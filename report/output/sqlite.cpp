@@ -1,6 +1,7 @@
 #include "report/output/sqlite.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cerrno>

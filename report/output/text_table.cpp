@@ -1,6 +1,6 @@
 #include "report/output/text_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "report/profile/grouping.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,7 @@
 #include "report/profile/merger.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <climits>

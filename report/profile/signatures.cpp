@@ -1,6 +1,6 @@
 #include "report/profile/signatures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

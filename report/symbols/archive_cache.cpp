@@ -1,7 +1,7 @@
 #include "report/symbols/archive_cache.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 

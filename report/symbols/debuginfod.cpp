@@ -1,7 +1,7 @@
 #include "report/symbols/debuginfod.h"
 
 #include <elfutils/debuginfod.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <chrono>

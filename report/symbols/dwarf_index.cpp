@@ -1,7 +1,7 @@
 #include "report/symbols/dwarf_index.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,7 @@
 #include "report/symbols/given_maps.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <algorithm>

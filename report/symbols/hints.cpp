@@ -1,6 +1,6 @@
 #include "report/symbols/hints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

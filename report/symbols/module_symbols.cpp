@@ -1,6 +1,6 @@
 #include "report/symbols/module_symbols.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

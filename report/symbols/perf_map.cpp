@@ -1,6 +1,6 @@
 #include "report/symbols/perf_map.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

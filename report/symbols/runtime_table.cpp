@@ -1,6 +1,6 @@
 #include "report/symbols/runtime_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ereport {
 namespace {

@@ -1,6 +1,6 @@
 #include "report/symbols/symbolizer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <tsl/robin_map.h>
 

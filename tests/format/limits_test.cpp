@@ -1,6 +1,6 @@
 #include "format/base/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <bit>

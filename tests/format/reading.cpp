@@ -1,6 +1,6 @@
 #include "tests/format/reading.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 
 #include <algorithm>

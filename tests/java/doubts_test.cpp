@@ -1,5 +1,5 @@
 // Code that comes and goes, and tables that cannot be trusted.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <re2/re2.h>
 

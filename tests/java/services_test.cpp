@@ -1,5 +1,5 @@
 // JVMs that already run, and real programs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

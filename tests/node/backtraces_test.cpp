@@ -1,5 +1,5 @@
 // Sampled stacks against V8's own backtraces.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "tests/node/node_support.h"

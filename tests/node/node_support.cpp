@@ -1,6 +1,7 @@
 #include "tests/node/node_support.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Processes that already run, code that does not last, and a real server.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <iostream>

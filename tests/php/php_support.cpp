@@ -1,6 +1,6 @@
 #include "tests/php/php_support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/fetched_runtimes.h"
 

@@ -1,5 +1,5 @@
 // Stacks of code that leaves frames without returning, or that runs on a stack of its own making.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/record/unwinding.h"
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/record/unwinding.h"
 #include "tests/support/go_toolchains.h"

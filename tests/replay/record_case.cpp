@@ -1,6 +1,6 @@
 // record_case FOLDER PID kernel|recorder: records a process that has stopped loading code. The
 // folder gets the case, and as live.ecap what the stages made of it at the time.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <fstream>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/base/limits.h"
 #include "format/capture/framing.h"

@@ -1,6 +1,6 @@
 #include "tests/report/report_test.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,5 +1,5 @@
 // What is kept from one sample for the next never gives a stale caller or line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <set>

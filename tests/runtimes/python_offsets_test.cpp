@@ -1,5 +1,5 @@
 // conda-forge has no 3.15 without the GIL, but the headers of the usual build describe that too.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Ruby under YJIT and ZJIT, with no flag for profilers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/runtimes/support.h"
 

@@ -1,5 +1,5 @@
 // Finding a Python thread's states: behind any pthread key, and in subinterpreters.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/runtimes/support.h"
 

@@ -1,6 +1,6 @@
 #include "record/session/cgroup_search.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "format/base/error.h"

@@ -1,6 +1,6 @@
 #include "tests/stages/stages_test.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/capture.pb.h"
 

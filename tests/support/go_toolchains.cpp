@@ -1,6 +1,6 @@
 #include "tests/support/go_toolchains.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "tests/symbols/fixture.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <stdexcept>

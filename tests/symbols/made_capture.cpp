@@ -1,6 +1,6 @@
 #include "tests/symbols/made_capture.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/capture/name_writer.h"
 #include "format/capture/redactor.h"

@@ -1,6 +1,6 @@
 #include "record/process/live/snapshot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "record/model/mapping.h"
 #include "record/system/files.h"

@@ -1,7 +1,7 @@
 #include "record/source/bpf/bpf_source.h"
 
 #include <bpf/bpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 

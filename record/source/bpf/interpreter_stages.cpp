@@ -1,7 +1,7 @@
 #include "record/source/bpf/interpreter_stages.h"
 
 #include <bpf/libbpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "record/source/bpf/libbpf_support.h"
 
 #include <bpf/libbpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "record/source/perf/locked_memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
 

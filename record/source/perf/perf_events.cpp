@@ -1,6 +1,6 @@
 #include "record/source/perf/perf_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>

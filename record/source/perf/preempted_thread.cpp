@@ -1,7 +1,7 @@
 #include "record/source/perf/preempted_thread.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "record/source/perf/tick_readers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/eventfd.h>
 
 #include <cerrno>

@@ -1,7 +1,7 @@
 #include "record/stack/perf_map/perf_map_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "record/stack/perf_map/perf_maps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

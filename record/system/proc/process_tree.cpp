@@ -1,6 +1,6 @@
 #include "record/system/proc/process_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #include "record/system/proc/procfs.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 

@@ -1,6 +1,6 @@
 #include "record/source/bpf/waits/waits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "record/stack/runtime/dotnet/dotnet_runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "record/stack/runtime/dotnet/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,6 +1,6 @@
 #include "record/stack/runtime/jvm/jvm_runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

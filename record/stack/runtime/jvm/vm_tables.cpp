@@ -1,6 +1,6 @@
 #include "record/stack/runtime/jvm/vm_tables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "record/stack/runtime/node/wasm_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

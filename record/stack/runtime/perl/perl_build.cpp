@@ -1,6 +1,6 @@
 #include "record/stack/runtime/perl/perl_build.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "record/stack/runtime/python/python_build.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

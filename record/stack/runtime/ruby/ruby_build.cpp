@@ -1,6 +1,6 @@
 #include "record/stack/runtime/ruby/ruby_build.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
