@@ -7,7 +7,7 @@ from pathlib import Path
 from side_by_side import SOURCES, WORKLOADS, cost, interleave, main, output, show, show_ratio
 
 FILES = {
-    "python3.11-dbg": "/usr/bin/python3.11d",
+    "python3-dbg": "/usr/bin/python3d",
     "libc with libc6-dbg": "/lib/x86_64-linux-gnu/libc.so.6",
     "a C++ program": WORKLOADS / "containers",
     "a Rust program": WORKLOADS / "shop",

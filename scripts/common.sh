@@ -36,9 +36,15 @@ without_services() (
     "$@"
 )
 
-# The packages that the lists name.
+# The release that this machine runs.
+this_suite() {
+    sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# The packages that the lists name. RELEASE:PACKAGE counts only on that release.
 listed_in() {
-    awk '{ sub(/#.*/, "") } NF { print $1 }' "$@" | sort -u
+    awk -v own="^$(this_suite):" '{ sub(/#.*/, ""); sub(own, "") } NF && !/:/ { print $1 }' "$@" |
+        sort -u
 }
 
 # is_present program|module|header NAME

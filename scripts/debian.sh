@@ -5,11 +5,6 @@
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
-# The release that this machine runs.
-this_suite() {
-    sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
-}
-
 debian_mirror() {
     # shellcheck disable=SC2016 # apt expands it
     apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | grep -m1 .

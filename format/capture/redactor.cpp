@@ -24,7 +24,9 @@ void keep_fields_up_to(uint64_t last_field, Message& message) {
             kept.append(start, rest.data());
         }
     }
-    message.ParseFromString(kept);
+    if (!message.ParseFromString(kept)) {
+        message.Clear();
+    }
 }
 
 template <typename Message>

@@ -10,14 +10,18 @@
 #include "record/stack/runtime/go/arm64/go_port.h"
 #include "record/stack/runtime/go/go_runtime.h"
 #include "record/stack/runtime/go/x86_64/go_port.h"
+#include "record/stack/runtime/jvm/arm64/jvm_port.h"
 #include "record/stack/runtime/jvm/jvm_runtime.h"
 #include "record/stack/runtime/jvm/x86_64/jvm_port.h"
+#include "record/stack/runtime/node/arm64/node_port.h"
 #include "record/stack/runtime/node/node_build.h"
 #include "record/stack/runtime/node/x86_64/node_port.h"
 #include "record/stack/runtime/perl/perl_build.h"
+#include "record/stack/runtime/php/arm64/php_port.h"
 #include "record/stack/runtime/php/php_build.h"
 #include "record/stack/runtime/php/x86_64/php_port.h"
 #include "record/stack/runtime/python/python_build.h"
+#include "record/stack/runtime/ruby/arm64/ruby_port.h"
 #include "record/stack/runtime/ruby/ruby_build.h"
 #include "record/stack/runtime/ruby/x86_64/ruby_port.h"
 
@@ -25,12 +29,13 @@ namespace erecord {
 
 Registry Registry::built_in() {
     return {
-        .runtimes = {make_python_runtime(), make_ruby_runtime({&kX86_64RubyPort}),
-                     make_perl_runtime(), php::make_php_runtime({&php::kX86_64Port}),
+        .runtimes = {make_python_runtime(), make_ruby_runtime({&kX86_64RubyPort, &kArm64RubyPort}),
+                     make_perl_runtime(),
+                     php::make_php_runtime({&php::kX86_64Port, &php::kArm64Port}),
                      go::make_go_runtime({&go::kX86_64Port, &go::kI386Port, &go::kArm64Port}),
-                     jvm::make_jvm_runtime({&jvm::kX86_64Port}),
+                     jvm::make_jvm_runtime({&jvm::kX86_64Port, &jvm::kArm64Port}),
                      dotnet::make_dotnet_runtime({&dotnet::kX86_64Port}),
-                     node::make_node_runtime({&node::kX86_64Port})},
+                     node::make_node_runtime({&node::kX86_64Port, &node::kArm64Port})},
         .architectures = {&x86::kX86_64, &x86::kI386, &arm64::kArm64},
     };
 }

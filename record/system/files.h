@@ -1,6 +1,7 @@
 // Reading files, and the text of those that the kernel writes.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -84,7 +84,7 @@ TEST(LaterReleases, UnknownFieldsAndSkippableFramesAreSteppedOver) {
     // Field 100 as a number, as text, as eight bytes and as four.
     const std::string unknown("\xa0\x06\x07\xa2\x06\x03new\xa1\x06zzzzzzzz\xa5\x06zzzz");
     const auto extend = [&](auto& message) {
-        message.ParseFromString(message.SerializeAsString() + unknown);
+        EXPECT_TRUE(message.ParseFromString(message.SerializeAsString() + unknown));
     };
     std::string bytes = ecap::file_header();
     for (ecap::pb::Chunk& chunk : random_capture(7, 6, written).chunks()) {

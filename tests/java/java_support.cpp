@@ -15,6 +15,7 @@ namespace {
 using Frames = std::vector<std::string>;
 
 constexpr std::string_view kDebian = "debian";
+constexpr const char* kDebianJdk = "/usr/lib/jvm/default-java";
 
 Frames::const_iterator find_method(const Frames& frames, const std::string& method) {
     return std::ranges::find_if(frames,
@@ -47,7 +48,12 @@ std::vector<std::string> jdk_names() {
 }
 
 int version_of_jdk(const std::string& name) {
-    return name == kDebian ? 17 : std::stoi(name.substr(name.find('_') + 1));
+    std::error_code error;
+    const std::string folder =
+        name == kDebian ? std::filesystem::canonical(kDebianJdk, error).filename().string() : name;
+    int version = 0;
+    RE2::PartialMatch(folder, R"((\d+))", &version);
+    return version;
 }
 
 void JavaTest::SetUp() {
@@ -56,8 +62,7 @@ void JavaTest::SetUp() {
 }
 
 std::string JavaTest::home() const {
-    return GetParam() == kDebian ? "/usr/lib/jvm/java-17-openjdk-amd64"
-                                 : folder_of_runtime(GetParam());
+    return GetParam() == kDebian ? kDebianJdk : folder_of_runtime(GetParam());
 }
 
 // What is inlined is exact only at a safepoint, so the two methods that tests look for are not.

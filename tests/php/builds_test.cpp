@@ -20,8 +20,9 @@ TEST_F(PhpBuilds, IsFoundUnderAnotherName) {
 }
 
 TEST_F(PhpBuilds, IsReadInAProgramThatHoldsItsVariables) {
-    REQUIRE(std::filesystem::exists("/usr/lib/libphp8.2.so"), "libphp8.2-embed");
-    must("gcc -o host " + kPhpPrograms + "embeds_php.c -lphp8.2");
+    REQUIRE(std::filesystem::exists("/usr/lib/libphp" + debian_php_version() + ".so"),
+            "libphp-embed");
+    must("gcc -o host " + kPhpPrograms + "embeds_php.c -lphp" + debian_php_version());
     ASSERT_THAT(must("readelf -rW host"), ::testing::ContainsRegex("_COPY[^\n]*executor_globals"));
     const Recording recording = record(R"(erecord -F 999 -- ./host '
         function total() { for ($n = 0; $n < 50000000; $n++); }

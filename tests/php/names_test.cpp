@@ -66,7 +66,7 @@ FOR_PHP_SETUPS(PhpReuse, PhpSetup::kPlain);
 
 TEST_P(PhpReuse, AScriptThatIsCompiledForEachRequestNeverGetsAnothersName) {
     const bool is_debian = GetParam().installation == "debian";
-    REQUIRE(!is_debian || std::filesystem::exists(kDebianFpm), "php8.2-fpm");
+    REQUIRE(!is_debian || std::filesystem::exists(kDebianFpm), "php-fpm");
     // The request's time is 0 until something asks for it, and BPF keeps nothing until then.
     write_pages(R"(
         $_SERVER['REQUEST_TIME'];

@@ -6,6 +6,12 @@
 
 namespace test {
 
+std::string debian_php_version() {
+    std::error_code error;
+    const std::string name = std::filesystem::canonical("/usr/bin/php.default", error).filename();
+    return error ? "" : name.substr(std::size("php") - 1);
+}
+
 std::string PhpSetup::label() const {
     constexpr const char* kModes[] = {"plain", "opcache", "tracing_jit", "function_jit"};
     std::string label = installation + "_" + kModes[mode];
@@ -46,7 +52,7 @@ std::vector<PhpSetup> php_setups(const std::vector<PhpSetup::Mode>& modes) {
 
 void PhpTest::SetUp() {
     RecorderTest::SetUp();
-    REQUIRE(std::filesystem::exists(kDebianPhp), "php8.2-cli and php8.2-opcache");
+    REQUIRE(!debian_php_version().empty(), "php-cli");
 }
 
 std::map<std::string, uint64_t> PhpTest::backtraces() const {

@@ -10,8 +10,10 @@
 namespace test {
 
 inline const std::string kPhpPrograms = "$SRC/tests/php/programs/";
-inline const std::string kDebianPhp = "/usr/bin/php8.2";
-inline const std::string kDebianFpm = "/usr/sbin/php-fpm8.2";
+// Such as "8.2".
+std::string debian_php_version();
+inline const std::string kDebianPhp = "/usr/bin/php" + debian_php_version();
+inline const std::string kDebianFpm = "/usr/sbin/php-fpm" + debian_php_version();
 // The start of a command that asks the server of fpm.sh for pages.
 inline const std::string kAsk = "/usr/bin/python3 " + kPhpPrograms + "fastcgi.py fpm.sock ";
 
@@ -25,7 +27,7 @@ struct PhpSetup {
 
     bool has_jit() const { return mode >= kTracingJit; }
     bool is_at_least(const std::string& name) const {
-        return (installation == "debian" ? "php_8.2" : installation) >= name;
+        return (installation == "debian" ? "php_" + debian_php_version() : installation) >= name;
     }
     // Fit for a test's name.
     std::string label() const;

@@ -16,7 +16,7 @@ INSTANTIATE_TEST_SUITE_P(, PhpWiki,
 
 TEST_P(PhpWiki, UnderLoadIsWholeAndNamed) {
     REQUIRE(std::filesystem::exists(kDebianFpm) && std::filesystem::exists("/usr/share/dokuwiki"),
-            "php8.2-fpm and dokuwiki");
+            "php-fpm and dokuwiki");
     const Recording recording = record(fmt::format(
         R"({}wiki.sh -d zend_extension=opcache {} & server=$!
         await test -S fpm.sock
@@ -38,8 +38,9 @@ class PhpModule : public PhpTest {};
 
 TEST_F(PhpModule, IsFoundInApache) {
     REQUIRE(std::filesystem::exists("/usr/sbin/apache2") &&
-                std::filesystem::exists("/usr/lib/apache2/modules/libphp8.2.so"),
-            "apache2-bin and libapache2-mod-php8.2");
+                std::filesystem::exists("/usr/lib/apache2/modules/libphp" + debian_php_version() +
+                                        ".so"),
+            "apache2-bin and libapache2-mod-php");
     sandbox_.write("cart", R"(<?php
         function total() { for ($n = 0; $n < 1000000; $n++); return '75.00'; }
         echo array_map('total', [1])[0];)");

@@ -25,7 +25,7 @@ protected:
 };
 
 TEST_F(RunningServers, PostgresUnderPgbench) {
-    REQUIRE(run("ls /usr/lib/postgresql/*/bin/pgbench").status == 0, "postgresql-15");
+    REQUIRE(run("ls /usr/lib/postgresql/*/bin/pgbench").status == 0, "postgresql");
     const Recording recording = expect_whole_recording("postgres");
     EXPECT_GT(recording.count(";PostmasterMain;.*;PostgresMain;"), 0.8 * recording.samples())
         << recording.show();

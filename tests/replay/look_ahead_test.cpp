@@ -1,6 +1,6 @@
 // The compiler's unwind data is an oracle for what arm64's instructions tell.
 
-#include "record/stack/arch/arm64/look_ahead.h"
+#include "record/stack/arch/arm64/outlook.h"
 
 #include <elf.h>
 #include <fcntl.h>

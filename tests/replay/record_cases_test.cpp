@@ -14,7 +14,7 @@ TEST_F(Cases, AreRecordedForTheReplays) {
             [[ -z $erecord_guest ]] || grep -qi "Replay.Of$name" /filter || return 0
             "${@:2}" >"$name.out" &
             await has_spun $! 20
-            [[ $2 != /usr/bin/* ]] || await test -s "$name.out"
+            [[ $2 != /usr/* ]] || await test -s "$name.out"
             for way in recorder kernel; do
                 mkdir -p "$BUILD/cases/${name}_$way"
                 "$BUILD/tests/replay/record_case" "$BUILD/cases/${name}_$way" $! $way
@@ -23,12 +23,13 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         }
         take native stacks spin 60000
         take go leaf_cgo 60000
-        take java /usr/bin/java -cp "$BUILD/java" -XX:-UsePerfData -Xint Storms 60000 exceptions
+        take java /usr/lib/jvm/default-java/bin/java -cp "$BUILD/java" -XX:-UsePerfData -Xint \
+            Storms 60000 exceptions
         take node /usr/bin/node --no-opt "$SRC/tests/node/programs/calls.js" 60000 20000
         take python /usr/bin/python3 "$SRC/tests/replay/nested.py"
         take ruby /usr/bin/ruby "$SRC/tests/replay/nested.rb"
         take perl /usr/bin/perl "$SRC/tests/replay/nested.pl"
-        take php /usr/bin/php8.2 -n "$SRC/tests/replay/nested.php"
+        take php /usr/bin/php.default -n "$SRC/tests/replay/nested.php"
     )");
     for (const auto& folder : std::filesystem::directory_iterator(build_dir() / "cases")) {
         EXPECT_GE(Recording(sandbox_, folder.path() / "live.ecap").samples(), 400) << folder;

@@ -55,6 +55,9 @@ protected:
     // Leaves its pid in $target.
     static inline const std::string kStart =
         kAlternates + "60000 ${depth:-} & target=$!; await has_spun $target 200\n";
+    static inline const std::string kMeanwhile = " & recorder=$!; await test -s profile.ecap\n";
+    static inline const std::string kForASecond =
+        "await has_spun $target $(($(cpu_ms $target) + 1000)); kill -INT $recorder; wait $recorder";
 };
 
 TEST_F(PythonReaders, WalkNearlyEveryTickAndSayThatPythonIsSupported) {
@@ -77,19 +80,19 @@ TEST_F(PythonReaders, NeedNoPrivilege) {
         << errors();
 }
 
+// On a busy machine such a recorder may take seconds to start, so no duration ends it.
 TEST_F(PythonReaders, ThatCannotPreemptMarkTheirStacksAndSayWhy) {
     const Recording recording =
         record(kStart + "setpriv --bounding-set -sys_nice chrt --idle 0 " + kErecord +
-               "--map-size ring=64M -p $target --duration 1500ms");
+               "--map-size ring=64M -p $target" + kMeanwhile + kForASecond);
     expect_no_late_walk(recording);
     EXPECT_GT(recording.number("/incomplete_reasons/stack_not_copied"), 0.5 * recording.samples());
     EXPECT_THAT(errors(), HasSubstr("allow a real-time priority"));
 }
 
 TEST_F(PythonReaders, NoticeThatTheirPriorityWasTakenAway) {
-    const Recording recording =
-        record(kStart + kErecord + "-p $target --duration 2s & await test -s profile.ecap\n" +
-               "chrt --all-tasks --batch -p 0 $!; wait $!");
+    const Recording recording = record(kStart + kErecord + "-p $target" + kMeanwhile +
+                                       "chrt --all-tasks --batch -p 0 $recorder\n" + kForASecond);
     expect_no_late_walk(recording);
     EXPECT_THAT(errors(), HasSubstr("allow a real-time priority"));
 }

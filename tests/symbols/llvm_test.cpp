@@ -24,7 +24,7 @@ protected:
 };
 
 TEST_F(AgreesWithLlvm, OnPython) {
-    compare("/usr/bin/python3.11d");
+    compare("/usr/bin/python3d");
 }
 
 TEST_F(AgreesWithLlvm, OnLibc) {

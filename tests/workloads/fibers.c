@@ -48,6 +48,7 @@ static FRAME void run_zero(void) {
 #ifndef WITHOUT_BOOST
 static FRAME void run_boost(void) {
     void* boost = dlopen("libboost_context.so.1.74.0", RTLD_NOW);
+    boost = boost ? boost : dlopen("libboost_context.so.1.83.0", RTLD_NOW);
     check(boost != NULL, "libboost_context");
     void* (*make)(char*, size_t, void (*)(void)) = dlsym(boost, "make_fcontext");
     void (*jump)(void*, void*) = dlsym(boost, "jump_fcontext");

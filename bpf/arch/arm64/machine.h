@@ -26,6 +26,9 @@ enum dwarf_register {
         0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, \
             25, 26, 27, 28, DWARF_BP                                                              \
     }
+// The run among them that calls preserve.
+#define FIRST_PRESERVED_REGISTER 19
+#define PRESERVED_REGISTERS 10
 
 // From the start of a signal's frame, where its handler's return leaves the stack pointer.
 #define UCONTEXT_BP 544

@@ -21,6 +21,9 @@ enum dwarf_register {
 // As the kernel saves them, by their DWARF numbers.
 #define SAVED_REGISTERS \
     { 15, 14, 13, 12, DWARF_BP, 3, 11, 10, 9, 8, 0, 2, 1, 4, 5 }
+// The run among them that calls preserve.
+#define FIRST_PRESERVED_REGISTER 0
+#define PRESERVED_REGISTERS 6
 
 #define UCONTEXT_BP 120
 #define UCONTEXT_SP 160

@@ -199,7 +199,7 @@ REPEATABLE(php_step, THIN_STEPS);
 static __always_inline void read_registers(struct sample* sample) {
     const struct php_layout* layout = layout_of(sample);
     struct php_walk* php = php_of(sample);
-    read_saved_registers(php->registers, layout->first_preserved_register, PRESERVED_REGISTERS);
+    read_saved_registers(php->registers, FIRST_PRESERVED_REGISTER, PRESERVED_REGISTERS);
     php->frame_register = php->instruction_register = 0;
     for (int i = 0; i < PRESERVED_REGISTERS; i++) {
         php->frame_register |= i == layout->frame_register ? php->registers[i] : 0;

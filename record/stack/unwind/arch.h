@@ -13,7 +13,9 @@
 namespace erecord {
 
 class CodeView;
+class LookAhead;
 class RowSource;
+enum class AheadEvent : uint8_t;
 struct Cursor;
 struct ElfCode;
 
@@ -25,6 +27,10 @@ struct Arch {
     uint64_t page_bytes = 4096;
     // What is left of a return address without its tag or signature.
     uint64_t address_mask = UINT64_MAX;
+
+    // Of the C library's `struct stat` and `jmp_buf`, which runtimes have among their variables.
+    unsigned stat_bytes = 0;
+    unsigned jump_buffer_bytes = 0;
 
     // No register that the unwinder knows has a higher number than `pc`.
     unsigned bp = 0, sp = 0, pc = 0;
@@ -43,7 +49,8 @@ struct Arch {
     // Of one like that: for each register, which of the machine's holds it.
     std::span<const uint8_t> wide_registers;
 
-    // What follows reads its instructions. Only `simplify` may be null.
+    // What follows reads its instructions. Only the last two may be null.
+    unsigned longest_instruction = 0;
 
     // A file's unwind rows, corrected where compilers or libraries are known to be wrong.
     std::unique_ptr<RowSource> (*open_rows)(const ElfCode& file) = nullptr;
@@ -60,6 +67,8 @@ struct Arch {
     // Where the code at `address` may jump, or also call. Some targets may be false.
     std::vector<uint64_t> (*branch_targets)(std::string_view code, uint64_t address,
                                             bool with_calls) = nullptr;
+    // Does to `ahead` what the first instruction of `code` does. Null for 32-bit code.
+    AheadEvent (*execute)(LookAhead& ahead, std::string_view code) = nullptr;
     // The same rule as the kernel would follow it, or kNone. Null where that walks no such code.
     SimpleRule (*simplify)(const Rule& rule) = nullptr;
 

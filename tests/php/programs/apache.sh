@@ -7,7 +7,7 @@ modules=/usr/lib/apache2/modules
 cat >apache.conf <<EOF
 LoadModule mpm_prefork_module $modules/mod_mpm_prefork.so
 LoadModule authz_core_module $modules/mod_authz_core.so
-LoadModule php_module $modules/libphp8.2.so
+LoadModule php_module $modules/lib$(readlink /usr/bin/php.default).so
 Listen 127.0.0.1:$1
 ServerName localhost
 User nobody

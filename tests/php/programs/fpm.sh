@@ -9,4 +9,5 @@ listen = $PWD/fpm.sock
 pm = static
 pm.max_children = 1
 EOF
-exec /usr/sbin/php-fpm8.2 --nodaemonize --allow-to-run-as-root -n -y fpm.conf "$@"
+php=$(readlink /usr/bin/php.default)
+exec "/usr/sbin/php-fpm${php#php}" --nodaemonize --allow-to-run-as-root -n -y fpm.conf "$@"

@@ -4,6 +4,8 @@
 
 #include "record/model/stack_copy.h"
 #include "record/stack/arch/arm64/conventions.h"
+#include "record/stack/arch/arm64/decoder.h"
+#include "record/stack/arch/arm64/execution.h"
 #include "record/stack/arch/arm64/file_rows.h"
 #include "record/stack/arch/arm64/inferred_rules.h"
 #include "record/stack/arch/arm64/instructions.h"
@@ -30,6 +32,8 @@ constinit const Arch kArm64{
     .elf_machine = EM_AARCH64,
     // A program gets higher addresses only by asking for them. A signature lies above them.
     .address_mask = register_bit(48) - 1,
+    .stat_bytes = 128,
+    .jump_buffer_bytes = 312,
     .bp = kFp,
     .sp = kSp,
     .pc = kPc,
@@ -37,6 +41,7 @@ constinit const Arch kArm64{
     .preserved_by_calls = register_bit(kFp + 1) - register_bit(19),
     .perf_registers = kPerfRegisters,
     .interrupt_entry_prefix = "el1",
+    .longest_instruction = kInstructionBytes,
     .open_rows = open_rows,
     .planted_rule = planted_rule,
     .infer_rule = infer_rule,
@@ -44,6 +49,7 @@ constinit const Arch kArm64{
     .is_fiber_exit = is_fiber_exit,
     .has_left_signal_frame = has_left_signal_frame,
     .branch_targets = branch_targets,
+    .execute = execute,
     .simplify = simplify,
 };
 

@@ -8,7 +8,7 @@
 #include "record/stack/arch/arm64/decoder.h"
 #include "record/stack/arch/arm64/instructions.h"
 #include "record/stack/arch/arm64/jump_rules.h"
-#include "record/stack/arch/arm64/look_ahead.h"
+#include "record/stack/arch/arm64/outlook.h"
 #include "record/stack/unwind/eh_frame.h"
 #include "record/stack/unwind/registers.h"
 

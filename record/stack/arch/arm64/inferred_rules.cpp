@@ -6,7 +6,7 @@
 #include "record/stack/arch/arm64/conventions.h"
 #include "record/stack/arch/arm64/decoder.h"
 #include "record/stack/arch/arm64/instructions.h"
-#include "record/stack/arch/arm64/look_ahead.h"
+#include "record/stack/arch/arm64/outlook.h"
 #include "record/stack/unwind/registers.h"
 
 namespace erecord::arm64 {
@@ -32,8 +32,18 @@ std::optional<uint64_t> return_address_at(const Cursor& frame, uint64_t slot) {
     return word ? std::optional(*word & frame.arch.address_mask) : std::nullopt;
 }
 
-// A frame pointer does not tell where its frame ends. Generated code does not ask, and a compiled
-// caller's own frame pointer gives it away.
+// A frame pointer does not tell where its frame ends, but the caller's own gives that away.
+std::optional<uint64_t> sp_by_frame_pointer(CodeView& code, const Cursor& walk, const Rule& rule,
+                                            uint64_t fp) {
+    const SavedRegister* saved_fp = rule.find_saved(kFp);
+    if (!saved_fp || rule.cfa_register != kSp ||
+        !follows_call(code, return_address_at(walk, fp + kWord).value_or(0))) {
+        return std::nullopt;
+    }
+    return fp - saved_fp->cfa_offset - rule.cfa_offset;
+}
+
+// Generated code does not ask where the frame of its callee ends.
 std::optional<Rule> by_frame_pointer(CodeView& code, const Cursor& frame) {
     const uint64_t fp = frame.bp();
     const uint64_t caller = return_address_at(frame, fp + kWord).value_or(0);
@@ -44,13 +54,9 @@ std::optional<Rule> by_frame_pointer(CodeView& code, const Cursor& frame) {
     const Rule* next = code.rule_at(caller - 1);
     int64_t bytes = 2 * kWord;
     if (next && !next->ending && next->cfa_register != kFp) {
-        const SavedRegister* saved_fp = next->find_saved(kFp);
-        const uint64_t caller_fp = frame.stack.read(fp).value_or(0);
-        if (!saved_fp || next->cfa_register != kSp ||
-            !follows_call(code, return_address_at(frame, caller_fp + kWord).value_or(0))) {
-            return std::nullopt;
-        }
-        bytes = static_cast<int64_t>(caller_fp - fp) - saved_fp->cfa_offset - next->cfa_offset;
+        const std::optional<uint64_t> sp =
+            sp_by_frame_pointer(code, frame, *next, frame.stack.read(fp).value_or(0));
+        bytes = static_cast<int64_t>(sp.value_or(fp) - fp);
     }
     if (bytes < 2 * kWord || (!mapping->binary->is_anonymous() && !follows_call(code, caller))) {
         return std::nullopt;
@@ -96,6 +102,19 @@ std::optional<Rule> in_file(CodeView& code, const Cursor& frame) {
 }
 
 }  // namespace
+
+bool return_to_compiled(CodeView& code, Cursor& cursor, uint64_t pc, uint64_t fp) {
+    const Rule* rule = code.rule_at(pc - 1);
+    const std::optional<uint64_t> sp = !rule || rule->ending ? std::nullopt
+                                       : rule->cfa_register == kFp
+                                           ? cursor.sp()
+                                           : sp_by_frame_pointer(code, cursor, *rule, fp);
+    if (!sp || *sp < cursor.sp() || fp < *sp) {
+        return false;
+    }
+    cursor.return_to(pc, *sp, fp);
+    return true;
+}
 
 RuleSpan infer_rule(CodeView& code, const Mapping& mapping, const Cursor& frame) {
     return {keep(mapping.binary->is_anonymous() ? in_jit_code(code, frame) : in_file(code, frame))};

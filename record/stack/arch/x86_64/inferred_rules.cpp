@@ -8,8 +8,8 @@
 #include "record/model/stack_copy.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/instructions.h"
-#include "record/stack/arch/x86_64/look_ahead.h"
 #include "record/stack/unwind/arch.h"
+#include "record/stack/unwind/look_ahead.h"
 #include "record/stack/unwind/registers.h"
 
 namespace erecord::x86 {

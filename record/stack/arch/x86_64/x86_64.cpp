@@ -2,6 +2,8 @@
 
 #include "record/model/stack_copy.h"
 #include "record/stack/arch/x86_64/conventions.h"
+#include "record/stack/arch/x86_64/decoder.h"
+#include "record/stack/arch/x86_64/execution.h"
 #include "record/stack/arch/x86_64/file_rows.h"
 #include "record/stack/arch/x86_64/inferred_rules.h"
 #include "record/stack/arch/x86_64/instructions.h"
@@ -21,6 +23,7 @@ constexpr PerfRegister kPerfRegisters[] = {
 constexpr uint8_t kWideRegisters[] = {0, 2, 1, 3, kRsp, kRbp, 4, 5, kRip};
 
 constexpr Arch with_instructions(Arch arch) {
+    arch.longest_instruction = kLongestInstruction;
     arch.open_rows = open_rows;
     arch.planted_rule = planted_rule;
     arch.infer_rule = infer_rule;
@@ -40,6 +43,8 @@ constexpr std::string_view kKernelThunkWords[] = {"_thunk", "_safe_ret"};
 
 constinit const Arch kX86_64 = with_instructions({
     .elf_machine = EM_X86_64,
+    .stat_bytes = 144,
+    .jump_buffer_bytes = 200,
     .bp = kRbp,
     .sp = kRsp,
     .pc = kRip,
@@ -49,6 +54,7 @@ constinit const Arch kX86_64 = with_instructions({
     .interrupt_entry_prefix = "asm_",
     .kernel_thunk_words = kKernelThunkWords,
     .narrow = &kI386,
+    .execute = execute,
     .simplify = simplify,
 });
 

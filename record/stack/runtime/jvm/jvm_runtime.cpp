@@ -7,6 +7,7 @@
 #include "format/base/text.h"
 #include "record/process/binary.h"
 #include "record/stack/runtime/elf_functions.h"
+#include "record/stack/runtime/jvm/stepper.h"
 #include "record/stack/runtime/jvm/vm_tables.h"
 #include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/row_source.h"
@@ -71,7 +72,7 @@ private:
         release_ = layout.release;
         if (layout.lacking.empty()) {
             vm_.emplace(layout, context_.memory, context_.names);
-            stepper_ = port_.make_stepper(*vm_);
+            stepper_ = std::make_unique<Stepper>(*vm_, port_);
             vm_->follow_start();
         }
         return layout;

@@ -55,6 +55,9 @@ Builtin::Role role_of(const Row& row) {
     if (row.name.starts_with("InterpreterEntryTrampoline")) {
         return Builtin::Role::kInterpreter;
     }
+    if (row.name == "DirectCEntry") {
+        return Builtin::Role::kFramelessCall;
+    }
     if (row.name == "BaselineLeaveFrame") {
         return Builtin::Role::kBaselineExit;
     }

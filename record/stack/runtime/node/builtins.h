@@ -22,6 +22,8 @@ struct Builtin {
         kHandler,
         // It calls out while it takes its caller's frame apart.
         kDeoptimizer,
+        // It calls C++ without a frame of its own.
+        kFramelessCall,
     };
 
     std::string name;

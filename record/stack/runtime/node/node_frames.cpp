@@ -101,13 +101,16 @@ private:
             own.ending = Ending::kStackSwitch;
             return own;
         }
-        const LeafFrame leaf = examine(step, LeafPlace::kInBuiltin);
+        const LeafFrame leaf =
+            builtin.role == Role::kFramelessCall
+                ? port_.examine_leaf(step.code, step.cursor, LeafPlace::kInPrologue)
+                : examine(step, LeafPlace::kInBuiltin);
         if (leaf.state == LeafFrame::State::kFramed) {
             own = name_builtin_frame(step, number).value_or(own);
         }
         const auto in_register = step.cursor.registers.get(port_.bytecode_offset_register);
         const bool is_leaf = step.cursor.pc_is_exact;
-        own.ending = go_to_caller(step.cursor, leaf);
+        own.ending = go_to_caller(step, leaf);
         if (builtin.role == Role::kHandler) {
             handler_ = {context_.memory.event_ns(), step.cursor.bp(), builtin.opcode,
                         is_leaf ? in_register : std::nullopt,
@@ -183,8 +186,7 @@ private:
     std::optional<OwnFrame> step_through_jit_code(const Step& step) {
         const StackFrame frame(step.cursor);
         if (!step.cursor.pc_is_exact && frame.has_type(version_.frames.wasm_to_js)) {
-            return OwnFrame{Kind::kStub, names_.intern({"WasmToJS"}),
-                            go_to_caller(step.cursor, {})};
+            return OwnFrame{Kind::kStub, names_.intern({"WasmToJS"}), go_to_caller(step, {})};
         }
         Isolate& isolate = *step.isolate;
         bool is_absent = false;
@@ -215,7 +217,9 @@ private:
                 own = name_interpreted(step, true).value_or(own);
             }
         }
-        own.ending = go_to_caller(step.cursor, leaf);
+        const bool is_pattern = entry && entry->body.kind == Body::Kind::kRegExp;
+        own.ending =
+            go_to_caller(step, leaf, is_pattern ? SavingFrame::kPattern : SavingFrame::kNone);
         return own;
     }
 
@@ -244,25 +248,32 @@ private:
                                        : LeafFrame{};
     }
 
-    std::optional<Ending> go_to_caller(Cursor& cursor, const LeafFrame& leaf) const {
+    std::optional<Ending> go_to_caller(const Step& step, const LeafFrame& leaf,
+                                       SavingFrame saving = SavingFrame::kNone) const {
+        Cursor& cursor = step.cursor;
         const std::optional<uint64_t> root = cursor.registers.get(port_.root_register);
         const uint64_t bp = cursor.bp();
         const StackFrame frame(cursor);
-        bool is_entry = false;
+        Caller caller{leaf.pc, leaf.sp, bp};
         if (leaf.state == LeafFrame::State::kFrameless) {
-            cursor.return_to(leaf.pc, leaf.sp, bp);
+            saving = SavingFrame::kNone;
         } else if (leaf.state == LeafFrame::State::kLost || bp < cursor.sp()) {
             return Ending::kBadFrame;
         } else if (const std::optional<uint64_t> pc = cursor.stack.read(bp + kWord)) {
-            is_entry = frame.has_type(StackFrame::kCallEntry) ||
-                       frame.has_type(StackFrame::kConstructEntry);
-            cursor.return_to(*pc, bp + 2 * kWord, cursor.stack.read(bp));
+            caller = {*pc, bp + 2 * kWord, cursor.stack.read(bp)};
+            if (frame.has_type(StackFrame::kCallEntry) ||
+                frame.has_type(StackFrame::kConstructEntry)) {
+                saving = SavingFrame::kEntry;
+            }
         } else {
             return Ending::kStackNotCopied;
         }
+        if (!port_.return_to(step.code, cursor, caller)) {
+            return Ending::kBadFrame;
+        }
         cursor.registers.set(port_.root_register, root);
-        if (is_entry) {
-            port_.leave_entry_frame(bp, cursor);
+        if (saving != SavingFrame::kNone) {
+            port_.restore_saved(saving, bp, cursor);
         }
         return std::nullopt;
     }

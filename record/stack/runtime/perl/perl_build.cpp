@@ -35,13 +35,14 @@ uint32_t exported_byte(const ecap::ElfView& elf, std::string_view name) {
     return ecap::ByteReader(exported_bytes(elf, name)).u8();
 }
 
-perl_layout threaded_layout(const PerlVersion& version) {
+perl_layout threaded_layout(const PerlVersion& version, const Arch& arch) {
     enum { kStackSp = 0, kOp = 0x8, kCurpad = 0x10, kSavestack = 0x28 };
     return {.entersub = version.entersub,
             .slab_header_bytes = version.slab_header_bytes,
             .has_names_in_body = version.has_names_in_body,
             .variables = {kStackSp, kOp, kCurpad, kSavestack, version.curcop, version.curstackinfo,
-                          version.top_env, version.basetime}};
+                          version.top_env + arch.stat_bytes,
+                          version.basetime + arch.stat_bytes + arch.jump_buffer_bytes}};
 }
 
 // As perl_layout holds it, or 0.
@@ -123,7 +124,7 @@ public:
                     .version = version};
         }
         auto build = std::make_shared<PerlBuild>();
-        build->layout = threaded_layout(*row);
+        build->layout = threaded_layout(*row, file.arch);
         if (!find_variables(elf, has("USE_ITHREADS"), build->layout)) {
             return {.unsupported = fmt::format("Perl {} without its usual variables", version),
                     .version = version};

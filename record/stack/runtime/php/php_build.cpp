@@ -18,6 +18,8 @@ namespace erecord::php {
 namespace {
 
 constexpr size_t kMostVersionBytes = 32;
+// The offset of global_request_time in sapi_globals, less the `struct stat` that comes before it.
+constexpr unsigned kRequestTimeBesideStat = 296;
 
 std::string_view constants_of(const ecap::ElfView& elf) {
     const ecap::ElfSection* constants = elf.section(".rodata");
@@ -61,19 +63,19 @@ std::shared_ptr<PhpBuild> read_build(const ElfCode& file, const Version& row, co
         return last_offset < exported(name).size() ? find_variable(file.view, name) : 0;
     };
     const AddressRange resume = exported("zend_generator_resume");
+    const auto request_time = static_cast<uint16_t>(kRequestTimeBesideStat + file.arch.stat_bytes);
     build->layout = {.executor_globals = variable("executor_globals", row.thrower),
-                     .sapi_globals = variable("sapi_globals", port.request_time),
+                     .sapi_globals = variable("sapi_globals", request_time),
                      .frameless_functions = variable("zend_flf_functions", 0),
                      .resume_code = resume.size() << ADDRESS_BITS | resume.start,
                      .current_frame = row.current_frame,
                      .thrower = row.thrower,
-                     .request_time = port.request_time,
+                     .request_time = request_time,
                      .function_length = row.function_length,
                      .function_instructions = row.function_instructions,
                      .function_file = row.function_file,
                      .generator_frame = row.generator_frame,
                      .generator_parent = row.generator_parent,
-                     .first_preserved_register = port.first_preserved_register,
                      .frame_register = port.frame_register,
                      .instruction_register = port.instruction_register};
     const ElfFunctions functions(file.view, file.arch);

@@ -24,15 +24,10 @@ struct php_layout {
     // Offsets in a zend_generator.
     __u8 generator_frame;
     __u8 generator_parent;
-    // Among the registers that the kernel saves, the index of the first of PRESERVED_REGISTERS.
-    __u8 first_preserved_register;
-    // Among those, the indexes of the two that the loop reserves.
+    // Among the PRESERVED_REGISTERS, the indexes of the two that the loop reserves.
     __u8 frame_register;
     __u8 instruction_register;
 };
-
-// So many registers in a row, all of which calls preserve.
-#define PRESERVED_REGISTERS 6
 
 // A frame is its function's address under flags, its line, and its function's fingerprint. PHP
 // copies a function for each closure, and may compile it anew for each request. So the fingerprint

@@ -13,14 +13,17 @@ namespace erecord::php {
 struct Port {
     const Arch& arch;
     // As in php_layout.
-    uint8_t first_preserved_register;
     uint8_t frame_register;
     uint8_t instruction_register;
-    // Of global_request_time in sapi_globals, which comes after a `struct stat`.
-    uint16_t request_time;
     // Each moves `cursor` out of one kind of JIT code, or else leaves it and returns false.
     bool (*leave_pattern)(CodeView& code, Cursor& cursor);
     bool (*leave_script)(const LoopCode& loops, uint64_t load_bias, CodeView& code, Cursor& cursor);
 };
+
+// The loop has set up its frame by there, and has not begun to leave it.
+inline uint64_t place_in_loop(const LoopCode& loops, uint64_t load_bias) {
+    constexpr uint64_t kPastPrologueBytes = 32;
+    return load_bias + loops.outer.front().start + kPastPrologueBytes;
+}
 
 }  // namespace erecord::php

@@ -8,6 +8,7 @@
 #include "format/base/byte_reader.h"
 #include "format/elf/elf_view.h"
 #include "record/stack/runtime/ports.h"
+#include "record/stack/runtime/relocations.h"
 #include "record/stack/runtime/thread_locals.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/row_source.h"
@@ -52,9 +53,11 @@ uint64_t find_vm_pointer(const ecap::ElfView& elf, const RubyPort* port) {
     }
     const auto getter = find_export(elf, "rb_gc_get_objspace");
     const AddressRange reader = range_of(getter ? getter : find_export(elf, "rb_gc_count"));
-    return port ? port->first_variable(elf.loaded_at(reader.start).substr(0, reader.size()),
-                                       reader.start)
-                : 0;
+    const uint64_t first =
+        port ? port->first_variable(elf.loaded_at(reader.start).substr(0, reader.size()),
+                                    reader.start)
+             : 0;
+    return range_of_section(elf, ".got").contains(first) ? pointer_at(elf, first) : first;
 }
 
 std::string text_of(const RubyVersion& version) {

@@ -21,18 +21,24 @@ struct RubyContext {
 
 struct YjitFrame {
     const Rule* rule = nullptr;
-    // As with --yjit-perf.
-    bool has_frame_pointer = false;
+    // It has the frame pointer that only --yjit-perf gives it.
+    bool is_made_for_perf = false;
     // It is between its prologue and its epilogue.
     bool is_set_up = false;
+};
+
+// By their DWARF numbers.
+struct YjitRegisters {
+    uint8_t context;
+    uint8_t control_frame;
 };
 
 // What Ruby's support must know of a CPU.
 struct RubyPort {
     const Arch& arch;
-    // Whether the registers are as YJIT's code keeps them. Empty where they are not known.
-    std::optional<bool> (*has_yjit_registers)(CodeView& code, const Cursor& frame,
-                                              const RubyContext& context);
+    // Where YJIT's code keeps them, and where it is given them.
+    YjitRegisters kept;
+    YjitRegisters passed;
     // Of a frame of YJIT's code. `interpreter` is where the code that may have called it lies.
     std::optional<YjitFrame> (*measure_yjit_frame)(CodeView& code, const Cursor& frame,
                                                    const AddressRange& interpreter);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/stack/runtime/jvm/jvm_runtime.h"
+#include "record/stack/runtime/jvm/port.h"
 
 namespace erecord::jvm {
 

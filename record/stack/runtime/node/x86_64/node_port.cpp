@@ -6,22 +6,15 @@
 #include "format/base/byte_reader.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/decoder.h"
-#include "record/stack/arch/x86_64/look_ahead.h"
+#include "record/stack/runtime/node/leaf_search.h"
 
 namespace erecord::node {
 namespace {
 
 using namespace std::string_view_literals;
-using Event = x86::LookAhead::Event;
 using State = LeafFrame::State;
 
 constexpr uint64_t kWord = 8;
-constexpr int kMostInstructions = 1000;
-constexpr size_t kMostWays = 16;
-constexpr int kMostEpilogueInstructions = 10;
-constexpr int kMostPrologueInstructions = 40;
-// Stands for a stack pointer that depends on the count of arguments. No stack lies there.
-constexpr uint64_t kSomewhere = 1 << 16;
 
 // As the entry frame pushes them, below its type and a context.
 constexpr unsigned kEntrySaves[] = {12, 13, 14, 15, 3};
@@ -37,17 +30,6 @@ bool ends_switch(CodeView& code, uint64_t end) {
         }
     }
     return false;
-}
-
-// The return address lies so many words above the stack pointer that `ahead` has come to.
-LeafFrame without_frame(CodeView& code, const Cursor& leaf, const x86::LookAhead& ahead,
-                        uint64_t words) {
-    const uint64_t slot = ahead.get(x86::kRsp).value_or(0) + words * kWord;
-    const uint64_t pc = ahead.word_at(slot).value_or(0);
-    if (!code.find(pc)) {
-        return {State::kLost};
-    }
-    return {State::kFrameless, pc, slot > 2 * kSomewhere ? slot + kWord : leaf.sp()};
 }
 
 // To make room for more arguments, a builtin notes the stack pointer in r8, lowers it, and copies
@@ -72,95 +54,15 @@ std::optional<LeafFrame> while_copying_arguments(CodeView& code, const Cursor& l
     return LeafFrame{State::kLost};
 }
 
-bool is_branch(std::string_view code) {
-    return code.size() > 1 &&
-           ((code[0] & 0xf0) == 0x70 || (code[0] == '\x0f' && (code[1] & 0xf0) == 0x80));
-}
-
-// Follows the code to the first instruction that shows whether it has a frame. Any way that the
-// code may take shows the same.
-class LeafSearch {
-public:
-    LeafSearch(CodeView& code, const Cursor& leaf, LeafPlace place)
-        : code_(code),
-          leaf_(leaf),
-          place_(place),
-          instructions_left_(is_past() ? kMostEpilogueInstructions : kMostInstructions) {}
-
-    LeafFrame run() {
-        LeafFrame found = follow(x86::LookAhead(leaf_));
-        while (found.state == State::kLost && !other_ways_.empty()) {
-            x86::LookAhead way = std::move(other_ways_.back());
-            other_ways_.pop_back();
-            way.take_last_branch();
-            found = follow(std::move(way));
-        }
-        return found;
-    }
-
-private:
-    bool is_past() const { return place_ == LeafPlace::kPastPrologue; }
-
-    // An epilogue would have ended by then, unless it jumps to a builtin.
-    bool has_left_sampled_code(uint64_t pc) const {
-        return !code_.sampled_at(leaf_.pc()).empty() && code_.find(pc) == code_.find(leaf_.pc());
-    }
-
-    LeafFrame follow(x86::LookAhead ahead) {
-        while (instructions_left_-- > 0) {
-            std::string_view here = code_.sampled_at(ahead.pc());
-            if (here.size() < x86::kLongestInstruction) {
-                if (is_past() && has_left_sampled_code(ahead.pc())) {
-                    break;
-                }
-                here = code_.bytes_at(ahead.pc());
-            }
-            if (place_ == LeafPlace::kInBuiltin && here.starts_with(kLowersStack.substr(4))) {
-                return without_frame(code_, leaf_, ahead, 0);
-            }
-            const Event event = ahead.step(here);
-            if (event == Event::kLink) {
-                return without_frame(code_, leaf_, ahead, 1);
-            }
-            if (const std::optional<uint64_t> bp = ahead.get(x86::kRbp); bp != leaf_.bp()) {
-                return {bp == leaf_.stack.read(leaf_.bp()) ? State::kFramed : State::kLost};
-            }
-            if (event == Event::kCall && place_ != LeafPlace::kInPrologue) {
-                return {State::kFramed};
-            }
-            if (event == Event::kDeadEnd ||
-                (event == Event::kComputedJump && (is_past() || ends_switch(code_, ahead.pc())))) {
-                break;
-            }
-            if (event != Event::kNone && event != Event::kJump) {
-                return without_frame(code_, leaf_, ahead, 0);
-            }
-            if (!ahead.get(x86::kRsp)) {
-                ahead.set(x86::kRsp, kSomewhere);
-            }
-            if (!is_past() && is_branch(here) && other_ways_.size() < kMostWays) {
-                other_ways_.push_back(ahead);
-            }
-        }
-        return {is_past() ? State::kFramed : State::kLost};
-    }
-
-    CodeView& code_;
-    const Cursor& leaf_;
-    LeafPlace place_;
-    int instructions_left_;
-    std::vector<x86::LookAhead> other_ways_;
-};
-
 LeafFrame examine_leaf(CodeView& code, const Cursor& leaf, LeafPlace place) {
     const std::optional<LeafFrame> found =
         place == LeafPlace::kInBuiltin ? while_copying_arguments(code, leaf) : std::nullopt;
-    return found ? *found : LeafSearch(code, leaf, place).run();
+    return found ? *found : search_leaf(code, leaf, place, {ends_switch, kLowersStack.substr(4)});
 }
 
 uint32_t measure_prologue(CodeView& code, uint64_t start) {
     uint32_t bytes = 0;
-    for (int count = 0; count < kMostPrologueInstructions; ++count) {
+    for (unsigned count = 0; count < kMostPrologueInstructions; ++count) {
         const std::string_view here = code.bytes_at(start + bytes);
         const std::optional<x86::Instruction> next = x86::decode(here);
         if (!next) {
@@ -188,7 +90,16 @@ std::vector<std::pair<uint64_t, uint64_t>> find_far_jumps(std::string_view code)
     return jumps;
 }
 
-void leave_entry_frame(uint64_t frame, Cursor& caller) {
+bool return_to(CodeView& /*code*/, Cursor& cursor, const Caller& caller) {
+    cursor.return_to(caller.pc, caller.sp, caller.bp);
+    return true;
+}
+
+// A regular expression leaves the root register alone.
+void restore_saved(SavingFrame kind, uint64_t frame, Cursor& caller) {
+    if (kind != SavingFrame::kEntry) {
+        return;
+    }
     uint64_t slot = frame - 2 * kWord;
     for (const unsigned number : kEntrySaves) {
         caller.registers.set(number, caller.stack.read(slot -= kWord));
@@ -206,6 +117,7 @@ const Port kX86_64Port{.arch = x86::kX86_64,
                        .examine_leaf = examine_leaf,
                        .measure_prologue = measure_prologue,
                        .find_far_jumps = find_far_jumps,
-                       .leave_entry_frame = leave_entry_frame};
+                       .return_to = return_to,
+                       .restore_saved = restore_saved};
 
 }  // namespace erecord::node

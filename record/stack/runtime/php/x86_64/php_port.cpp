@@ -9,8 +9,6 @@
 namespace erecord::php {
 namespace {
 
-// The loop has set up its frame by then, and has not begun to leave it.
-constexpr uint64_t kPastPrologueBytes = 32;
 // How far a stub has moved the stack pointer: not at all, by a call, by a call and its padding, or
 // to save all registers as a trace exits.
 constexpr uint64_t kStubFrameBytes[] = {0, 8, 16, 256};
@@ -19,7 +17,7 @@ constexpr uint64_t kMostFrameBytes = 1024;
 
 // The loop jumps to compiled code, which goes on in the loop's own frame.
 bool leave_script(const LoopCode& loops, uint64_t load_bias, CodeView& code, Cursor& cursor) {
-    const uint64_t in_loop = load_bias + loops.outer.front().start + kPastPrologueBytes;
+    const uint64_t in_loop = place_in_loop(loops, load_bias);
     const Rule* rule = code.rule_at(in_loop);
     if (!rule || rule->ending || !rule->cfa.empty()) {
         return false;
@@ -46,10 +44,8 @@ bool leave_script(const LoopCode& loops, uint64_t load_bias, CodeView& code, Cur
 
 // The kernel saves r15, r14, r13, r12, rbp and rbx first. The loop has its frame in r14.
 const Port kX86_64Port{.arch = x86::kX86_64,
-                       .first_preserved_register = 0,
                        .frame_register = 1,
                        .instruction_register = 0,
-                       .request_time = 440,
                        .leave_pattern = leave_pattern,
                        .leave_script = leave_script};
 

@@ -9,7 +9,7 @@
 
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/decoder.h"
-#include "record/stack/arch/x86_64/look_ahead.h"
+#include "record/stack/runtime/ruby/yjit_edges.h"
 
 namespace erecord {
 namespace {
@@ -54,31 +54,8 @@ const Rule& rule_for(size_t words, bool has_frame_pointer) {
 
 // Where the return address lies, if the frame is in an epilogue.
 std::optional<uint64_t> find_return_ahead(CodeView& code, const Cursor& frame) {
-    if (!frame.pc_is_exact) {
-        return std::nullopt;
-    }
-    constexpr int kMostInstructions = 7;
     LookAhead ahead(frame);
-    auto event = LookAhead::Event::kNone;
-    for (int count = 0; count < kMostInstructions && event == LookAhead::Event::kNone; ++count) {
-        event = ahead.step(code.sampled_at(ahead.pc()));
-    }
-    return event == LookAhead::Event::kReturn ? ahead.get(kRsp) : std::nullopt;
-}
-
-std::optional<bool> has_yjit_registers(CodeView& code, const Cursor& frame,
-                                       const RubyContext& context) {
-    const auto are_held_in = [&](uint8_t of_context, uint8_t of_control_frame) {
-        return frame.registers.get(of_context) == context.address &&
-               context.stack.contains(frame.registers.get(of_control_frame).value_or(0));
-    };
-    if (!frame.registers.get(kContext) || !frame.registers.get(kControlFrame)) {
-        return std::nullopt;
-    }
-    // The prologue still has them as its arguments, and the epilogue has given them back.
-    return are_held_in(kContext, kControlFrame) ||
-           (frame.pc_is_exact && are_held_in(kFirstArgument, kSecondArgument)) ||
-           find_return_ahead(code, frame);
+    return find_yjit_edge(code, frame, ahead) == AheadEvent::kReturn ? ahead.sp() : std::nullopt;
 }
 
 // The interpreter enters compiled code through a register, or a field that one points at.
@@ -128,6 +105,10 @@ uint64_t first_variable(std::string_view code, uint64_t address) {
 
 }  // namespace
 
-const RubyPort kX86_64RubyPort{kX86_64, has_yjit_registers, measure_yjit_frame, first_variable};
+const RubyPort kX86_64RubyPort{.arch = kX86_64,
+                               .kept = {kContext, kControlFrame},
+                               .passed = {kFirstArgument, kSecondArgument},
+                               .measure_yjit_frame = measure_yjit_frame,
+                               .first_variable = first_variable};
 
 }  // namespace erecord

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/stack/runtime/jvm/x86_64/callers.h"
+#include "record/stack/runtime/jvm/callers.h"
 
 namespace erecord::jvm {
 

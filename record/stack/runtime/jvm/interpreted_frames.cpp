@@ -1,6 +1,4 @@
-#include "record/stack/runtime/jvm/x86_64/interpreted_frames.h"
-
-#include "record/stack/arch/x86_64/conventions.h"
+#include "record/stack/runtime/jvm/interpreted_frames.h"
 
 namespace erecord::jvm {
 namespace {
@@ -9,27 +7,10 @@ using Event = WayOut::Event;
 
 constexpr std::string_view kInterpreter = "Interpreter";
 
-// In words below the frame pointer.
-struct Slots {
-    int64_t sender_sp = 1;
-    // Not zero while the frame calls a method.
-    int64_t last_sp = 2;
-    int64_t method = 3;
-    int64_t pool_cache;
-    int64_t locals;
-    int64_t bytecode;
-    int64_t last;
-};
-constexpr Slots kSlotsOf8{.pool_cache = 5, .locals = 6, .bytecode = 7, .last = 8};
-constexpr Slots kSlots{.pool_cache = 6, .locals = 7, .bytecode = 8, .last = 9};
-
 class InterpreterFrame {
 public:
     InterpreterFrame(const Step& step, const Codelet& codelet)
-        : step_(step),
-          cursor_(step.cursor),
-          codelet_(codelet),
-          slots_(step.vm.layout.version == 8 ? kSlotsOf8 : kSlots) {}
+        : step_(step), cursor_(step.cursor), codelet_(codelet), slots_(step.conventions.slots) {}
 
     OwnFrame leave() {
         const uint64_t depth = cursor_.bp() - cursor_.sp();
@@ -39,7 +20,9 @@ public:
             if (const std::optional<OwnFrame> frame = leave_before_link()) {
                 return *frame;
             }
-            if (!has_all_slots && cursor_.bp() >= cursor_.sp()) {
+            // x86-64 pushes one slot after the other, and arm64 makes room for all at once.
+            if (cursor_.arch.has_link_register() ? has_yet_to_store_sender()
+                                                 : !has_all_slots && cursor_.bp() >= cursor_.sp()) {
                 return leave_half_built();
             }
         }
@@ -88,23 +71,28 @@ private:
 
     OwnFrame frame_being_entered() const {
         const Method* method =
-            step_.vm.methods.find_again(cursor_.registers.get(kMethodRegister).value_or(0)).method;
+            step_.vm.methods
+                .find_again(cursor_.registers.get(step_.conventions.method_register).value_or(0))
+                .method;
         return method ? frame_of(*method, 0) : step_.stub(kInterpreter);
     }
 
-    // An entry takes the return address off the stack to make room for the local variables, puts
-    // it back, and then sets the frame pointer.
+    // An entry moves the stack to make room for the local variables, and then sets the frame
+    // pointer. Or it passes the call on.
     std::optional<OwnFrame> leave_before_link() const {
-        constexpr int kMostInstructions = 48;
+        constexpr int kMostInstructions = 64;
         WayOut way(step_, codelet_.code);
+        const LookAhead& ahead = way.state();
         for (int count = 0; count < kMostInstructions; ++count) {
             const Event event = way.next();
-            if (event == Event::kLink || event == Event::kReturn) {
-                std::optional<Caller> caller = way.by_top(event == Event::kLink ? 1 : 0);
-                if (caller) {
-                    caller->sp = way.state().get(kSenderRegister).value_or(0);
-                    caller->bp = cursor_.bp();
-                }
+            const bool has_done_its_work =
+                cursor_.arch.has_link_register() && codelet_.code.contains(ahead.pc() - 1);
+            if (event == Event::kLink || (event == Event::kReturn && !has_done_its_work)) {
+                const std::optional<uint64_t> pc =
+                    event == Event::kLink ? ahead.linked_return_address() : ahead.return_address();
+                const Caller caller{pc.value_or(0),
+                                    ahead.get(step_.conventions.sender_register).value_or(0),
+                                    cursor_.bp()};
                 return if_sound(caller) ? std::optional(step_.finish(frame_being_entered(), caller))
                                         : std::nullopt;
             }
@@ -115,10 +103,19 @@ private:
         return std::nullopt;
     }
 
+    bool has_yet_to_store_sender() const {
+        constexpr int kMostInstructions = 16;
+        WayOut way(step_, codelet_.code);
+        for (int count = 0; count < kMostInstructions && way.next() == Event::kNone; ++count) {
+        }
+        return way.state().has_stored(cursor_.bp() - slots_.sender_sp * kWord);
+    }
+
     OwnFrame leave_half_built() const {
+        const bool has_sender = !cursor_.arch.has_link_register() && cursor_.bp() != cursor_.sp();
         const std::optional<Caller> caller = if_sound(
-            linked_caller(cursor_.bp() == cursor_.sp() ? cursor_.registers.get(kSenderRegister)
-                                                       : slot(slots_.sender_sp)));
+            linked_caller(has_sender ? slot(slots_.sender_sp)
+                                     : cursor_.registers.get(step_.conventions.sender_register)));
         return caller ? step_.finish(frame_being_entered(), caller)
                       : step_.finish(step_.stub(kInterpreter), find_caller_of_removed_frame());
     }
@@ -129,7 +126,8 @@ private:
             return std::nullopt;
         }
         const uint64_t saved = slot(slots_.bytecode).value_or(0);
-        const uint64_t running = cursor_.registers.get(kSenderRegister).value_or(0);
+        const uint64_t running =
+            cursor_.registers.get(step_.conventions.bytecode_register).value_or(0);
         if (saved - method.code_address >= method.code_bytes) {
             return method.is_native || saved < method.code_bytes ? std::optional<uint32_t>(saved)
                                                                  : std::nullopt;
@@ -165,7 +163,8 @@ private:
     }
 
     bool is_frame_like(const Caller& caller) const {
-        return caller.sp > cursor_.bp() && cursor_.stack.read(caller.sp) &&
+        const uint64_t above = step_.goes_by_link(caller.pc) ? caller.bp.value_or(0) : caller.sp;
+        return above > cursor_.bp() && cursor_.stack.read(caller.sp) &&
                step_.may_call_method(caller.pc);
     }
 
@@ -174,12 +173,13 @@ private:
         for (WayOut way(step_, codelet_.code);;) {
             const Event event = way.next();
             if (event == Event::kReturn) {
-                return if_sound(way.by_top());
+                return if_sound(way.by_return());
             }
             if (event == Event::kComputedJump) {
-                return if_sound(way.by_address(codelet_.kind == Codelet::Kind::kUnwinding
-                                                   ? way.state().get(kThrowerRegister)
-                                                   : way.state().target()));
+                return if_sound(
+                    way.by_address(codelet_.kind == Codelet::Kind::kUnwinding
+                                       ? way.state().get(step_.conventions.thrower_register)
+                                       : way.state().target()));
             }
             if (event == Event::kDeadEnd) {
                 return std::nullopt;

@@ -1,8 +1,8 @@
-#include "record/stack/runtime/jvm/x86_64/stub_frames.h"
+#include "record/stack/runtime/jvm/stub_frames.h"
 
 #include <algorithm>
 
-#include "record/stack/runtime/jvm/x86_64/heap_frames.h"
+#include "record/stack/runtime/jvm/heap_frames.h"
 
 namespace erecord::jvm {
 namespace {
@@ -30,22 +30,29 @@ std::optional<Caller> if_sound(const Step& step, const Blob& blob, std::optional
 
 // It passes a call or an exception on, or it returns.
 std::optional<Caller> after_computed_jump(const Step& step, const Blob& blob, const WayOut& way) {
-    const std::optional<Caller> thrower = way.by_address(way.state().get(kThrowerRegister));
+    const std::optional<Caller> thrower =
+        way.by_address(way.state().get(step.conventions.thrower_register));
     if (handles_exceptions(blob)) {
         return thrower && step.may_call_method(thrower->pc)
                    ? thrower
                    : if_sound(step, blob, way.by_address(way.state().target()));
     }
     // The stubs without names of their own include the one that forwards an exception.
-    if (is_called(blob, {"StubRoutines"}) && way.sp() > step.cursor.sp()) {
+    if (is_called(blob, {"StubRoutines"}) && step.cursor.arch.has_link_register()) {
+        // Others jump into a row of like instructions, from within their frame.
+        const std::optional<uint64_t> bp = way.state().bp();
+        if (bp == way.sp() && way.state().linked_return_address() == way.state().return_address()) {
+            return if_sound(step, blob, way.by_size(bp, 2 * kWord));
+        }
+    } else if (is_called(blob, {"StubRoutines"}) && way.sp() > step.cursor.sp()) {
         return thrower && way.state().word_at(thrower->sp - kWord) == thrower->pc
                    ? if_sound(step, blob, thrower)
                    : std::nullopt;
     }
-    std::optional<Caller> caller = if_sound(step, blob, way.by_top());
+    std::optional<Caller> caller = if_sound(step, blob, way.by_return());
     // The interpreter's arguments lie between that and a compiled caller.
     if (caller && is_called(blob, {"adapters"}) && !step.goes_by_link(caller->pc)) {
-        caller->sp = way.state().get(kSenderRegister).value_or(0);
+        caller->sp = way.state().get(step.conventions.sender_register).value_or(0);
     }
     return caller;
 }
@@ -59,7 +66,7 @@ std::optional<Caller> find_caller(const Step& step, const Blob& blob) {
                 return caller;
             }
         } else if (event == Event::kReturn) {
-            return if_sound(step, blob, way.by_top());
+            return if_sound(step, blob, way.by_return());
         } else if (event == Event::kComputedJump) {
             return after_computed_jump(step, blob, way);
         } else if (event == Event::kDeadEnd) {

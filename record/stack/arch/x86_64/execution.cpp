@@ -1,15 +1,14 @@
-#include "record/stack/arch/x86_64/look_ahead.h"
+#include "record/stack/arch/x86_64/execution.h"
 
-#include <algorithm>
 #include <array>
-#include <ranges>
 
 #include "record/stack/arch/x86_64/conventions.h"
+#include "record/stack/arch/x86_64/decoder.h"
 
 namespace erecord::x86 {
 namespace {
 
-using Event = LookAhead::Event;
+using Event = AheadEvent;
 
 // As instructions number them.
 constexpr unsigned kEncodedAx = 0;
@@ -18,35 +17,34 @@ constexpr unsigned kEncodedBp = 5;
 constexpr std::array<uint8_t, 16> kDwarfNumbers = {0, 2, 1,  3,  7,  6,  4,  5,
                                                    8, 9, 10, 11, 12, 13, 14, 15};
 constexpr int64_t kWord = 8;
-// Each load searches them. Saving all registers takes far fewer.
-constexpr size_t kMostStores = 512;
 
 // The operations of opcodes 00 to 3F, and of 81 and 83.
 enum Operation { kAdd = 0, kAnd = 4, kSubtract = 5, kCompare = 7 };
 
-std::optional<uint64_t> plus(std::optional<uint64_t> value, int64_t more) {
-    return value ? std::optional(*value + more) : std::nullopt;
-}
+class Execution {
+public:
+    explicit Execution(LookAhead& ahead) : ahead_(ahead) {}
 
-}  // namespace
+    Event run_plain(const Instruction& instruction);
+    Event run_escaped(const Instruction& instruction);
 
-Event LookAhead::step(std::string_view code) {
-    const std::optional<Instruction> instruction = decode(code);
-    if (!instruction || stored_.size() > kMostStores) {
-        return Event::kDeadEnd;
-    }
-    pc_ += instruction->length;
-    switch (instruction->map) {
-        case Instruction::Map::kPlain:
-            return run_plain(*instruction);
-        case Instruction::Map::kEscaped:
-            return run_escaped(*instruction);
-        default:
-            return Event::kNone;
-    }
-}
+private:
+    Event run_move(const Instruction& instruction);
+    Event run_group_five(const Instruction& instruction);
+    void run_arithmetic(const Instruction& instruction);
 
-Event LookAhead::run_plain(const Instruction& instruction) {
+    std::optional<uint64_t> value_of(unsigned encoded) const;
+    void assign(unsigned encoded, std::optional<uint64_t> value);
+    std::optional<uint64_t> address_in(const Instruction& instruction) const;
+    std::optional<uint64_t> operand_of(const Instruction& instruction) const;
+    void store(const Instruction& instruction, std::optional<uint64_t> value);
+    void push(std::optional<uint64_t> value);
+    std::optional<uint64_t> pop();
+
+    LookAhead& ahead_;
+};
+
+Event Execution::run_plain(const Instruction& instruction) {
     switch (instruction.opcode) {
         case 0x00 ... 0x3f:
         case 0x81:
@@ -76,7 +74,7 @@ Event LookAhead::run_plain(const Instruction& instruction) {
             assign(instruction.reg, std::nullopt);
             break;
         case 0x70 ... 0x7f:
-            branch(instruction.immediate);
+            ahead_.branch(instruction.immediate);
             break;
         case 0x89:
         case 0x8b:
@@ -99,13 +97,13 @@ Event LookAhead::run_plain(const Instruction& instruction) {
             return Event::kDeadEnd;
         case 0xe8:
             if (instruction.immediate != 0) {
-                return call();
+                return ahead_.call();
             }
-            push(pc_);
+            push(ahead_.pc());
             break;
         case 0xe9:
         case 0xeb:
-            pc_ += instruction.immediate;
+            ahead_.advance(instruction.immediate);
             return Event::kJump;
         case 0xff:
             return run_group_five(instruction);
@@ -115,12 +113,12 @@ Event LookAhead::run_plain(const Instruction& instruction) {
     return Event::kNone;
 }
 
-Event LookAhead::run_escaped(const Instruction& instruction) {
+Event Execution::run_escaped(const Instruction& instruction) {
     switch (instruction.opcode) {
         case 0x0b:
             return Event::kDeadEnd;
         case 0x80 ... 0x8f:
-            branch(instruction.immediate);
+            ahead_.branch(instruction.immediate);
             break;
         case 0x40 ... 0x4f:
         case 0xaf:
@@ -134,7 +132,7 @@ Event LookAhead::run_escaped(const Instruction& instruction) {
     return Event::kNone;
 }
 
-Event LookAhead::run_move(const Instruction& instruction) {
+Event Execution::run_move(const Instruction& instruction) {
     const bool is_store = instruction.opcode == 0x89;
     const unsigned from = is_store ? instruction.reg : instruction.rm;
     const unsigned to = is_store ? instruction.rm : instruction.reg;
@@ -151,13 +149,12 @@ Event LookAhead::run_move(const Instruction& instruction) {
                                                                             : Event::kNone;
 }
 
-Event LookAhead::run_group_five(const Instruction& instruction) {
+Event Execution::run_group_five(const Instruction& instruction) {
     switch (instruction.reg & 7) {
         case 2:
-            return call();
+            return ahead_.call();
         case 4:
-            target_ = operand_of(instruction);
-            return Event::kComputedJump;
+            return ahead_.jump_to_computed(operand_of(instruction));
         case 6:
             push(operand_of(instruction));
             return Event::kNone;
@@ -167,7 +164,7 @@ Event LookAhead::run_group_five(const Instruction& instruction) {
     }
 }
 
-void LookAhead::run_arithmetic(const Instruction& instruction) {
+void Execution::run_arithmetic(const Instruction& instruction) {
     const bool has_immediate = instruction.opcode > 0x3f;
     const unsigned operation = has_immediate ? instruction.reg & 7 : instruction.opcode >> 3;
     if (operation == kCompare) {
@@ -190,83 +187,60 @@ void LookAhead::run_arithmetic(const Instruction& instruction) {
     }
 }
 
-Event LookAhead::call() {
-    registers_.forget(~(kX86_64.preserved_by_calls | register_bit(kRsp)));
-    return Event::kCall;
+std::optional<uint64_t> Execution::value_of(unsigned encoded) const {
+    return ahead_.get(kDwarfNumbers[encoded]);
 }
 
-void LookAhead::branch(int64_t distance) {
-    if (const auto passed = std::ranges::find(branches_passed_, pc_);
-        passed != branches_passed_.end()) {
-        branches_passed_.erase(passed);
-        pc_ += distance;
-    } else {
-        branches_passed_.push_back(pc_);
-        last_fork_ = {pc_ + distance, registers_, stored_.size()};
-    }
+void Execution::assign(unsigned encoded, std::optional<uint64_t> value) {
+    ahead_.set(kDwarfNumbers[encoded], value);
 }
 
-bool LookAhead::take_last_branch() {
-    const std::optional<Fork> fork = std::exchange(last_fork_, std::nullopt);
-    if (fork) {
-        pc_ = fork->target;
-        registers_ = fork->registers;
-        stored_.resize(fork->stores);
-    }
-    return fork.has_value();
-}
-
-bool LookAhead::has_moved_stack_since_branch() const {
-    return !last_fork_ || last_fork_->registers.get(kRsp) != get(kRsp);
-}
-
-std::optional<uint64_t> LookAhead::word_at(std::optional<uint64_t> address) const {
-    for (const auto& [place, value] : std::views::reverse(stored_)) {
-        if (place == address) {
-            return value;
-        }
-    }
-    return address ? stack_.read(*address) : std::nullopt;
-}
-
-std::optional<uint64_t> LookAhead::value_of(unsigned encoded) const {
-    return registers_.get(kDwarfNumbers[encoded]);
-}
-
-void LookAhead::assign(unsigned encoded, std::optional<uint64_t> value) {
-    registers_.set(kDwarfNumbers[encoded], value);
-}
-
-std::optional<uint64_t> LookAhead::address_in(const Instruction& instruction) const {
+std::optional<uint64_t> Execution::address_in(const Instruction& instruction) const {
     return instruction.is_based ? plus(value_of(instruction.rm), instruction.displacement)
                                 : std::nullopt;
 }
 
-std::optional<uint64_t> LookAhead::operand_of(const Instruction& instruction) const {
-    return instruction.is_memory ? word_at(address_in(instruction)) : value_of(instruction.rm);
+std::optional<uint64_t> Execution::operand_of(const Instruction& instruction) const {
+    return instruction.is_memory ? ahead_.word_at(address_in(instruction))
+                                 : value_of(instruction.rm);
 }
 
-void LookAhead::store(const Instruction& instruction, std::optional<uint64_t> value) {
+void Execution::store(const Instruction& instruction, std::optional<uint64_t> value) {
     if (!instruction.is_memory) {
         assign(instruction.rm, value);
-    } else if (const std::optional<uint64_t> address = address_in(instruction);
-               address && instruction.is_64_bit) {
-        stored_.emplace_back(*address, value);
+    } else if (instruction.is_64_bit) {
+        ahead_.store(address_in(instruction), value);
     }
 }
 
-void LookAhead::push(std::optional<uint64_t> value) {
+void Execution::push(std::optional<uint64_t> value) {
     const std::optional<uint64_t> sp = plus(value_of(kEncodedSp), -kWord);
     assign(kEncodedSp, sp);
-    if (sp) {
-        stored_.emplace_back(*sp, value);
-    }
+    ahead_.store(sp, value);
 }
 
-std::optional<uint64_t> LookAhead::pop() {
+std::optional<uint64_t> Execution::pop() {
     const std::optional<uint64_t> sp = value_of(kEncodedSp);
     assign(kEncodedSp, plus(sp, kWord));
-    return word_at(sp);
+    return ahead_.word_at(sp);
+}
+
+}  // namespace
+
+AheadEvent execute(LookAhead& ahead, std::string_view code) {
+    const std::optional<Instruction> instruction = decode(code);
+    if (!instruction) {
+        return Event::kDeadEnd;
+    }
+    ahead.advance(instruction->length);
+    switch (instruction->map) {
+        case Instruction::Map::kPlain:
+            return Execution(ahead).run_plain(*instruction);
+        case Instruction::Map::kEscaped:
+            return Execution(ahead).run_escaped(*instruction);
+        default:
+            return Event::kNone;
+    }
 }
 
 }  // namespace erecord::x86

@@ -1,4 +1,4 @@
-#include "record/stack/arch/arm64/look_ahead.h"
+#include "record/stack/arch/arm64/outlook.h"
 
 #include <tsl/robin_set.h>
 

@@ -7,18 +7,13 @@
 #include <string>
 
 #include "record/model/ending.h"
-#include "record/stack/arch/x86_64/look_ahead.h"
 #include "record/stack/runtime/block_reader.h"
+#include "record/stack/runtime/jvm/port.h"
 #include "record/stack/runtime/jvm/vm.h"
 #include "record/stack/runtime/runtime.h"
+#include "record/stack/unwind/look_ahead.h"
 
 namespace erecord::jvm {
-
-// DWARF's numbers of the registers in which HotSpot passes the return address of an exception, the
-// method that it calls, and the caller's stack pointer or else the bytecode that runs.
-inline constexpr unsigned kThrowerRegister = 1;
-inline constexpr unsigned kMethodRegister = 3;
-inline constexpr unsigned kSenderRegister = 13;
 
 struct Caller {
     uint64_t pc = 0;
@@ -46,6 +41,8 @@ inline Ending ending_for(Doubt doubt) {
 // The way from one frame to its caller.
 struct Step {
     Vm& vm;
+    const Port& port;
+    const Conventions& conventions;
     CallSites& sites;
     CodeView& code;
     Cursor& cursor;
@@ -64,8 +61,11 @@ struct Step {
     bool goes_by_link(uint64_t pc) const {
         return vm.is_in_interpreter(pc) || pc == vm.call_stub_return();
     }
-    // Of the call before `pc` in the code cache: 0 where it does not show, and empty for no call.
-    std::optional<uint64_t> call_target(uint64_t pc) const;
+    std::optional<uint64_t> call_target(uint64_t pc) const {
+        return port.call_target(vm.memory, pc);
+    }
+    // False where it is a compiled method whose frame would end in no return address.
+    bool has_own_caller(const Caller& caller) const;
 
     // Null unless the walk is among the frames that a virtual thread has in the heap.
     const Chunk* chunk() const { return vm.virtual_threads.chunk_of(cursor.stack); }
@@ -80,7 +80,7 @@ struct Step {
 // The instructions that a frame runs next.
 class WayOut {
 public:
-    using Event = x86::LookAhead::Event;
+    using Event = LookAhead::Event;
 
     // A jump out of `bounds` is a tail call, and so counts as a kReturn.
     WayOut(const Step& step, const AddressRange& bounds)
@@ -88,20 +88,20 @@ public:
 
     // After some thousands, all are kDeadEnd.
     Event next();
-    const x86::LookAhead& state() const { return ahead_; }
-    std::optional<uint64_t> sp() const;
+    const LookAhead& state() const { return ahead_; }
+    std::optional<uint64_t> sp() const { return ahead_.sp(); }
 
     // With what the instructions so far have saved.
     std::optional<Caller> by_size(std::optional<uint64_t> sp, uint64_t frame_bytes) const;
-    // The return address is on top of the stack, or else in no frame any more.
-    std::optional<Caller> by_top(int64_t words_down = 0) const;
+    // The return address is where a return takes it from, or else in no frame any more.
+    std::optional<Caller> by_return() const;
     std::optional<Caller> by_address(std::optional<uint64_t> pc) const;
 
 private:
     const Step& step_;
     AddressRange bounds_;
     BlockReader reader_;
-    x86::LookAhead ahead_;
+    LookAhead ahead_;
     unsigned steps_ = 0;
 };
 

@@ -1,22 +1,17 @@
-#include "record/stack/runtime/jvm/x86_64/heap_frames.h"
-
-#include "record/stack/arch/x86_64/decoder.h"
+#include "record/stack/runtime/jvm/heap_frames.h"
 
 namespace erecord::jvm {
 
-// It opens with `mov rsp, [r15 + offset]`, which is all that tells where a thread has its entry.
 bool is_at_return_barrier(const Step& step) {
-    constexpr unsigned kEncodedSp = 4;
-    constexpr unsigned kThreadRegister = 15;
     const uint64_t pc = step.cursor.pc();
     if (step.vm.return_barrier == 0) {
-        const auto first = x86::decode(read_bytes(step.vm.memory, pc, x86::kLongestInstruction));
-        if (!first || first->opcode != 0x8b || first->reg != kEncodedSp || !first->is_based ||
-            first->rm != kThreadRegister) {
+        // Nothing else tells where a thread has its entry.
+        const std::optional<uint32_t> entry = step.port.read_return_barrier(step.vm.memory, pc);
+        if (!entry) {
             return false;
         }
         step.vm.return_barrier = pc;
-        step.vm.virtual_threads.begin(first->displacement);
+        step.vm.virtual_threads.begin(*entry);
     }
     return pc == step.vm.return_barrier;
 }

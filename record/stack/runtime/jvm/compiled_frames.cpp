@@ -1,4 +1,4 @@
-#include "record/stack/runtime/jvm/x86_64/compiled_frames.h"
+#include "record/stack/runtime/jvm/compiled_frames.h"
 
 namespace erecord::jvm {
 namespace {
@@ -6,6 +6,7 @@ namespace {
 using Event = WayOut::Event;
 
 constexpr size_t kSiteBytes = 96;
+constexpr uint64_t kLongestFarJumpBytes = 8;
 // In instructions.
 constexpr unsigned kLongestPush = 96;
 constexpr unsigned kLongestEpilogue = 5;
@@ -41,11 +42,14 @@ Exit find_exit(const Step& step, Blob& blob) {
         const uint64_t pc = way.state().pc();
         const std::optional<uint64_t> sp = way.sp();
         const Event event = way.next();
+        const bool was_in_jump = pc - step.cursor.pc() <= kLongestFarJumpBytes;
         steady = sp == way.sp() ? steady + 1 : 0;
-        // A computed jump is a switch, except in the glue of method handles.
+        // A computed jump is a switch, except in the glue of method handles and where it is far.
         if (event == Event::kReturn ||
-            (event == Event::kComputedJump && blob.frame_bytes <= kWord)) {
-            return exit_to(way.by_top(), pc);
+            (event == Event::kComputedJump &&
+             (blob.frame_bytes <= kWord ||
+              (was_in_jump && !blob.code.contains(way.state().target().value_or(pc)))))) {
+            return exit_to(way.by_return(), pc);
         }
         if (pc >= blob.body) {
             highest_sp = std::max(highest_sp, way.sp());
@@ -74,7 +78,7 @@ OwnFrame leave_tail(const Step& step, Blob& blob) {
             frame_named(step.vm.scopes.name_outermost(blob, false)),
             has_frame ? step.by_size(step.cursor.sp(), blob.frame_bytes) : std::nullopt);
     }
-    const std::optional<Caller> caller = WayOut(step, blob.code).by_top();
+    const std::optional<Caller> caller = WayOut(step, blob.code).by_return();
     return step.finish({OwnFrame::Kind::kHidden},
                        caller && blob.code.contains(caller->pc) ? caller : std::nullopt);
 }

@@ -1,11 +1,9 @@
-#include "record/stack/runtime/jvm/x86_64/callers.h"
+#include "record/stack/runtime/jvm/callers.h"
 
 #include <algorithm>
 
-#include "format/base/byte_reader.h"
 #include "record/process/binary.h"
-#include "record/stack/arch/x86_64/conventions.h"
-#include "record/stack/runtime/jvm/x86_64/heap_frames.h"
+#include "record/stack/runtime/jvm/heap_frames.h"
 
 namespace erecord::jvm {
 
@@ -19,13 +17,16 @@ std::optional<Caller> Step::by_size(uint64_t sp, uint64_t frame_bytes) const {
 }
 
 std::optional<Caller> Step::by_link(uint64_t bp) const {
-    const std::optional<uint64_t> pc = cursor.stack.read(bp + kWord);
-    std::optional<uint64_t> link = cursor.stack.read(bp);
-    // In the heap, it counts words from its own place.
-    if (pc && link && chunk() && vm.is_in_interpreter(*pc)) {
-        link = bp + *link * kWord;
+    const std::optional<uint64_t> word = cursor.stack.read(bp + kWord);
+    if (!word) {
+        return std::nullopt;
     }
-    return pc ? std::optional(Caller{*pc, bp + 2 * kWord, link}) : std::nullopt;
+    Caller caller{*word & cursor.arch.address_mask, bp + 2 * kWord, cursor.stack.read(bp)};
+    // In the heap, it counts words from its own place.
+    if (caller.bp && chunk() && vm.is_in_interpreter(caller.pc)) {
+        caller.bp = bp + *caller.bp * kWord;
+    }
+    return caller;
 }
 
 bool Step::may_call_method(uint64_t pc) const {
@@ -55,25 +56,16 @@ bool Step::may_call_stub(uint64_t pc) const {
     return vm.is_in_interpreter(pc) || known_site(pc) || may_call_method(pc) || call_target(pc);
 }
 
-// HotSpot calls directly, through a register that it has just loaded, or through a variable.
-std::optional<uint64_t> Step::call_target(uint64_t pc) const {
-    constexpr size_t kLongestCall = 13;
-    const std::string before = read_bytes(vm.memory, pc - kLongestCall, kLongestCall);
-    const auto from = [&](size_t bytes) { return ecap::ByteReader(before, kLongestCall - bytes); };
-    if (before.starts_with("\x49\xba") && before.ends_with("\x41\xff\xd2")) {
-        return from(11).u64();
+// A return address on the stack vouches for the stack pointer, and one in a register does not.
+bool Step::has_own_caller(const Caller& caller) const {
+    Blob* blob = vm.code.contains(caller.pc) && !goes_by_link(caller.pc)
+                     ? vm.code.find(caller.pc - 1).blob
+                     : nullptr;
+    if (!blob || !vm.scopes.has_point(*blob, caller.pc).value_or(false)) {
+        return true;
     }
-    if (from(5).u8() == 0xe8) {
-        return pc + from(4).read<int32_t>();
-    }
-    for (const size_t bytes : {2, 3, 6}) {
-        const auto call = x86::decode(ecap::slice(before, kLongestCall - bytes));
-        if (call && call->length == bytes && call->map == x86::Instruction::Map::kPlain &&
-            call->opcode == 0xff && call->reg % 8 == 2) {
-            return 0;
-        }
-    }
-    return std::nullopt;
+    const std::optional<Caller> next = by_size(caller.sp, blob->frame_bytes);
+    return !next || may_call_method(next->pc);
 }
 
 OwnFrame Step::finish(OwnFrame frame, const std::optional<Caller>& caller) const {
@@ -81,7 +73,8 @@ OwnFrame Step::finish(OwnFrame frame, const std::optional<Caller>& caller) const
         return go_to_next_chunk(*this, frame);
     }
     // The interpreter goes by its frame pointer, and its calls may align the stack.
-    if (caller && (caller->sp >= cursor.sp() || goes_by_link(caller->pc))) {
+    if (caller && (caller->sp >= cursor.sp() || goes_by_link(caller->pc)) &&
+        (!cursor.pc_is_exact || !cursor.arch.has_link_register() || has_own_caller(*caller))) {
         cursor.return_to(caller->pc, std::max(caller->sp, cursor.sp()), caller->bp);
         cursor.pc_is_exact = caller->is_exact;
     } else {
@@ -105,11 +98,12 @@ Ending Step::dead_end() const {
 WayOut::Event WayOut::next() {
     constexpr unsigned kMostSteps = 4000;
     const uint64_t pc = ahead_.pc();
+    const size_t longest = step_.cursor.arch.longest_instruction;
     std::string_view code = step_.code.sampled_at(pc);
-    code = code.size() >= x86::kLongestInstruction ? code : reader_.from(pc);
+    code = code.size() >= longest ? code : reader_.from(pc);
     std::string across_blocks;
-    if (code.size() < x86::kLongestInstruction) {
-        code = across_blocks = reader_.bytes(pc, x86::kLongestInstruction).value_or("");
+    if (code.size() < longest) {
+        code = across_blocks = reader_.bytes(pc, longest).value_or("");
     }
     if (++steps_ > kMostSteps || !bounds_.contains(pc)) {
         return Event::kDeadEnd;
@@ -124,27 +118,24 @@ WayOut::Event WayOut::next() {
     return jumps_out ? Event::kReturn : event;
 }
 
-std::optional<uint64_t> WayOut::sp() const {
-    return ahead_.get(x86::kRsp);
-}
-
 std::optional<Caller> WayOut::by_size(std::optional<uint64_t> sp, uint64_t frame_bytes) const {
     const uint64_t end = sp.value_or(0) + frame_bytes;
     const std::optional<uint64_t> pc = ahead_.word_at(end - kWord);
-    return pc ? std::optional(Caller{*pc, end, ahead_.word_at(end - 2 * kWord)}) : std::nullopt;
+    return pc ? std::optional(Caller{*pc & step_.cursor.arch.address_mask, end,
+                                     ahead_.word_at(end - 2 * kWord)})
+              : std::nullopt;
 }
 
-std::optional<Caller> WayOut::by_top(int64_t words_down) const {
-    std::optional<Caller> caller =
-        sp() ? by_address(ahead_.word_at(*sp() + words_down * kWord)) : std::nullopt;
+std::optional<Caller> WayOut::by_return() const {
+    std::optional<Caller> caller = by_address(ahead_.return_address());
     if (caller) {
-        caller->sp += (words_down + 1) * kWord;
+        caller->sp = ahead_.sp_after_return().value_or(0);
     }
     return caller;
 }
 
 std::optional<Caller> WayOut::by_address(std::optional<uint64_t> pc) const {
-    return pc && sp() ? std::optional(Caller{*pc, *sp(), ahead_.get(x86::kRbp)}) : std::nullopt;
+    return pc && sp() ? std::optional(Caller{*pc, *sp(), ahead_.bp()}) : std::nullopt;
 }
 
 }  // namespace erecord::jvm

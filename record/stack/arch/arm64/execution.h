@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "record/stack/unwind/look_ahead.h"
+
+namespace erecord::arm64 {
+
+// As Arch::execute.
+AheadEvent execute(LookAhead& ahead, std::string_view code);
+
+}  // namespace erecord::arm64
