@@ -116,13 +116,14 @@ std::optional<ClockTime> ClockTime::parse(std::string_view text, std::string_vie
         R"((?i)(today|yesterday|\d{4}[-/]\d\d?[-/]\d\d?)?(?:[ t_]+|, *|^|$))"
         R"((?:(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? *(?:([ap])m\b)?)? *([a-z+-][\w/+: -]*)?)");
     text = ecap::trimmed(text);
-    if (!re2::RE2::PartialMatch(text, looks_like_one)) {
+    const std::string subject(text);
+    if (!re2::RE2::PartialMatch(subject, looks_like_one)) {
         return std::nullopt;
     }
     const Refusal refuse{text, option};
     std::string date, hours, minutes, seconds, fraction, half, zone;
-    const bool has_form =
-        re2::RE2::FullMatch(text, form, &date, &hours, &minutes, &seconds, &fraction, &half, &zone);
+    const bool has_form = re2::RE2::FullMatch(subject, form, &date, &hours, &minutes, &seconds,
+                                              &fraction, &half, &zone);
     const int hour =
         half.empty() ? number(hours) : number(hours) % 12 + (half == "p" || half == "P" ? 12 : 0);
     const int64_t second = (hour * 60 + number(minutes)) * 60 + number(seconds);

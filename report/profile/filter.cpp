@@ -33,7 +33,7 @@ bool is_plain_name(std::string_view text) {
     constexpr std::string_view kOwnNames[] = {
         "[truncated]", "[incomplete]", "[no stack]", "[unknown", "[kernel]", "[vdso]", "[jit:"};
     static const re2::RE2 ends_in_operator(R"([^|\\]*operator(\(\)|\[\]|\+\+|\|[|=]?))");
-    return re2::RE2::FullMatch(text, ends_in_operator) ||
+    return re2::RE2::FullMatch(std::string(text), ends_in_operator) ||
            (text.find_first_of("|\\") == text.npos &&
             std::ranges::any_of(kOwnNames, [&](auto name) { return text.starts_with(name); }));
 }

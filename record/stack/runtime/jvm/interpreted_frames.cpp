@@ -88,8 +88,9 @@ private:
             const bool has_done_its_work =
                 cursor_.arch.has_link_register() && codelet_.code.contains(ahead.pc() - 1);
             if (event == Event::kLink || (event == Event::kReturn && !has_done_its_work)) {
+                const bool has_pushed = event == Event::kLink && !cursor_.arch.has_link_register();
                 const std::optional<uint64_t> pc =
-                    event == Event::kLink ? ahead.linked_return_address() : ahead.return_address();
+                    has_pushed ? ahead.linked_return_address() : ahead.return_address();
                 const Caller caller{pc.value_or(0),
                                     ahead.get(step_.conventions.sender_register).value_or(0),
                                     cursor_.bp()};

@@ -52,7 +52,9 @@ Builtin::Role role_of(const Row& row) {
     if (row.is_handler()) {
         return Builtin::Role::kHandler;
     }
-    if (row.name.starts_with("InterpreterEntryTrampoline")) {
+    // On arm64, handlers return to the second kind after an exception or a deoptimization.
+    if (row.name.starts_with("InterpreterEntryTrampoline") ||
+        row.name.starts_with("InterpreterEnterAt")) {
         return Builtin::Role::kInterpreter;
     }
     if (row.name == "DirectCEntry") {

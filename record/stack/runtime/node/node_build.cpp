@@ -68,7 +68,9 @@ public:
         if (!tables) {
             return {.unsupported = "an unusual build of " + title, .version = title};
         }
-        auto build = std::make_shared<NodeBuild>(*row, *port, std::move(*tables));
+        Version version = *row;
+        version.wasm.code_tree += version.wasm.mutexes * port->mutex_surplus;
+        auto build = std::make_shared<NodeBuild>(version, *port, std::move(*tables));
         const auto first = std::ranges::find(elf.segments(), PT_LOAD, &ecap::ElfSegment::type);
         build->file_start = first != elf.segments().end() ? first->address : 0;
         if (const ecap::ElfSection* text = elf.section(".text")) {

@@ -20,7 +20,7 @@ struct NodeBuild final : Build {
 
     std::unique_ptr<Instance> attach(const InstanceContext& context) const override;
 
-    const Version& version;
+    const Version version;
     const Port& port;
     BuiltinTables tables;
     uint64_t file_start = 0;

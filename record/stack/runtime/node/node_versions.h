@@ -77,6 +77,8 @@ struct WasmFields {
     // In the NativeModule: its bytes, and the root of its tree of code.
     uint16_t bytes;
     uint16_t code_tree;
+    // So many pthread mutexes lie before that root, which counts each with x86-64's size.
+    uint8_t mutexes;
     // In a WasmCode.
     uint8_t size;
     uint8_t index;
@@ -119,7 +121,7 @@ inline constexpr Version kNode18{
     .heap = {50744, 80, 576, 616, 2320, 2328, 4984, 17768},
     .code = {128, 16, 24, 48, 40, 11, 3},
     .shared = {8, 16, 32, 52},
-    .wasm = {{208, 24}, 312, 432, 32, 48},
+    .wasm = {{208, 24}, 312, 432, 1, 32, 48},
     .function_shared = 24,
     .bytecode_header_bytes = 56,
     .bytecode_positions = 32,
@@ -136,7 +138,7 @@ inline constexpr Version kNode20{
     .heap = {53952, 80, 552, 576, 2288, 2296, 4896, 432},
     .code = {16, 16, 24, 48, 56, 11, 3},
     .shared = {8, 16, 32, 52},
-    .wasm = {{208, 24}, 200, 320, 24, 44},
+    .wasm = {{208, 24}, 200, 320, 1, 24, 44},
     .function_shared = 24,
     .bytecode_header_bytes = 54,
     .bytecode_positions = 32,
@@ -153,7 +155,7 @@ inline constexpr Version kNode22{
     .heap = {56992, 24, 408, 432, 1728, 1736, 4544, 440},
     .code = {32, 8, 16, 48, 52, 10, 3},
     .shared = {8, 16, 32, 52},
-    .wasm = {{160, 32, 24}, 200, 408, 24, 44, true},
+    .wasm = {{160, 32, 24}, 200, 408, 2, 24, 44, true},
     .function_shared = 32,
     .bytecode_header_bytes = 64,
     .bytecode_positions = 24,
@@ -171,7 +173,7 @@ inline constexpr Version kNode24{
     .heap = {61424, 24, 544, 568, 1864, 1872, 3984, 488},
     .code = {32, 8, 16, 52, 56, 10, 3, 4},
     .shared = {16, 24, 40, 60},
-    .wasm = {{264}, 240, 328, 32, 56, true},
+    .wasm = {{264}, 240, 328, 0, 32, 56, true},
     .function_shared = 32,
     .bytecode_header_bytes = 64,
     .bytecode_positions = 24,
@@ -191,7 +193,7 @@ inline constexpr Version kNode26{
     .heap = {56808, 8, 552, 576, 1928, 1936, 4000, 496},
     .code = {32, 8, 16, 52, 56, 11, 4, 4},
     .shared = {16, 24, 40, 60},
-    .wasm = {{216}, 232, 320, 32, 56, true},
+    .wasm = {{216}, 232, 320, 0, 32, 56, true},
     .function_shared = 32,
     .bytecode_header_bytes = 64,
     .bytecode_positions = 24,

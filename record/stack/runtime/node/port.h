@@ -54,6 +54,8 @@ struct Port {
     unsigned bytecode_offset_register;
     unsigned closure_register;
     unsigned wasm_instance_register;
+    // By how many bytes a pthread mutex is larger than on x86-64.
+    unsigned mutex_surplus = 0;
 
     LeafFrame (*examine_leaf)(CodeView& code, const Cursor& leaf, LeafPlace place);
     uint32_t (*measure_prologue)(CodeView& code, uint64_t start);
