@@ -5,6 +5,7 @@
 #include "format/elf/elf_view.h"
 #include "record/stack/arch/arm64/conventions.h"
 #include "record/stack/arch/x86_64/conventions.h"
+#include "record/stack/runtime/dotnet/arm64/dotnet_port.h"
 #include "record/stack/runtime/dotnet/dotnet_runtime.h"
 #include "record/stack/runtime/dotnet/x86_64/dotnet_port.h"
 #include "record/stack/runtime/go/arm64/go_port.h"
@@ -34,7 +35,7 @@ Registry Registry::built_in() {
                      php::make_php_runtime({&php::kX86_64Port, &php::kArm64Port}),
                      go::make_go_runtime({&go::kX86_64Port, &go::kI386Port, &go::kArm64Port}),
                      jvm::make_jvm_runtime({&jvm::kX86_64Port, &jvm::kArm64Port}),
-                     dotnet::make_dotnet_runtime({&dotnet::kX86_64Port}),
+                     dotnet::make_dotnet_runtime({&dotnet::kX86_64Port, &dotnet::kArm64Port}),
                      node::make_node_runtime({&node::kX86_64Port, &node::kArm64Port})},
         .architectures = {&x86::kX86_64, &x86::kI386, &arm64::kArm64},
     };

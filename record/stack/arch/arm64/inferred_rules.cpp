@@ -103,16 +103,17 @@ std::optional<Rule> in_file(CodeView& code, const Cursor& frame) {
 
 }  // namespace
 
-bool return_to_compiled(CodeView& code, Cursor& cursor, uint64_t pc, uint64_t fp) {
-    const Rule* rule = code.rule_at(pc - 1);
-    const std::optional<uint64_t> sp = !rule || rule->ending ? std::nullopt
-                                       : rule->cfa_register == kFp
-                                           ? cursor.sp()
-                                           : sp_by_frame_pointer(code, cursor, *rule, fp);
-    if (!sp || *sp < cursor.sp() || fp < *sp) {
-        return false;
+bool return_from_generated(CodeView& code, Cursor& cursor, uint64_t pc, uint64_t sp,
+                           std::optional<uint64_t> fp) {
+    const Rule* rule = code.rule_at((pc & cursor.arch.address_mask) - 1);
+    if (rule && !rule->ending && rule->cfa_register != kFp) {
+        const uint64_t exact = sp_by_frame_pointer(code, cursor, *rule, fp.value_or(0)).value_or(0);
+        if (exact < sp) {
+            return false;
+        }
+        sp = exact;
     }
-    cursor.return_to(pc, *sp, fp);
+    cursor.return_to(pc, sp, fp);
     return true;
 }
 

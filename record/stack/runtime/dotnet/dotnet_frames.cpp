@@ -68,7 +68,7 @@ private:
             !fits(site.shape, cursor.sp(), cursor.registers.get(cursor.arch.bp))) {
             return {.ending = Ending::kBadFrame};
         }
-        const std::optional<Ending> ending = go_to_caller(site.shape, code, cursor);
+        const std::optional<Ending> ending = go_to_caller(target_.port, site.shape, code, cursor);
         if (!ending && site.kind != Kind::kStub) {
             last_caller_ = {cursor.pc(), cursor.sp()};
         }
@@ -77,7 +77,11 @@ private:
 
     OwnFrame leave_method(const NamedPiece& piece, CodeView& code, Cursor& cursor) {
         const uint64_t pc = cursor.pc();
-        const std::string_view instructions = cursor.pc_is_exact ? code.bytes_at(pc) : "";
+        const uint64_t lead = std::min<uint64_t>(target_.port.lead_bytes, pc - piece.function.start);
+        const std::string with_lead = cursor.pc_is_exact && lead != 0
+                                          ? target_.memory.read(pc - lead, lead + sizeof(uint32_t))
+                                          : "";
+        const std::string_view instructions = !cursor.pc_is_exact || lead != 0 ? with_lead : code.bytes_at(pc);
         const std::optional<Site> site = site_at(target_.port, piece, pc, instructions);
         if (!site || (cursor.pc_is_exact && instructions.empty())) {
             return {piece.kind, piece.name, site ? Ending::kMappingChanged : Ending::kNoUnwindData};
@@ -89,9 +93,17 @@ private:
         return leave(*site, code, cursor);
     }
 
-    // Whether the word at `place` returns to a method whose frame lies just above it.
-    bool returns_to_method(uint64_t place, CodeView& code, const Cursor& cursor) {
-        const uint64_t pc = cursor.stack.read(place).value_or(0);
+    // That of code without a frame, which has pushed so many bytes.
+    static uint64_t return_address(const Cursor& cursor, uint32_t bytes) {
+        const Arch& arch = cursor.arch;
+        return (arch.has_link_register() ? cursor.registers.get(arch.return_column)
+                                         : cursor.stack.read(cursor.sp() + bytes))
+            .value_or(0);
+    }
+
+    // Whether that leads to a method whose frame lies just above it.
+    bool returns_to_method(uint32_t bytes, CodeView& code, const Cursor& cursor) {
+        const uint64_t pc = return_address(cursor, bytes);
         const Mapping* mapping = code.find(pc);
         if (!mapping || is_native(mapping)) {
             return false;
@@ -99,7 +111,7 @@ private:
         const NamedPiece* piece = code_.find(pc, may_read(*mapping, code)).piece;
         const auto site = piece ? site_at(target_.port, *piece, pc, {}) : std::nullopt;
         return site && pc != piece->function.start &&
-               fits(site->shape, place + cursor.arch.word_bytes,
+               fits(site->shape, cursor.sp() + bytes + cursor.arch.word_bytes,
                     cursor.registers.get(cursor.arch.bp));
     }
 
@@ -110,11 +122,12 @@ private:
         }
         for (uint32_t words = 0; words <= target_.port.most_stub_words; ++words) {
             const uint32_t bytes = words * cursor.arch.word_bytes;
-            const uint64_t word = cursor.stack.read(cursor.sp() + bytes).value_or(0);
+            const uint64_t word = return_address(cursor, bytes);
             const Mapping* mapping = code.find(word);
             if (is_native(mapping) ? cursor.arch.follows_call(code, word)
-                                   : returns_to_method(cursor.sp() + bytes, code, cursor)) {
-                return leave({name, {.above_sp = bytes}, Kind::kStub}, code, cursor);
+                                   : returns_to_method(bytes, code, cursor)) {
+                const FrameShape shape{.above_sp = bytes, .is_in_link_register = cursor.arch.has_link_register()};
+ return leave({name, shape, Kind::kStub}, code, cursor);
             }
             // It may be a caller that is not known, and what lies above is then that one's.
             if (mapping && !is_native(mapping)) {
@@ -146,7 +159,7 @@ private:
             code_.note_released_heap();
             return OwnFrame{.ending = Ending::kMappingChanged};
         }
-        if (!cursor.pc_is_exact || !returns_to_method(cursor.sp(), code, cursor)) {
+        if (!cursor.pc_is_exact || !returns_to_method(0, code, cursor)) {
             return std::nullopt;
         }
         const std::string_view mark = target_.port.barrier_page_start;

@@ -87,7 +87,7 @@ public:
             return {.unsupported = fmt::format(".NET {}", major), .version = number};
         }
         const Port* port = port_for(elf);
-        if (!port) {
+        if (!port || major < port->first_version) {
             return {.unsupported = fmt::format("a .NET {} for another CPU", major),
                     .version = number};
         }
@@ -104,7 +104,7 @@ public:
     std::unique_ptr<RowSource> add_rows(const ElfCode& file,
                                         std::unique_ptr<RowSource> others) const override {
         const Port* port = port_for(file.view);
-        return port && find_export(file.view, kGlobals) ? port->mend_rows(std::move(others))
+        return port && port->mend_rows && find_export(file.view, kGlobals) ? port->mend_rows(std::move(others))
                                                         : std::move(others);
     }
 

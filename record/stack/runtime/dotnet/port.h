@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "record/stack/runtime/ports.h"
 #include "record/stack/runtime/target_memory.h"
 #include "record/stack/unwind/row_source.h"
 
@@ -29,15 +30,20 @@ struct FrameShape {
     uint32_t above_bp = 0;
     // The caller's frame pointer lies so far below it, or is still in its register for 0.
     uint32_t saved_bp = 0;
+    // Then the frame has saved nothing, or has restored it.
+    bool is_in_link_register = false;
 };
 
 // All of CoreCLR's code that a CPU decides.
 struct Port {
     uint16_t elf_machine;
+    uint32_t first_version = 0;
     // Of an entry in a table of functions. Each opens with its start, in 32 bits from some base.
     uint32_t entry_bytes;
     // How many words a stub may push before it jumps on.
     uint32_t most_stub_words;
+    // Where this is not 0, `instructions` are up to so many bytes before `pc`, and one word more.
+    uint32_t lead_bytes = 0;
     // What the page with the runtime's copy of its write barriers opens with.
     std::string_view barrier_page_start;
 
@@ -48,8 +54,9 @@ struct Port {
                                           std::string_view instructions);
     // Whether the frame pointer in a funclet is its method's, as it is but on the way in and out.
     bool (*has_methods_bp)(const Function& funclet, uint64_t pc, std::string_view instructions);
-    // Corrects the unwind data of the runtime's own file.
-    std::unique_ptr<RowSource> (*mend_rows)(std::unique_ptr<RowSource> rows);
+    ReturnTo return_to;
+    // Corrects the unwind data of the runtime's own file. Null where that is right.
+    std::unique_ptr<RowSource> (*mend_rows)(std::unique_ptr<RowSource> rows) = nullptr;
 };
 
 }  // namespace erecord::dotnet

@@ -41,24 +41,30 @@ bool is_native(const Mapping* mapping) {
            });
 }
 
-std::optional<Ending> go_to_caller(const FrameShape& shape, CodeView& code, Cursor& cursor) {
-    const std::optional<uint64_t> bp = cursor.registers.get(cursor.arch.bp);
+std::optional<Ending> go_to_caller(const Port& port, const FrameShape& shape, CodeView& code,
+                                   Cursor& cursor) {
+    const Arch& arch = cursor.arch;
+    const std::optional<uint64_t> bp = cursor.registers.get(arch.bp);
     const uint64_t sp = cursor.sp();
     const uint64_t place = shape.above_sp != FrameShape::kNoSize ? sp + shape.above_sp
                                                                  : bp.value_or(0) + shape.above_bp;
     if (place < sp) {
         return Ending::kBadFrame;
     }
-    const std::optional<uint64_t> caller = cursor.stack.read(place);
-    if (!caller) {
+    const std::optional<uint64_t> word = shape.is_in_link_register
+                                             ? cursor.registers.get(arch.return_column)
+                                             : cursor.stack.read(place);
+    if (!word) {
         return Ending::kStackNotCopied;
     }
+    const uint64_t caller = *word & arch.address_mask;
     // To stop a thread for the collector, the runtime may make it return to a routine of its own.
-    if (is_native(code.find(*caller)) && !cursor.arch.follows_call(code, *caller)) {
+    const bool is_diverted = is_native(code.find(caller)) && !arch.follows_call(code, caller);
+    if (is_diverted ||
+        !port.return_to(code, cursor, caller, shape.is_in_link_register ? sp : place + arch.word_bytes,
+                        shape.saved_bp != 0 ? cursor.stack.read(place - shape.saved_bp) : bp)) {
         return Ending::kBadFrame;
     }
-    cursor.return_to(*caller, place + cursor.arch.word_bytes,
-                     shape.saved_bp != 0 ? cursor.stack.read(place - shape.saved_bp) : bp);
     return std::nullopt;
 }
 

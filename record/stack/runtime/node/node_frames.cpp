@@ -254,13 +254,17 @@ private:
         const std::optional<uint64_t> root = cursor.registers.get(port_.root_register);
         const uint64_t bp = cursor.bp();
         const StackFrame frame(cursor);
-        Caller caller{leaf.pc, leaf.sp, bp};
+        uint64_t pc = leaf.pc;
+        uint64_t sp = leaf.sp;
+        std::optional<uint64_t> link = bp;
         if (leaf.state == LeafFrame::State::kFrameless) {
             saving = SavingFrame::kNone;
         } else if (leaf.state == LeafFrame::State::kLost || bp < cursor.sp()) {
             return Ending::kBadFrame;
-        } else if (const std::optional<uint64_t> pc = cursor.stack.read(bp + kWord)) {
-            caller = {*pc, bp + 2 * kWord, cursor.stack.read(bp)};
+        } else if (const std::optional<uint64_t> word = cursor.stack.read(bp + kWord)) {
+            pc = *word;
+            sp = bp + 2 * kWord;
+            link = cursor.stack.read(bp);
             if (frame.has_type(StackFrame::kCallEntry) ||
                 frame.has_type(StackFrame::kConstructEntry)) {
                 saving = SavingFrame::kEntry;
@@ -268,7 +272,7 @@ private:
         } else {
             return Ending::kStackNotCopied;
         }
-        if (!port_.return_to(step.code, cursor, caller)) {
+        if (!port_.return_to(step.code, cursor, pc, sp, link)) {
             return Ending::kBadFrame;
         }
         cursor.registers.set(port_.root_register, root);

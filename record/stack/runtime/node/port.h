@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "record/stack/unwind/arch.h"
+#include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/code_view.h"
 #include "record/stack/unwind/cursor.h"
 
@@ -36,13 +35,6 @@ enum class LeafPlace : uint8_t {
 // and that of a regular expression.
 enum class SavingFrame : uint8_t { kNone, kEntry, kPattern };
 
-struct Caller {
-    uint64_t pc = 0;
-    // As far as V8's own frames tell it.
-    uint64_t sp = 0;
-    std::optional<uint64_t> bp;
-};
-
 inline constexpr unsigned kMostPrologueInstructions = 40;
 
 // Knows V8's conventions on one CPU. Registers go by their DWARF numbers.
@@ -61,8 +53,7 @@ struct Port {
     uint32_t (*measure_prologue)(CodeView& code, uint64_t start);
     // The offsets of where each ends and where it leads. Some may be false.
     std::vector<std::pair<uint64_t, uint64_t>> (*find_far_jumps)(std::string_view code);
-    // False where a caller in C++ does not fit the stack.
-    bool (*return_to)(CodeView& code, Cursor& cursor, const Caller& caller);
+    ReturnTo return_to;
     // Gives the caller back the registers that such a frame has saved.
     void (*restore_saved)(SavingFrame kind, uint64_t frame, Cursor& caller);
 };

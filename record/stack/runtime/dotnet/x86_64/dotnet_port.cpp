@@ -173,6 +173,7 @@ const Port kX86_64Port{.elf_machine = EM_X86_64,
                        .read_function = read_function,
                        .shape_at = shape_at,
                        .has_methods_bp = has_methods_bp,
-                       .mend_rows = mend_rows};
+                       .return_to = return_as_told,
+.mend_rows = mend_rows};
 
 }  // namespace erecord::dotnet

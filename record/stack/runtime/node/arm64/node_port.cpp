@@ -61,15 +61,6 @@ void restore_saved(SavingFrame /*kind*/, uint64_t frame, Cursor& caller) {
     }
 }
 
-bool return_to(CodeView& code, Cursor& cursor, const Caller& caller) {
-    const uint64_t pc = caller.pc & cursor.arch.address_mask;
-    if (code.rule_at(pc - 1)) {
-        return arm64::return_to_compiled(code, cursor, pc, caller.bp.value_or(0));
-    }
-    cursor.return_to(pc, caller.sp, caller.bp);
-    return true;
-}
-
 }  // namespace
 
 const Port kArm64Port{.arch = arm64::kArm64,
@@ -82,7 +73,7 @@ const Port kArm64Port{.arch = arm64::kArm64,
                       .examine_leaf = examine_leaf,
                       .measure_prologue = measure_prologue,
                       .find_far_jumps = find_far_jumps,
-                      .return_to = return_to,
+                      .return_to = arm64::return_from_generated,
                       .restore_saved = restore_saved};
 
 }  // namespace erecord::node

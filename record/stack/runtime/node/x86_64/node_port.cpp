@@ -90,11 +90,6 @@ std::vector<std::pair<uint64_t, uint64_t>> find_far_jumps(std::string_view code)
     return jumps;
 }
 
-bool return_to(CodeView& /*code*/, Cursor& cursor, const Caller& caller) {
-    cursor.return_to(caller.pc, caller.sp, caller.bp);
-    return true;
-}
-
 // A regular expression leaves the root register alone.
 void restore_saved(SavingFrame kind, uint64_t frame, Cursor& caller) {
     if (kind != SavingFrame::kEntry) {
@@ -117,7 +112,7 @@ const Port kX86_64Port{.arch = x86::kX86_64,
                        .examine_leaf = examine_leaf,
                        .measure_prologue = measure_prologue,
                        .find_far_jumps = find_far_jumps,
-                       .return_to = return_to,
+                       .return_to = return_as_told,
                        .restore_saved = restore_saved};
 
 }  // namespace erecord::node

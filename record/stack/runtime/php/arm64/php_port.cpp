@@ -18,7 +18,7 @@ bool return_to_matcher(CodeView& code, Cursor& cursor, std::optional<uint64_t> p
                        std::optional<uint64_t> fp) {
     Cursor caller = cursor;
     if (!pc || !fp || !code.rule_at(*pc - 1) || !cursor.arch.follows_call(code, *pc) ||
-        !arm64::return_to_compiled(code, caller, *pc, *fp) ||
+        !arm64::return_from_generated(code, caller, *pc, cursor.sp(), fp) ||
         caller.sp() - cursor.sp() > kMostPatternFrameBytes ||
         *fp - caller.sp() > kMostCallerBytes) {
         return false;
@@ -57,8 +57,7 @@ bool leave_script(const LoopCode& loops, uint64_t load_bias, CodeView& code, Cur
     const uint64_t caller = LookAhead(cursor).linked_return_address().value_or(0);
     return cursor.bp() - cursor.sp() < kMostLoopFrameBytes &&
            any_contains(loops.callers, caller - load_bias - 1) &&
-           arm64::return_to_compiled(code, cursor, place_in_loop(loops, load_bias) + 1,
-                                     cursor.bp());
+           arm64::return_from_generated(code, cursor, place_in_loop(loops, load_bias) + 1, cursor.sp(), cursor.bp());
 }
 
 }  // namespace
