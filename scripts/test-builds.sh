@@ -29,7 +29,7 @@ in_debian_13() {
         as_root cp /etc/hosts "$root.partial/etc"
         as_root mv "$root.partial" "$root"
     fi
-    as_root rsync -a --delete --exclude=/build --exclude=/.git ./ "$root/erecord"
+    as_root rsync -rlp --checksum --delete --exclude=/build --exclude=/.git ./ "$root/erecord"
     if (($#)); then
         enter_root "$root" "$@"
     else

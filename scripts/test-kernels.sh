@@ -7,8 +7,10 @@ shopt -s inherit_errexit
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/guest_roots.sh
 source scripts/guest_roots.sh
+# shellcheck source=scripts/own_kernel.sh
+source scripts/own_kernel.sh
 
-# The release and the metapackage of each kernel.
+# The release and the metapackage of each kernel, or its source and configuration.
 declare -A kernels=(
     [amd64-5.10]="bullseye linux-image-cloud-amd64"
     [amd64-6.1]="bookworm linux-image-cloud-amd64"
@@ -17,6 +19,7 @@ declare -A kernels=(
     [arm64-6.1]="bookworm linux-image-cloud-arm64"
     [arm64-6.12]="trixie linux-image-cloud-arm64"
     [arm64-6.12-16k]="trixie linux-image-arm64-16k"
+    [arm64-6.12-64k]="trixie linux-source-6.12 tests/kernels/pages-64k.config"
 )
 declare -A root_suites=([amd64]=bookworm [arm64]=trixie)
 # The longest first.
@@ -24,12 +27,11 @@ guests=(amd64-6.1 arm64-6.12 amd64-6.12 amd64-5.10)
 brief_guest=amd64-6.12
 modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
 suites=(record/record_tests kernels/guest_tests replay/record_cases_tests)
-package_lists=(tests/kernels/packages.txt)
 work=$PWD/build/guests
 # A guest's clock then counts its instructions, so a busy host changes no sample count. It works well
 # with one CPU only.
 counted_clock=(-icount "shift=2,sleep=off")
-memory=1500M most_seconds=900
+most_seconds=900
 
 arch='' version='' filter='' with_runtimes=''
 while (($#)); do
@@ -52,9 +54,15 @@ if [[ $arch$version ]]; then
 fi
 if [[ $with_runtimes ]]; then
     suites+=({runtimes/runtimes,java/java,node/node,php/php,perl/perl}_tests)
-    package_lists+=(tests/kernels/packages-runtimes.txt)
-    memory=5G most_seconds=7200
+    # At a quarter of this speed, the recorder falls behind a runtime that it reads at 2 kHz.
+    counted_clock=(-icount "shift=0,sleep=off")
+    most_seconds=7200
 fi
+
+# arm64 always has them, to record the cases that this machine replays.
+has_runtimes() {
+    [[ $with_runtimes || $1 == arm64* ]]
+}
 
 # The most particular list that there is for a guest.
 chosen_tests() {
@@ -67,15 +75,20 @@ chosen_tests() {
 }
 
 kernel_folder() {
-    local suite package
-    read -r suite package <<<"${kernels[$1]}"
-    unpack "$suite" "${1%%-*}" kernel "$package"
+    local suite package config
+    read -r suite package config <<<"${kernels[$1]}"
+    if [[ $config ]]; then
+        own_kernel "$suite" "$package" "$config"
+    else
+        unpack "$suite" "${1%%-*}" kernel "$package"
+    fi
 }
 
 # boot GUEST NAME INITRAMFS QEMU_OPTION... leaves NAME.console and NAME.log.
 # With a thread for each CPU, QEMU now and then runs code that the kernel is patching, which panics.
 boot() {
-    local machine ports
+    local machine ports memory=1500M
+    ! has_runtimes "$1" || memory=4G
     if [[ $1 == amd64-* ]]; then
         machine=(qemu-system-x86_64 -cpu Nehalem -serial chardev:console -serial chardev:log)
         ports="console=ttyS0 erecord_log=/dev/ttyS1"
@@ -158,13 +171,14 @@ test_guest() {
 }
 
 make_roots() {
-    local build packages debian files
+    local build packages debian files lists=(tests/kernels/packages.txt)
+    ! has_runtimes "$1" || lists+=(tests/kernels/packages-runtimes.txt)
     build=$(build_folder "$1")
-    build_for "$1" ON erecord ereport erecord_static "${suites[@]#*/}"
-    mapfile -t packages < <(listed_in "${package_lists[@]}")
+    build_for "$1" ON erecord ereport erecord_static workload_java "${suites[@]#*/}"
+    mapfile -t packages < <(listed_in "${lists[@]}")
     debian=$(unpack "${root_suites[$1]}" "$1" whole "${packages[@]}")
-    files=("$build"/{bin,workloads,tests/replay/record_case} "${suites[@]/#/$build/tests/}")
-    [[ -z $with_runtimes ]] || files+=("$build/java")
+    files=("$build"/{bin,java,workloads,tests/replay/record_case} "${suites[@]/#/$build/tests/}")
+    [[ -z $with_runtimes ]] || files+=("$build/tests/node/addon.node")
     make_bare_root "$work/$1-bare" "$1"
     make_test_root "$work/$1-root" "$1" "$debian" "${files[@]}"
 }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "tests/record/unwinding.h"
 #include "tests/support/go_toolchains.h"
 
@@ -46,6 +48,11 @@ TEST_P(Unwinding, ReachesTheStartOfEachThread) {
     EXPECT_TRUE(recording.all(
         kInSpin, "^stacks;(libc[^;]*|_*clone3?);(libc[^;]*|start_thread);thread_main;spin",
         kMostSamples));
+}
+
+TEST_P(Unwinding, ReachesAStartWithoutUnwindData) {
+    EXPECT_TRUE(walk("-- stacks_bare_start spin 300")
+                    .all(kInSpin, kToMain + "run_spin;spin", kMostSamples));
 }
 
 TEST_P(Unwinding, KeepsTheCallerOfMemcpy) {

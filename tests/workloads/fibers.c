@@ -98,8 +98,13 @@ static FRAME void zero_at_page_end(void) {
     enter_with_zero(fiber, room + 2 * 4096L - (size_t)room % 4096);
 }
 
+// On arm64 a return address lies below its own frame's locals.
+static FRAME void calls_zero_at_page_end(void) {
+    zero_at_page_end();
+}
+
 static FRAME void run_false_root(void) {
-    make_fiber(zero_at_page_end, make_stack_end());
+    make_fiber(calls_zero_at_page_end, make_stack_end());
     parameter ? zero_at_page_end() : (void)swapcontext(&outside, &inside);
 }
 

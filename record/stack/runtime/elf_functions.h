@@ -34,6 +34,12 @@ inline AddressRange range_of(const std::optional<ecap::ElfSymbol>& symbol) {
     return symbol ? AddressRange{symbol->address, symbol->address + symbol->size} : AddressRange{};
 }
 
+inline AddressRange range_of_section(const ecap::ElfView& elf, std::string_view name) {
+    const ecap::ElfSection* section = elf.section(name);
+    return section ? AddressRange{section->address, section->address + section->size}
+                   : AddressRange{};
+}
+
 // A symbol that the file defines and exports. It touches only a few pages, so any file may be
 // asked.
 std::optional<ecap::ElfSymbol> find_export(const ecap::ElfView& elf, std::string_view name);

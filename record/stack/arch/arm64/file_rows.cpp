@@ -60,9 +60,29 @@ bool is_within(uint64_t at, uint64_t count, const SegmentBytes& code,
     return false;
 }
 
-// The new thread has none of this frame, and only its registers tell it from its parent.
 bool is_after_clone(uint64_t at, const SegmentBytes& code) {
-    return is_within(at - 2 * kInstructionBytes, 1, code, is_clone);
+    return ends_with_clone(code.from(at - kAfterCloneBytes));
+}
+
+// Older releases of glibc give it no unwind data. A program's clears the frame pointer first, and
+// the dynamic linker's passes the stack pointer on. It ends by a jump, or by calling `abort` too.
+bool is_in_entry_code(uint64_t at, uint64_t entry, const SegmentBytes& code) {
+    constexpr uint64_t kLongestBytes = 256;
+    constexpr uint32_t kClearFp = 0xd280001d, kPassSp = 0x910003e0;
+    const uint32_t first = word_of(code.from(entry));
+    if (at - entry >= kLongestBytes || (first != kClearFp && first != kPassSp)) {
+        return false;
+    }
+    auto before = Instruction::Kind::kOther;
+    for (; entry < at; entry += kInstructionBytes) {
+        using enum Instruction::Kind;
+        const Instruction::Kind kind = Instruction::decode(word_of(code.from(entry))).kind;
+        if (kind == kJump || kind >= kReturn || (kind == kCall && before == kCall)) {
+            return false;
+        }
+        before = kind;
+    }
+    return true;
 }
 
 // The PLT's first entry pushes x16 and the link register for the dynamic linker.
@@ -101,6 +121,9 @@ public:
     std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
         const uint64_t at = ecap::raw(address) / kInstructionBytes * kInstructionBytes;
         std::optional<Row> row = eh_frame_.row_at(ecap::ElfAddress{at});
+        if (!row && is_in_entry_code(at, entry_point_, code)) {
+            return for_one_instruction(Rule::end(Ending::kComplete), at);
+        }
         // Where a kernel describes its trampoline at all, it leaves out the stack pointer.
         if (!row || row->rule.link == Rule::Link::kSignal) {
             return without_unwind_data(at, code);

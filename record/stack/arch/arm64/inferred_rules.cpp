@@ -88,8 +88,7 @@ std::optional<Rule> in_jit_code(CodeView& code, const Cursor& frame) {
 
 // The file's rows have already looked ahead.
 std::optional<Rule> in_file(CodeView& code, const Cursor& frame) {
-    const bool is_after_clone = is_clone(code.bytes_at(frame.pc() - 2 * kInstructionBytes)) ||
-                                is_clone(code.bytes_at(frame.pc() - 3 * kInstructionBytes));
+    const bool is_after_clone = ends_with_clone(code.bytes_at(frame.pc() - kAfterCloneBytes));
     const std::optional<uint64_t> result = frame.registers.get(0);
     if (!frame.pc_is_exact || !is_after_clone || !result) {
         return std::nullopt;
@@ -97,7 +96,7 @@ std::optional<Rule> in_file(CodeView& code, const Cursor& frame) {
     if (*result == 0) {
         return Rule::end(Ending::kComplete);
     }
-    const Rule* before = code.rule_at(frame.pc() - 3 * kInstructionBytes);
+    const Rule* before = code.rule_at(frame.pc() - kAfterCloneBytes);
     return before ? std::optional(*before) : std::nullopt;
 }
 

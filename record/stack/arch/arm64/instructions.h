@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -25,5 +26,11 @@ std::vector<uint64_t> branch_targets(std::string_view code, uint64_t address, bo
 bool is_signal_return(std::string_view code);
 // Whether it starts with a system call that may return on a new stack.
 bool is_clone(std::string_view code);
+// Whether the instruction so far into `code` is one of the two after that call. The new thread has
+// none of the frame there, and only its registers tell it from its parent.
+inline constexpr uint64_t kAfterCloneBytes = 12;
+inline bool ends_with_clone(std::string_view code) {
+    return is_clone(code) || is_clone(code.substr(std::min<size_t>(code.size(), 4)));
+}
 
 }  // namespace erecord::arm64

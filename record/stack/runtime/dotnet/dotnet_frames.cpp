@@ -77,11 +77,13 @@ private:
 
     OwnFrame leave_method(const NamedPiece& piece, CodeView& code, Cursor& cursor) {
         const uint64_t pc = cursor.pc();
-        const uint64_t lead = std::min<uint64_t>(target_.port.lead_bytes, pc - piece.function.start);
+        const uint64_t lead =
+            std::min<uint64_t>(target_.port.lead_bytes, pc - piece.function.start);
         const std::string with_lead = cursor.pc_is_exact && lead != 0
                                           ? target_.memory.read(pc - lead, lead + sizeof(uint32_t))
                                           : "";
-        const std::string_view instructions = !cursor.pc_is_exact || lead != 0 ? with_lead : code.bytes_at(pc);
+        const std::string_view instructions =
+            !cursor.pc_is_exact || lead != 0 ? with_lead : code.bytes_at(pc);
         const std::optional<Site> site = site_at(target_.port, piece, pc, instructions);
         if (!site || (cursor.pc_is_exact && instructions.empty())) {
             return {piece.kind, piece.name, site ? Ending::kMappingChanged : Ending::kNoUnwindData};
@@ -126,8 +128,9 @@ private:
             const Mapping* mapping = code.find(word);
             if (is_native(mapping) ? cursor.arch.follows_call(code, word)
                                    : returns_to_method(bytes, code, cursor)) {
-                const FrameShape shape{.above_sp = bytes, .is_in_link_register = cursor.arch.has_link_register()};
- return leave({name, shape, Kind::kStub}, code, cursor);
+                const FrameShape shape{.above_sp = bytes,
+                                       .is_in_link_register = cursor.arch.has_link_register()};
+                return leave({name, shape, Kind::kStub}, code, cursor);
             }
             // It may be a caller that is not known, and what lies above is then that one's.
             if (mapping && !is_native(mapping)) {

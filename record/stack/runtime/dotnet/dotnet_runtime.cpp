@@ -104,8 +104,9 @@ public:
     std::unique_ptr<RowSource> add_rows(const ElfCode& file,
                                         std::unique_ptr<RowSource> others) const override {
         const Port* port = port_for(file.view);
-        return port && port->mend_rows && find_export(file.view, kGlobals) ? port->mend_rows(std::move(others))
-                                                        : std::move(others);
+        return port && port->mend_rows && find_export(file.view, kGlobals)
+                   ? port->mend_rows(std::move(others))
+                   : std::move(others);
     }
 
 private:

@@ -61,7 +61,8 @@ std::optional<Ending> go_to_caller(const Port& port, const FrameShape& shape, Co
     // To stop a thread for the collector, the runtime may make it return to a routine of its own.
     const bool is_diverted = is_native(code.find(caller)) && !arch.follows_call(code, caller);
     if (is_diverted ||
-        !port.return_to(code, cursor, caller, shape.is_in_link_register ? sp : place + arch.word_bytes,
+        !port.return_to(code, cursor, caller,
+                        shape.is_in_link_register ? sp : place + arch.word_bytes,
                         shape.saved_bp != 0 ? cursor.stack.read(place - shape.saved_bp) : bp)) {
         return Ending::kBadFrame;
     }

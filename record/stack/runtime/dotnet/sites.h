@@ -24,7 +24,8 @@ std::optional<Site> site_at(const Port& port, const NamedPiece& piece, uint64_t 
 bool fits(const FrameShape& shape, uint64_t sp, std::optional<uint64_t> bp);
 
 // Moves the cursor, or says why the walk ends.
-std::optional<Ending> go_to_caller(const Port& port, const FrameShape& shape, CodeView& code, Cursor& cursor);
+std::optional<Ending> go_to_caller(const Port& port, const FrameShape& shape, CodeView& code,
+                                   Cursor& cursor);
 
 // Whether it is an ELF file's own code. A single-file program has assemblies after that.
 bool is_native(const Mapping* mapping);

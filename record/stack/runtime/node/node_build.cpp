@@ -6,11 +6,16 @@
 #include <algorithm>
 
 #include "format/base/byte_reader.h"
+#include "record/stack/runtime/node/stated_rows.h"
 #include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/row_source.h"
 
 namespace erecord::node {
 namespace {
+
+bool has_v8(const ecap::ElfView& elf) {
+    return find_export(elf, "_ZN2v82V810GetVersionEv").has_value();
+}
 
 std::optional<uint32_t> read_number(const ecap::ElfView& elf, std::string_view name) {
     const std::optional<ecap::ElfSymbol> symbol = find_export(elf, name);
@@ -47,7 +52,7 @@ public:
 
     Recognition recognise(const ElfCode& file) const override {
         const ecap::ElfView& elf = file.view;
-        if (!find_export(elf, "_ZN2v82V810GetVersionEv")) {
+        if (!has_v8(elf)) {
             return {};
         }
         const auto major = read_number(elf, "_ZN2v88internal7Version6major_E");
@@ -73,11 +78,17 @@ public:
         auto build = std::make_shared<NodeBuild>(version, *port, std::move(*tables));
         const auto first = std::ranges::find(elf.segments(), PT_LOAD, &ecap::ElfSegment::type);
         build->file_start = first != elf.segments().end() ? first->address : 0;
-        if (const ecap::ElfSection* text = elf.section(".text")) {
-            build->text = {text->address, text->address + text->size};
-        }
+        build->text = range_of_section(elf, ".text");
         build->metadata = range_of(find_export(elf, "_ZN4node11per_process8metadataE")).start;
         return {.build = build, .version = build->metadata ? std::to_string(row->node) : title};
+    }
+
+    std::unique_ptr<RowSource> add_rows(const ElfCode& file,
+                                        std::unique_ptr<RowSource> others) const override {
+        const Port* port = find_port(ports_, file.arch);
+        return port && port->has_inferred_rows && has_v8(file.view)
+                   ? keep_stated_rows(file, std::move(others))
+                   : std::move(others);
     }
 
 private:

@@ -40,12 +40,6 @@ LoopCode find_loops(const ecap::ElfView& elf, const Arch& arch) {
     return {functions.with_cold_parts(loop), functions.with_cold_parts(inner)};
 }
 
-AddressRange range_of_section(const ecap::ElfView& elf, std::string_view name) {
-    const ecap::ElfSection* section = elf.section(name);
-    return section ? AddressRange{section->address, section->address + section->size}
-                   : AddressRange{};
-}
-
 // From 3.4 on it is not exported, but a function that begins by reading it is.
 uint64_t find_vm_pointer(const ecap::ElfView& elf, const RubyPort* port) {
     if (const auto symbol = find_export(elf, "ruby_current_vm_ptr")) {

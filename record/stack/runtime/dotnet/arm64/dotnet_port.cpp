@@ -30,7 +30,7 @@ Instruction instruction_at(std::string_view code, size_t offset) {
 
 // An entry holds its function's length itself, or else leads to a record that opens with that.
 std::optional<uint64_t> read_length(TargetMemory& memory, uint64_t base, uint32_t entry) {
-    if (const bool is_packed = entry % 4 != 0) {
+    if (entry % 4 != 0) {
         return (entry >> 2 & 0x7ff) * kInstructionBytes;
     }
     const std::optional<uint32_t> header = memory.load<uint32_t>(base + entry);

@@ -174,6 +174,6 @@ const Port kX86_64Port{.elf_machine = EM_X86_64,
                        .shape_at = shape_at,
                        .has_methods_bp = has_methods_bp,
                        .return_to = return_as_told,
-.mend_rows = mend_rows};
+                       .mend_rows = mend_rows};
 
 }  // namespace erecord::dotnet

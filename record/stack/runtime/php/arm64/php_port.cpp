@@ -57,7 +57,8 @@ bool leave_script(const LoopCode& loops, uint64_t load_bias, CodeView& code, Cur
     const uint64_t caller = LookAhead(cursor).linked_return_address().value_or(0);
     return cursor.bp() - cursor.sp() < kMostLoopFrameBytes &&
            any_contains(loops.callers, caller - load_bias - 1) &&
-           arm64::return_from_generated(code, cursor, place_in_loop(loops, load_bias) + 1, cursor.sp(), cursor.bp());
+           arm64::return_from_generated(code, cursor, place_in_loop(loops, load_bias) + 1,
+                                        cursor.sp(), cursor.bp());
 }
 
 }  // namespace
