@@ -21,13 +21,17 @@ function(compile_bpf name source)
     DEPENDS ${source}
     DEPFILE ${object}.d
     COMMAND_EXPAND_LISTS)
+  set(packed ${object}.gz)
+  if(name STREQUAL cpu)
+    set(packed /dev/null)
+  endif()
   configure_file(packed_object.S.in ${name}.S @ONLY)
   set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${name}.S
                               PROPERTIES OBJECT_DEPENDS ${object}.gz)
   target_sources(bpf_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.S)
 endfunction()
 
-# The object that is always loaded also has a skeleton, which holds it unpacked.
+# The object that is always loaded has a skeleton, which holds it unpacked instead.
 set(skeleton ${generated}/cpu.skel.h)
 add_custom_command(
   OUTPUT ${skeleton}

@@ -1,7 +1,9 @@
 # erecord_static: the same objects as erecord, linked into one file that needs no library.
-add_executable(erecord_static EXCLUDE_FROM_ALL ../record/main.cpp static_fmt.cpp static_users.c)
+add_executable(erecord_static EXCLUDE_FROM_ALL ../record/main.cpp static_fmt.cpp static_omissions.c
+               static_users.c)
 erecord_product_target(erecord_static)
 target_compile_definitions(erecord_static PRIVATE FMT_SHARED)
+target_compile_options(erecord_static PRIVATE $<$<CONFIG:Release>:-Os>)
 
 # An archive, so that it is left out where elfutils has its own.
 add_library(static_search_trees STATIC EXCLUDE_FROM_ALL static_search_trees.c)

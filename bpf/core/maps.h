@@ -61,11 +61,26 @@ static __always_inline struct cpu_stats* this_cpu_stats(void) {
     return bpf_map_lookup_elem(&stats, &cpu);
 }
 
-// Atomic for the barrier: the recorder must see a program enter before that reads `control`.
+// Spelled out, as newer compilers choose the kind that returns a value, which Linux 5.10 lacks.
+static __always_inline void add_atomically(volatile void* word, __u64 amount) {
+    asm volatile("lock *(u64 *)(%0 + 0) += %1" : : "r"(word), "r"(amount) : "memory");
+}
+
+// On arm64 only that kind orders the accesses around it. An old kernel's objects count no stacks.
+static __always_inline void count_with_barrier(__u64* count) {
+#ifdef FOR_OLD_KERNELS
+    add_atomically(count, 1);
+#else
+    __u64 before = __sync_fetch_and_add(count, 1);
+    asm volatile("" : : "r"(before) : "memory");
+#endif
+}
+
+// The recorder must see a program enter before that reads `control`.
 static __always_inline void enter_period(struct cpu_stats* cpu) {
-    __sync_fetch_and_add(&cpu->entered, 1);
+    count_with_barrier(&cpu->entered);
 }
 
 static __always_inline void leave_period(struct cpu_stats* cpu) {
-    __sync_fetch_and_add(&cpu->left, 1);
+    count_with_barrier(&cpu->left);
 }

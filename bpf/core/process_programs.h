@@ -98,7 +98,7 @@ static __always_inline void follow_exec(__u64* arguments) {
     }
     bool is_notable = note_program(program);
     if (is_notable) {
-        __sync_fetch_and_add(&shared.notable_execs, 1);
+        add_atomically(&shared.notable_execs, 1);
     }
     if (shared.wake_on_exec >= (is_notable ? NOTABLE_EXEC : ANY_EXEC)) {
         shared.wake_on_exec = NO_EXEC;

@@ -50,7 +50,7 @@ static __always_inline bool add_entry(__u32 key, const struct target* target) {
     if (bpf_map_update_elem(&pids, &key, target, BPF_NOEXIST) != 0) {
         return bpf_map_update_elem(&pids, &key, target, BPF_EXIST) == 0;
     }
-    __sync_fetch_and_add(&shared.pids_in_use, 1);
+    add_atomically(&shared.pids_in_use, 1);
     if (shared.pids_in_use > shared.pids_peak) {
         shared.pids_peak = shared.pids_in_use;
     }
@@ -59,7 +59,7 @@ static __always_inline bool add_entry(__u32 key, const struct target* target) {
 
 static __always_inline void remove_entry(__u32 key) {
     if (bpf_map_delete_elem(&pids, &key) == 0) {
-        __sync_fetch_and_add(&shared.pids_in_use, -1);
+        add_atomically(&shared.pids_in_use, -1);
     }
 }
 

@@ -12,6 +12,6 @@ static __always_inline void stop_timing(__u64 from_ns, __u64 runs_per_timing) {
     struct cpu_stats* cpu = from_ns ? this_cpu_stats() : NULL;
     if (cpu) {
         // A tick may interrupt another program that is doing this.
-        __sync_fetch_and_add(&cpu->busy_ns, (bpf_ktime_get_ns() - from_ns) * runs_per_timing);
+        add_atomically(&cpu->busy_ns, (bpf_ktime_get_ns() - from_ns) * runs_per_timing);
     }
 }

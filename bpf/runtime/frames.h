@@ -47,6 +47,13 @@ static __always_inline struct interpreter_walk* walk_of(struct sample* sample) {
 
 enum step { STEP_ON, STEP_DONE };
 
+// The verifier does not know what a global function returns. Newer compilers do, and would drop the
+// test.
+static __always_inline long as_step(int result) {
+    barrier_var(result);
+    return result == STEP_ON ? STEP_ON : STEP_DONE;
+}
+
 // Where returns are mitigated, a call costs as much as a frame.
 #define FRAMES_PER_STEP 4
 

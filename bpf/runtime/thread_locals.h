@@ -17,7 +17,7 @@ struct block_search {
 
 static long try_block(__u64 index, struct block_search* search) {
     __u64 block = read_word(search->blocks + (index + 1) * sizeof(__u64));
-    return block && search_for_state(block + search->offset, search->words) ? STEP_DONE : STEP_ON;
+    return block ? as_step(search_for_state(block + search->offset, search->words)) : STEP_ON;
 }
 
 // The table opens with a count of the changes to it, and its length lies before that.

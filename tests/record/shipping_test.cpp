@@ -97,7 +97,7 @@ TEST_F(Shipping, TheManualListsEveryLibraryInTheStaticFile) {
             ninja -C $BUILD -t deps |
                 awk '/^[^ ]/ { ours = /^(format|packaging|record)\// } ours && /^ / { print $1 }'
         } | sort -u | grep -E '^/(usr/)?(include|lib)/' | xargs realpath | xargs dpkg -S |
-            cut -d: -f1 | sort -u)");
+            cut -d: -f1 | sed 's/-[0-9]*-dev$/-N-dev/' | sort -u)");
     EXPECT_THAT(held, HasSubstr("libdw-dev\n"));
     EXPECT_EQ(held, must(R"(sed -n 's/^| .* | `\(.*-dev\)` | .* |$/\1/p' $SRC/docs/deployment.md |
                             sort)"));

@@ -40,7 +40,7 @@ static long add_chunk_piece(__u64 count, struct sample** context) {
         __u64 bytes = walk->end - walk->window_address;
         bytes = bytes < MOST_PIECE_BYTES ? bytes : MOST_PIECE_BYTES;
         walk->window_address += bytes;
-        return add_piece(walk->window_address - bytes, bytes) ? STEP_ON : STEP_DONE;
+        return as_step(!add_piece(walk->window_address - bytes, bytes));
     }
     __u64 chunk = walk->frame;
     if (!chunk || walk->frames++ == MOST_CHUNKS ||

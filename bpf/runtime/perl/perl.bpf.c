@@ -227,7 +227,7 @@ __noinline int step_perl(void) {
 }
 
 static long perl_step(__u64 index, void* unused) {
-    return step_perl() == STEP_ON ? STEP_ON : STEP_DONE;
+    return as_step(step_perl());
 }
 REPEATABLE(perl_step, THIN_STEPS);
 

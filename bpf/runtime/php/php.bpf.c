@@ -192,7 +192,7 @@ __noinline int step_php(void) {
 }
 
 static long php_step(__u64 index, void* unused) {
-    return step_php() == STEP_ON ? STEP_ON : STEP_DONE;
+    return as_step(step_php());
 }
 REPEATABLE(php_step, THIN_STEPS);
 

@@ -120,7 +120,7 @@ __noinline int walk_python_frame(void) {
 }
 
 static long python_step(__u64 index, void* unused) {
-    return walk_python_frame() == STEP_ON ? STEP_ON : STEP_DONE;
+    return as_step(walk_python_frame());
 }
 REPEATABLE(python_step, THIN_STEPS);
 

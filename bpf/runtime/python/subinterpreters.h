@@ -56,7 +56,7 @@ __noinline int follow_link(void) {
 }
 
 static long link_step(__u64 index, void* unused) {
-    return follow_link() == STEP_ON ? STEP_ON : STEP_DONE;
+    return as_step(follow_link());
 }
 REPEATABLE(link_step, THIN_STEPS);
 
@@ -189,7 +189,7 @@ __noinline int visit_state(void) {
 }
 
 static long visit_step(__u64 index, void* unused) {
-    return visit_state() == STEP_ON ? STEP_ON : STEP_DONE;
+    return as_step(visit_state());
 }
 REPEATABLE(visit_step, THIN_STEPS);
 

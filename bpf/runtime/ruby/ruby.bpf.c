@@ -146,7 +146,7 @@ __noinline int step_ruby(__u64 index) {
 }
 
 static long ruby_step(__u64 index, void* unused) {
-    return step_ruby((__u32)index) == STEP_ON ? STEP_ON : STEP_DONE;
+    return as_step(step_ruby((__u32)index));
 }
 REPEATABLE(ruby_step, THIN_STEPS);
 
