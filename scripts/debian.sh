@@ -5,9 +5,14 @@
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
-debian_mirror() {
+known_mirror() {
     # shellcheck disable=SC2016 # apt expands it
     apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | grep -m1 .
+}
+
+debian_mirror() {
+    known_mirror || { as_root apt-get update -q >&2 && known_mirror; } ||
+        die "apt knows no mirror of Debian" "this command needs a Debian machine"
 }
 
 # private_apt FOLDER ARCH PROGRAM ARGUMENT... runs apt as on an empty machine.
@@ -21,7 +26,7 @@ private_apt() {
 # download_into FOLDER SUITE ARCH HOW PACKAGE... leaves .deb files in FOLDER/archives.
 download_into() {
     local apt=(private_apt "$1" "$3") mirror kernel
-    mirror=$(debian_mirror || { as_root apt-get update -q >&2 && debian_mirror; }) || return
+    mirror=$(debian_mirror) || return
     mkdir -p "$1"/{lists,archives}/partial && : >"$1/status"
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
         >"$1/sources.list"
@@ -43,7 +48,7 @@ unpack() (
     if [[ ! -d $folder ]]; then
         echo "dev: unpacking ${*:4} of Debian $1 for $2" >&2
         mkdir -p "${folder%/*}"
-        partial=$(mktemp -d "$folder.XXXXXX")
+        partial=$(mktemp -d "$folder.XXXXXX") || exit
         trap 'rm -rf "$partial"' EXIT
         download_into "$partial" "$@" >&2 || die "cannot download ${*:4} of Debian $1 for $2"
         mkdir -p "$partial"/files/usr/{bin,lib,sbin}

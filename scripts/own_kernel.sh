@@ -15,7 +15,7 @@ own_kernel() (
         [[ $this_arch == arm64 ]] ||
             compiler="$(cross_compiler arm64)/usr/bin/aarch64-linux-gnu-gcc-$(g++ -dumpversion) -B/usr/aarch64-linux-gnu/bin"
         mkdir -p "${folder%/*}"
-        partial=$(mktemp -d "$folder.XXXXXX")
+        partial=$(mktemp -d "$folder.XXXXXX") || exit
         trap 'rm -rf "$partial"' EXIT
         tar -xf "$source/usr/src/$2.tar.xz" -C "$partial"
         make=(make -s -C "$partial/$2" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "CC=$compiler")

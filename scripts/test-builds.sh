@@ -23,8 +23,8 @@ in_debian_13() {
     install_packages <(printf '%s\n' mmdebstrap debian-archive-keyring rsync)
     if [[ ! -d $root ]]; then
         mirror=$(debian_mirror)
-        as_root rm -rf "$root.partial"
-        as_root mmdebstrap --variant=apt --include=mount trixie "$root.partial" \
+        as_root rm -rf --one-file-system "$root.partial"
+        as_root unshare --mount mmdebstrap --variant=apt --include=mount trixie "$root.partial" \
             "deb $mirror trixie main"
         as_root cp /etc/hosts "$root.partial/etc"
         as_root mv "$root.partial" "$root"

@@ -21,7 +21,7 @@ declare -A kernels=(
     [arm64-6.12-16k]="trixie linux-image-arm64-16k"
     [arm64-6.12-64k]="trixie linux-source-6.12 tests/kernels/pages-64k.config"
 )
-declare -A root_suites=([amd64]=bookworm [arm64]=trixie)
+declare -A root_suites=([amd64]=$(this_suite) [arm64]=trixie)
 # The longest first.
 guests=(amd64-6.1 arm64-6.12 amd64-6.12 amd64-5.10)
 brief_guest=amd64-6.12

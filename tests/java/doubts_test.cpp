@@ -53,6 +53,22 @@ protected:
     }
 };
 
+// All that is left of its code is then what each sample has brought.
+TEST_P(JavaDoubts, NoCallerIsSkippedOnceTheProcessHasEnded) {
+    const Recording recording = record(
+        fmt::format(
+            R"({} -XX:-TieredCompilation -Xbatch -XX:-Inline Storms 60000 brief >printed & jvm=$!
+        await has_spun $jvm 1000
+        erecord -F 4999 --map-size ring=128M -p $jvm & recorder=$!
+        await has_samples
+        kill -STOP $recorder; await has_spun $jvm $(($(cpu_ms $jvm) + 1000))
+        kill -KILL $jvm; wait $jvm || kill -CONT $recorder
+        await_exit $recorder)",
+            java()),
+        "--no-native");
+    EXPECT_TRUE(recording.all(R"(Storms\.\w+;Probe\.spin)", R"(Storms\.third;Probe\.spin)", 100));
+}
+
 TEST_P(JavaDoubts, AnUnloadedClassLendsNoName) {
     expect_no_wrong_name("-XX:TieredStopAtLevel=0 Reuse 80 unload");
     expect_no_wrong_name("-XX:TieredStopAtLevel=1 Reuse 250 unload");

@@ -24,6 +24,10 @@ TEST_P(NodeBuilds, MatchByDefaultAndGoThroughAnAddonBothWays) {
          {"Cart\\.total", "sort;<anonymous>", "stringify;toJSON", "合計"}) {
         EXPECT_GT(scripts.count(";repeat;round;" + path + ";leaf;spin$"), 0) << path;
     }
+}
+
+TEST_P(NodeBuilds, GivePprofTheFirstLineOfAFunction) {
+    record("erecord -F 1999 -- " + node() + kCalls + " >printed");
     const std::string first_line =
         must("sed -n '/function twoLines/=' " + kNodePrograms + "calls.js");
     EXPECT_THAT(must("ereport pprof -o profile.pb.gz && go tool pprof -raw profile.pb.gz"),

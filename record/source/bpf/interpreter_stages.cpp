@@ -9,6 +9,7 @@
 #include "format/base/text.h"
 #include "record/model/mapping.h"
 #include "record/source/bpf/libbpf_support.h"
+#include "record/source/kernel_bugs.h"
 #include "record/system/clock.h"
 #include "record/system/reserves.h"
 #include "record/system/shortage_watch.h"
@@ -37,9 +38,12 @@ void make_like(bpf_program& program, const bpf_program& model) {
 
 void InterpreterStages::load(std::string_view interpreter) {
     if (config_.lacks_tail_calls) {
+        const std::optional<KernelBug> bug = find_kernel_bug(KernelPath::kPerfInKernelCode);
         throw ecap::Error(
             "this kernel's BPF cannot pass a sample on to a walker by a tail call",
-            "use --backend perf, or Linux 6.1 or later with net.core.bpf_jit_enable=1");
+            fmt::format(
+                "use Linux 6.1 or later with net.core.bpf_jit_enable=1, or {}--backend perf",
+                bug ? bug->cure + " and use " : ""));
     }
     for (size_t& done = stages_[object_number(interpreter)].events; done < events_.size(); ++done) {
         load_for(interpreter, events_[done]);

@@ -200,6 +200,8 @@ void Timers::offer_threads_of(const std::vector<Sighting>& processes) {
     if (std::exchange(may_add_thread_timers_, false) && processes.size() <= kMostThreadsByChoice) {
         has_thread_timers_ = true;
         follow(processes);
+        // One that was born meanwhile may have inherited timers for some CPUs, or for none.
+        has_thread_timers_ = has_thread_timers_ && add_threads_of(processes, tids_).empty();
     }
 }
 

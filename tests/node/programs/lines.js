@@ -4,7 +4,7 @@ const {repeat} = require('./probe.js');
 // Each multiplication is checked for overflow, which tells Maglev's code where it is.
 function divide(count) {
   let sum = count * count;
-  sum = (sum * 1e9 + 0.5) % 1.37 % 0.011 % 0.00013; // The slow line.
+  sum = (sum * 1e9 + 0.5) % 1.37 % 0.011 % 1.3e-4 % 1.7e-6 % 1.9e-8 % 2.3e-10 % 2.9e-12; // The slow line.
   return sum + count * (count - 1);
 }
 

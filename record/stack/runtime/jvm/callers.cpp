@@ -111,11 +111,10 @@ WayOut::Event WayOut::next() {
     const Event event = ahead_.step(code);
     const bool jumps_out = event == Event::kJump && !bounds_.contains(ahead_.pc());
     // A check that has failed may jump away from within the frame.
-    if ((event == Event::kDeadEnd || (jumps_out && !ahead_.has_moved_stack_since_branch())) &&
-        ahead_.take_last_branch()) {
-        return Event::kNone;
-    }
-    return jumps_out ? Event::kReturn : event;
+    has_turned_back_ =
+        (event == Event::kDeadEnd || (jumps_out && !ahead_.has_moved_stack_since_branch())) &&
+        ahead_.take_last_branch();
+    return has_turned_back_ ? Event::kNone : jumps_out ? Event::kReturn : event;
 }
 
 std::optional<Caller> WayOut::by_size(std::optional<uint64_t> sp, uint64_t frame_bytes) const {

@@ -88,6 +88,8 @@ public:
 
     // After some thousands, all are kDeadEnd.
     Event next();
+    // The last step has met a dead end, and gone back to the last branch.
+    bool has_turned_back() const { return has_turned_back_; }
     const LookAhead& state() const { return ahead_; }
     std::optional<uint64_t> sp() const { return ahead_.sp(); }
 
@@ -103,6 +105,7 @@ private:
     BlockReader reader_;
     LookAhead ahead_;
     unsigned steps_ = 0;
+    bool has_turned_back_ = false;
 };
 
 }  // namespace erecord::jvm

@@ -37,7 +37,7 @@ Exit find_exit(const Step& step, Blob& blob) {
         return Exit{caller && step.may_call_method(caller->pc) ? caller : std::nullopt, address};
     };
     WayOut way(step, blob.code);
-    std::optional<uint64_t> highest_sp;
+    std::optional<uint64_t> highest_sp, highest_at_branch;
     for (unsigned in_body = 0, steady = 0;;) {
         const uint64_t pc = way.state().pc();
         const std::optional<uint64_t> sp = way.sp();
@@ -51,10 +51,13 @@ Exit find_exit(const Step& step, Blob& blob) {
               (was_in_jump && !blob.code.contains(way.state().target().value_or(pc)))))) {
             return exit_to(way.by_return(), pc);
         }
+        // The way that it has given up may have led into the epilogue.
+        highest_sp = way.has_turned_back() ? highest_at_branch : highest_sp;
         if (pc >= blob.body) {
             highest_sp = std::max(highest_sp, way.sp());
             ++in_body;
         }
+        highest_at_branch = way.state().has_just_passed_branch() ? highest_sp : highest_at_branch;
         if (event == Event::kCall &&
             step.vm.scopes.has_point(blob, way.state().pc()).value_or(false)) {
             return exit_to(way.by_size(way.sp(), blob.frame_bytes));

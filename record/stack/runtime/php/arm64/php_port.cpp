@@ -28,12 +28,13 @@ bool return_to_matcher(CodeView& code, Cursor& cursor, std::optional<uint64_t> p
 }
 
 // A pattern's function keeps its caller's frame pointer and its return address at the very bottom
-// of its frame, and leaves the frame pointer as it is.
+// of its frame, and leaves the frame pointer as it is or points it there.
 bool leave_pattern(CodeView& code, Cursor& cursor) {
     const auto leave_whole_frame = [&](const LookAhead& at) {
         const std::optional<uint64_t> pc = at.word_at(plus(at.sp(), arm64::kWord));
-        return pc && at.word_at(at.sp()) == cursor.bp() &&
-               return_to_matcher(code, cursor, *pc & cursor.arch.address_mask, cursor.bp());
+        const std::optional<uint64_t> fp = at.word_at(at.sp());
+        return pc && (fp == cursor.bp() || at.sp() == cursor.bp()) &&
+               return_to_matcher(code, cursor, *pc & cursor.arch.address_mask, fp);
     };
     LookAhead ahead(cursor);
     if (leave_whole_frame(ahead)) {

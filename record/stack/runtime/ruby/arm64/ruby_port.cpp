@@ -43,14 +43,17 @@ std::optional<YjitFrame> measure_yjit_frame(CodeView& code, const Cursor& frame,
     const uint64_t pc =
         (is_linked ? here.linked_return_address() : here.return_address()).value_or(0);
     const uint64_t depth = frame.bp() - frame.sp();
-    if (!interpreter.contains(pc) || !frame.arch.follows_call(code, pc) ||
+    const bool is_set_up = depth >= 3 * kPushBytes;
+    // Until the entry has linked it, the frame pointer is the caller's.
+    const bool may_await_link =
+        (edge == AheadEvent::kJump || edge == AheadEvent::kDeadEnd) && depth != 3 * kPushBytes;
+    if (may_await_link || !interpreter.contains(pc) || !frame.arch.follows_call(code, pc) ||
         (is_linked && depth > kMostFrameBytes)) {
         return std::nullopt;
     }
     if (!is_linked) {
         return YjitFrame{&kUnlinked[edge == AheadEvent::kLink && ahead.sp() == frame.sp()]};
     }
-    const bool is_set_up = depth >= 3 * kPushBytes;
     return YjitFrame{.rule = is_set_up ? &whole_frame() : &kLinked, .is_set_up = is_set_up};
 }
 
