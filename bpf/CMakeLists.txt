@@ -21,10 +21,6 @@ function(compile_bpf name source)
     DEPENDS ${source}
     DEPFILE ${object}.d
     COMMAND_EXPAND_LISTS)
-  set(packed ${object}.gz)
-  if(name STREQUAL cpu)
-    set(packed /dev/null)
-  endif()
   configure_file(packed_object.S.in ${name}.S @ONLY)
   set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${name}.S
                               PROPERTIES OBJECT_DEPENDS ${object}.gz)

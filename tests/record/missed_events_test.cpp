@@ -122,12 +122,13 @@ TEST_F(Paths, OfAMemfdThatIsStillEmptyAreJitCode) {
     EXPECT_EQ(recording.count("memfd:"), 0) << recording.show();
 }
 
+// A relative path would hang the dynamic linker of glibc 2.41 in such a folder.
 TEST_F(Paths, ThatAreTooLongForAnEventAreNoJitCode) {
     const Recording recording = record(R"(
         top=$PWD; name=$(printf %0250d 0)
         (for i in {1..20}; do mkdir $name; cd $name; done
          cp $WORKLOADS/{alpha,beta}.so .
-         erecord -F 999 -o $top/profile.ecap -- plugins 1 300 ./alpha.so ./beta.so)
+         erecord -F 999 -o $top/profile.ecap -- plugins 1 300 /proc/self/cwd/{alpha,beta}.so)
         rm -r $name)",
                                        "--no-inline -s $BUILD/workloads");
     EXPECT_EQ(recording.count(R"(\[jit)"), 0) << recording.show();
