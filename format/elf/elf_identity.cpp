@@ -13,6 +13,10 @@ namespace ecap {
 namespace {
 
 constexpr uint32_t kGoBuildIdNote = 4;
+// From 1.24 on, Go's linker derives a GNU id from its own. This is that of "redacted", which Bazel
+// gives to every binary.
+constexpr std::string_view kIdOfRedacted =
+    "\xb7\x89\x19\xaf\xf0\x01\xd8\x36\x62\x49\x40\x3a\x25\x44\xfb\xa2\xd8\x33\x08\x4f";
 constexpr size_t kLongestId = 256;
 // A sparse file can claim any size for free, so the work on one file is bounded.
 constexpr size_t kMostNoteBytes = size_t{1} << 20;
@@ -37,7 +41,7 @@ void read_notes(std::string_view notes, uint64_t alignment, ElfIdentity& identit
         // A linker reserves the id as zeros and fills it in last. Zeros tell no two builds apart.
         const bool filled_in = id.find_first_not_of('\0') != std::string_view::npos;
         if (owner == "GNU" && header.n_type == NT_GNU_BUILD_ID && identity.build_id.empty() &&
-            filled_in) {
+            filled_in && id != kIdOfRedacted) {
             identity.build_id = id;
         } else if (owner == "Go" && header.n_type == kGoBuildIdNote) {
             identity.go_build_id = id;

@@ -4,10 +4,12 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <future>
 #include <memory>
 
 #include "format/base/error.h"
@@ -19,8 +21,6 @@
 
 namespace ereport {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // The library's own defaults let one silent server hold a report up for minutes for each module.
 constexpr std::pair<const char*, const char*> kDefaults[] = {
@@ -56,22 +56,24 @@ const Library& library() {
 
 struct DownloadProgress {
     std::string name;
-    Clock::time_point next_report = Clock::now() + kProgressInterval;
+    std::atomic<long> done = 0, total = 0;
 };
 
-int report_progress(debuginfod_client* client, long done, long total) {
+int note_progress(debuginfod_client* client, long done, long total) {
     DownloadProgress& progress = *static_cast<DownloadProgress*>(library().get_user_data(client));
-    if (Clock::now() >= progress.next_report) {
-        progress.next_report = Clock::now() + kProgressInterval;
-        const bool started = library().get_url(client) && done > 0;
-        ecap::print_message(
-            "ereport",
-            started ? fmt::format("downloading symbols for {}: {}{}", progress.name,
-                                  ecap::format_size(done),
-                                  total > 0 ? " of " + ecap::format_size(total) : "")
-                    : fmt::format("waiting for debuginfod to send symbols for {}", progress.name));
-    }
+    progress.done = library().get_url(client) ? done : 0;
+    progress.total = total;
     return 0;
+}
+
+void report_progress(const DownloadProgress& progress) {
+    const long done = progress.done, total = progress.total;
+    ecap::print_message(
+        "ereport",
+        done > 0 ? fmt::format("downloading symbols for {}: {}{}", progress.name,
+                               ecap::format_size(done),
+                               total > 0 ? " of " + ecap::format_size(total) : "")
+                 : fmt::format("waiting for debuginfod to send symbols for {}", progress.name));
 }
 
 // A request that lacks descriptors or memory fails as if the server or the library were at fault.
@@ -149,11 +151,16 @@ std::string Debuginfod::fetch(const std::string& build_id, const std::string& na
     }
     DownloadProgress progress{std::filesystem::path(name).filename()};
     library().set_user_data(client.get(), &progress);
-    library().set_progressfn(client.get(), report_progress);
+    library().set_progressfn(client.get(), note_progress);
 
     // A binary without DWARF may still have a symbol table, or its runtime's.
     for (const char* kind : {"debuginfo", "executable"}) {
-        const Reply reply = ask(client.get(), build_id, kind);
+        // Newer libraries tell of no progress until a server has answered.
+        std::future<Reply> asking = std::async(ask, client.get(), build_id, kind);
+        while (asking.wait_for(kProgressInterval) == std::future_status::timeout) {
+            report_progress(progress);
+        }
+        const Reply reply = asking.get();
         if (!reply.path.empty()) {
             if (const char* url = library().get_url(client.get())) {
                 ecap::print_message("ereport", fmt::format("downloaded symbols for {} from {}",

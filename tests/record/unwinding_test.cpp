@@ -46,7 +46,7 @@ TEST_P(Unwinding, ReachesTheEntryPointOfAStaticProgram) {
 TEST_P(Unwinding, ReachesTheStartOfEachThread) {
     const Recording recording = walk("-- stacks threads 100 3");
     EXPECT_TRUE(recording.all(
-        kInSpin, "^stacks;(libc[^;]*|_*clone3?);(libc[^;]*|start_thread);thread_main;spin",
+        kInSpin, "^stacks;(libc[^;]*|[_GI]*clone3?);(libc[^;]*|start_thread);thread_main;spin",
         kMostSamples));
 }
 

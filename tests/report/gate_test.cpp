@@ -108,9 +108,10 @@ TEST_F(Gate, NormalizingTakesTheLoadOutOfTheSpread) {
 TEST_F(Gate, JsonSaysWhatFailed) {
     add_runs("a", {3950, 4050});
     add_runs("b", {5950, 6000, 6050});
-    EXPECT_EQ(run("ereport diff a b --fail-above 5 -o d.json; jq -c '[.failed, .before.runs, "
+    EXPECT_EQ(run("ereport diff a b --fail-above 5 -o d.json; by_value d.json | jq -c '[.failed, "
+                  ".before.runs, "
                   ".after.runs, (.rows[] | [.name, .change_ns, .percent_of_before, .verdict, "
-                  ".failed])]' d.json")
+                  ".failed])]'")
                   .out,
               R"([true,2,3,["tuned",20000000000,20,"grew",true],["steady",0,0,"noise",false]])"
               "\n");

@@ -1,3 +1,4 @@
+#include <elfutils/version.h>
 #include <fmt/format.h>
 
 #include "tests/symbols/fixture.h"
@@ -194,6 +195,22 @@ std::string rewrite_strings(const std::string& filter) {
            " <old >new && objcopy --update-section .debug_str=new app";
 }
 
+using PackagedDwarf = SymbolsTest;
+
+TEST_F(PackagedDwarf, IsReadWhereLibdwCanAndElseIsWarnedOf) {
+    must("gcc -g -O2 -gsplit-dwarf $P/chain.c -o app && llvm-dwp-19 -e app -o app.dwp && rm *.dwo");
+    const ereport::ModuleNames names = resolve(sample("app", "mark_inner"));
+    if (_ELFUTILS_PREREQ(0, 191)) {
+        EXPECT_EQ(show(names.addresses[0]),
+                  "inner inner.h:6; middle middle.h:4; outer chain.c:7; physical chain.c:11");
+    } else {
+        EXPECT_THAT(show(names.addresses[0]), ::testing::AnyOf("physical", "physical chain.c:11"));
+        EXPECT_EQ(names.source, SymbolSource::kSymtab);
+        EXPECT_THAT(show(names.warnings), HasSubstr("app-chain.dwo"));
+        EXPECT_NE(names.fix, "");
+    }
+}
+
 class LostDwarf : public SymbolsTest, public ::testing::WithParamInterface<Loss> {};
 
 TEST_P(LostDwarf, GivesTheSymbolTablesNameAndAWarning) {
@@ -216,8 +233,6 @@ INSTANTIATE_TEST_SUITE_P(
         {"DwoIsAFifo", "build -gsplit-dwarf && rm app-chain.dwo && mkfifo app-chain.dwo",
          "app-chain.dwo"},
         {"CutDwo", "build -gsplit-dwarf && truncate -s 300 app-chain.dwo", "app-chain.dwo"},
-        {"OnlyDwp", "build -gsplit-dwarf && llvm-dwp-19 -e app -o app.dwp && rm app-chain.dwo",
-         "app-chain.dwo"},
         {"BrokenCompression", "build -gz\n" + spoil(".debug_info", 40), "does not decompress"},
         {"BrokenUnitHeader", "build\n" + spoil(".debug_info", 0), "is damaged"},
         {"AbsentStrings", "build && objcopy -R .debug_str app", "name of an inlined function"},

@@ -70,7 +70,7 @@ TEST_F(Languages, Ocaml) {
         EXPECT_THAT(shown("camlLedger.*(_[0-9]+|entry)$"),
                     ElementsAre("Ledger.+!", "Ledger.entry", ::testing::StartsWith("Ledger.fun_"),
                                 "Ledger.sum__all"));
-        EXPECT_THAT(shown("List__fold_left_[0-9]"), IsSupersetOf({"Stdlib.List.fold_left"}));
+        EXPECT_THAT(shown("List(__|[.])fold_left_[0-9]"), IsSupersetOf({"Stdlib.List.fold_left"}));
         EXPECT_THAT(shown("^caml_main$"), ElementsAre("caml_main"));
     }
 }

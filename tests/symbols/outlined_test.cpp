@@ -27,11 +27,11 @@ TEST_F(Outlined, ParallelRegionsStayApartFromEachOtherAndTheirParent) {
                 ASSERT_FALSE(names.frames.empty());
                 for (const ereport::SourceFrame& frame : names.frames) {
                     EXPECT_TRUE(seen.insert(frame.function).second) << frame.function;
-                    EXPECT_THAT(
-                        frame.function,
-                        ::testing::MatchesRegex(
-                            unit +
-                            (place == "parent" ? "::relax" : "(::relax._omp_fn|.cpp.omp_outl).*")));
+                    EXPECT_THAT(frame.function,
+                                ::testing::MatchesRegex(
+                                    unit + (place == "parent"
+                                                ? "::relax"
+                                                : "(::relax._omp_fn|(::relax|.cpp).omp_outl).*")));
                 }
             }
         }
