@@ -108,7 +108,8 @@ TEST_F(Gate, NormalizingTakesTheLoadOutOfTheSpread) {
 TEST_F(Gate, JsonSaysWhatFailed) {
     add_runs("a", {3950, 4050});
     add_runs("b", {5950, 6000, 6050});
-    EXPECT_EQ(run("ereport diff a b --fail-above 5 -o d.json; by_value d.json | jq -c '[.failed, "
+    EXPECT_EQ(run("ereport diff a b --fail-above 5 -o d.json; jq -f $SRC/tests/report/by_value.jq "
+                  "d.json | jq -c '[.failed, "
                   ".before.runs, "
                   ".after.runs, (.rows[] | [.name, .change_ns, .percent_of_before, .verdict, "
                   ".failed])]'")

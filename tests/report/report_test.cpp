@@ -8,7 +8,9 @@
 namespace test {
 
 std::string ReportTest::info(const std::string& filter, const std::string& arguments) const {
-    return must(fmt::format("ereport info --json {} | by_value | jq -cj '{}'", arguments, filter));
+    return must(
+        fmt::format("ereport info --json {} | jq -f $SRC/tests/report/by_value.jq | jq -cj '{}'",
+                    arguments, filter));
 }
 
 std::string ReportTest::words(const std::string& script) const {

@@ -130,7 +130,7 @@ TEST_F(Rows, CpusReachEveryOutput) {
 TEST_F(Rows, JsonHasEveryRowWithItsFields) {
     save(shop());
     EXPECT_EQ(
-        must("ereport --json -n 1 | by_value -c"),
+        must("ereport --json -n 1 | jq -f $SRC/tests/report/by_value.jq -c"),
         R"({"event":"cpu","unit":"nanoseconds","by":"function","from":"2027-01-15T08:00:00Z",)"
         R"("to":"2027-01-15T08:00:03Z","duration_s":3,"total":100,"total_ns":1000000000,)"
         R"("rows":[{"name":"parse","module":"/nonexistent/app","file":"","self":45,)"

@@ -31,8 +31,11 @@ protected:
 TEST_F(Applications, RailsUnderLoadIsNamedToTheRoot) {
     REQUIRE(has_program("puma") && run("/usr/bin/ruby -e 'require \"rails\"'").status == 0,
             "puma, ruby-railties and ruby-actionpack");
+    // From 3.3 on, Ruby would start a thread of plain C to look at each client's address.
+    sandbox_.write("puma.rb", "set_remote_address :localhost");
     expect_named_to_the_root(
-        "/usr/bin/puma -e production -t 2:2 -b tcp://127.0.0.1:0 " + kPrograms + "shop.ru",
+        "/usr/bin/puma -C puma.rb -e production -t 2:2 -b tcp://127.0.0.1:0 " + kPrograms +
+            "shop.ru",
         R"((<main>|block in Puma::(ThreadPool#spawn_thread|Server#run|Reactor#run|[\w:]+#start!)))",
         "CartsController#show");
 }

@@ -58,11 +58,6 @@ record_for_cpu_ms() {
     wait $!
 }
 
-# From 1.7 on, jq prints a number as it was written unless it has computed it.
-by_value() {
-    jq 'walk(if type == "number" then . + 0 else . end)' "$@"
-}
-
 # has_samples [CAPTURE] succeeds once a sample has reached the file.
 has_samples() {
     [[ $(ereport folded "${1:-profile.ecap}") ]]

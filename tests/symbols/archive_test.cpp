@@ -79,7 +79,7 @@ TEST_F(Archives, NameItFromADebuginfoRpm) {
     EXPECT_THAT(must("rpm -qlp app-debuginfo.rpm"), HasSubstr("/.dwz/"));
     must("rpm2archive - <app.rpm | tar xz");
     const Sampled sampled =
-        sample(module_of("usr/bin/app"), address_of("rpmbuild/BUILD/app-1/app", "mark_inner"));
+        sample(module_of("usr/bin/app"), address_of("rpmbuild/app", "mark_inner"));
     MadeCapture capture;
     capture.add(sampled, 5);
     sandbox_.write("profile.ecap", capture.bytes());

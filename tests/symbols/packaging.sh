@@ -19,7 +19,7 @@ make_deb() {
     rm -r "$1/DEBIAN"
 }
 
-# make_rpms SOURCE writes app.rpm and app-debuginfo.rpm. The unstripped app is in rpmbuild/BUILD.
+# make_rpms SOURCE writes app.rpm and app-debuginfo.rpm. The unstripped app is rpmbuild/app.
 make_rpms() {
     cat >app.spec <<END
 Name: app
@@ -29,12 +29,13 @@ Summary: app
 License: none
 %description
 app
-%debug_package
+%{!?_enable_debug_packages:%debug_package}
 %prep
 %setup -q -c -T
 %build
 gcc -g -O2 $1 -o app
 gcc -g -O2 -DEXIT_BASE=3 $1 -o twin
+cp app %{_topdir}
 %install
 install -D -t %{buildroot}/usr/bin app twin
 ln %{buildroot}/usr/bin/app %{buildroot}/usr/bin/link

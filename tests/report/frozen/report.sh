@@ -4,8 +4,8 @@
 set -euo pipefail
 ereport check - <"$1"
 ereport info --json "$1" | jq -c '{format_version, clean_end, duration_s, frequency_hz, taken,
-    samples, lost, stacks, unwound, waits, labels: .captures[0].labels} |
-    walk(if type == "number" then . + 0 else . end)'
+    samples, lost, stacks, unwound, waits, labels: .captures[0].labels}' |
+    jq -cf "$(dirname "$0")/../by_value.jq"
 ereport folded "$1" --by module --to 1s
 ereport folded "$1" --by line --no-native --focus '^(tuned|steady|minor|Cart\..*)$'
 if ereport info --json "$1" | jq -e '.captures[0].off_cpu' >/dev/null; then
