@@ -1,9 +1,8 @@
 // What the static libraries would link, and the recorder has no use for.
-#include <stddef.h>
 
 #define LEAVE_OUT(function) \
-    void* function(void) {  \
-        return NULL;        \
+    long function(void) {   \
+        return 0;           \
     }
 
 // libdw's backends for other CPUs, and its disassemblers.

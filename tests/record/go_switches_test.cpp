@@ -37,7 +37,7 @@ protected:
     }
 
     void expect_clock(const std::string& program) const {
-        expect_whole(program + " clock", R"(;time\.now[^;]*;)",
+        expect_whole(program + " clock", R"(;(time\.now|runtime\.walltime)[^;]*;)",
                      kToGoMain + R"(main\.deepClock;(main\.climb;){71}main\.readClock;time\.Now;)");
     }
 

@@ -20,7 +20,7 @@ public:
             if (const std::optional<OwnFrame> frame = leave_before_link()) {
                 return *frame;
             }
-            // x86-64 pushes one slot after the other, and arm64 makes room for all at once.
+            // Where calls push, so does an entry. Elsewhere it makes room for all slots at once.
             if (cursor_.arch.has_link_register() ? has_yet_to_store_sender()
                                                  : !has_all_slots && cursor_.bp() >= cursor_.sp()) {
                 return leave_half_built();

@@ -52,7 +52,7 @@ Builtin::Role role_of(const Row& row) {
     if (row.is_handler()) {
         return Builtin::Role::kHandler;
     }
-    // On arm64, handlers return to the second kind after an exception or a deoptimization.
+    // Handlers may return to the second kind after an exception or a deoptimization.
     if (row.name.starts_with("InterpreterEntryTrampoline") ||
         row.name.starts_with("InterpreterEnterAt")) {
         return Builtin::Role::kInterpreter;

@@ -77,7 +77,7 @@ struct WasmFields {
     // In the NativeModule: its bytes, and the root of its tree of code.
     uint16_t bytes;
     uint16_t code_tree;
-    // So many pthread mutexes lie before that root, which counts each with x86-64's size.
+    // So many pthread mutexes lie before that root, which counts each as 40 bytes.
     uint8_t mutexes;
     // In a WasmCode.
     uint8_t size;

@@ -46,7 +46,7 @@ struct Port {
     unsigned bytecode_offset_register;
     unsigned closure_register;
     unsigned wasm_instance_register;
-    // By how many bytes a pthread mutex is larger than on x86-64.
+    // By how many bytes a pthread mutex is larger than 40.
     unsigned mutex_surplus = 0;
     // A file's rows there also cover code that has no unwind data.
     bool has_inferred_rows = false;
