@@ -66,7 +66,7 @@ static __always_inline void add_atomically(volatile void* word, __u64 amount) {
     asm volatile("lock *(u64 *)(%0 + 0) += %1" : : "r"(word), "r"(amount) : "memory");
 }
 
-// On some CPUs only that kind orders the accesses around it. An old kernel's objects count no stacks.
+// On some CPUs only that kind orders the accesses around it. Old kernels count no stacks.
 static __always_inline void count_with_barrier(__u64* count) {
 #ifdef FOR_OLD_KERNELS
     add_atomically(count, 1);
