@@ -8,7 +8,7 @@ source scripts/cross.sh
 own_kernel() (
     folder=$ERECORD_DEV_CACHE/kernels/$2-$(cksum <"$3" | cut -d' ' -f1)
     if [[ ! -d $folder ]]; then
-        echo "dev: building $2 with $3, which takes a quarter of an hour" >&2
+        echo "dev: building $2 with $3, once" >&2
         install_packages <(printf '%s\n' bc binutils-aarch64-linux-gnu bison flex make pahole) >&2
         source=$(unpack "$1" "$this_arch" alone "$2")
         compiler=gcc
