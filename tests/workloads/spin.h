@@ -39,9 +39,14 @@ INLINED void burn(int rounds) {
     }
 }
 
+// A thread is charged for time in which its virtual CPU stood still, and no timer fired.
 static FRAME void spin(double ms) {
-    FOR_CPU_MS(ms) {
+    const double longest_round_ms = 4;
+    for (double before = thread_cpu_ms(); ms > 0;) {
         burn(100000);
+        const double now = thread_cpu_ms();
+        ms -= now - before < longest_round_ms ? now - before : longest_round_ms;
+        before = now;
     }
 }
 

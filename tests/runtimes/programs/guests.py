@@ -12,10 +12,11 @@ PRELUDE = f"""
 import time
 import {interpreters.__name__} as interpreters
 def spin(seconds):
-    end = time.thread_time() + seconds
-    while time.thread_time() < end:
+    while seconds > 0:
+        start = time.thread_time()
         for _ in range(1000):
             pass
+        seconds -= min(time.thread_time() - start, 0.0005)
 """
 exec(PRELUDE)
 

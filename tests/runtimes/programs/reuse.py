@@ -14,10 +14,12 @@ count, usual_ms, longer_ms = int(sys.argv[1]), int(sys.argv[2]), int(sys.argv[-1
 
 
 def spin():
-    end = time.process_time() + seconds
-    while time.process_time() < end:
+    left = seconds
+    while left > 0:
+        start = time.process_time()
         for _ in range(1000):
             pass
+        left -= min(time.process_time() - start, 0.001)
 
 
 def define(source, name):

@@ -5,8 +5,12 @@
 def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 
 def spin
-  finish = now + $ms / 1000.0
-  1000.times { nil } while now < finish
+  left = $ms / 1000.0
+  while left > 0
+    start = now
+    1000.times { nil }
+    left -= [now - start, 0.001].min
+  end
 end
 
 numbers = 100...(100 + Integer(ARGV[0]))

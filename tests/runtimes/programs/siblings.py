@@ -5,9 +5,12 @@ import time
 
 
 def spin():
-    end = time.process_time() + 0.1
-    while time.process_time() < end:
-        pass
+    left = 0.1
+    while left > 0:
+        start = time.process_time()
+        for _ in range(1000):
+            pass
+        left -= min(time.process_time() - start, 0.001)
 
 
 def in_child(n):

@@ -3,8 +3,12 @@
 def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 
 def spin
-  finish = now + 0.05
-  1000.times { nil } while now < finish
+  left = 0.05
+  while left > 0
+    start = now
+    1000.times { nil }
+    left -= [now - start, 0.001].min
+  end
 end
 
 def in_child(n)
