@@ -55,9 +55,11 @@ Instruction control(Bits bits) {
         const bool is_signed_return = kind == Kind::kReturn && bits.has(11);
         return {.kind = kind, .base = is_signed_return ? kLink : bits.register_or_sp(kBase)};
     }
-    const bool is_system_call = bits.are(0xd4000001, 0xffe0001f);
-    if (bits.are(0xd5000000, 0xffc00000) || is_system_call) {
-        return {.first = !is_system_call && bits.has(21) ? bits.register_or_zero(0) : kNoRegister};
+    if (const bool is_system_call = bits.are(0xd4000001, 0xffe0001f); is_system_call) {
+        return {.first = 0};
+    }
+    if (bits.are(0xd5000000, 0xffc00000)) {
+        return {.first = bits.has(21) ? bits.register_or_zero(0) : kNoRegister};
     }
     return {.kind = Kind::kTrap};
 }
@@ -80,7 +82,35 @@ Instruction indexed(Instruction found, int32_t distance, uint32_t mode) {
     return found;
 }
 
+// These also write the register that tells of their success, or that they compare with.
+Instruction exclusive(Bits bits) {
+    const bool is_ordered = bits.has(23);
+    const bool is_pair = bits.has(21) && !is_ordered;
+    const uint8_t status = bits.register_or_zero(kOperand);
+    if (is_pair && !bits.has(kIsWide)) {
+        return {.first = status, .second = status < kLink ? uint8_t(status + 1) : kNoRegister};
+    }
+    if (is_ordered ? bits.has(21) : !bits.has(22)) {
+        return {.first = status};
+    }
+    return {.first = bits.has(22) ? bits.register_or_zero(0) : kNoRegister,
+            .second = is_pair ? bits.register_or_zero(kSecond) : kNoRegister};
+}
+
+// One at an address that is not followed.
+bool loads_register(Bits bits, bool is_prefetch) {
+    if (bits.are(0x18000000, 0x3b000000)) {
+        return bits.field(30, 2) != 3;
+    }
+    const bool is_atomic = bits.are(0x38200000, 0x3b200c00);
+    const bool authenticates = bits.are(0x38200400, 0x3b200400);
+    return is_atomic || authenticates || (bits.field(22, 2) != 0 && !is_prefetch);
+}
+
 Instruction memory(Bits bits) {
+    if (bits.are(0x08000000, 0x3f000000)) {
+        return exclusive(bits);
+    }
     const uint32_t size = bits.field(30, 2);
     if (bits.are(0x28000000, 0x38000000)) {
         const int32_t scale = 4 << (bits.has(kIsVector) ? size : size / 2);
@@ -96,8 +126,18 @@ Instruction memory(Bits bits) {
     if (bits.are(0x38000000, 0x3b200000) && !is_prefetch) {
         return indexed(single, bits.signed_field(12, 9), bits.field(10, 2));
     }
-    const bool may_load = bits.are(0x18000000, 0x3b000000) ? size != 3 : bits.has(22);
-    return {.first = may_load && !bits.has(kIsVector) ? bits.register_or_zero(0) : kNoRegister};
+    const bool loads = !bits.has(kIsVector) && loads_register(bits, is_prefetch);
+    return {.first = loads ? bits.register_or_zero(0) : kNoRegister};
+}
+
+bool moves_out_of_vectors(Bits bits) {
+    const uint32_t conversion = bits.field(16, 3);
+    const bool converts = bits.are(0x1e200000, 0x5f20fc00) || bits.are(0x1e000000, 0x5f200000);
+    const bool takes_element = bits.are(0x0e002c00, 0xbfe0ec00);
+    const bool counts_elements =
+        bits.are(0x0420e000, 0xff20e000) || bits.are(0x04bf5000, 0xfffff800);
+    return (converts && conversion != 2 && conversion != 3 && conversion != 7) || takes_element ||
+           counts_elements;
 }
 
 }  // namespace
@@ -123,6 +163,9 @@ Instruction Instruction::decode(uint32_t word) {
     // `addvl` and `addpl` make room for vectors of the machine's length.
     if (bits.are(0x04205000, 0xffa0f800)) {
         return {.first = bits.register_or_sp(0)};
+    }
+    if (moves_out_of_vectors(bits)) {
+        return {.first = bits.register_or_zero(0)};
     }
     return {.kind = bits.are(0, 0x9e000000) ? Kind::kTrap : Kind::kOther};
 }
