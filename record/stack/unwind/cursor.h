@@ -14,6 +14,19 @@ struct Cursor {
     uint64_t sp() const { return registers.get(arch.sp).value_or(0); }
     uint64_t bp() const { return registers.get(arch.bp).value_or(0); }
 
+    // That of code without a frame, which has pushed so many bytes. 0 where it is not known.
+    uint64_t return_address(uint64_t pushed_bytes = 0) const {
+        const std::optional<uint64_t> word = !arch.has_link_register()
+                                                 ? stack.read(sp() + pushed_bytes)
+                                             : pc_is_exact ? registers.get(arch.return_column)
+                                                           : std::nullopt;
+        return word.value_or(0) & arch.address_mask;
+    }
+    // That of the frame that the frame pointer leads to.
+    uint64_t linked_return_address() const {
+        return stack.read(bp() + arch.word_bytes).value_or(0) & arch.address_mask;
+    }
+
     // Moves to a caller of which no other register is known.
     void return_to(uint64_t caller_pc, uint64_t caller_sp, std::optional<uint64_t> caller_bp) {
         registers.forget(kAllRegisters);

@@ -75,15 +75,18 @@ private:
         return {site.kind, site.name, ending};
     }
 
+    std::string read_with_lead(uint64_t pc, const Function& function) {
+        const uint64_t lead = std::min<uint64_t>(target_.port.lead_bytes, pc - function.start);
+        return target_.memory.read(pc - lead, lead + sizeof(uint32_t));
+    }
+
     OwnFrame leave_method(const NamedPiece& piece, CodeView& code, Cursor& cursor) {
         const uint64_t pc = cursor.pc();
-        const uint64_t lead =
-            std::min<uint64_t>(target_.port.lead_bytes, pc - piece.function.start);
-        const std::string with_lead = cursor.pc_is_exact && lead != 0
-                                          ? target_.memory.read(pc - lead, lead + sizeof(uint32_t))
-                                          : "";
+        const bool looks_back = target_.port.lead_bytes != 0;
+        const std::string with_lead =
+            cursor.pc_is_exact && looks_back ? read_with_lead(pc, piece.function) : "";
         const std::string_view instructions =
-            !cursor.pc_is_exact || lead != 0 ? with_lead : code.bytes_at(pc);
+            cursor.pc_is_exact && !looks_back ? code.bytes_at(pc) : with_lead;
         const std::optional<Site> site = site_at(target_.port, piece, pc, instructions);
         if (!site || (cursor.pc_is_exact && instructions.empty())) {
             return {piece.kind, piece.name, site ? Ending::kMappingChanged : Ending::kNoUnwindData};
@@ -95,17 +98,9 @@ private:
         return leave(*site, code, cursor);
     }
 
-    // That of code without a frame, which has pushed so many bytes.
-    static uint64_t return_address(const Cursor& cursor, uint32_t bytes) {
-        const Arch& arch = cursor.arch;
-        return (arch.has_link_register() ? cursor.registers.get(arch.return_column)
-                                         : cursor.stack.read(cursor.sp() + bytes))
-            .value_or(0);
-    }
-
-    // Whether that leads to a method whose frame lies just above it.
+    // Whether code that has pushed so many bytes returns to a method whose frame lies just above.
     bool returns_to_method(uint32_t bytes, CodeView& code, const Cursor& cursor) {
-        const uint64_t pc = return_address(cursor, bytes);
+        const uint64_t pc = cursor.return_address(bytes);
         const Mapping* mapping = code.find(pc);
         if (!mapping || is_native(mapping)) {
             return false;
@@ -124,7 +119,7 @@ private:
         }
         for (uint32_t words = 0; words <= target_.port.most_stub_words; ++words) {
             const uint32_t bytes = words * cursor.arch.word_bytes;
-            const uint64_t word = return_address(cursor, bytes);
+            const uint64_t word = cursor.return_address(bytes);
             const Mapping* mapping = code.find(word);
             if (is_native(mapping) ? cursor.arch.follows_call(code, word)
                                    : returns_to_method(bytes, code, cursor)) {

@@ -55,7 +55,7 @@ bool leave_pattern(CodeView& code, Cursor& cursor) {
 
 // The loop jumps to compiled code, which leaves the loop's frame pointer alone.
 bool leave_script(const LoopCode& loops, uint64_t load_bias, CodeView& code, Cursor& cursor) {
-    const uint64_t caller = LookAhead(cursor).linked_return_address().value_or(0);
+    const uint64_t caller = cursor.linked_return_address();
     return cursor.bp() - cursor.sp() < kMostLoopFrameBytes &&
            any_contains(loops.callers, caller - load_bias - 1) &&
            arm64::return_from_generated(code, cursor, place_in_loop(loops, load_bias) + 1,

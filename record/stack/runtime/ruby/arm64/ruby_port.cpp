@@ -39,9 +39,7 @@ std::optional<YjitFrame> measure_yjit_frame(CodeView& code, const Cursor& frame,
     const AheadEvent edge = find_yjit_edge(code, frame, ahead);
     const bool is_linked =
         edge == AheadEvent::kReturn ? ahead.bp() != frame.bp() : edge != AheadEvent::kLink;
-    const LookAhead here(frame);
-    const uint64_t pc =
-        (is_linked ? here.linked_return_address() : here.return_address()).value_or(0);
+    const uint64_t pc = is_linked ? frame.linked_return_address() : frame.return_address();
     const uint64_t depth = frame.bp() - frame.sp();
     const bool is_set_up = depth >= 3 * kPushBytes;
     // Until the entry has linked it, the frame pointer is the caller's.
