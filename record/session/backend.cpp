@@ -105,17 +105,9 @@ std::string warn_of_risk(const std::optional<KernelBug>& bug, std::string_view w
     return bug ? fmt::format("{}; {}, or {}", bug->description, way_out, bug->cure) : "";
 }
 
-bool may_sample_kernel_code() {
-    try {
-        return static_cast<bool>(open_perf_event(tick_event(kSecond), ::getpid(), -1));
-    } catch (const ecap::Error&) {
-        return false;
-    }
-}
-
 std::optional<KernelBug> find_perf_bug(const Targets& targets) {
     if (auto bug = find_kernel_bug(KernelPath::kPerfInKernelCode);
-        bug && may_sample_kernel_code()) {
+        bug && may_sample(::getpid(), -1)) {
         return bug;
     }
     return targets.cgroup ? find_kernel_bug(KernelPath::kPerfOnCgroup) : std::nullopt;

@@ -10,6 +10,7 @@
 #include <ctime>
 
 #include "format/base/error.h"
+#include "record/system/clock.h"
 #include "record/system/files.h"
 #include "record/system/shortage_watch.h"
 
@@ -74,6 +75,14 @@ ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int c
     }
     throw ecap::system_error(fmt::format("cannot open a perf event on CPU {}", cpu), error,
                              "`erecord --check` tells what this kernel allows");
+}
+
+bool may_sample(int tid, int cpu) {
+    try {
+        return static_cast<bool>(open_perf_event(tick_event(kSecond), tid, cpu));
+    } catch (const ecap::Error&) {
+        return false;
+    }
 }
 
 std::unique_ptr<PerfBuffer> PerfBuffer::map(ecap::UniqueFd first_event, size_t bytes) {

@@ -33,6 +33,8 @@ perf_event_attr tick_event(uint64_t period_ns);
 // Empty where the task has exited or the CPU has gone offline. Throws Error otherwise.
 ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu,
                                unsigned long flags = 0);
+// Whether this process may open a timer that also ticks in the kernel's code.
+bool may_sample(int tid, int cpu);
 
 // The events of one CPU, and the buffer that they share.
 class PerfBuffer {

@@ -9,7 +9,6 @@
 #include "format/base/error.h"
 #include "format/base/shortage.h"
 #include "record/source/perf/perf_events.h"
-#include "record/system/clock.h"
 #include "record/system/files.h"
 #include "record/system/proc/procfs.h"
 #include "record/system/reserves.h"
@@ -37,16 +36,9 @@ void check_descriptors(size_t threads, const Cpus& cpus) {
 
 }  // namespace
 
-bool may_watch_whole_cpus(int any_cpu) {
-    try {
-        return static_cast<bool>(open_perf_event(tick_event(kSecond), kEveryTask, any_cpu));
-    } catch (const ecap::Error&) {
-        return false;
-    }
-}
-
 std::vector<int> threads_to_follow(const Scope& scope, const Cpus& cpus) {
-    if (scope.pids.empty() || (!scope.is_command && may_watch_whole_cpus(cpus.online().front()))) {
+    if (scope.pids.empty() ||
+        (!scope.is_command && may_sample(kEveryTask, cpus.online().front()))) {
         return {kEveryTask};
     }
     std::vector<int> tids;

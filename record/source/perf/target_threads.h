@@ -10,9 +10,6 @@
 
 namespace erecord {
 
-// By trying it.
-bool may_watch_whole_cpus(int any_cpu);
-
 // The threads that perf events must be opened on: those of the targets, or {kEveryTask}. Throws
 // Error where the descriptors would not do for those.
 std::vector<int> threads_to_follow(const Scope& scope, const Cpus& cpus);

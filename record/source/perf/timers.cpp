@@ -41,7 +41,7 @@ Timers::Timers(const SamplingSettings& settings, const Scope& scope, SampledRegi
       memory_(memory),
       poller_(poller),
       has_thread_timers_(tids != std::vector{kEveryTask}),
-      has_cpu_timers_(!has_thread_timers_ || (scope.is_command && may_watch_whole_cpus(any_cpu))),
+      has_cpu_timers_(!has_thread_timers_ || (scope.is_command && may_sample(kEveryTask, any_cpu))),
       may_add_thread_timers_(!has_thread_timers_ && !scope.pids.empty()),
       tids_(has_thread_timers_ ? std::move(tids) : std::vector<int>()),
       kind_(has_thread_timers_ ? Kind::kOnThreads : Kind::kOnCpus),
