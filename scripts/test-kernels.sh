@@ -68,7 +68,7 @@ has_runtimes() {
 chosen_tests() {
     local list brief=
     [[ $1 != "$brief_guest" ]] || brief=-brief
-    for list in ${with_runtimes:+-runtimes} $brief "-${1#*-}" "-${1%%-*}" ""; do
+    for list in "-$1" ${with_runtimes:+-runtimes} $brief "-${1#*-}" "-${1%%-*}" ""; do
         [[ ! -f tests/kernels/chosen$list.txt ]] || break
     done
     sed '/^#/d' "tests/kernels/chosen$list.txt" | paste -sd:
