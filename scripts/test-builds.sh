@@ -38,6 +38,20 @@ in_debian_13() {
     fi
 }
 
+# try_programs BUILD LIBRARIES: another clang makes other BPF code, which the verifier may refuse.
+try_programs() {
+    # The C library that they were built with may be newer than this machine's.
+    local unwind loader=("$2"/ld-linux-*.so.? --library-path "$2")
+    as_root "${loader[@]}" "$1/bin/erecord" --check --off-cpu | grep '^ok  BPF walkers' ||
+        die "the walkers of $1 do not load" "see its erecord --check"
+    for unwind in recorder kernel; do
+        as_root "${loader[@]}" "$1/bin/erecord" --user "$(id -un)" -o "$1/perl.ecap" \
+            --backend bpf --unwind "$unwind" -- perl -e 'sub work { 1 until (times)[0] > 1 } work'
+        "${loader[@]}" "$1/bin/ereport" folded "$1/perl.ecap" | grep -c '^perl;_start;.*::work' ||
+            die "$1/perl.ecap has no whole stack" "see its ereport info"
+    done
+}
+
 with_conda_forge() {
     local prefix=$builds/conda-forge packages compiler build debian
     local -A compilers=([gcc]=g++ [clang]=clang++)
@@ -57,6 +71,7 @@ with_conda_forge() {
             configure OFF "$build" -DCMAKE_PREFIX_PATH="$prefix"
             ninja -C "$build" -j "$(nproc)" -k 0 erecord ereport
         )
+        try_programs "$build" "$prefix"/*-conda-linux-gnu/sysroot/lib64
     done
 }
 

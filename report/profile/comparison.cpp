@@ -151,9 +151,9 @@ uint64_t Comparison::Side::run_of(const Profile& profile, const Sample& sample) 
 }
 
 double Comparison::Side::part_of_mean(const Profile& profile, const Sample& sample) const {
-    const auto scale = scale_of_run.find(run_of(profile, sample));
-    return scale == scale_of_run.end() ? 0
-                                       : scale->second * static_cast<double>(sample.weight.amount) /
+    const auto found = scale_of_run.find(run_of(profile, sample));
+    return found == scale_of_run.end() ? 0
+                                       : found->second * static_cast<double>(sample.weight.amount) /
                                              static_cast<double>(runs);
 }
 
