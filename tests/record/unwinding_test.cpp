@@ -175,11 +175,11 @@ TEST_P(Unwinding, IsWholeAtDepth128) {
 }
 
 TEST_P(Unwinding, IsWholeAtDepth1024) {
-    expect_whole_at_depth(1024);
+    expect_whole_at_depth(1024, "--map-size ring=16M");
 }
 
 TEST_P(Unwinding, IsWholeAtDepth2000) {
-    expect_whole_at_depth(2000);
+    expect_whole_at_depth(2000, "--map-size ring=32M");
 }
 
 TEST_P(Unwinding, KeepsTheLeafEndAtDepth5000) {
@@ -187,7 +187,8 @@ TEST_P(Unwinding, KeepsTheLeafEndAtDepth5000) {
 }
 
 TEST_P(Unwinding, IsWholeAtDepth5000WithAHigherLimit) {
-    expect_whole_at_depth(5000, "--max-depth 6000");
+    // A full ring takes only the leaf end of a copy, and the usual one holds 30 ms of these.
+    expect_whole_at_depth(5000, "--max-depth 6000 --map-size ring=64M");
 }
 
 TEST_P(Unwinding, IsWholeAtExactlyTheLimitAndCutOneBeyond) {
