@@ -7,10 +7,10 @@ namespace {
 
 const std::string kScript = R"(
     cat >turns.pl <<'END'
-my $text = 'ab' x 2000;
-sub by_case { my $made = uc $text }
-sub by_order { my $made = reverse $text }
-while ((times)[0] < $ARGV[0]) { by_case(), by_order() for 1 .. 20 }
+my $text = 'ab' x 100;
+sub by_match { my $made = $text =~ /^(?:a|bb?)*$/ }
+sub by_format { my $made = sprintf '%vd' x 3, ($text) x 3 }
+while ((times)[0] < $ARGV[0]) { by_match(), by_format() for 1 .. 20 }
 END
 )";
 
@@ -22,8 +22,10 @@ TEST_P(Readers, PreemptTheTargetAtTheTick) {
         record(kScript + "share erecord\n" + (GetParam() == "nobody" ? "as_nobody " : "") +
                "./erecord -F 199 --backend perf " + (GetParam() == "whole_machine" ? "-a" : "") +
                " -- perl turns.pl 1");
-    const std::string in_op = ";Perl_pp_(uc|reverse)";
-    EXPECT_TRUE(recording.all(";main::by_.*" + in_op, "by_case;Perl_pp_uc|by_order;Perl_pp_reverse",
+    // A stripped Perl 5.40 no longer names the functions of the ops themselves.
+    const std::string in_op = ";Perl_(regexec_flags|do_sprintf)";
+    EXPECT_TRUE(recording.all(";main::by_.*" + in_op,
+                              "by_match;[^;]+;Perl_regexec_flags|by_format;[^;]+;Perl_do_sprintf",
                               0.5 * recording.count(in_op)));
     EXPECT_GT(recording.count(in_op), 100) << recording.show();
 }
