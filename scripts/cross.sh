@@ -29,6 +29,10 @@ library_root() {
     unpack "$(this_suite)" "$1" whole libc6-dev "${libraries[@]}"
 }
 
+needed_libraries() {
+    { readelf -d "$@" 2>/dev/null || true; } | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u
+}
+
 # It is unpacked, as installing it would remove gcc-multilib.
 cross_compiler() {
     local triplet=${triplets[$1]//_/-} gcc

@@ -34,10 +34,6 @@ make_bare_root() {
     archive "$1" >"$1.cpio"
 }
 
-needed_libraries() {
-    { readelf -d "$@" 2>/dev/null || true; } | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u
-}
-
 # add_libraries FOLDER ARCH OTHER_FOLDER LIBRARY... adds those that neither folder has, and theirs.
 add_libraries() {
     local folder=usr/lib/${triplets[$2]} library further

@@ -19,8 +19,9 @@ build=$native
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# The dynamic linker has another name on each CPU.
 libraries_of() {
-    readelf -d "$1" | sed -n '/\[ld-/d; s/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort
+    needed_libraries "$1" | sed '/^ld-/d'
 }
 
 dependencies() {
