@@ -25,7 +25,7 @@ declare -A root_suites=([amd64]=$(this_suite) [arm64]=trixie)
 # The longest first.
 guests=(amd64-6.1 arm64-6.12 amd64-6.12 amd64-5.10)
 brief_guest=amd64-6.12
-modules=(dm-mod loop overlay tap tun vhost vhost_iotlb vhost_net)
+modules=(dm-mod loop nvme nvme-auth nvme-core overlay tap tun vhost vhost_iotlb vhost_net)
 suites=(record/record_tests kernels/guest_tests replay/record_cases_tests)
 work=$PWD/build/guests
 # A guest's clock then counts its instructions, so a busy host changes no sample count. It works well
