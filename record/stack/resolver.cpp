@@ -234,8 +234,8 @@ void Resolver::add_warnings(std::vector<std::string>& warnings) const {
     memory_.add_warnings(warnings);
     if (kernel_symbols_.is_restricted()) {
         warnings.emplace_back(
-            "the kernel hides its addresses (kernel.kptr_restrict), so a vmlinux cannot add lines "
-            "to kernel frames");
+            "the kernel hides its addresses (kernel.kptr_restrict) or lists no _text "
+            "(CONFIG_KALLSYMS_ALL), so a vmlinux cannot add lines to kernel frames");
     }
 }
 

@@ -14,8 +14,6 @@ ln -s /proc/self/fd /dev/fd
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 # An emulated CPU is slow, and the kernel would answer by lowering the highest rate.
 echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
-# A kernel without a driver for the clock starts in 1970, and PHP compiles no file from the future.
-(($(date +%s) > $(stat -c %Y /filter))) || date -s "@$(stat -c %Y /filter)" >/dev/null
 # Only the kernels for clouds have the disk's driver built in.
 if [[ -s /modules/nvme.ko ]]; then
     for module in nvme-auth nvme-core nvme; do insmod "/modules/$module.ko"; done
