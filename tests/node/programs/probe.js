@@ -41,4 +41,9 @@ function repeat(milliseconds, round) {
   }
 }
 
-module.exports = {note, spin, repeat, keepNoting: () => { isNoting = true; }};
+// New code can be named only while it lives, and a busy machine delays the recorder.
+function linger() {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+}
+
+module.exports = {note, spin, repeat, linger, keepNoting: () => { isNoting = true; }};

@@ -1,10 +1,12 @@
 // workers.js WAVES: workers that come and go, each with a function and a file of its own.
 const {Worker} = require('worker_threads');
 
+const probe = JSON.stringify(__dirname + '/probe.js');
+
 function start(serial) {
-  const code = `const {note, spin, repeat} = require(${JSON.stringify(__dirname + '/probe.js')});
+  const code = `const {note, spin, repeat, linger} = require(${probe});
     ${'\n'.repeat(serial)} function work${serial}() { note(); spin(100000); }
-    repeat(250, work${serial});`;
+    repeat(250, work${serial}); linger();`;
   require('fs').writeFileSync(`worker${serial}.js`, code);
   return new Promise((done) => new Worker(`./worker${serial}.js`).on('exit', done));
 }
