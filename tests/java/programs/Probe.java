@@ -1,11 +1,17 @@
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 
 /** Prints each stack that spins, as the JVM itself gives it: "method|file|line;..." from the root. */
 final class Probe {
     private static final Set<String> printed = ConcurrentHashMap.newKeySet();
     static volatile boolean isNoting;
     static volatile long sink;
+
+    // New code can be named only while it lives, and a busy machine delays the recorder.
+    static {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> LockSupport.parkNanos(400_000_000)));
+    }
 
     /** To be called on the line that calls `spin`. */
     static void note() {

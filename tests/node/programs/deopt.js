@@ -1,5 +1,5 @@
 // deopt.js MILLISECONDS: callers that are deoptimized while they are in a call, which then spins.
-const {note, spin, repeat, linger} = require('./probe.js');
+const {note, spin, repeat} = require('./probe.js');
 
 // Only --allow-natives-syntax lets these be parsed.
 const [prepare, optimize, deoptimize] =
@@ -30,4 +30,3 @@ repeat(process.argv[2], function round() {
     outer(0); optimize(outer); outer(place);
   }
 });
-linger();

@@ -42,8 +42,6 @@ function repeat(milliseconds, round) {
 }
 
 // New code can be named only while it lives, and a busy machine delays the recorder.
-function linger() {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
-}
+process.on('exit', () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400));
 
-module.exports = {note, spin, repeat, linger, keepNoting: () => { isNoting = true; }};
+module.exports = {note, spin, repeat, keepNoting: () => { isNoting = true; }};

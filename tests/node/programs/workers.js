@@ -4,9 +4,9 @@ const {Worker} = require('worker_threads');
 const probe = JSON.stringify(__dirname + '/probe.js');
 
 function start(serial) {
-  const code = `const {note, spin, repeat, linger} = require(${probe});
+  const code = `const {note, spin, repeat} = require(${probe});
     ${'\n'.repeat(serial)} function work${serial}() { note(); spin(100000); }
-    repeat(250, work${serial}); linger();`;
+    repeat(250, work${serial});`;
   require('fs').writeFileSync(`worker${serial}.js`, code);
   return new Promise((done) => new Worker(`./worker${serial}.js`).on('exit', done));
 }
