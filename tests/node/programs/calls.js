@@ -1,8 +1,10 @@
-// calls.js MILLISECONDS ROUNDS [ADDON]: calls of every kind, which end in a spin of so many rounds.
+// calls.js MILLISECONDS ROUNDS [ADDON]: calls of every kind, which end in a spin of about so many rounds.
 const vm = require('vm');
 const {note, spin, repeat} = require('./probe.js');
 
-const rounds = Number(process.argv[3]);
+const meanRounds = Number(process.argv[3]);
+let rounds = meanRounds;
+let turn = 0;
 const addon = process.argv[4] && require(process.argv[4]);
 
 function leaf() {
@@ -82,6 +84,8 @@ const proxy = new Proxy({}, {has: function trap() { leaf(); }});
 const custom = {toJSON() { leaf(); }};
 
 function round() {
+  // Under a counted clock, rounds of one length could keep in step with the samples.
+  rounds = (meanRounds * (50 + turn++ * 37 % 101) / 100) | 0;
   new Cart().total();
   new Shop().open();
   Shop.größe();
