@@ -23,17 +23,19 @@ private_apt() {
         -o Acquire::Languages=none -o Acquire::Retries=3 "${@:4}"
 }
 
-# download_into FOLDER SUITE ARCH HOW PACKAGE... leaves .deb files in FOLDER/archives.
+# download_into FOLDER SUITE ARCH HOW PACKAGE... leaves their files in FOLDER/archives.
 download_into() {
-    local apt=(private_apt "$1" "$3") mirror kernel
+    local apt=(private_apt "$1" "$3") type=deb mirror kernel
     mirror=$(debian_mirror) || return
     mkdir -p "$1"/{lists,archives}/partial && : >"$1/status"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
+    [[ $4 != source ]] || type=deb-src
+    echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
         >"$1/sources.list"
     "${apt[@]}" apt-get -qq --error-on=any update || return
     case $4 in
         whole) "${apt[@]}" apt-get -qq install --download-only --no-install-recommends "${@:5}" ;;
         alone) (cd "$1/archives" && "${apt[@]}" apt-get -qq download "${@:5}") ;;
+        source) (cd "$1/archives" && "${apt[@]}" apt-get -qq source --download-only "${@:5}") ;;
         kernel)
             kernel=$("${apt[@]}" apt-cache depends "$5" | awk '/Depends: linux-image/ { print $2 }')
             [[ $kernel ]] && (cd "$1/archives" && "${apt[@]}" apt-get -qq download "$kernel")

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # test-interpreters.sh [FILTER]
-# Fetches each supported Python, Ruby, PHP and Perl, and runs the interpreter tests on all of
-# them, or those that match a GoogleTest filter.
+# Fetches each supported Python, Ruby, PHP and Perl, builds one of each against musl, and runs the
+# interpreter tests on all of them, or those that match a GoogleTest filter.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh
@@ -9,6 +9,7 @@ source scripts/common.sh
 
 folder=$(scripts/fetch-runtimes.sh python-3.{8..15} python-3.{13,14}t ruby-3.{1..4} ruby-4.0 \
     php-{7.4,8.0,8.1,8.4,8.5} perl-5.{32,44})
+scripts/build-on-musl.sh python ruby php perl
 ninja -C build -j "$(nproc)" runtimes_tests php_tests perl_tests
 status=0
 for tests in runtimes/runtimes_tests php/php_tests perl/perl_tests; do

@@ -55,8 +55,8 @@ std::vector<Installation> find_installations(const std::string& language) {
         uint32_t major = 0;
         uint32_t minor = 0;
         std::string threading;
-        if (RE2::FullMatch(label, "(?:" + language + R"(-)?(\d+)\.(\d+)[\d.]*(t?))", &major, &minor,
-                           &threading) &&
+        if (RE2::FullMatch(label, "(?:" + language + R"(-)?(\d+)\.(\d+)[\d.]*(t?)(?:-musl)?)",
+                           &major, &minor, &threading) &&
             (is_python ? major == 3 && erecord::find_python_version(minor, !threading.empty())
                        : erecord::find_ruby_version(major, minor) != nullptr) &&
             std::filesystem::exists(program, error)) {
