@@ -27,8 +27,12 @@ static __always_inline bool is_table_of_blocks(__u64 address) {
            words[0] - 1 < MOST_BLOCKS && !may_be_object(words[2]);
 }
 
-// 0 where there is none.
+// 0 where there is none. Where glibc's must be searched for, its control block never opens with
+// its own address, as musl's does.
 static __always_inline __u64 search_for_blocks(__u64 thread) {
+    if (read_word(thread) == thread) {
+        return read_word(thread + MUSL_BLOCKS);
+    }
 #pragma nounroll
     for (__u64 place = 0; place < THREAD_LOCAL_PLACES; place++) {
         __u64 table = read_word(thread + THREAD_LOCAL_BLOCKS + place * THREAD_POINTER_ALIGNMENT);

@@ -157,7 +157,6 @@ TEST_F(PythonReaders, MarkWhatTheyMayNotReadAndSayWhy) {
 }
 
 TEST_F(PythonReaders, MarkAThreadWhoseVariablesTheyCannotFind) {
-    // As under musl, which tells the kernel of no such list.
     sandbox_.write("hides.py", R"(
 import ctypes, os, runpy, sys
 set_robust_list = {"x86_64": 273, "aarch64": 99}[os.uname().machine]
@@ -169,7 +168,7 @@ runpy.run_path(sys.argv[0])
         record("/usr/bin/python3 hides.py " + kPrograms + "alternates.py 60000 &\n" +
                "await has_spun $! 300; record_for_cpu_ms 500 $! -F 999 --backend perf 2>errors");
     EXPECT_TRUE(recording.all("", R"(^[^;]+;\[incomplete\];)", 200));
-    EXPECT_THAT(errors(), HasSubstr("only under glibc"));
+    EXPECT_THAT(errors(), HasSubstr("cannot find a thread's own variables"));
 }
 
 TEST_F(PythonReaders, FollowAForkAndAnExecOfAnotherInterpreter) {

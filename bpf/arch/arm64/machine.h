@@ -50,6 +50,10 @@ enum dwarf_register {
 #define GLIBC_ROBUST_LIST 224
 #define GLIBC_SELF_POINTER 784
 #define GLIBC_SELF_POINTER_LEADS_TO 272
+// musl's table of thread-local blocks, and its ring of threads.
+#define MUSL_BLOCKS 192
+#define MUSL_NEXT_THREAD 16
+#define MUSL_THREAD_ID 32
 
 // The return address lies near the bottom of gcc's frames, and near the top of clang's. If the
 // frame pointer is saved at all, it lies just below. The stack moves in steps of 16 bytes.

@@ -40,6 +40,10 @@ enum dwarf_register {
 #define GLIBC_ROBUST_LIST 736
 #define GLIBC_SELF_POINTER 16
 #define GLIBC_SELF_POINTER_LEADS_TO 0
+// musl's table of thread-local blocks, and its ring of threads.
+#define MUSL_BLOCKS 8
+#define MUSL_NEXT_THREAD 24
+#define MUSL_THREAD_ID 48
 
 // A call pushes its return address, and the frame pointer is among the next few words.
 #define SHAPE_MOST_WORDS 15ULL

@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <utility>
 
 #include "bpf/arch/chosen_arch.h"
+#include "record/source/perf/musl_threads.h"
 #include "record/system/files.h"
 #include "record/system/proc/stat_line.h"
 
@@ -16,6 +18,7 @@ namespace erecord {
 namespace {
 
 constexpr size_t kComparedBytes = 1024;
+constexpr uint32_t kTurnsPerSearch = 8;
 
 ecap::UniqueFd open_of_thread(uint32_t pid, uint32_t tid, std::string_view name) {
     std::array<char, 64> path{};
@@ -62,7 +65,8 @@ bool PreemptedThread::turn_to(const PerfSample& sample) {
         !(open(sample.pid, sample.tid) && is_readable())) {
         return false;
     }
-    thread_pointer_ = thread_pointer_ ? thread_pointer_ : find_thread_pointer();
+    thread_pointer_ = thread_pointer_ ? thread_pointer_ : find_glibc_thread();
+    thread_pointer_ = thread_pointer_ ? thread_pointer_ : search_musl(sample.pid);
     return true;
 }
 
@@ -89,7 +93,7 @@ bool PreemptedThread::has_stack_of(const PerfSample& sample) const {
 }
 
 // No perf sample has it. But glibc tells the kernel of a list that lies at a fixed place from it.
-uint64_t PreemptedThread::find_thread_pointer() const {
+uint64_t PreemptedThread::find_glibc_thread() const {
     uint64_t list = 0;
     uint64_t copy = 0;
     size_t list_bytes = 0;
@@ -98,6 +102,25 @@ uint64_t PreemptedThread::find_thread_pointer() const {
     }
     copy -= GLIBC_SELF_POINTER_LEADS_TO;
     return copy == list - GLIBC_ROBUST_LIST ? copy : 0;
+}
+
+// A search that has failed is repeated only now and then, as it holds the thread up.
+uint64_t PreemptedThread::search_musl(uint32_t pid) {
+    if (std::exchange(musl_.pid, pid) != pid) {
+        musl_ = {pid};
+    }
+    if (musl_.turns_to_skip > 0) {
+        --musl_.turns_to_skip;
+        return 0;
+    }
+    if (musl_.first == 0) {
+        musl_.first = find_first_musl_thread(memory_, open_of_thread(pid, tid_, "auxv"));
+    }
+    const uint64_t found =
+        musl_.first ? find_musl_thread(memory_, open_of_thread(pid, tid_, "status"), musl_.first)
+                    : 0;
+    musl_ = found ? musl_ : MuslSearch{.pid = pid, .turns_to_skip = kTurnsPerSearch};
+    return found;
 }
 
 // In this order. A thread that is on the caller's CPU is not running, so any time that it has run

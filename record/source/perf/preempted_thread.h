@@ -47,8 +47,15 @@ public:
     std::optional<Status> confirm_standstill(int cpu) const;
 
 private:
+    struct MuslSearch {
+        uint32_t pid = 0;
+        uint32_t turns_to_skip = 0;
+        uint64_t first = 0;
+    };
+
     bool open(uint32_t pid, uint32_t tid);
-    uint64_t find_thread_pointer() const;
+    uint64_t find_glibc_thread() const;
+    uint64_t search_musl(uint32_t pid);
 
     uint32_t tid_ = 0;
     ecap::UniqueFd memory_;
@@ -56,6 +63,7 @@ private:
     ecap::UniqueFd schedule_;
     Status leader_;
     uint64_t thread_pointer_ = 0;
+    MuslSearch musl_;
     uint64_t run_time_ns_ = 0;
 };
 

@@ -147,7 +147,7 @@ void TickReaders::add_warnings(std::vector<std::string>& warnings) const {
         }
     }
     if (is_often(Miss::kNoThreadPointer)) {
-        warn("the perf backend finds a thread's own variables only under glibc", kUseBpf);
+        warn("the perf backend cannot find a thread's own variables", kUseBpf);
     }
     if (is_often(Miss::kTooSlow)) {
         warn("the perf backend had no time to read all stacks", "lower -F or --max-depth");
