@@ -22,7 +22,9 @@ erecord_room(process/live USES ${basics} record/system/proc record/process)
 
 set(unwind ${basics} record/process record/stack/unwind)
 set(runtime ${unwind} record/stack/runtime)
-erecord_room(stack/unwind USES ${basics} record/process LIBRARIES PkgConfig::dw)
+erecord_room(stack/unwind USES ${basics} record/process
+             LIBRARIES PkgConfig::dw PkgConfig::zlib PkgConfig::zstd)
+erecord_room(stack/infer USES ${unwind})
 erecord_room(stack/runtime USES ${unwind})
 erecord_room(stack/perf_map USES ${runtime})
 
@@ -47,7 +49,7 @@ foreach(name IN LISTS runtimes)
     list(APPEND registered record/stack/runtime/${name}/${cpu})
   endforeach()
 endforeach()
-erecord_room(stack USES ${runtime} record/stack/perf_map ${registered})
+erecord_room(stack USES ${runtime} record/stack/infer record/stack/perf_map ${registered})
 
 erecord_room(aggregate USES ${basics} format/capture)
 erecord_room(output USES ${basics} format/capture)

@@ -166,7 +166,7 @@ void Redactor::redact(pb::Chunk& chunk, const Segment& segment) {
         warning = "the recorder gave warnings, whose text was redacted";
     }
     keep_fields_up_to(pb::FirstIds::kNodeFieldNumber, *chunk.mutable_first_ids());
-    keep_fields_up_to(pb::Frames::kFlagsFieldNumber, *chunk.mutable_frames());
+    keep_fields_up_to(pb::Frames::kFunctionDistanceFieldNumber, *chunk.mutable_frames());
     keep_fields_up_to(pb::Nodes::kFrameDeltaFieldNumber, *chunk.mutable_nodes());
     for (size_t series = 0; series < kSeriesCount; ++series) {
         keep_fields_up_to(pb::Samples::kCpuPlusOneFieldNumber, add_rows_to(chunk, series));

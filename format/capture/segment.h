@@ -73,6 +73,7 @@ struct Segment {
         uint64_t address = 0;
         uint32_t module = 0;
         uint32_t flags = 0;
+        int32_t function_distance = 0;
         // Its inline chain in `names`, innermost first.
         uint32_t first_name = 0;
         uint32_t name_count = 0;

@@ -177,14 +177,17 @@ void SegmentReader::add_frames(const pb::Chunk& chunk) {
         segment_.functions.push_back({row.name(), row.mangled(), row.file(), row.start_line()});
     }
     const pb::Frames& frames = chunk.frames();
-    const int rows = count_rows(input_, frames.module(), frames.address_delta(), frames.flags());
+    const int rows = count_rows(input_, frames.module(), frames.address_delta(), frames.flags(),
+                                frames.function_distance());
     extend(kFrame, segment_.frames, chunk.first_ids().frame(), rows);
     uint64_t address = 0;
     for (int row = 0; row < rows; ++row) {
         address += cell(frames.address_delta(), row);
-        segment_.frames.push_back({.address = address,
-                                   .module = checked(kModule, cell(frames.module(), row)),
-                                   .flags = static_cast<uint32_t>(cell(frames.flags(), row))});
+        segment_.frames.push_back(
+            {.address = address,
+             .module = checked(kModule, cell(frames.module(), row)),
+             .flags = static_cast<uint32_t>(cell(frames.flags(), row)),
+             .function_distance = static_cast<int32_t>(cell(frames.function_distance(), row))});
     }
 }
 

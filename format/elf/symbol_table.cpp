@@ -215,6 +215,17 @@ std::optional<FunctionSymbol> SymbolTable::find_plt_stub(uint64_t address) const
     return FunctionSymbol{.name = named->second, .has_size = true, .is_plt_stub = true};
 }
 
+std::optional<Label> SymbolTable::label_before(ElfAddress address) const {
+    const ElfSymbol* label = most_public(labels_, raw(address), {});
+    return label ? std::optional(Label{label->name(), ElfAddress{label->address}}) : std::nullopt;
+}
+
+// musl has unwind data for a handful of its functions.
+bool SymbolTable::is_mostly_described() const {
+    constexpr size_t kSymbolsPerRange = 16;
+    return unwind_ranges().ranges().size() > sized_.ranges().size() / kSymbolsPerRange;
+}
+
 std::optional<FunctionSymbol> SymbolTable::find_label(uint64_t address) const {
     const ElfSymbol* label = most_public(labels_, address, {});
     if (!label) {
@@ -227,7 +238,7 @@ std::optional<FunctionSymbol> SymbolTable::find_label(uint64_t address) const {
                          (range->end > label->address && range->end <= address));
     };
     if (ended_by(sized_.last_started(address)) || ended_by(unwind_ranges().last_started(address)) ||
-        (!complete_ && unwind_ranges().empty() && address != label->address)) {
+        (!complete_ && !is_mostly_described() && address != label->address)) {
         return std::nullopt;
     }
     return FunctionSymbol{.name = label->name()};

@@ -32,6 +32,11 @@ struct FunctionSymbol {
     bool is_plt_stub = false;
 };
 
+struct Label {
+    std::string_view name;
+    ElfAddress address{};
+};
+
 // The functions of one build, from the symbol tables and PLTs of its files, which must outlive it.
 // For one thread at a time.
 class SymbolTable {
@@ -44,6 +49,9 @@ public:
     // Never a neighbour's name. Of several names it takes the most public, and of equally public
     // ones `preferred`.
     std::optional<FunctionSymbol> find(ElfAddress address, std::string_view preferred = {}) const;
+    // The nearest label before it. Where `find` gives none, that names the address only if its
+    // function is known to start there.
+    std::optional<Label> label_before(ElfAddress address) const;
     // The most public name of the one function that is called `name`; else `name`.
     std::string_view public_name(std::string_view name) const;
     // What a Fortran, Ada, OCaml or Pascal function is called in its source. Empty for any other
@@ -63,6 +71,7 @@ private:
     std::string_view distinct_name(const ElfSymbol& wanted) const;
     std::optional<FunctionSymbol> find_plt_stub(uint64_t address) const;
     std::optional<FunctionSymbol> find_label(uint64_t address) const;
+    bool is_mostly_described() const;
     const LanguageClues& clues() const;
     const AddressRanges& unwind_ranges() const;
     const RangeMap<PltTarget>& plt_stubs() const;

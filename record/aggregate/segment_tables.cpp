@@ -172,10 +172,14 @@ void SegmentTables::add_name(uint32_t frame, const FrameName& name) {
     }
 }
 
-uint32_t SegmentTables::frame_id(const FrameKey& key, const FrameName* name) {
+uint32_t SegmentTables::frame_id(const FrameKey& key, const CodeModule& module,
+                                 const FrameName* name) {
     const auto [known, is_new] = frame_ids_.try_emplace(key, frames_.size() + 1);
     if (is_new) {
         frames_.push_back(key);
+        if (const std::optional<uint64_t> function = module.find_inferred(key.address)) {
+            new_inferred_.emplace_back(known->second, key.address - *function);
+        }
         if (name) {
             add_name(known->second, *name);
         }
@@ -184,8 +188,9 @@ uint32_t SegmentTables::frame_id(const FrameKey& key, const FrameName* name) {
 }
 
 void SegmentTables::name(const Frame& frame) {
-    add_name(frame_id({frame.address, module_id(*frame.module), frame.flags}, nullptr),
-             *frame.name);
+    add_name(
+        frame_id({frame.address, module_id(*frame.module), frame.flags}, *frame.module, nullptr),
+        *frame.name);
 }
 
 void SegmentTables::rename(const Frame& frame) {
@@ -244,7 +249,9 @@ uint32_t SegmentTables::stack_id(std::span<const Frame> frames) {
         if (guess == node + 1 && key_of(node + 1) == key) [[likely]] {
             ++node;
         } else {
-            node = guess && key_of(guess) == key ? guess : node_id(node, frame_id(key, frame.name));
+            node = guess && key_of(guess) == key
+                       ? guess
+                       : node_id(node, frame_id(key, *frame.module, frame.name));
         }
     }
     return node;
@@ -302,6 +309,15 @@ void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
         ecap::fill_column(*columns.mutable_module(), frames, &FrameKey::module);
         ecap::fill_deltas(*columns.mutable_address_delta(), frames, &FrameKey::address);
         ecap::fill_column(*columns.mutable_flags(), frames, &FrameKey::flags);
+        if (!new_inferred_.empty()) {
+            columns.mutable_flags()->Resize(static_cast<int>(frames.size()), 0);
+            columns.mutable_function_distance()->Resize(static_cast<int>(frames.size()), 0);
+        }
+        for (const auto& [id, distance] : std::exchange(new_inferred_, {})) {
+            const auto row = static_cast<int>(id - 1 - flushed_.frames);
+            columns.set_flags(row, columns.flags(row) | ecap::pb::Frames::INFERRED);
+            columns.set_function_distance(row, distance);
+        }
     }
     const auto nodes = std::span(nodes_).subspan(flushed_.nodes + 1);
     if (!nodes.empty()) {

@@ -110,7 +110,7 @@ private:
         return module.written_in_segment == serial_ ? module.id_in_segment : add_module(module);
     }
     uint32_t add_module(const CodeModule& module);
-    uint32_t frame_id(const FrameKey& key, const FrameName* name);
+    uint32_t frame_id(const FrameKey& key, const CodeModule& module, const FrameName* name);
     uint32_t node_id(uint32_t parent, uint32_t frame);
     uint32_t function_id(const FrameName& wanted);
     void add_name(uint32_t frame, const FrameName& name);
@@ -140,6 +140,8 @@ private:
     tsl::robin_map<uint64_t, uint32_t, Hash> children_;
     // By id less one.
     std::vector<FrameKey> frames_;
+    // Since the last flush: the id of each inferred frame, and how far into its function it is.
+    std::vector<std::pair<uint32_t, int32_t>> new_inferred_;
     // By id. The first stands for the empty stack.
     std::vector<Node> nodes_{1};
     // For each node, the same stack after the renames so far, or 0. Empty before the first rename.

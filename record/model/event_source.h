@@ -25,6 +25,8 @@ public:
     // Hands over all events up to now and none after. After `ends_segment`, later events define
     // their stacks again.
     virtual void end_period(EventSink& sink, bool ends_segment) = 0;
+    // Whether so much is waiting that slow work would cost events.
+    virtual bool is_half_full() const { return false; }
 };
 
 // Where news of processes comes from.

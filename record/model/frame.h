@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -19,12 +21,34 @@ public:
 
     const ecap::Module& description() const { return description_; }
 
+    // Notes that the frames from `start` up to `end` are left by an inferred rule. All three are as
+    // frames have their addresses.
+    void note_inferred(uint64_t start, uint64_t end, uint64_t function) {
+        forget_inferred(start, end);
+        inferred_.emplace(end, std::pair(start, function));
+    }
+    void forget_inferred(uint64_t start, uint64_t end) {
+        for (auto next = inferred_.upper_bound(start);
+             next != inferred_.end() && next->second.first < end;) {
+            next = inferred_.erase(next);
+        }
+    }
+    // Where the function of such a frame starts.
+    std::optional<uint64_t> find_inferred(uint64_t address) const {
+        const auto next = inferred_.upper_bound(address);
+        return next != inferred_.end() && next->second.first <= address
+                   ? std::optional(next->second.second)
+                   : std::nullopt;
+    }
+    size_t count_inferred() const { return inferred_.size(); }
+
     // For the aggregate stage: its id in the segment that last used it.
     mutable uint64_t written_in_segment = 0;
     mutable uint32_t id_in_segment = 0;
 
 private:
     ecap::Module description_;
+    std::map<uint64_t, std::pair<uint64_t, uint64_t>> inferred_;
 };
 
 // A name that goes into the capture.

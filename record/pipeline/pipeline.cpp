@@ -22,7 +22,7 @@ Pipeline::Pipeline(const Settings& settings, EventSource& source, ProcessFeed& f
       host_(host),
       binaries_(host),
       aggregator_(settings.start_ns, settings.keeps_times),
-      resolver_(settings.stack, host, binaries_, walker, aggregator_, settings.start_ns),
+      resolver_(settings.stack, source, host, binaries_, walker, aggregator_, settings.start_ns),
       placer_(settings.process, host, feed, binaries_, resolver_, settings.start_ns),
       period_start_ns_(settings.start_ns) {}
 

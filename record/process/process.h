@@ -43,6 +43,8 @@ struct Process {
     std::shared_ptr<Binary> executable;
     // Stands for all of its code that has no file.
     std::shared_ptr<Binary> anonymous;
+    // Some of that is its own, and not the page that the kernel gives every process.
+    bool has_jit = false;
     // The inode of the memfd that it last mapped such code from, or 0.
     uint64_t jit_memfd = 0;
     RootDirectory root;

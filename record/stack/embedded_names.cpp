@@ -7,11 +7,10 @@
 
 #include "format/base/limits.h"
 #include "format/base/text.h"
-#include "format/base/unique_fd.h"
-#include "format/elf/elf_identity.h"
 #include "format/elf/elf_view.h"
 #include "format/elf/symbol_table.h"
 #include "record/process/binary.h"
+#include "record/process/debug_file.h"
 #include "record/process/elf_image.h"
 #include "record/stack/runtime/runtime.h"
 #include "record/system/shortage_watch.h"
@@ -25,21 +24,6 @@ constexpr size_t kEntryBytes = 256;
 // An index takes about three times the room of the sections that it is made from.
 constexpr size_t kIndexBytesPerByte = 3;
 
-// A distribution's libraries keep their local names in a debug package.
-std::unique_ptr<ElfImage> map_system_debug_file(Host& host, const std::string& build_id) {
-    ecap::UniqueFd file = host.open_debug_file(build_id);
-    struct stat status {};
-    if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
-        return nullptr;
-    }
-    errno = 0;
-    auto image = ElfImage::map(std::move(file), FileVersion::of(status));
-    note_shortage(errno);
-    const bool matches =
-        image && ecap::read_identity_notes(ecap::ElfView(image->elf())).build_id == build_id;
-    return matches ? std::move(image) : nullptr;
-}
-
 }  // namespace
 
 // They point into the file's mapping, but not into the image or its Elf handle.
@@ -47,7 +31,7 @@ class EmbeddedNames::Tables {
 public:
     Tables(const ElfImage& image, const std::string& build_id, const Registry& registry, Host& host)
         : view_(image.elf()),
-          debug_image_(view_.section(".symtab") ? nullptr : map_system_debug_file(host, build_id)),
+          debug_image_(view_.section(".symtab") ? nullptr : map_debug_file(host, build_id)),
           debug_view_(debug_image_ ? debug_image_->elf() : nullptr),
           symbols_({&view_, &debug_view_}) {
         for (const auto& runtime : registry.runtimes) {
@@ -72,7 +56,9 @@ public:
         return view_.file().data() == image.bytes().data();
     }
 
-    FrameName find(ecap::ElfAddress address, std::string_view path) const {
+    // `inferred` is where the analysis has its function start.
+    FrameName find(ecap::ElfAddress address, std::optional<ecap::ElfAddress> inferred,
+                   std::string_view path) const {
         for (const std::unique_ptr<NameTable>& table : of_runtimes_) {
             if (std::optional<FrameName> name = table->find(address)) {
                 return std::move(*name);
@@ -81,6 +67,10 @@ public:
         if (const std::optional<ecap::FunctionSymbol> symbol = symbols_.find(address)) {
             return {.function = symbols_.name_in_source(symbol->name),
                     .mangled = ecap::limits::cut(symbol->name)};
+        }
+        if (const auto label = symbols_.label_before(address);
+            label && label->address == inferred) {
+            return {.mangled = ecap::limits::cut(label->name)};
         }
         // Only the file can tell which unnamed addresses are one function.
         if (const std::optional<ecap::ElfAddress> start = symbols_.function_start(address)) {
@@ -130,7 +120,10 @@ const FrameName* EmbeddedNames::find(const std::shared_ptr<Binary>& binary,
             image->release_pages();
         }
         known.last_miss = ++misses_;
-        FrameName name = known.tables->find(*address, module.path);
+        const std::optional<uint64_t> inferred = binary->find_inferred(raw(offset));
+        FrameName name = known.tables->find(
+            *address, inferred ? module.to_elf_address(ecap::FileOffset{*inferred}) : std::nullopt,
+            module.path);
         // What was read while the file changed may be another build's.
         if (!image->is_intact() || !known.tables->is_intact()) {
             known.tables.reset();

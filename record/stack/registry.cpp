@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/elf/elf_view.h"
+#include "record/process/debug_file.h"
 #include "record/stack/arch/arm64/conventions.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/runtime/dotnet/arm64/dotnet_port.h"
@@ -66,19 +67,23 @@ const Arch* Registry::find_arch(uint16_t elf_machine) const {
     return arch != architectures.end() ? *arch : nullptr;
 }
 
-std::unique_ptr<RowSource> Registry::open_rows(const Binary& binary) const {
+std::unique_ptr<UnwindTable> Registry::open_table(Binary& binary, Host& host,
+                                                  Inference& inference) const {
     Elf* elf = binary.image()->elf();
     const ecap::ElfView view(elf);
     const Arch* arch = find_arch(view.machine());
     if (!arch) {
         return nullptr;
     }
-    const ElfCode file{elf, view, *arch, binary.description().path};
+    const ElfCode file{elf, view, *arch, binary.description().path, [&host, &binary] {
+                           return map_debug_file(host, binary.description().identity.build_id);
+                       }};
     std::unique_ptr<RowSource> rows = arch->open_rows(file);
     for (const auto& runtime : runtimes) {
         rows = runtime->add_rows(file, std::move(rows));
     }
-    return rows;
+    return std::make_unique<UnwindTable>(binary, std::move(rows),
+                                         arch->effect_at ? inference.open(elf, *arch) : nullptr);
 }
 
 }  // namespace erecord

@@ -6,7 +6,7 @@
 #include "record/process/binary.h"
 #include "record/stack/runtime/runtime.h"
 #include "record/stack/unwind/arch.h"
-#include "record/stack/unwind/row_source.h"
+#include "record/stack/unwind/unwind_table.h"
 
 namespace erecord {
 
@@ -24,7 +24,7 @@ struct Registry {
     const Arch* find_arch(uint16_t elf_machine) const;
 
     // Of an open file. Null for one of an unknown CPU.
-    std::unique_ptr<RowSource> open_rows(const Binary& binary) const;
+    std::unique_ptr<UnwindTable> open_table(Binary& binary, Host& host, Inference& inference) const;
 };
 
 // That of the machine which this program was built for.

@@ -30,13 +30,16 @@ ProcessDescription describe_process(const PlacedEvent& event) {
 
 }  // namespace
 
-Resolver::Resolver(Settings settings, Host& host, BinaryCache& binaries, SourceWalker* walker,
-                   NameSink& late_names, uint64_t start_ns)
+Resolver::Resolver(Settings settings, const EventSource& source, Host& host, BinaryCache& binaries,
+                   SourceWalker* walker, NameSink& late_names, uint64_t start_ns)
     : settings_(std::move(settings)),
       host_(host),
       binaries_(binaries),
       walker_(walker),
-      tables_(binaries, [this](const Binary& file) { return settings_.registry.open_rows(file); }),
+      analyser_([&source] { return source.is_half_full(); }),
+      tables_(
+          binaries, analyser_,
+          [this](Binary& file) { return settings_.registry.open_table(file, host_, analyser_); }),
       uploader_(settings_.unwind, walker ? walker->kernel() : nullptr, start_ns),
       memory_(host),
       runtimes_(settings_.registry, host, walker, memory_, names_, warnings_),
@@ -100,6 +103,7 @@ Ending Resolver::walk(const PlacedEvent& event) {
     const RawStack& raw = event.stack;
     const uint64_t time_ns = event.measured.time_ns;
     binaries_.begin_turn();
+    analyser_.on_sample();
     CodeView code(process, time_ns, tables_, host_);
     user_frames_.clear();
     const bool may_be_stale = state.upload.may_be_stale(raw.rules_key);
@@ -123,7 +127,7 @@ Ending Resolver::walk(const PlacedEvent& event) {
     }
     const Ending ending =
         unwind(code, *raw.copy, *arch, &runtime_frames_, settings_.max_depth, user_frames_);
-    if (memory_.was_late() ||
+    if (memory_.was_late() || analyser_.take_sign_of_change() ||
         (ending == Ending::kMappingChanged && !runtime_frames_.found().empty())) {
         runtimes_.looks().on_doubt(host_.now_ns());
     }
@@ -232,6 +236,11 @@ bool Resolver::wants_new_segment() const {
 void Resolver::add_warnings(std::vector<std::string>& warnings) const {
     warnings_.append_to(warnings);
     memory_.add_warnings(warnings);
+    if (analyser_.has_fallen_behind()) {
+        warnings.emplace_back(
+            "code without unwind data came faster than it could be analysed, so some stacks end "
+            "there; a lower -F or a longer recording has fewer");
+    }
     if (kernel_symbols_.is_restricted()) {
         warnings.emplace_back(
             "the kernel hides its addresses (kernel.kptr_restrict) or lists no _text "
@@ -240,6 +249,7 @@ void Resolver::add_warnings(std::vector<std::string>& warnings) const {
 }
 
 void Resolver::on_fork(const Process& parent, Process& child) {
+    child.has_jit = parent.has_jit;
     runtimes_.on_fork(parent, child);
     // The kernel passes a plan on to a child by itself.
     if (walker_ && !walker_->kernel() && state_of(parent).is_known_to_have_stage) {
@@ -254,6 +264,10 @@ void Resolver::on_mapping(Process& process, const Mapping& mapping) {
         // Every process has [vsyscall], in the kernel's half of the addresses.
         if (mapping.start <= INT64_MAX) {
             perf_maps_.on_jit_code(process);
+            // Such code can be analysed only while it is there.
+            if (!std::exchange(process.has_jit, true)) {
+                runtimes_.looks().on_doubt(host_.now_ns());
+            }
         }
         bool& is_known = state_of(process).is_known_to_jit;
         is_known = is_known || publish(walker_, process);

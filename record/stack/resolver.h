@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "record/model/ending.h"
+#include "record/model/event_source.h"
 #include "record/model/frame.h"
 #include "record/model/kernel_walker.h"
 #include "record/model/mapping.h"
@@ -18,6 +19,7 @@
 #include "record/process/process.h"
 #include "record/process/process_table.h"
 #include "record/stack/embedded_names.h"
+#include "record/stack/infer/analyser.h"
 #include "record/stack/kernel_symbols.h"
 #include "record/stack/perf_map/perf_maps.h"
 #include "record/stack/registry.h"
@@ -48,8 +50,8 @@ public:
     };
 
     // What it refers to must outlive it. `walker` is null where the source cannot walk stacks.
-    Resolver(Settings settings, Host& host, BinaryCache& binaries, SourceWalker* walker,
-             NameSink& late_names, uint64_t start_ns);
+    Resolver(Settings settings, const EventSource& source, Host& host, BinaryCache& binaries,
+             SourceWalker* walker, NameSink& late_names, uint64_t start_ns);
 
     ResolvedEvent resolve(const PlacedEvent& event);
     ResolvedCount resolve(const RawCount& count) const { return ids_.resolve(count); }
@@ -87,6 +89,7 @@ private:
     Host& host_;
     BinaryCache& binaries_;
     SourceWalker* walker_;
+    infer::Analyser analyser_;
     UnwindTables tables_;
     RuleUploader uploader_;
     TargetMemory memory_;

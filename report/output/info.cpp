@@ -134,6 +134,13 @@ private:
             field("",
                   fmt::format("{} {}: {}", format_count(count), ending->key, ending->explanation));
         }
+        if (stacks.inferred > 0) {
+            field("",
+                  fmt::format(
+                      "{} ({}) pass through code without unwind data, by rules inferred from it",
+                      format_count(stacks.inferred),
+                      format_share(stacks.inferred, profile_.total.count)));
+        }
         field("Unwound", fmt::format("{} in the kernel, {} in the recorder",
                                      format_count(profile_.sample_totals.unwound_in_kernel),
                                      format_count(profile_.sample_totals.unwound_in_recorder)));

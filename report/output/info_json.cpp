@@ -68,6 +68,7 @@ void write_samples(const Profile& profile, JsonWriter& json) {
         json.put("truncated", stacks.truncated);
         json.put("incomplete", stacks.incomplete);
     });
+    json.put("inferred_stacks", stacks.inferred);
     json.object("incomplete_reasons", [&] {
         for (const auto& [ending, count] : stacks.reasons) {
             json.put(ending->key, count);

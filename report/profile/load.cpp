@@ -19,7 +19,8 @@ namespace {
 
 void merge_equal_samples(std::vector<Sample>& samples) {
     const auto key = [](const Sample& sample) {
-        return std::tie(sample.time_ns, sample.thread, sample.stack, sample.ending);
+        return std::tie(sample.time_ns, sample.thread, sample.stack, sample.ending,
+                        sample.is_inferred);
     };
     merge_equal(samples, key,
                 [](Sample& kept, const Sample& other) { kept.weight += other.weight; });
@@ -151,6 +152,7 @@ void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
                             .thread = sample.thread,
                             .stack = stacks.build(sample, options_.detail.process_root),
                             .ending = worse_ending(sample),
+                            .is_inferred = sample.is_inferred != 0,
                             .weight = weight});
         }
     }

@@ -11,6 +11,7 @@
 #include "format/base/limits.h"
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "format/capture.pb.h"
 
 namespace ereport {
 namespace {
@@ -31,6 +32,19 @@ bool has_stable_addresses(const ecap::Module& module) {
         default:
             return false;
     }
+}
+
+std::vector<bool> find_inferred_stacks(const ecap::Segment& segment) {
+    const auto is_inferred = [](const ecap::Segment::Frame& frame) {
+        return (frame.flags & ecap::pb::Frames::INFERRED) != 0;
+    };
+    std::vector<bool> found(std::ranges::any_of(segment.frames, is_inferred) ? segment.nodes.size()
+                                                                             : 0);
+    for (size_t id = 1; id < found.size(); ++id) {
+        const ecap::Segment::Node& node = segment.nodes[id];
+        found[id] = found[node.parent] || is_inferred(segment.frames[node.frame]);
+    }
+    return found;
 }
 
 // How much of each span lies between two distances from the start of the first.
@@ -236,7 +250,7 @@ uint32_t Merger::frame_id(uint32_t row) {
     const ecap::Segment::Frame& frame = segment_->frames[row];
     const ecap::Module& module = segment_->modules[frame.module];
     const uint32_t chain = add_chain(frame);
-    RawFrame kept{frame.address, ids_.modules[frame.module], frame.flags};
+    RawFrame kept{frame.address, ids_.modules[frame.module], frame.flags, frame.function_distance};
     if (kept.module == 0) {
         kept.module = add_module({.kind = ModuleKind::kAnonymous, .path = "[unknown]"});
     }
@@ -289,6 +303,7 @@ uint32_t Merger::runtime_stack_id(uint32_t row) {
 void Merger::add_samples() {
     const ecap::Segment& segment = *segment_;
     const uint32_t source = detail_.source ? add_source() : 0;
+    ids_.inferred_nodes = find_inferred_stacks(segment);
     std::vector<bool> keeps_thread;
     keeps_thread.reserve(segment.threads.size());
     for (const ecap::Segment::Thread& thread : segment.threads) {
@@ -374,7 +389,9 @@ void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, ui
                      .thread = thread_id(row.thread, source),
                      .interpreter_stack = stack_id(row.interpreter_stack),
                      .interpreter_ending = narrow(row.interpreter_ending),
-                     .series = static_cast<uint32_t>(series_of(type))};
+                     .series = static_cast<uint16_t>(series_of(type)),
+                     .is_inferred = row.user_stack < ids_.inferred_nodes.size() &&
+                                    ids_.inferred_nodes[row.user_stack]};
     if (detail_.cpu) {
         Thread on_cpu = profile_.threads[sample.thread];
         on_cpu.cpu_plus_one = row.cpu_plus_one;

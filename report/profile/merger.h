@@ -28,6 +28,8 @@ private:
         std::vector<uint32_t> nodes;
         // The same stacks without native frames.
         std::vector<std::optional<uint32_t>> runtime_nodes;
+        // Whether a stack has an inferred frame. Empty where none has.
+        std::vector<bool> inferred_nodes;
         std::vector<uint32_t> processes;
         std::vector<uint32_t> threads;
     };

@@ -158,8 +158,10 @@ public:
                 name != work.from_maps.names.end()) {
                 without_file.frames = {{.function = name->second}};
             }
-            used_carried_names |= name_frame(
-                frame, work.found.addresses.empty() ? without_file : work.found.addresses[index]);
+            AddressNames& found =
+                work.found.addresses.empty() ? without_file : work.found.addresses[index];
+            found.take_function_distance(raw_.frames[frame].function_distance);
+            used_carried_names |= name_frame(frame, found);
             has_unnamed |= !profile_.function_of(frames_[frame]).has_name();
         }
         if (!work.from_maps.names.empty()) {

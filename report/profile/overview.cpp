@@ -46,6 +46,7 @@ StackCounts count_stacks(const Profile& profile) {
     StackCounts counts;
     for (const Sample& sample : profile.samples()) {
         const EndingFacts& ending = describe_ending(sample.ending);
+        counts.inferred += sample.is_inferred ? sample.weight.count : 0;
         if (ending.completeness == Completeness::kComplete) {
             counts.complete += sample.weight.count;
         } else if (ending.completeness == Completeness::kTruncated) {

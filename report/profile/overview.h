@@ -16,6 +16,8 @@ struct StackCounts {
     uint64_t complete = 0;
     uint64_t truncated = 0;
     uint64_t incomplete = 0;
+    // Of any of those: the ones that rest on a rule inferred from machine code.
+    uint64_t inferred = 0;
     // The incomplete ones.
     std::map<const EndingFacts*, uint64_t> reasons;
 };

@@ -114,6 +114,8 @@ struct Sample {
     uint32_t thread = 0;
     uint32_t stack = 0;   // never 0
     uint32_t ending = 0;  // an Ending of capture.proto
+    // A frame of it was left by a rule inferred from machine code.
+    bool is_inferred = false;
     SplitWeight weight;
 };
 

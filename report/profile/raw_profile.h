@@ -26,6 +26,8 @@ struct RawFrame {
     uint64_t address = 0;
     uint32_t module = 0;
     uint32_t flags = 0;
+    // From the start that the recorder has inferred for its function.
+    int64_t function_distance = 0;
     // Its chain, where the address alone does not tell frames apart from one capture to the next.
     uint64_t known_by = 0;
 
@@ -41,7 +43,8 @@ struct SampleKey {
     uint32_t interpreter_stack = 0;
     uint16_t ending = 0;
     uint16_t interpreter_ending = 0;
-    uint32_t series = 0;
+    uint16_t series = 0;
+    uint16_t is_inferred = 0;
 
     bool operator==(const SampleKey&) const = default;
 };

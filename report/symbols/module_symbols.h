@@ -32,6 +32,9 @@ public:
     // Innermost first, each with a name. The list lasts until the next call, its text for good.
     const std::vector<FrameView>& frames_at(ecap::ElfAddress address);
     ecap::ElfAddress function_start(ecap::ElfAddress address);
+    std::optional<ecap::Label> label_before(ecap::ElfAddress address) {
+        return symbols().label_before(address);
+    }
     std::optional<ecap::ElfAddress> address_of(std::string_view symbol) const;
 
     // These three tell of the addresses that were asked for so far.

@@ -136,6 +136,7 @@ private:
         for (size_t i = 0; i < frames.size(); ++i) {
             const Segment::Frame& frame = segment.frames[frames[i]];
             AddressNames& address = found.addresses[i];
+            address.take_function_distance(frame.function_distance);
             const Segment::Name* carried =
                 frame.name_count > 0 ? &segment.names[frame.first_name] : nullptr;
             const bool has_name =

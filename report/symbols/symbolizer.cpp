@@ -62,6 +62,10 @@ AddressNames name_address(ModuleSymbols& symbols, ElfAddress address) {
     }
     if (names.frames.empty()) {
         names.function_start = raw(symbols.function_start(address));
+        if (const std::optional<ecap::Label> label = symbols.label_before(address)) {
+            names.label = label->name;
+            names.label_address = raw(label->address);
+        }
     }
     return names;
 }
@@ -165,6 +169,16 @@ void Symbolizer::OpenModule::open(std::span<const ModuleRequest* const> requests
                                 "give a whole, unstripped vmlinux with --symbols"});
             symbols.reset();
         }
+    }
+}
+
+void AddressNames::take_function_distance(int64_t distance) {
+    if (distance == 0 || !frames.empty() || function_start != address) {
+        return;
+    }
+    function_start = address - distance;
+    if (!label.empty() && label_address == function_start) {
+        frames = {{.function = display_name(label), .mangled = label}};
     }
 }
 

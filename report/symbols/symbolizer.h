@@ -26,6 +26,12 @@ struct AddressNames {
     std::vector<SourceFrame> frames;
     // For an unnamed address: its function's start where unwind data tells it, else `address`.
     uint64_t function_start = 0;
+    // For an unnamed address: the label before it in a stripped file, and where that is.
+    std::string label;
+    uint64_t label_address = 0;
+
+    // As the recorder has inferred it, for where the file does not tell.
+    void take_function_distance(int64_t distance);
 };
 
 // kUnread: memory or descriptors ran out, so nothing is known of the files.

@@ -1,4 +1,5 @@
 #include "format/elf/elf_view.h"
+#include "record/stack/infer/analyser.h"
 #include "record/stack/registry.h"
 #include "record/stack/unwind/unwinder.h"
 #include "tests/fuzz/input.h"
@@ -37,8 +38,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     static const erecord::Registry kRegistry = erecord::Registry::built_in();
     erecord::FakeHost host;
     erecord::BinaryCache binaries(host);
-    erecord::UnwindTables tables(binaries,
-                                 [](const auto& file) { return kRegistry.open_rows(file); });
+    erecord::infer::Analyser analyser;
+    erecord::UnwindTables tables(
+        binaries, analyser, [&](auto& file) { return kRegistry.open_table(file, host, analyser); });
     erecord::CodeView code(process, 1, tables, host);
     const std::vector<uint64_t> stack = plausible_stack(size);
     // A 32-bit program's registers come as those of the machine that runs it.

@@ -42,6 +42,15 @@ protected:
     }
 };
 
+// Of the turns in a stack of `recursion`.
+inline int count_rights(const std::string& stack) {
+    int rights = 0;
+    for (size_t at = 0; (at = stack.find(";right;", at)) != std::string::npos; at++) {
+        rights++;
+    }
+    return rights;
+}
+
 // Workloads spin for 300 ms at 999 Hz. Where only part of that is in one place, fewer are asked.
 inline constexpr double kMostSamples = 200;
 // Matches the start of a stack that says it is incomplete.

@@ -218,14 +218,6 @@ TEST_P(Unwinding, IsWholeOrSaysSoWhenTheStackIsLongerThanTheCopy) {
     }
 }
 
-int count_rights(const std::string& stack) {
-    int rights = 0;
-    for (size_t at = 0; (at = stack.find(";right;", at)) != std::string::npos; at++) {
-        rights++;
-    }
-    return rights;
-}
-
 TEST_P(Unwinding, ShowsOnlyStacksThatCanExistInARandomTree) {
     const std::string in_leaf = ";rights_[012]$";
     const Recording recording = walk("-- launch timed cpu recursion tree 1000", in_leaf);
@@ -311,23 +303,13 @@ TEST_P(Unwinding, FollowsARecentGoThroughEveryCallOfC) {
     expect_way(recording, ";c_leaf$");
 }
 
-TEST_P(Unwinding, FollowsAValidFramePointerWhereThereIsNoUnwindData) {
-    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 2")
-                    .all(kInSpin, kToMain + "run_assembly;bare_framed;spin", kMostSamples));
-}
-
-std::string whole_or_incomplete(const std::string& function) {
-    return fmt::format(R"(({}run_assembly|^stacks;\[incomplete\]);{};spin)", kToMain, function);
-}
-
-TEST_P(Unwinding, InventsNoCallerFromAScrambledFramePointer) {
-    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 3")
-                    .all(kInSpin, whole_or_incomplete("bare_scrambled"), kMostSamples));
-}
-
-TEST_P(Unwinding, SkipsNoCallerByFollowingItsFramePointer) {
-    EXPECT_TRUE(walk_either_way("-- stacks assembly 300 4")
-                    .all(kInSpin, whole_or_incomplete("bare_frameless"), kMostSamples));
+TEST_P(Unwinding, CrossesAssemblyThatHasNoUnwindDataWhateverItsFramePointer) {
+    for (const auto& [number, function] :
+         {std::pair{2, "bare_framed"}, {3, "bare_scrambled"}, {4, "bare_frameless"}}) {
+        EXPECT_TRUE(
+            walk(fmt::format("-- stacks assembly 300 {}", number))
+                .all(kInSpin, kToMain + "run_assembly;" + function + ";spin", kMostSamples));
+    }
 }
 
 TEST_P(Unwinding, SkipsNoCallerOfGeneratedCodeThatHasNoFrame) {

@@ -63,7 +63,7 @@ TEST_F(Merging, AWalkThatEndedEarlyIsMarkedAtTheRoot) {
               "app;[truncated];a;b 1\napp;a;b 4\n");
     EXPECT_EQ(info("[.stacks, .incomplete_reasons]"),
               R"([{"complete":28,"truncated":1,"incomplete":34},{"no_unwind_data":2,"other":32}])");
-    EXPECT_THAT(must("ereport info"), HasSubstr("2 no_unwind_data: code with neither"));
+    EXPECT_THAT(must("ereport info"), HasSubstr("2 no_unwind_data: code with no unwind data"));
 }
 
 TEST_F(Merging, JitCodeKeepsItsSegmentsNameAndBorrowsOnlyWithinItsRecording) {

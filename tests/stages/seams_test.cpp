@@ -108,10 +108,10 @@ constexpr Arch kLinkingArch{
             static const Rule kUnknown = Rule::end(Ending::kNoUnwindData);
             return RuleSpan{&kUnknown};
         },
-    .follows_call = [](CodeView&, uint64_t) { return false; },
+    .call_before = [](CodeView&, uint64_t) { return std::optional<Call>(); },
     .is_fiber_exit = [](std::string_view) { return false; },
     .has_left_signal_frame = [](const Cursor&) { return false; },
-    .branch_targets = [](std::string_view, uint64_t, bool) { return std::vector<uint64_t>(); },
+    .find_branches = [](std::string_view, uint64_t, bool) { return std::vector<Branch>(); },
 };
 
 TEST_F(Seams, LetAnotherCpusStackBeUnwoundHere) {

@@ -20,6 +20,23 @@ function(workload name)
   add_dependencies(workloads ${target})
 endfunction()
 
+# A static one, from which all unwind data is then taken out.
+function(hidden_workload name)
+  workload(${name}_hidden ${ARGN} FLAGS -static)
+  add_custom_command(TARGET workload_${name}_hidden POST_BUILD
+                     COMMAND ${CMAKE_OBJCOPY} -R .eh_frame -R .eh_frame_hdr -R .debug_frame
+                             $<TARGET_FILE:workload_${name}_hidden>)
+endfunction()
+
+# musl-gcc cannot build for the other CPU. The loader is copied, so that it goes along into a guest.
+function(musl_workload name)
+  set(triplet ${CMAKE_SYSTEM_PROCESSOR}-linux-musl)
+  set(libraries ${CMAKE_SYSROOT}/usr/lib/${triplet})
+  configure_file(${libraries}/libc.so ${folder}/ld-musl.so COPYONLY)
+  workload(${name} ${ARGN} -B${libraries} -isystem${CMAKE_SYSROOT}/usr/include/${triplet})
+  target_link_options(workload_${name} PRIVATE -L${libraries} LINKER:--dynamic-linker=${folder}/ld-musl.so)
+endfunction()
+
 if(CMAKE_CROSSCOMPILING)
   string(REPLACE aarch64 arm64 go_arch ${CMAKE_SYSTEM_PROCESSOR})
   string(REPLACE x86_64 amd64 go_arch ${go_arch})
@@ -43,6 +60,13 @@ set(frames ${CMAKE_SYSTEM_PROCESSOR}/frames.S)
 workload(stacks stacks.c ${frames})
 workload(stacks_static stacks.c ${frames} FLAGS -static)
 workload(stacks_bare_start stacks.c ${frames} ${CMAKE_SYSTEM_PROCESSOR}/start.S FLAGS -nostartfiles)
+hidden_workload(stacks stacks.c ${frames})
+hidden_workload(recursion recursion.c)
+hidden_workload(chain chain.c)
+hidden_workload(impostor impostor.c)
+musl_workload(stacks_musl stacks.c ${frames} FLAGS)
+musl_workload(stacks_musl_static stacks.c ${frames} FLAGS -static)
+workload(small_jit small_jit.c ${CMAKE_SYSTEM_PROCESSOR}/generated.S)
 workload(oddities oddities.c)
 workload(recursion recursion.c)
 workload(fibers fibers.c ${frames})

@@ -48,6 +48,7 @@ public:
 
     // What only BPF can do.
 
+    bool is_half_full() const override { return ring_->is_half_full(); }
     KernelWalker& walker() override { return walker_; }
     // Loads an interpreter's walker before any process needs it. Throws Error.
     void load_walker(std::string_view interpreter) { walker_.stages().load(interpreter); }

@@ -49,6 +49,11 @@ std::span<const std::byte> RingReader::record_at(uint64_t position, size_t bytes
     return unwrapped_;
 }
 
+bool RingReader::is_half_full() const {
+    return shared_at<uint64_t>(pages_.get()).load(std::memory_order_acquire) - position_ >
+           size_ / 2;
+}
+
 void RingReader::consume(const Handler& handler) {
     const auto produced = shared_at<uint64_t>(pages_.get());
     for (bool goes_on = true; goes_on && position_ < produced.load(std::memory_order_acquire);) {

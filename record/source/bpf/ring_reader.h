@@ -23,6 +23,7 @@ public:
     // Stops at the first record that is still being written. One that the handler throws on is
     // passed all the same.
     void consume(const Handler& handler);
+    bool is_half_full() const;
 
 private:
     std::span<const std::byte> record_at(uint64_t position, size_t bytes);

@@ -59,6 +59,7 @@ public:
     void redirect(int event) const;
     size_t capacity() const { return bytes_; }
     bool is_empty() const;
+    bool is_half_full() const { return head() - page_->data_tail > bytes_ / 2; }
     // Returns the most bytes that were waiting.
     size_t drain(const Handler& handler);
 

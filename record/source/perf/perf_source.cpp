@@ -115,6 +115,11 @@ public:
         timers_.forget_ended_threads();
     }
 
+    bool is_half_full() const override {
+        return std::ranges::any_of(
+            timers_.buffers(), [](const auto& of_cpu) { return of_cpu.second->is_half_full(); });
+    }
+
     SourceTotals totals() const override {
         uint64_t bytes = 0;
         for (const auto& [cpu, buffer] : timers_.buffers()) {

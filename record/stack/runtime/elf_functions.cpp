@@ -79,7 +79,10 @@ std::vector<uint64_t> ElfFunctions::branch_targets(const AddressRange& function,
                                                    bool with_calls) const {
     const std::string_view code =
         elf_.loaded_at(function.start).substr(0, std::min(function.size(), kMostFunctionBytes));
-    std::vector<uint64_t> targets = arch_.branch_targets(code, function.start, with_calls);
+    std::vector<uint64_t> targets;
+    for (const Branch& branch : arch_.find_branches(code, function.start, with_calls)) {
+        targets.push_back(branch.to);
+    }
     std::ranges::sort(targets);
     targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
     return targets;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,20 @@ class LookAhead;
 class RowSource;
 enum class AheadEvent : uint8_t;
 struct Cursor;
+struct Effect;
 struct ElfCode;
+struct MachineCode;
+
+struct Call {
+    // 0 for a call through a register, memory or a PLT stub.
+    uint64_t target = 0;
+};
+
+struct Branch {
+    // Within the instruction.
+    uint64_t from = 0;
+    uint64_t to = 0;
+};
 
 // All that a CPU decides. Registers go by their DWARF numbers.
 struct Arch {
@@ -49,24 +63,27 @@ struct Arch {
     // Of one like that: for each register, which of the machine's holds it.
     std::span<const uint8_t> wide_registers;
 
-    // What follows reads its instructions. Only the last two may be null.
+    // What follows reads its instructions. Only the last three may be null.
     unsigned longest_instruction = 0;
 
     // A file's unwind rows, corrected where compilers or libraries are known to be wrong.
     std::unique_ptr<RowSource> (*open_rows)(const ElfCode& file) = nullptr;
     // For a frame whose return address no call has pushed. `rule` is null for any other.
     RuleSpan (*planted_rule)(CodeView& code, const Cursor& frame) = nullptr;
-    // For code that has no unwind data. It leads to a caller only where the instructions and the
-    // stack bear that out.
+    // For code that has neither unwind data nor an answer of the analysis. It leads to a caller
+    // only where the instructions and the stack bear that out.
     RuleSpan (*infer_rule)(CodeView& code, const Mapping& mapping, const Cursor& frame) = nullptr;
-    bool (*follows_call)(CodeView& code, uint64_t return_address) = nullptr;
+    // Empty where the address follows no call.
+    std::optional<Call> (*call_before)(CodeView& code, uint64_t return_address) = nullptr;
     // Whether this is the start of code that a fiber's first function returns to.
     bool (*is_fiber_exit)(std::string_view code) = nullptr;
     // Whether a thread that is still in the signal trampoline has its old stack pointer back.
     bool (*has_left_signal_frame)(const Cursor& frame) = nullptr;
-    // Where the code at `address` may jump, or also call. Some targets may be false.
-    std::vector<uint64_t> (*branch_targets)(std::string_view code, uint64_t address,
-                                            bool with_calls) = nullptr;
+    // The jumps of the code at `address`, or also its calls. Some may be false.
+    std::vector<Branch> (*find_branches)(std::string_view code, uint64_t address,
+                                         bool with_calls) = nullptr;
+    // What the instruction at `address` does. Null for 32-bit code.
+    Effect (*effect_at)(const MachineCode& text, uint64_t address) = nullptr;
     // Does to `ahead` what the first instruction of `code` does. Null for 32-bit code.
     AheadEvent (*execute)(LookAhead& ahead, std::string_view code) = nullptr;
     // The same rule as the kernel would follow it, or kNone. Null where that walks no such code.
@@ -75,6 +92,9 @@ struct Arch {
     // Whether the rule's CFA comes from a register that any callee may change.
     bool rests_on_scratch_register(const Rule& rule) const {
         return rule.cfa.empty() ? is_scratch(rule.cfa_register) : reads_scratch(rule.cfa);
+    }
+    bool follows_call(CodeView& code, uint64_t return_address) const {
+        return call_before(code, return_address).has_value();
     }
     bool has_link_register() const { return return_column != pc; }
     SampledRegisters sampled_registers() const { return {perf_registers, sp}; }

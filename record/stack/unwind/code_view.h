@@ -31,11 +31,17 @@ public:
     // Null for code that has no file, or whose file cannot be read.
     UnwindTable* table(const Mapping& mapping) { return tables_.find(process_, mapping); }
 
-    // Null where no unwind data covers the address.
+    Inference& inference() { return tables_.inference(); }
+
+    // Null where no file tells a rule for the address.
     const Rule* rule_at(uint64_t address);
     // The machine code from there on, good for as long as this view. JIT code is read from the
     // process as it is now, a few instructions at a time.
     std::string_view bytes_at(uint64_t address);
+    // As much as can be read now of the code of that process, from there on.
+    std::string read(uint64_t address, size_t bytes) {
+        return has_ended() ? "" : host_.read_memory(process_.pid, address, bytes);
+    }
     // Code as it was at the sample.
     void remember(uint64_t address, std::string_view bytes) {
         sampled_ = &jit_code_.emplace_front(address, bytes);
@@ -46,7 +52,8 @@ public:
     }
     // After an exec or exit, the pid's memory is another program's.
     bool has_ended() const { return process_.ended_ns != kForever; }
-    bool has_jit() const { return process_.anonymous != nullptr; }
+    uint64_t process_serial() const { return process_.serial; }
+    bool has_jit() const { return process_.has_jit; }
 
 private:
     const Process& process_;

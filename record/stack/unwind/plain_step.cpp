@@ -26,6 +26,7 @@ PlainStep PlainStep::of(const Rule* rule, const Arch& arch) {
         return kNotPlain;
     }
     return {.kind = rule->cfa_register == arch.sp ? Kind::kFromSp : Kind::kFromBp,
+            .is_inferred = rule->is_inferred,
             .cfa_offset = static_cast<int32_t>(rule->cfa_offset),
             .bp_offset = static_cast<int16_t>(bp ? bp->cfa_offset : 0),
             .pc_offset = static_cast<int16_t>(pc->cfa_offset)};

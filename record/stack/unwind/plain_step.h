@@ -14,10 +14,11 @@ struct PlainStep {
 
     static PlainStep of(const Rule* rule, const Arch& arch);
 
-    static constexpr int64_t kLargestFrame = (1 << 23) - 1;
+    static constexpr int64_t kLargestFrame = (1 << 22) - 1;
 
     Kind kind : 8 = Kind::kUnknown;
-    int32_t cfa_offset : 24 = 0;
+    uint32_t is_inferred : 1 = 0;
+    int32_t cfa_offset : 23 = 0;
     // From the CFA. 0 for a frame pointer that stays as it is.
     int16_t bp_offset = 0;
     int16_t pc_offset = 0;

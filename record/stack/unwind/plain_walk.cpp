@@ -69,7 +69,8 @@ std::optional<Ending> walk_plain_frames(CodeView& code, const Cursor& start, siz
                 return std::nullopt;
             }
         }
-        UnwindTable::Entry& entry = table->entry_at(mapping->to_file_offset(address));
+        const ecap::FileOffset offset = mapping->to_file_offset(address);
+        UnwindTable::Entry& entry = table->entry_at(offset);
         const PlainStep& plain = entry.plain;
         if (plain.kind == kUnknown) {
             entry.plain = PlainStep::of(entry.span.rule, arch);
@@ -79,6 +80,9 @@ std::optional<Ending> walk_plain_frames(CodeView& code, const Cursor& start, siz
             return std::nullopt;
         }
         if (plain.kind == kEnd || depth >= max_depth) {
+            if (plain.is_inferred) {
+                return std::nullopt;
+            }
             frames.push_back({mapping, address, entry.span});
             return entry.span.rule->ending.value_or(Ending::kTruncated);
         }
@@ -92,7 +96,7 @@ std::optional<Ending> walk_plain_frames(CodeView& code, const Cursor& start, siz
             return std::nullopt;
         }
         const uint64_t caller = stack.word_at(pc_place) & arch.address_mask;
-        if (caller == 0) {
+        if (caller == 0 || (plain.is_inferred && !table->knows_caller(offset, caller - address))) {
             return std::nullopt;
         }
         stack.read_ahead_of(pc_place);

@@ -1,22 +1,27 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
 #include "format/elf/elf_view.h"
 #include "format/elf/module.h"
+#include "record/process/elf_image.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/rule.h"
 
 namespace erecord {
 
-// A mapped file, as those who read its code get it. Only `elf` outlasts the call.
+// A mapped file, as those who read its code get it. Only `elf` and the function outlast the call.
 struct ElfCode {
     Elf* elf;
     const ecap::ElfView& view;
     const Arch& arch;
     std::string_view path;
+    // Gives null where the machine has no debug file for it. May be empty.
+    std::function<std::unique_ptr<ElfImage>()> open_debug_file;
 };
 
 // A file's bytes by link-time address, within one segment.
@@ -38,8 +43,12 @@ private:
 class RowSource {
 public:
     virtual ~RowSource() = default;
-    // Empty where the rule must be inferred from the sample.
+    // Empty where the rule must be inferred.
     virtual std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) = 0;
+    // False where that takes the sample, or the code does not keep to the C conventions.
+    virtual bool allows_analysis(ecap::ElfAddress /*address*/, const SegmentBytes& /*code*/) {
+        return true;
+    }
 };
 
 }  // namespace erecord

@@ -55,6 +55,8 @@ struct Rule {
     // Set where the walk ends at this frame.
     std::optional<Ending> ending;
     Link link = Link::kCall;
+    // From machine code. It leads to a caller only where a call there bears that out.
+    bool is_inferred = false;
     // The CFA is a register plus an offset, unless `cfa` computes it.
     uint8_t cfa_register = 0;
     int64_t cfa_offset = 0;

@@ -48,6 +48,19 @@ std::optional<uint64_t> find_thrower(CodeView& code, const Cursor& frame, uint64
     return found;
 }
 
+bool is_first_frame(const Cursor& frame, uint64_t cfa) {
+    const StackBytes& stack = frame.stack;
+    if (!frame.arch.has_link_register() || frame.stack_kind == StackKind::kOther ||
+        !was_page_copied(stack, cfa - stack.word_bytes, frame.arch.page_bytes)) {
+        return false;
+    }
+    // BPF's copy ends there. Any other goes on with argc and argv.
+    const std::optional<uint64_t> count = stack.read(cfa);
+    return count ? *count != 0 && stack.read(cfa + stack.word_bytes) > cfa &&
+                       stack.read(cfa + (*count + 1) * stack.word_bytes) == 0
+                 : frame.stack_kind == StackKind::kOfThread && stack.read(cfa - stack.word_bytes);
+}
+
 bool is_planted_zero(CodeView& code, const Cursor& frame, uint64_t cfa) {
     const Arch& arch = frame.arch;
     const StackBytes& stack = frame.stack;

@@ -15,4 +15,8 @@ std::optional<uint64_t> find_thrower(CodeView& code, const Cursor& frame, uint64
 // that could not be copied, or a return address that was overwritten.
 bool is_planted_zero(CodeView& code, const Cursor& frame, uint64_t cfa);
 
+// Whether that frame ends where a process's arguments begin. Where calls push nothing, an entry
+// point may jump to its first function with a zero in the link register.
+bool is_first_frame(const Cursor& frame, uint64_t cfa);
+
 }  // namespace erecord

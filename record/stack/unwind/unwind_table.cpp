@@ -21,7 +21,8 @@ std::string_view UnwindTable::code(ecap::FileOffset offset) const {
 }
 
 UnwindTable::Entry& UnwindTable::learn(ecap::FileOffset offset) {
-    const std::optional<ecap::ElfAddress> elf_address = module_.to_elf_address(offset);
+    const std::optional<ecap::ElfAddress> elf_address =
+        binary_.description().to_elf_address(offset);
     if (!elf_address) {
         return passing_ = {};
     }
@@ -32,12 +33,24 @@ UnwindTable::Entry& UnwindTable::learn(ecap::FileOffset offset) {
         errno = 0;
         std::optional<Row> row =
             rows_->row_at(*elf_address, {image_.bytes(), offset, *elf_address});
-        if (note_shortage(errno) || !image_.is_intact()) {
+        const bool had_shortage = note_shortage(errno);
+        FileInference::Answer inferred;
+        if (!row && !had_shortage && analyses(offset)) {
+            inferred = inference_->row_at(address);
+            row = std::move(inferred.row);
+        }
+        if (had_shortage || !image_.is_intact()) {
             static const Rule kUnreadable = Rule::end(Ending::kFileUnreadable);
             return passing_ = {{&kUnreadable}};
         }
         if (!row) {
-            return spans_[ecap::raw(offset)] = {};
+            static const Rule kNotYet = Rule::end(Ending::kNoUnwindData);
+            return inferred.is_final ? spans_[ecap::raw(offset)] = {} : passing_ = {{&kNotYet}};
+        }
+        if (row->rule.is_inferred) {
+            const uint64_t to_offset = ecap::raw(offset) - address;
+            binary_.note_inferred(row->start + to_offset, row->end + to_offset,
+                                  inferred.entry + to_offset);
         }
         const auto rule = rules_.insert(std::move(row->rule)).first;
         known = rows_by_end_.insert_or_assign(row->end, KnownRow{row->start, &*rule}).first;
@@ -47,13 +60,32 @@ UnwindTable::Entry& UnwindTable::learn(ecap::FileOffset offset) {
                {row.rule, true, clamped(address - row.start), clamped(end - address - 1)}};
 }
 
+bool UnwindTable::analyses(ecap::FileOffset offset) {
+    const std::optional<ecap::ElfAddress> address = binary_.description().to_elf_address(offset);
+    return inference_ && address &&
+           rows_->allows_analysis(*address, {image_.bytes(), offset, *address});
+}
+
+bool UnwindTable::may_lead_to(ecap::FileOffset target, std::optional<ecap::FileOffset> frame) {
+    const auto linked = [this](std::optional<uint64_t> offset) {
+        return offset ? ecap::raw(binary_.description()
+                                      .to_elf_address(ecap::FileOffset{*offset})
+                                      .value_or(ecap::ElfAddress{}))
+                      : 0;
+    };
+    const std::optional<uint64_t> offset = frame ? std::optional(ecap::raw(*frame)) : std::nullopt;
+    return inference_ &&
+           inference_->may_lead_to(linked(ecap::raw(target)),
+                                   linked(offset ? binary_.find_inferred(*offset) : std::nullopt),
+                                   linked(offset));
+}
+
 UnwindTable* UnwindTables::open(Binary& binary) {
     // libelf and libdw tell of a failed allocation in no other way.
     errno = 0;
-    std::unique_ptr<RowSource> rows = open_rows_(binary);
-    if (rows && !note_shortage(errno)) {
-        binary.set_tables(
-            std::make_unique<UnwindTable>(*binary.image(), binary.description(), std::move(rows)));
+    std::unique_ptr<UnwindTable> table = open_(binary);
+    if (table && !note_shortage(errno)) {
+        binary.set_tables(std::move(table));
     }
     return static_cast<UnwindTable*>(binary.tables());
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "record/stack/unwind/callers.h"
 #include "record/stack/unwind/expression.h"
 #include "record/stack/unwind/plain_walk.h"
 #include "record/stack/unwind/registers.h"
@@ -67,6 +68,10 @@ public:
             if (rule.ending) {
                 return *rule.ending;
             }
+            // The kernel checks no caller, so it learns an inferred rule only once that has led to
+            // one.
+            const bool can_teach = frame.span.holds_for_any_sample;
+            frame.span.holds_for_any_sample = can_teach && !rule.is_inferred;
             if (frames.size() >= max_depth) {
                 return Ending::kTruncated;
             }
@@ -74,6 +79,10 @@ public:
                 return *ending;
             }
             at_.pc_is_exact = rule.link == Link::kSignal || rule.link == Link::kInterrupt;
+            if (rule.is_inferred && !could_have_called(code_, at_, frame)) {
+                return Ending::kBadFrame;
+            }
+            frame.span.holds_for_any_sample = can_teach;
         }
     }
 
@@ -86,13 +95,13 @@ private:
             return false;
         }
         frame.span = table ? table->find(mapping.to_file_offset(frame.address)) : RuleSpan{};
-        is_rule_inferred_ = !frame.span.rule;
+        lacks_row_ = !frame.span.rule;
+        const bool is_unstated = lacks_row_ || frame.span.rule->is_inferred;
         // The signal trampoline ends with its system call, so that returns to just past it.
-        const Rule* before =
-            is_rule_inferred_ && at_.pc_is_exact ? code_.rule_at(at_.pc() - 1) : nullptr;
+        const Rule* before = is_unstated && at_.pc_is_exact ? code_.rule_at(at_.pc() - 1) : nullptr;
         if (before && before->link == Link::kSignal) {
             frame = {&mapping, at_.pc() - 1, {before}};
-        } else if (table && (is_rule_inferred_ || (!at_.pc_is_exact && !frame.span.bytes_after))) {
+        } else if (table && (is_unstated || (!at_.pc_is_exact && !frame.span.bytes_after))) {
             const RuleSpan planted = arch_.planted_rule(code_, at_);
             frame.span = planted.rule ? planted : frame.span;
         }
@@ -100,6 +109,9 @@ private:
     }
 
     const Rule& settle_rule(UserFrame& frame) {
+        if (!frame.span.rule && frame.mapping->binary->is_anonymous()) {
+            frame.span = code_.inference().find_rule(code_, *frame.mapping, at_);
+        }
         if (!frame.span.rule) {
             frame.span = arch_.infer_rule(code_, *frame.mapping, at_);
         }
@@ -167,8 +179,9 @@ private:
             return Ending::kBadFrame;
         }
         if (return_address == 0) {
-            const bool is_root =
-                !is_rule_inferred_ && rule.link == Link::kCall && is_planted_zero(code_, at_, *cfa);
+            const bool is_root = !lacks_row_ && rule.link == Link::kCall &&
+                                 ((!rule.is_inferred && is_planted_zero(code_, at_, *cfa)) ||
+                                  is_first_frame(at_, *cfa));
             return is_root ? Ending::kComplete : Ending::kBadFrame;
         }
         return std::nullopt;
@@ -201,7 +214,7 @@ private:
     FrameOwner* owner_;
     Cursor at_;
     std::optional<Registers> before_;
-    bool is_rule_inferred_ = false;
+    bool lacks_row_ = false;
     Ending ending_without_register_ = Ending::kBadFrame;
 };
 

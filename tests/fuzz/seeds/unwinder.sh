@@ -10,3 +10,6 @@ clang --target=aarch64-linux-gnu -fuse-ld=lld -s -shared -nostdlib -Wl,-z,max-pa
 small no-index gcc -s -Wl,--no-eh-frame-hdr
 small no-unwind-data gcc -s -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
 small narrow gcc -s -m32
+small debug-frame gcc -g1 -gz -fno-asynchronous-unwind-tables
+small sframe gcc -s -Wa,--gsframe
+objcopy -R .eh_frame -R .eh_frame_hdr sframe

@@ -5,6 +5,7 @@
 #include "record/model/stack_copy.h"
 #include "record/stack/arch/arm64/conventions.h"
 #include "record/stack/arch/arm64/decoder.h"
+#include "record/stack/arch/arm64/effects.h"
 #include "record/stack/arch/arm64/execution.h"
 #include "record/stack/arch/arm64/file_rows.h"
 #include "record/stack/arch/arm64/inferred_rules.h"
@@ -45,10 +46,11 @@ constinit const Arch kArm64{
     .open_rows = open_rows,
     .planted_rule = planted_rule,
     .infer_rule = infer_rule,
-    .follows_call = follows_call,
+    .call_before = call_before,
     .is_fiber_exit = is_fiber_exit,
     .has_left_signal_frame = has_left_signal_frame,
-    .branch_targets = branch_targets,
+    .find_branches = find_branches,
+    .effect_at = effect_at,
     .execute = execute,
     .simplify = simplify,
 };

@@ -66,7 +66,8 @@ SimpleRule simplify(const Rule& rule) {
     const bool is_injected = rule.link == Link::kInterrupt && pc && link &&
                              link->cfa_offset == -kInjectedBytes && rule.cfa_register == kSp;
     if ((rule.link != Link::kCall && !is_injected) || !rule.cfa.empty() || rule.restores(kSp) ||
-        rule.find_computed(kFp) || (rule.cfa_register != kSp && rule.cfa_register != kFp) ||
+        rule.find_computed(kFp) || (rule.is_inferred && (rule.lost & register_bit(kFp)) != 0) ||
+        (rule.cfa_register != kSp && rule.cfa_register != kFp) ||
         (pc ? pc->cfa_offset >= 0 : !returns_by_link(rule)) || (fp && fp->cfa_offset >= 0)) {
         return {};
     }

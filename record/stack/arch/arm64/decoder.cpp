@@ -107,7 +107,21 @@ bool loads_register(Bits bits, bool is_prefetch) {
     return is_atomic || authenticates || (bits.field(22, 2) != 0 && !is_prefetch);
 }
 
+// Whole vector registers or their elements, after which the base moves on.
+Instruction vectors_with_step(Bits bits) {
+    constexpr int32_t kRegistersByOpcode[] = {4, 0, 4, 0, 3, 0, 3, 1, 2, 0, 2, 0, 0, 0, 0, 0};
+    const bool is_by_their_size = !bits.has(24) && bits.register_or_zero(kOperand) == kNoRegister;
+    if (!is_by_their_size) {
+        return {.first = bits.register_or_sp(kBase)};
+    }
+    return {.base = bits.register_or_sp(kBase),
+            .base_step = kRegistersByOpcode[bits.field(12, 4)] * (bits.has(30) ? 16 : 8)};
+}
+
 Instruction memory(Bits bits) {
+    if (bits.are(0x0c800000, 0xbe800000)) {
+        return vectors_with_step(bits);
+    }
     if (bits.are(0x08000000, 0x3f000000)) {
         return exclusive(bits);
     }

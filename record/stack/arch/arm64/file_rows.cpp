@@ -9,8 +9,8 @@
 #include "record/stack/arch/arm64/instructions.h"
 #include "record/stack/arch/arm64/jump_rules.h"
 #include "record/stack/arch/arm64/outlook.h"
-#include "record/stack/unwind/eh_frame.h"
 #include "record/stack/unwind/registers.h"
+#include "record/stack/unwind/unwind_data.h"
 
 namespace erecord::arm64 {
 
@@ -64,12 +64,25 @@ bool is_after_clone(uint64_t at, const SegmentBytes& code) {
     return ends_with_clone(code.from(at - kAfterCloneBytes));
 }
 
+// musl's clone goes on with: cbz x0, 1f; ret; 1: the new thread's code, up to its call of exit.
+bool is_in_new_thread(uint64_t at, const SegmentBytes& code) {
+    constexpr uint32_t kSkipReturn = 0xb4000040, kReturn = 0xd65f03c0;
+    constexpr uint64_t kLongestInstructions = 6;
+    for (uint64_t done = 0; done < kLongestInstructions; ++done) {
+        const std::string_view clone = code.from(at - (done + 4) * kInstructionBytes);
+        if (word_of(clone, 3) == kReturn || word_of(clone, 3) == kSystemCall) {
+            return is_clone(clone) && word_of(clone, 2) == kSkipReturn;
+        }
+    }
+    return false;
+}
+
 // Older releases of glibc give it no unwind data. A program's clears the frame pointer first, and
 // the dynamic linker's passes the stack pointer on. It ends by a jump, or by calling `abort` too.
 bool is_in_entry_code(uint64_t at, uint64_t entry, const SegmentBytes& code) {
     constexpr uint64_t kLongestBytes = 256;
     constexpr uint32_t kClearFp = 0xd280001d, kPassSp = 0x910003e0;
-    const uint32_t first = word_of(code.from(entry));
+    const uint32_t first = word_of(code.from(entry), is_hint(word_of(code.from(entry))));
     if (at - entry >= kLongestBytes || (first != kClearFp && first != kPassSp)) {
         return false;
     }
@@ -116,17 +129,21 @@ bool holds_throughout(const Row& row, uint64_t from, uint64_t to, const SegmentB
 class FileRows final : public RowSource {
 public:
     explicit FileRows(const ElfCode& file)
-        : entry_point_(entry_point_of(file.elf)), eh_frame_(file.elf, file.arch) {}
+        : entry_point_(entry_point_of(file.elf)), stated_(file) {}
 
     std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
         const uint64_t at = ecap::raw(address) / kInstructionBytes * kInstructionBytes;
-        std::optional<Row> row = eh_frame_.row_at(ecap::ElfAddress{at});
-        if (!row && is_in_entry_code(at, entry_point_, code)) {
+        std::optional<Row> row = stated_.eh_frame().row_at(ecap::ElfAddress{at});
+        if (!row && (is_in_entry_code(at, entry_point_, code) || is_in_new_thread(at, code))) {
             return for_one_instruction(Rule::end(Ending::kComplete), at);
+        }
+        if (!row && allows_analysis(address, code)) {
+            row = stated_.other_row_at(ecap::ElfAddress{at});
         }
         // Where a kernel describes its trampoline at all, it leaves out the stack pointer.
         if (!row || row->rule.link == Rule::Link::kSignal) {
-            return without_unwind_data(at, code);
+            return is_in_first_stub(at, code) ? for_one_instruction(leaf_frame(2 * kWord), at)
+                                              : std::nullopt;
         }
         // Its unwind data says so only from its second instruction on.
         if (at == entry_point_ && row->end == at + kInstructionBytes && is_root(row->end)) {
@@ -147,9 +164,15 @@ public:
         return in_doubtful_row(std::move(*row), at, code);
     }
 
+    bool allows_analysis(ecap::ElfAddress address, const SegmentBytes& code) override {
+        const uint64_t at = ecap::raw(address) / kInstructionBytes * kInstructionBytes;
+        return !is_within(at + kInstructionBytes, 3, code, is_signal_return) &&
+               !is_after_clone(at, code);
+    }
+
 private:
     bool is_root(uint64_t at) const {
-        const std::optional<Row> row = eh_frame_.row_at(ecap::ElfAddress{at});
+        const std::optional<Row> row = stated_.eh_frame().row_at(ecap::ElfAddress{at});
         return row && row->rule.ending == Ending::kComplete;
     }
 
@@ -161,15 +184,6 @@ private:
     static Outlook outlook_at(uint64_t at, const SegmentBytes& code) {
         return look_ahead([&](uint64_t address) { return code.from(address); }, at,
                           kMostInstructions);
-    }
-
-    static std::optional<Row> without_unwind_data(uint64_t at, const SegmentBytes& code) {
-        if (is_within(at + kInstructionBytes, 3, code, is_signal_return) ||
-            is_after_clone(at, code)) {
-            return std::nullopt;
-        }
-        return for_one_instruction(
-            is_in_first_stub(at, code) ? leaf_frame(2 * kWord) : outlook_at(at, code).rule, at);
     }
 
     // Unwind data is always right at a call, as exceptions depend on that.
@@ -193,7 +207,7 @@ private:
     }
 
     uint64_t entry_point_;
-    EhFrame eh_frame_;
+    UnwindData stated_;
 };
 
 }  // namespace

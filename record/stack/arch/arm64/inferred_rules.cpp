@@ -14,6 +14,7 @@ namespace {
 
 // Each 32 may cost a read of the process.
 constexpr size_t kMostJitInstructions = 128;
+constexpr size_t kMostFileInstructions = 1024;
 // They differ only in the sizes of frames, so real programs need a few hundred.
 constexpr size_t kMostRules = 4096;
 
@@ -86,11 +87,26 @@ std::optional<Rule> in_jit_code(CodeView& code, const Cursor& frame) {
                : std::nullopt;
 }
 
-// The file's rows have already looked ahead.
-std::optional<Rule> in_file(CodeView& code, const Cursor& frame) {
+// For a runtime's assembly, which the analysis leaves alone. Not a virtual machine's, which may
+// have frames that only that can tell.
+std::optional<Rule> by_looking_ahead(CodeView& code, const Mapping& mapping, const Cursor& frame) {
+    const uint64_t address = frame.pc() - (frame.pc_is_exact ? 0 : kInstructionBytes);
+    UnwindTable* table = code.table(mapping);
+    if (!table || table->analyses(mapping.to_file_offset(address)) || code.has_jit()) {
+        return std::nullopt;
+    }
+    return look_ahead([&](uint64_t at) { return code.bytes_at(at); }, address,
+                      kMostFileInstructions)
+        .rule;
+}
+
+std::optional<Rule> in_file(CodeView& code, const Mapping& mapping, const Cursor& frame) {
     const bool is_after_clone = ends_with_clone(code.bytes_at(frame.pc() - kAfterCloneBytes));
     const std::optional<uint64_t> result = frame.registers.get(0);
-    if (!frame.pc_is_exact || !is_after_clone || !result) {
+    if (!is_after_clone) {
+        return by_looking_ahead(code, mapping, frame);
+    }
+    if (!frame.pc_is_exact || !result) {
         return std::nullopt;
     }
     if (*result == 0) {
@@ -117,7 +133,8 @@ bool return_from_generated(CodeView& code, Cursor& cursor, uint64_t pc, uint64_t
 }
 
 RuleSpan infer_rule(CodeView& code, const Mapping& mapping, const Cursor& frame) {
-    return {keep(mapping.binary->is_anonymous() ? in_jit_code(code, frame) : in_file(code, frame))};
+    return {keep(mapping.binary->is_anonymous() ? in_jit_code(code, frame)
+                                                : in_file(code, mapping, frame))};
 }
 
 }  // namespace erecord::arm64

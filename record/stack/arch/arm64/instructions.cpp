@@ -7,17 +7,15 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-// `nop`, `bti` and others that older CPUs pass over.
-bool is_hint(uint32_t word) {
-    return (word & 0xfffff01f) == 0xd503201f;
-}
-
 }  // namespace
 
-bool follows_call(CodeView& code, uint64_t return_address) {
-    return return_address % kInstructionBytes == 0 &&
-           Instruction::decode(word_of(code.bytes_at(return_address - kInstructionBytes))).kind ==
-               Kind::kCall;
+std::optional<Call> call_before(CodeView& code, uint64_t return_address) {
+    const uint64_t address = return_address - kInstructionBytes;
+    const Instruction call = Instruction::decode(word_of(code.bytes_at(address)));
+    if (address % kInstructionBytes != 0 || call.kind != Kind::kCall) {
+        return std::nullopt;
+    }
+    return Call{call.base == kNoRegister ? address + call.offset : 0};
 }
 
 bool is_fiber_exit(std::string_view code) {
@@ -30,17 +28,26 @@ bool is_fiber_exit(std::string_view code) {
            (first == kZeroStatus && (second & 0xfc000000) == 0x94000000);
 }
 
-std::vector<uint64_t> branch_targets(std::string_view code, uint64_t address, bool with_calls) {
-    std::vector<uint64_t> targets;
+std::vector<Branch> find_branches(std::string_view code, uint64_t address, bool with_calls) {
+    std::vector<Branch> branches;
     for (size_t index = 0; index < code.size() / kInstructionBytes; ++index) {
         const Instruction instruction = Instruction::decode(word_of(code, index));
         const Kind kind = instruction.kind;
         if (instruction.base == kNoRegister &&
             (kind == Kind::kJump || kind == Kind::kBranch || (with_calls && kind == Kind::kCall))) {
-            targets.push_back(address + index * kInstructionBytes + instruction.offset);
+            const uint64_t from = address + index * kInstructionBytes;
+            branches.push_back({from, from + instruction.offset});
         }
     }
-    return targets;
+    return branches;
+}
+
+bool ends_stub(uint32_t before, const Instruction& jump) {
+    constexpr uint32_t kAuthenticateX17 = 0xd503219f;
+    const bool adds_to_x16 = (before & 0xffc003ff) == 0x91000210;
+    const bool loads_literal = (before & 0xff00001e) == 0x58000010;
+    return (jump.base == 16 || jump.base == 17) &&
+           (adds_to_x16 || loads_literal || before == kAuthenticateX17);
 }
 
 bool is_signal_return(std::string_view code) {

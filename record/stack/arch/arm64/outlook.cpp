@@ -8,6 +8,7 @@
 
 #include "record/stack/arch/arm64/conventions.h"
 #include "record/stack/arch/arm64/decoder.h"
+#include "record/stack/arch/arm64/instructions.h"
 #include "record/stack/unwind/registers.h"
 
 namespace erecord::arm64 {
@@ -27,16 +28,6 @@ struct Value {
     }
     bool operator==(const Value&) const = default;
 };
-
-// The last instruction of a PLT stub or of a linker's veneer is a jump through x16 or x17.
-bool ends_stub(const CodeReader& code, uint64_t pc, const Instruction& jump) {
-    constexpr uint32_t kAuthenticateX17 = 0xd503219f;
-    const uint32_t before = word_of(code(pc - kInstructionBytes));
-    const bool adds_to_x16 = (before & 0xffc003ff) == 0x91000210;
-    const bool loads_literal = (before & 0xff00001e) == 0x58000010;
-    return (jump.base == 16 || jump.base == 17) &&
-           (adds_to_x16 || loads_literal || before == kAuthenticateX17);
-}
 
 // One way through the code.
 class Path {
@@ -143,7 +134,8 @@ private:
 bool leaves_function(const CodeReader& code, const Path& path, const Instruction& instruction) {
     return instruction.base == kLink ||
            (instruction.kind == Kind::kJump &&
-            (path.has_popped_frame() || ends_stub(code, path.pc, instruction)));
+            (path.has_popped_frame() ||
+             ends_stub(word_of(code(path.pc - kInstructionBytes)), instruction)));
 }
 
 }  // namespace

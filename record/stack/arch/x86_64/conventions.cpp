@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "record/stack/unwind/expression.h"
+#include "record/stack/unwind/registers.h"
 
 namespace erecord::x86 {
 
@@ -69,7 +70,8 @@ SimpleRule simplify(const Rule& rule) {
     const SavedRegister* pc = rule.find_saved(kRip);
     const SavedRegister* bp = rule.find_saved(kRbp);
     const ComputedRegister* far_bp = rule.find_computed(kRbp);
-    if (rule.link == Link::kCatch || !pc || pc->cfa_offset != -kWord || rule.restores(kRsp)) {
+    if (rule.link == Link::kCatch || !pc || pc->cfa_offset != -kWord || rule.restores(kRsp) ||
+        (rule.is_inferred && (rule.lost & register_bit(kRbp)) != 0)) {
         return {};
     }
     if (!rule.cfa.empty()) {

@@ -11,6 +11,10 @@ inline constexpr uint8_t kRbp = 6;
 inline constexpr uint8_t kRsp = 7;
 inline constexpr uint8_t kRip = 16;
 
+// By the number that encodes a register.
+inline constexpr uint8_t kDwarfNumbers[] = {0, 2, 1,  3,  kRsp, kRbp, 4,  5,
+                                            8, 9, 10, 11, 12,   13,   14, 15};
+
 // In a ucontext.
 inline constexpr int64_t kUcontextSp = 160;
 

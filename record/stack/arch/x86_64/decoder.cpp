@@ -54,6 +54,7 @@ public:
     std::optional<Instruction> run() {
         const char shape = read_opcode();
         found_.is_64_bit = (rex_ & 8) != 0;
+        found_.has_rex = rex_ != 0;
         found_.rm = (found_.opcode & 7) | (rex_ & 1) << 3;
         if (shape == 'm' || shape == 'B' || shape == 'Z' || shape == 't') {
             read_modrm();
@@ -73,24 +74,38 @@ private:
         for (; kPlainShapes[byte] == 'p'; byte = in_.u8()) {
             rex_ = byte >> 4 == 4 ? byte : 0;
             is_16_bit_ |= byte == 0x66;
+            if (byte == 0xf2 || byte == 0xf3 || (byte == 0x66 && found_.prefix == 0)) {
+                found_.prefix = byte;
+            }
             has_short_addresses_ |= byte == 0x67;
             has_segment_ |= byte == 0x64 || byte == 0x65;
         }
         switch (byte) {
             case 0x0f:
                 return read_escaped_opcode();
-            case 0xc5:
-                in_.skip(1);
+            case 0xc5: {
+                const uint8_t bits = in_.u8();
+                take_vector_bits(bits | 0x7f, bits & 0x7f);
                 return read_in_map(1);
+            }
             case 0xc4:
             case 0x62: {
-                const unsigned map = in_.u8() & 7;
-                in_.skip(byte == 0xc4 ? 1 : 2);
-                return read_in_map(map);
+                const uint8_t first = in_.u8();
+                take_vector_bits(first, in_.u8());
+                in_.skip(byte == 0x62);
+                return read_in_map(first & 7);
             }
             default:
                 return kPlainShapes[found_.opcode = byte];
         }
+    }
+
+    // They stand for a REX prefix, a third register and another prefix. Most are inverted.
+    void take_vector_bits(uint8_t first, uint8_t second) {
+        constexpr uint8_t kPrefixes[] = {0, 0x66, 0xf3, 0xf2};
+        rex_ = 0x40 | (second >> 7) << 3 | (first >> 5 ^ 7);
+        found_.extra = (second >> 3 & 15) ^ 15;
+        found_.prefix = kPrefixes[second & 3];
     }
 
     char read_escaped_opcode() {
@@ -103,7 +118,9 @@ private:
     }
 
     char read_in_map(unsigned map) {
-        found_.map = Instruction::Map::kOther;
+        using enum Instruction::Map;
+        constexpr Instruction::Map kMaps[] = {kOther, kVector, kEscaped38, kEscaped3A};
+        found_.map = map < std::size(kMaps) ? kMaps[map] : kOther;
         found_.opcode = in_.u8();
         if (map == 1) {
             return kEscapedShapes[found_.opcode];
@@ -118,6 +135,7 @@ private:
         bool has_index = false;
         found_.reg = (modrm >> 3 & 7) | (rex_ & 4) << 1;
         found_.is_memory = mode != 3;
+        found_.is_relative = mode == 0 && base == 5;
         if (found_.is_memory && base == 4) {
             const uint8_t sib = in_.u8();
             base = sib & 7;

@@ -1,7 +1,5 @@
 #include "record/stack/arch/x86_64/execution.h"
 
-#include <array>
-
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/decoder.h"
 
@@ -14,8 +12,6 @@ using Event = AheadEvent;
 constexpr unsigned kEncodedAx = 0;
 constexpr unsigned kEncodedSp = 4;
 constexpr unsigned kEncodedBp = 5;
-constexpr std::array<uint8_t, 16> kDwarfNumbers = {0, 2, 1,  3,  7,  6,  4,  5,
-                                                   8, 9, 10, 11, 12, 13, 14, 15};
 constexpr int64_t kWord = 8;
 
 // The operations of opcodes 00 to 3F, and of 81 and 83.

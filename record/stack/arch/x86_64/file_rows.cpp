@@ -9,17 +9,14 @@
 #include "format/elf/module.h"
 #include "record/model/ending.h"
 #include "record/stack/arch/x86_64/jump_rules.h"
-#include "record/stack/arch/x86_64/pascal_frames.h"
+#include "record/stack/arch/x86_64/thread_starts.h"
 #include "record/stack/unwind/arch.h"
-#include "record/stack/unwind/eh_frame.h"
 #include "record/stack/unwind/rule.h"
+#include "record/stack/unwind/unwind_data.h"
 
 namespace erecord::x86 {
 
 namespace {
-
-// The dynamic loader's entry code has no unwind data, and is no longer than this.
-constexpr uint64_t kEntryCodeBytes = 80;
 
 bool may_hold_libc(const ecap::ElfView& view, std::string_view path) {
     const std::string_view name = ecap::file_name_of(path);
@@ -37,45 +34,43 @@ public:
         : arch_(file.arch),
           entry_point_(entry_point_of(file.elf)),
           may_hold_libc_(may_hold_libc(file.view, file.path)),
-          eh_frame_(file.elf, file.arch),
-          pascal_(file.view) {}
+          stated_(file) {}
 
     std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
         const uint64_t at = ecap::raw(address);
-        if (auto row = eh_frame_.row_at(address)) {
-            correct_for_exceptions(*row, at, code.from(row->start), arch_);
-            // Looking at every file's code would cost its pages.
-            if (may_hold_libc_) {
-                correct_for_libc(*row, at, code.from(row->start), arch_);
-            }
-            return row;
-        }
-        if (is_entry_code(at, code)) {
+        // What follows entry code that has unwind data is something else.
+        if (is_in_entry_code(at, entry_point_, code, arch_) &&
+            !stated_.eh_frame().row_at(address) &&
+            !stated_.eh_frame().row_at(ecap::ElfAddress{entry_point_})) {
             return Row{Rule::end(Ending::kComplete), at, at + 1};
         }
-        if (const std::optional<uint64_t> function = pascal_.function_at(at)) {
-            return Row{PascalFrames::rule_at(code.from(*function), at - *function), at, at + 1};
+        std::optional<Row> row = stated_.eh_frame().row_at(address);
+        if (!row) {
+            // The rows that musl generates for its debug file go on into a new thread.
+            const ClonePlace place = place_after_clone(code.from(at - kCloneReachBytes));
+            if (place == ClonePlace::kInNewThread) {
+                return Row{Rule::end(Ending::kComplete), at, at + 1};
+            }
+            return place == ClonePlace::kNone ? stated_.other_row_at(address) : std::nullopt;
         }
-        return std::nullopt;
+        correct_for_exceptions(*row, at, code.from(row->start), arch_);
+        // Looking at every file's code would cost its pages.
+        if (may_hold_libc_) {
+            correct_for_libc(*row, at, code.from(row->start), arch_);
+        }
+        return row;
+    }
+
+    bool allows_analysis(ecap::ElfAddress address, const SegmentBytes& code) override {
+        return place_after_clone(code.from(ecap::raw(address) - kCloneReachBytes)) ==
+               ClonePlace::kNone;
     }
 
 private:
-    bool is_entry_code(uint64_t at, const SegmentBytes& code) const {
-        // What follows entry code that has unwind data is something else.
-        if (!entry_point_ || at - entry_point_ >= kEntryCodeBytes ||
-            eh_frame_.row_at(ecap::ElfAddress{entry_point_})) {
-            return false;
-        }
-        // Entry code never sets up a frame, so a prologue starts another function.
-        const std::string_view entry = code.from(entry_point_).substr(0, at - entry_point_ + 4);
-        return entry.find("\x55\x48\x89\xe5") == entry.npos;
-    }
-
     const Arch& arch_;
     uint64_t entry_point_;
     bool may_hold_libc_;
-    EhFrame eh_frame_;
-    PascalFrames pascal_;
+    UnwindData stated_;
 };
 
 }  // namespace

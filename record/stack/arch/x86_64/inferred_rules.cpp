@@ -8,6 +8,7 @@
 #include "record/model/stack_copy.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/instructions.h"
+#include "record/stack/arch/x86_64/thread_starts.h"
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/look_ahead.h"
 #include "record/stack/unwind/registers.h"
@@ -28,10 +29,6 @@ constexpr std::string_view kFramelessInstructions[] = {
     "\xf2\xff\x25"sv,      // the same with bnd
     "\x48\x83\xec\x08"sv,  // the sub that opens _init and _fini
 };
-// glibc ends the unwind data of clone and clone3 before the system call that returns twice. The
-// second is the same in runtimes that do without libc.
-constexpr std::string_view kAfterClone[] = {"\x0f\x05\x48\x85\xc0\x7c"sv,
-                                            "\x0f\x05\x48\x83\xf8\x00\x74"sv};
 // HotSpot's smallest frame: sub $24,%rsp; mov %rbp,16(%rsp); mov %rsp,%rbp; add $16,%rbp.
 constexpr std::string_view kShortPrologue =
     "\x48\x81\xec\x18\x00\x00\x00\x48\x89\x6c\x24\x10\x48\x8b\xec\x48\x83\xc5\x10"sv;
@@ -75,9 +72,9 @@ bool is_outside_frame(std::string_view code) {
            before_pop.starts_with("\x48\x81\xc4");
 }
 
-class Inference {
+class FrameSigns {
 public:
-    Inference(CodeView& code, const Cursor& frame)
+    FrameSigns(CodeView& code, const Cursor& frame)
         : code_(code),
           stack_(frame.stack),
           frame_(frame),
@@ -91,7 +88,13 @@ public:
         return frame_.pc_is_exact ? RuleSpan{&in_jit_leaf()} : for_any_sample(rules_.frame_pointer);
     }
 
-    RuleSpan in_file() {
+    RuleSpan in_file(const Mapping& mapping) {
+        // These signs are weaker than the analysis. But a JIT's helpers defy that.
+        UnwindTable* table = code_.table(mapping);
+        if (table && !code_.has_jit() &&
+            table->analyses(mapping.to_file_offset(pc_ - !frame_.pc_is_exact))) {
+            return {&rules_.unknown, !frame_.pc_is_exact};
+        }
         const Rule* at_edge = frame_.pc_is_exact ? at_entry_or_exit() : nullptr;
         if (at_edge) {
             return {at_edge};
@@ -139,7 +142,8 @@ private:
     }
 
     const Rule* at_entry_or_exit() {
-        const bool is_after_clone = starts_with_any(code_.bytes_at(pc_ - 2), kAfterClone);
+        const bool is_after_clone =
+            place_after_clone(code_.bytes_at(pc_ - kCloneReachBytes)) == ClonePlace::kInTest;
         if (is_after_clone && frame_.registers.get(0) == 0) {
             return &rules_.root;
         }
@@ -263,8 +267,8 @@ private:
 }  // namespace
 
 RuleSpan infer_rule(CodeView& code, const Mapping& mapping, const Cursor& frame) {
-    Inference inference(code, frame);
-    return mapping.binary->is_anonymous() ? inference.in_jit_code() : inference.in_file();
+    FrameSigns signs(code, frame);
+    return mapping.binary->is_anonymous() ? signs.in_jit_code() : signs.in_file(mapping);
 }
 
 }  // namespace erecord::x86

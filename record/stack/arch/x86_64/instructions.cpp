@@ -100,19 +100,19 @@ std::optional<uint64_t> find_prologue(CodeView& code, uint64_t pc) {
     return first + push;
 }
 
-std::vector<uint64_t> branch_targets(std::string_view code, uint64_t address, bool with_calls) {
-    std::vector<uint64_t> targets;
+std::vector<Branch> find_branches(std::string_view code, uint64_t address, bool with_calls) {
+    std::vector<Branch> branches;
     uint8_t before = 0;
     for (size_t end = 1 + sizeof(int32_t); end <= code.size(); ++end) {
         ecap::ByteReader reader(code, end - 1 - sizeof(int32_t));
         const uint8_t opcode = reader.u8();
         const bool is_jump = opcode == 0xe9 || (before == 0x0f && opcode >> 4 == 8);
         if (is_jump || (with_calls && opcode == 0xe8)) {
-            targets.push_back(address + end + reader.read<int32_t>());
+            branches.push_back({address + end - 1, address + end + reader.read<int32_t>()});
         }
         before = opcode;
     }
-    return targets;
+    return branches;
 }
 
 }  // namespace erecord::x86

@@ -53,6 +53,15 @@ bool is_in_signal_return(CodeView& code, uint64_t pc, bool pc_is_exact) {
 
 }  // namespace
 
+size_t signal_return_bytes(std::string_view code) {
+    for (const std::string_view trampoline : kSignalReturns) {
+        if (code.starts_with(trampoline)) {
+            return trampoline.size();
+        }
+    }
+    return 0;
+}
+
 bool is_fiber_exit(std::string_view code) {
     // glibc's, which loads uc_link, in 64 and in 32 bits.
     constexpr std::string_view kExits[] = {"\x48\x89\xdc\x48\x8b\x3c\x24"sv,

@@ -10,6 +10,9 @@
 // the first function of a fiber. The byte before one belongs to other code, or to none.
 namespace erecord::x86 {
 
+// The length of the trampoline that a signal's handler returns to, if `code` starts with it, or 0.
+size_t signal_return_bytes(std::string_view code);
+
 // Whether this is the start of code that a fiber's first function returns to.
 bool is_fiber_exit(std::string_view code);
 

@@ -3,6 +3,7 @@
 #include "record/model/stack_copy.h"
 #include "record/stack/arch/x86_64/conventions.h"
 #include "record/stack/arch/x86_64/decoder.h"
+#include "record/stack/arch/x86_64/effects.h"
 #include "record/stack/arch/x86_64/execution.h"
 #include "record/stack/arch/x86_64/file_rows.h"
 #include "record/stack/arch/x86_64/inferred_rules.h"
@@ -27,12 +28,12 @@ constexpr Arch with_instructions(Arch arch) {
     arch.open_rows = open_rows;
     arch.planted_rule = planted_rule;
     arch.infer_rule = infer_rule;
-    arch.follows_call = [](CodeView& code, uint64_t return_address) {
-        return call_before(code, return_address).has_value();
+    arch.call_before = [](CodeView& code, uint64_t return_address) {
+        return call_before(code, return_address);
     };
     arch.is_fiber_exit = is_fiber_exit;
     arch.has_left_signal_frame = has_left_signal_frame;
-    arch.branch_targets = branch_targets;
+    arch.find_branches = find_branches;
     return arch;
 }
 
@@ -54,6 +55,7 @@ constinit const Arch kX86_64 = with_instructions({
     .interrupt_entry_prefix = "asm_",
     .kernel_thunk_words = kKernelThunkWords,
     .narrow = &kI386,
+    .effect_at = effect_at,
     .execute = execute,
     .simplify = simplify,
 });

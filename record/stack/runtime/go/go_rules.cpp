@@ -16,9 +16,9 @@ constexpr std::pair<std::string_view, Role> kRoles[] = {
     {"runtime.mstart", Role::kRoot},
     {"runtime.rt0_go", Role::kRoot},
     {"runtime.sigtramp", Role::kSignalHandler},
-    {"runtime.sigreturn", Role::kInferred},
-    {"runtime.sigreturn__sigaction", Role::kInferred},
-    {"runtime.clone", Role::kInferred},
+    {"runtime.sigreturn", Role::kByRegisters},
+    {"runtime.sigreturn__sigaction", Role::kByRegisters},
+    {"runtime.clone", Role::kByRegisters},
     {"runtime.asyncPreempt", Role::kInjected},
     {"runtime.sigpanic", Role::kInjected},
     {"runtime.sigpanic0", Role::kInjected},
@@ -66,7 +66,7 @@ std::optional<Row> find_row(const ecap::GoFrameLayout& layout, ecap::ElfAddress 
         case Role::kRoot:
             row.rule = Rule::end(Ending::kComplete);
             break;
-        case Role::kInferred:
+        case Role::kByRegisters:
             return std::nullopt;
         case Role::kInjected:
             row.rule.link = Rule::Link::kInterrupt;

@@ -18,8 +18,8 @@ enum class Role {
     kNone,
     kRoot,
     kSignalHandler,
-    kInferred,  // its instructions and the registers tell more
-    kInjected,  // the signal handler makes it look called by whatever it interrupted
+    kByRegisters,  // its instructions and the registers tell more
+    kInjected,     // the signal handler makes it look called by whatever it interrupted
     kDispatch,
     // The rest change stacks.
     kKeepsFramePointer,

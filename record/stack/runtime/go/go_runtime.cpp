@@ -46,9 +46,12 @@ public:
 
     std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
         const auto layout = table_->frame_layout(address);
-        auto row = layout ? find_row(*layout, address, code.from(ecap::raw(layout->entry)), port_)
-                          : std::nullopt;
-        return row ? row : of_c_->row_at(address, code);
+        // Its .debug_frame says no more than its table.
+        return layout ? find_row(*layout, address, code.from(ecap::raw(layout->entry)), port_)
+                      : of_c_->row_at(address, code);
+    }
+    bool allows_analysis(ecap::ElfAddress address, const SegmentBytes& code) override {
+        return !table_->frame_layout(address) && of_c_->allows_analysis(address, code);
     }
 
 private:

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "format/base/byte_reader.h"
-#include "record/stack/runtime/node/stated_rows.h"
+#include "record/stack/runtime/node/builtin_rows.h"
 #include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/row_source.h"
 
@@ -85,10 +85,7 @@ public:
 
     std::unique_ptr<RowSource> add_rows(const ElfCode& file,
                                         std::unique_ptr<RowSource> others) const override {
-        const Port* port = find_port(ports_, file.arch);
-        return port && port->has_inferred_rows && has_v8(file.view)
-                   ? keep_stated_rows(file, std::move(others))
-                   : std::move(others);
+        return has_v8(file.view) ? spare_builtins(file, std::move(others)) : std::move(others);
     }
 
 private:

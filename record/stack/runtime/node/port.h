@@ -48,8 +48,6 @@ struct Port {
     unsigned wasm_instance_register;
     // By how many bytes a pthread mutex is larger than 40.
     unsigned mutex_surplus = 0;
-    // A file's rows there also cover code that has no unwind data.
-    bool has_inferred_rows = false;
 
     LeafFrame (*examine_leaf)(CodeView& code, const Cursor& leaf, LeafPlace place);
     uint32_t (*measure_prologue)(CodeView& code, uint64_t start);

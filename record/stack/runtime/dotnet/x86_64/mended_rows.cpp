@@ -66,6 +66,9 @@ public:
         }
         return row;
     }
+    bool allows_analysis(ecap::ElfAddress address, const SegmentBytes& code) override {
+        return given_->allows_analysis(address, code);
+    }
 
 private:
     std::unique_ptr<RowSource> given_;

@@ -41,7 +41,7 @@ bool are_arguments(const StackBytes& stack, uint64_t address) {
 bool return_through(CodeView& code, Cursor& cursor, uint64_t slot, uint64_t least_end) {
     const uint64_t pc = cursor.stack.read(slot).value_or(0);
     const Rule* rule = code.rule_at(pc - 1);
-    const std::optional<x86::Call> call = rule ? x86::call_before(code, pc) : std::nullopt;
+    const std::optional<Call> call = rule ? x86::call_before(code, pc) : std::nullopt;
     if (!call || call->target != 0 || rule->ending || !rule->cfa.empty()) {
         return false;
     }
