@@ -94,12 +94,12 @@ def erecord_running(options):
 
 
 @contextlib.contextmanager
-def redis_under_load():
+def redis_under_load(binary="/usr/bin/redis-check-rdb", environment=""):
     # One binary serves as both, by the name that it is called.
-    with contextlib.suppress(FileExistsError):
-        os.symlink("/usr/bin/redis-check-rdb", "redis-server")
+    Path("redis-server").unlink(missing_ok=True)
+    os.symlink(binary, "redis-server")
     Path("socket").unlink(missing_ok=True)
-    with background("./redis-server --port 0 --unixsocket socket --save ''") as server:
+    with background(f"env {environment} ./redis-server --port 0 --unixsocket socket --save ''") as server:
         wait_until(Path("socket").exists)
         with background("redis-benchmark -s socket -q -n 1000000000 -P 16 -r 100000 -t set"):
             time.sleep(0.5)
