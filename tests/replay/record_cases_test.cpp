@@ -25,7 +25,8 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         take go leaf_cgo 60000
         take java /usr/lib/jvm/default-java/bin/java -cp "$BUILD/java" -XX:-UsePerfData -Xint \
             Storms 60000 exceptions
-        take node /usr/bin/node --no-opt "$SRC/tests/node/programs/calls.js" 60000 20000
+        # Under emulation, a recording must still span a few of its rounds.
+        take node /usr/bin/node --no-opt "$SRC/tests/node/programs/calls.js" 60000 4000
         take python /usr/bin/python3 "$SRC/tests/replay/nested.py"
         take ruby /usr/bin/ruby "$SRC/tests/replay/nested.rb"
         take perl /usr/bin/perl "$SRC/tests/replay/nested.pl"

@@ -1,10 +1,8 @@
-// calls.js MILLISECONDS ROUNDS [ADDON]: calls of every kind, which end in a spin of about so many rounds.
+// calls.js MILLISECONDS ROUNDS [ADDON]: calls of every kind, which end in a spin of so many rounds.
 const vm = require('vm');
 const {note, spin, repeat} = require('./probe.js');
 
-const meanRounds = Number(process.argv[3]);
-let rounds = meanRounds;
-let turn = 0;
+const rounds = Number(process.argv[3]);
 const addon = process.argv[4] && require(process.argv[4]);
 
 function leaf() {
@@ -84,8 +82,6 @@ const proxy = new Proxy({}, {has: function trap() { leaf(); }});
 const custom = {toJSON() { leaf(); }};
 
 function round() {
-  // Under a counted clock, rounds of one length could keep in step with the samples.
-  rounds = (meanRounds * (50 + turn++ * 37 % 101) / 100) | 0;
   new Cart().total();
   new Shop().open();
   Shop.größe();
