@@ -26,7 +26,8 @@ TEST_F(Cases, AreRecordedForTheReplays) {
         take java /usr/lib/jvm/default-java/bin/java -cp "$BUILD/java" -XX:-UsePerfData -Xint \
             Storms 60000 exceptions
         # Under emulation, a recording must still span a few of its rounds.
-        take node /usr/bin/node --no-opt "$SRC/tests/node/programs/calls.js" 60000 4000
+        [[ -z $erecord_guest ]] && spins=20000 || spins=4000
+        take node /usr/bin/node --no-opt "$SRC/tests/node/programs/calls.js" 60000 $spins
         take python /usr/bin/python3 "$SRC/tests/replay/nested.py"
         take ruby /usr/bin/ruby "$SRC/tests/replay/nested.rb"
         take perl /usr/bin/perl "$SRC/tests/replay/nested.pl"
