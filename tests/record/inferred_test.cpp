@@ -36,8 +36,10 @@ TEST_P(HiddenTables, LeaveOnlyStacksThatCanExistInARandomTree) {
     for (const auto& [stack, count] : recording.stacks(in_leaf)) {
         EXPECT_EQ(count_rights(stack) % 3, stack.back() - '0') << stack;
     }
-    EXPECT_TRUE(recording.all(";(left|right)",
-                              kToMain + "((left|right);){0,15}(left|right)($|;rights_)", 1));
+    // An interrupt may add the kernel's frames after any turn.
+    EXPECT_TRUE(recording.all(";(left|right)", kToMain + "(left|right)" + kEnd, 1));
+    EXPECT_TRUE(recording.all(";(left|right)$", kToMain + "((left|right);){0,15}(left|right)$", 0));
+    EXPECT_EQ(recording.count("(;(left|right)){17}"), 0);
 }
 
 TEST_P(HiddenTables, LeaveFramesThatMove) {

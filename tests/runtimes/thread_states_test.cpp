@@ -25,7 +25,8 @@ TEST_P(PythonStates, AreFoundBehindAnyKey) {
             fmt::format("erecord -F 999 -- env KEYS={} LD_PRELOAD=./keys.so {} {}deep.py 3 150",
                         keys, GetParam().program, kPrograms),
             kOnlyInterpreted);
-        EXPECT_GT(recording.count(";<module>;dive;dive;dive;spin" + kEnd), 100) << keys;
+        EXPECT_GT(recording.count(";<module>;dive;dive;dive;spin" + kEnd), 100)
+            << keys << recording.show();
     }
 }
 

@@ -4,14 +4,16 @@ import sys
 import time
 
 
-def spin(end):
-    while time.process_time() < end:
+def spin(seconds):
+    while seconds > 0:
+        start = time.process_time()
         for _ in range(10_000):
             pass
+        seconds -= min(time.process_time() - start, 0.004)
 
 
 def dive(depth):
-    return dive(depth - 1) if depth > 1 else spin(time.process_time() + int(sys.argv[2]) / 1000)
+    return dive(depth - 1) if depth > 1 else spin(int(sys.argv[2]) / 1000)
 
 
 sys.setrecursionlimit(100_000)

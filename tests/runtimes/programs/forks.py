@@ -6,9 +6,12 @@ import time
 
 
 def in_child():
-    end = time.process_time() + int(sys.argv[1]) / 1000
-    while time.process_time() < end:
-        pass
+    seconds = int(sys.argv[1]) / 1000
+    while seconds > 0:
+        start = time.process_time()
+        for _ in range(1000):
+            pass
+        seconds -= min(time.process_time() - start, 0.001)
 
 
 if os.fork() == 0:

@@ -9,12 +9,15 @@ int PyRun_SimpleStringFlags(const char* code, void* flags);
 int main(int argc, char** argv) {
     int status = argc != 2;
     for (int n = 0; status == 0 && n < atoi(argv[1]); ++n) {
-        char code[256];
+        char code[512];
         snprintf(code, sizeof(code),
                  "import time\n"
                  "def job_%d():\n"
-                 "    end = time.process_time() + 0.1\n"
-                 "    while time.process_time() < end: pass\n"
+                 "    left = 0.1\n"
+                 "    while left > 0:\n"
+                 "        start = time.process_time()\n"
+                 "        for _ in range(1000): pass\n"
+                 "        left -= min(time.process_time() - start, 0.001)\n"
                  "job_%d()",
                  n, n);
         Py_Initialize();
