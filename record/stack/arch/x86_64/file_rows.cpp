@@ -38,14 +38,13 @@ public:
 
     std::optional<Row> row_at(ecap::ElfAddress address, const SegmentBytes& code) override {
         const uint64_t at = ecap::raw(address);
-        // What follows entry code that has unwind data is something else.
-        if (is_in_entry_code(at, entry_point_, code, arch_) &&
-            !stated_.eh_frame().row_at(address) &&
-            !stated_.eh_frame().row_at(ecap::ElfAddress{entry_point_})) {
-            return Row{Rule::end(Ending::kComplete), at, at + 1};
-        }
         std::optional<Row> row = stated_.eh_frame().row_at(address);
         if (!row) {
+            // What follows entry code that has unwind data is something else.
+            if (is_in_entry_code(at, entry_point_, code, arch_) &&
+                !stated_.eh_frame().row_at(ecap::ElfAddress{entry_point_})) {
+                return Row{Rule::end(Ending::kComplete), at, at + 1};
+            }
             // The rows that musl generates for its debug file go on into a new thread.
             const ClonePlace place = place_after_clone(code.from(at - kCloneReachBytes));
             if (place == ClonePlace::kInNewThread) {
