@@ -27,9 +27,7 @@ bool may_lead_to(CodeView& code, uint64_t target, const UserFrame& callee) {
 }
 
 bool is_planted(CodeView& code, const Cursor& caller) {
-    const Rule* rule = code.rule_at(caller.pc() - 1);
-    return (rule && rule->link == Rule::Link::kSignal) ||
-           caller.arch.planted_rule(code, caller).rule;
+    return code.signal_rule_at(caller.pc() - 1) || caller.arch.planted_rule(code, caller).rule;
 }
 
 }  // namespace

@@ -10,6 +10,12 @@ const Rule* CodeView::rule_at(uint64_t address) {
     return rules ? rules->find(mapping->to_file_offset(address)).rule : nullptr;
 }
 
+const Rule* CodeView::signal_rule_at(uint64_t address) {
+    const Mapping* mapping = find(address);
+    UnwindTable* rules = mapping ? table(*mapping) : nullptr;
+    return rules ? rules->find_signal_frame(mapping->to_file_offset(address)) : nullptr;
+}
+
 std::string_view CodeView::bytes_at(uint64_t address) {
     const Mapping* mapping = find(address);
     if (!mapping) {

@@ -35,6 +35,8 @@ public:
 
     // Null where no file tells a rule for the address.
     const Rule* rule_at(uint64_t address);
+    // The same, but null unless it is that of a signal's trampoline.
+    const Rule* signal_rule_at(uint64_t address);
     // The machine code from there on, good for as long as this view. JIT code is read from the
     // process as it is now, a few instructions at a time.
     std::string_view bytes_at(uint64_t address);

@@ -60,6 +60,17 @@ UnwindTable::Entry& UnwindTable::learn(ecap::FileOffset offset) {
                {row.rule, true, clamped(address - row.start), clamped(end - address - 1)}};
 }
 
+const Rule* UnwindTable::find_signal_frame(ecap::FileOffset offset) {
+    if (!spans_.contains(ecap::raw(offset))) {
+        const auto address = binary_.description().to_elf_address(offset);
+        if (!address || !rows_->row_at(*address, {image_.bytes(), offset, *address})) {
+            return nullptr;
+        }
+    }
+    const Rule* rule = find(offset).rule;
+    return rule && rule->link == Rule::Link::kSignal ? rule : nullptr;
+}
+
 bool UnwindTable::analyses(ecap::FileOffset offset) {
     const std::optional<ecap::ElfAddress> address = binary_.description().to_elf_address(offset);
     return inference_ && address &&

@@ -47,6 +47,9 @@ public:
     // `rule` is null where neither the file's unwind data nor its code tell one.
     RuleSpan find(ecap::FileOffset offset) { return entry_at(offset).span; }
 
+    // Only unwind data describes one, so no code is analysed for this. Null for any other frame.
+    const Rule* find_signal_frame(ecap::FileOffset offset);
+
     // The file's bytes from `offset` on.
     std::string_view code(ecap::FileOffset offset) const;
 

@@ -98,8 +98,8 @@ private:
         lacks_row_ = !frame.span.rule;
         const bool is_unstated = lacks_row_ || frame.span.rule->is_inferred;
         // The signal trampoline ends with its system call, so that returns to just past it.
-        const Rule* before = is_unstated && at_.pc_is_exact ? code_.rule_at(at_.pc() - 1) : nullptr;
-        if (before && before->link == Link::kSignal) {
+        if (const Rule* before =
+                is_unstated && at_.pc_is_exact ? code_.signal_rule_at(at_.pc() - 1) : nullptr) {
             frame = {&mapping, at_.pc() - 1, {before}};
         } else if (table && (is_unstated || (!at_.pc_is_exact && !frame.span.bytes_after))) {
             const RuleSpan planted = arch_.planted_rule(code_, at_);
