@@ -39,7 +39,7 @@ TEST_P(HiddenTables, LeaveOnlyStacksThatCanExistInARandomTree) {
     // An interrupt may add the kernel's frames after any turn.
     EXPECT_TRUE(recording.all(";(left|right)", kToMain + "(left|right)" + kEnd, 1));
     EXPECT_TRUE(recording.all(";(left|right)$", kToMain + "((left|right);){0,15}(left|right)$", 0));
-    EXPECT_EQ(recording.count("(;(left|right)){17}"), 0);
+    EXPECT_EQ(recording.count("(;(left|right)){17}(;|$)"), 0);
 }
 
 TEST_P(HiddenTables, LeaveFramesThatMove) {
