@@ -25,5 +25,28 @@ LEAVE_OUT(sparc_init)
 LEAVE_OUT(i386_disasm)
 LEAVE_OUT(x86_64_disasm)
 
+// zstd's formats from before 0.8, which no linker writes. Without a context, such a frame is an
+// error.
+#define LEAVE_OUT_ZSTD(version)                          \
+    LEAVE_OUT(ZBUFF##version##_createDCtx)               \
+    LEAVE_OUT(ZBUFF##version##_decompressContinue)       \
+    LEAVE_OUT(ZBUFF##version##_decompressInitDictionary) \
+    LEAVE_OUT(ZBUFF##version##_freeDCtx)                 \
+    LEAVE_OUT(ZSTD##version##_createDCtx)                \
+    LEAVE_OUT(ZSTD##version##_decompress_usingDict)      \
+    LEAVE_OUT(ZSTD##version##_findFrameSizeInfoLegacy)   \
+    LEAVE_OUT(ZSTD##version##_freeDCtx)                  \
+    LEAVE_OUT(ZSTD##version##_getFrameParams)
+LEAVE_OUT_ZSTD(v05)
+LEAVE_OUT_ZSTD(v06)
+LEAVE_OUT_ZSTD(v07)
+
+// protobuf's extensions. A message that had any would need more of them, and so fail to link.
+long serialize_extensions(void) __asm__(
+    "_ZNK6google8protobuf8internal12ExtensionSet22_InternalSerializeImplEPKNS0_"
+    "11MessageLiteEiiPhPNS0"
+    "_2io19EpsCopyOutputStreamE");
+LEAVE_OUT(serialize_extensions)
+
 // libstdc++ then names an uncaught exception by its mangled type.
 LEAVE_OUT(__cxa_demangle)  // NOLINT(bugprone-reserved-identifier): it is the ABI's name.
