@@ -27,6 +27,17 @@ TEST(Arm64Decoder, SeesWhichRegistersAnInstructionWrites) {
         {0x99800023, "ldapursw x3, [x1]", {3}},
         {0xd9000023, "stlur x3, [x1]", {}},
         {0xf8200423, "ldraa x3, [x1]", {3}},
+        {0xf8201c23, "ldraa x3, [x1, #8]!", {1, 3}},
+        {0x191e067d, "cpyfp [x29]!, [x30]!, x19!", {19, 29, 30}},
+        {0x1d010443, "cpyp [x3]!, [x1]!, x2!", {1, 2, 3}},
+        {0x19df067d, "setp [x29]!, x19!, xzr", {19, 29}},
+        {0xd95e0bfd, "ldiapp x29, x30, [sp], #16", {29, 30, 31}},
+        {0x1dc08be3, "ldapur q3, [sp, #8]", {}},
+        {0xd9203bfd, "stg x29, [sp, #48]", {}},
+        {0xd9e04c40, "stz2g x0, [x2, #64]!", {2}},
+        {0xd960103d, "ldg x29, [x1, #16]", {29}},
+        {0xd9a0003d, "stgm x29, [x1]", {}},
+        {0x918103ff, "addg sp, sp, #16, #0", {31}},
         {0xc85f7c23, "ldxr x3, [x1]", {3}},
         {0xc8047c23, "stxr w4, x3, [x1]", {4}},
         {0xc87f1023, "ldxp x3, x4, [x1]", {3, 4}},
@@ -58,6 +69,12 @@ TEST(Arm64Decoder, SeesWhichRegistersAnInstructionWrites) {
         }
         EXPECT_EQ(written, expected) << text;
     }
+}
+
+TEST(Arm64Decoder, FollowsTheStackPointerThroughStoresOfTags) {
+    EXPECT_EQ(Instruction::decode(0xd9a027ff).base_step, 32) << "st2g sp, [sp], #32";
+    EXPECT_EQ(Instruction::decode(0xd97fefe0).base_step, -32) << "stzg x0, [sp, #-32]!";
+    EXPECT_EQ(Instruction::decode(0x69bf7bfd).base_step, -32) << "stgp x29, x30, [sp, #-32]!";
 }
 
 }  // namespace

@@ -8,6 +8,9 @@ namespace {
 
 using Kind = Instruction::Kind;
 
+// What one memory tag covers.
+constexpr int32_t kTaggedBytes = 16;
+
 Instruction with_constant(Bits bits) {
     if (bits.are(0x11000000, 0x3f800000) && bits.has(kIsWide)) {
         const auto amount = static_cast<int32_t>(bits.field(10, 12) << (bits.has(22) ? 12 : 0));
@@ -16,8 +19,9 @@ Instruction with_constant(Bits bits) {
                 .base = bits.register_or_sp(kBase),
                 .offset = bits.has(30) ? -amount : amount};
     }
-    // `and`, `orr` and `eor` can align sp.
-    const bool can_write_sp = bits.are(0x12000000, 0x1f800000) && bits.field(29, 2) != 3;
+    // `and`, `orr` and `eor` can align sp, and `addg` and `subg` move it.
+    const bool can_write_sp = (bits.are(0x12000000, 0x1f800000) && bits.field(29, 2) != 3) ||
+                              bits.are(0x91800000, 0xbfc00000);
     return {.first = can_write_sp ? bits.register_or_sp(0) : bits.register_or_zero(0)};
 }
 
@@ -103,8 +107,7 @@ bool loads_register(Bits bits, bool is_prefetch) {
         return bits.field(30, 2) != 3;
     }
     const bool is_atomic = bits.are(0x38200000, 0x3b200c00);
-    const bool authenticates = bits.are(0x38200400, 0x3b200400);
-    return is_atomic || authenticates || (bits.field(22, 2) != 0 && !is_prefetch);
+    return is_atomic || (bits.field(22, 2) != 0 && !is_prefetch);
 }
 
 // Whole vector registers or their elements, after which the base moves on.
@@ -118,7 +121,30 @@ Instruction vectors_with_step(Bits bits) {
             .base_step = kRegistersByOpcode[bits.field(12, 4)] * (bits.has(30) ? 16 : 8)};
 }
 
+// A function that tags its frame may make and drop it with these stores.
+Instruction tags(Bits bits) {
+    if (const uint32_t mode = bits.field(10, 2); mode != 0) {
+        return indexed({.base = bits.register_or_sp(kBase)},
+                       bits.signed_field(12, 9) * kTaggedBytes, mode);
+    }
+    return {.first = bits.has(22) ? bits.register_or_zero(0) : kNoRegister};
+}
+
 Instruction memory(Bits bits) {
+    if (bits.are(0xd9200000, 0xff200000)) {
+        return tags(bits);
+    }
+    // `cpy`, `set`, and the ordered or atomic pairs, of which any register may change.
+    if (bits.are(0x19000400, 0x3b200c00) ||
+        (bits.are(0x19000000, 0x3f000000) && !bits.are(0, 0x00200c00))) {
+        return {.first = bits.register_or_zero(0),
+                .second = bits.register_or_zero(kOperand),
+                .third = bits.register_or_sp(kBase)};
+    }
+    if (const bool authenticates = bits.are(0xf8200400, 0xff200400); authenticates) {
+        return {.first = bits.register_or_zero(0),
+                .second = bits.has(11) ? bits.register_or_sp(kBase) : kNoRegister};
+    }
     if (bits.are(0x0c800000, 0xbe800000)) {
         return vectors_with_step(bits);
     }
@@ -127,7 +153,9 @@ Instruction memory(Bits bits) {
     }
     const uint32_t size = bits.field(30, 2);
     if (bits.are(0x28000000, 0x38000000)) {
-        const int32_t scale = 4 << (bits.has(kIsVector) ? size : size / 2);
+        const bool stores_tag = bits.are(0x68000000, 0xfc400000);
+        const int32_t scale =
+            stores_tag ? kTaggedBytes : 4 << (bits.has(kIsVector) ? size : size / 2);
         return indexed(transfer(bits, bits.has(22), size == 2, true),
                        bits.signed_field(15, 7) * scale, bits.field(23, 2));
     }

@@ -17,7 +17,7 @@ uint32_t word_of(std::string_view code, size_t index = 0);
 // As much of an instruction as bears on where a function returns to.
 struct Instruction {
     enum class Kind : uint8_t {
-        kOther,   // whatever it writes to `first` and `second` is not followed
+        kOther,   // whatever it writes to `first`, `second` and `third` is not followed
         kAdd,     // first = base + offset
         kLoad,    // first and second come from base + offset
         kStore,   // or go there
@@ -31,13 +31,14 @@ struct Instruction {
     static Instruction decode(uint32_t word);
 
     bool writes(uint8_t number) const {
-        return (kind != Kind::kStore && (first == number || second == number)) ||
+        return (kind != Kind::kStore && (first == number || second == number || third == number)) ||
                (base == number && base_step != 0) || (kind == Kind::kCall && number == kLink);
     }
 
     Kind kind = Kind::kOther;
     uint8_t first = kNoRegister;
     uint8_t second = kNoRegister;
+    uint8_t third = kNoRegister;
     uint8_t base = kNoRegister;
     int32_t offset = 0;
     // What a load or a store then adds to `base`.

@@ -93,7 +93,8 @@ Effect effect_at(const MachineCode& text, uint64_t address) {
             } else if (word == kSystemCall && is_clone(text.from(address - kInstructionBytes))) {
                 effect.flow = Flow::kClone;
             } else if (!describe_large_frame(effect, Bits(word))) {
-                for (const uint8_t number : {instruction.first, instruction.second}) {
+                for (const uint8_t number :
+                     {instruction.first, instruction.second, instruction.third}) {
                     effect.clobbered |= number == kNoRegister ? 0 : 1U << number;
                 }
             }

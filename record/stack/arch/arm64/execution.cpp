@@ -151,6 +151,7 @@ private:
         if (instruction_.kind != Kind::kStore) {
             set(instruction_.first, is_load ? ahead_.word_at(address) : std::nullopt);
             set(instruction_.second, is_load ? ahead_.word_at(plus(address, kWord)) : std::nullopt);
+            set(instruction_.third, std::nullopt);
         } else {
             ahead_.store(address, ahead_.get(instruction_.first));
             if (bits_.are(0x28000000, 0x38000000)) {

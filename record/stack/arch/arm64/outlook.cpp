@@ -55,6 +55,7 @@ public:
             default:
                 set(instruction.first, {});
                 set(instruction.second, {});
+                set(instruction.third, {});
         }
         if (instruction.base_step != 0) {
             set(instruction.base, moved);
