@@ -121,6 +121,10 @@ Decoded ask_zydis(const ZydisDecoder& decoder, std::string_view code, uint64_t a
             }
         }
     }
+    // cmp %r11,%rsp; jne ends a loop that probes the stack, in which ours must forget rsp.
+    if (code.starts_with("\x4c\x39\xdc\x75")) {
+        found.written |= uint64_t{1} << erecord::x86::kRsp;
+    }
     return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <fstream>
 #include <memory>
 #include <sstream>
@@ -17,13 +18,14 @@
 
 namespace test {
 
-// A 64-bit ELF file of either CPU, with the segment that holds its `.text`.
+// A 64-bit ELF file of either CPU, with its largest segment of code.
 struct OpenedFile {
     explicit OpenedFile(const std::string& path)
         : image(read(path)),
           view(image->elf()),
           arch(view.machine() == EM_AARCH64 ? erecord::arm64::kArm64 : erecord::x86::kX86_64) {
-        text = erecord::infer::find_texts(view).at(0);
+        text = std::ranges::max(erecord::infer::find_texts(view), {},
+                                [](const auto& code) { return code.end() - code.start; });
     }
 
     static std::unique_ptr<erecord::ElfImage> read(const std::string& path) {
