@@ -92,6 +92,10 @@ Effect effect_at(const MachineCode& text, uint64_t address) {
                 effect.flow = Flow::kPadding;
             } else if (word == kSystemCall && is_clone(text.from(address - kInstructionBytes))) {
                 effect.flow = Flow::kClone;
+            } else if (word == kSystemCall &&
+                       runs_thread_and_exits(text.from(address - 2 * kInstructionBytes))) {
+                // In musl the next function starts right after it.
+                effect.flow = Flow::kTrap;
             } else if (!describe_large_frame(effect, Bits(word))) {
                 for (const uint8_t number :
                      {instruction.first, instruction.second, instruction.third}) {

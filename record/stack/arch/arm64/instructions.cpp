@@ -56,6 +56,12 @@ bool is_signal_return(std::string_view code) {
            word_of(code, 1) == kSystemCall;
 }
 
+bool runs_thread_and_exits(std::string_view code) {
+    constexpr uint32_t kExit = 93;
+    return Instruction::decode(word_of(code)).kind == Kind::kCall &&
+           word_of(code, 1) == choose_system_call(kExit) && word_of(code, 2) == kSystemCall;
+}
+
 bool is_clone(std::string_view code) {
     constexpr uint32_t kClone = 220, kClone3 = 435;
     // After vfork, which goes on with `cmn`, the child is on its parent's stack.

@@ -35,6 +35,8 @@ std::vector<Branch> find_branches(std::string_view code, uint64_t address, bool 
 bool ends_stub(uint32_t before, const Instruction& jump);
 // Whether `code` starts with the trampoline that a signal's handler returns to.
 bool is_signal_return(std::string_view code);
+// Whether it starts with the call of a new thread's function, and the `exit` that follows.
+bool runs_thread_and_exits(std::string_view code);
 // Whether it starts with a system call that may return on a new stack.
 bool is_clone(std::string_view code);
 // Whether the instruction so far into `code` is one of the two after that call. The new thread has
