@@ -142,7 +142,8 @@ static __always_inline bool step(struct sample* sample, __u32 rule) {
     __u64 bp = bp_address ? read_stack(sample, bp_address) : walk->bp;
     __u64 pc = read_stack(sample, pc_address) & ADDRESS_MASK;
     if (!pc) {
-        return false;
+        // An entry point that jumps to its first function, as musl's does, leaves it no caller.
+        return walk->finished = HAS_LINK_REGISTER && cfa == walk->stack_end && walk->window_bytes;
     }
     bool was_interrupted = kind == RULE_SIGNAL || kind == RULE_SP_INTERRUPT;
     if (HAS_LINK_REGISTER) {

@@ -69,13 +69,14 @@ public:
                 return *rule.ending;
             }
             // The kernel checks no caller, so it learns an inferred rule only once that has led to
-            // one.
+            // one, or to the root.
             const bool can_teach = frame.span.holds_for_any_sample;
             frame.span.holds_for_any_sample = can_teach && !rule.is_inferred;
             if (frames.size() >= max_depth) {
                 return Ending::kTruncated;
             }
             if (const std::optional<Ending> ending = go_to_caller(rule)) {
+                frame.span.holds_for_any_sample |= can_teach && ending == Ending::kComplete;
                 return *ending;
             }
             at_.pc_is_exact = rule.link == Link::kSignal || rule.link == Link::kInterrupt;
