@@ -23,10 +23,12 @@ for name in "${names[@]}"; do
     fi
 done
 
+# Lint's clang, as Debian 12's default one cannot compile libstdc++'s views.
+install_packages <(printf '%s\n' clang-22 libclang-rt-22-dev)
 folder=build-fuzz
 if [[ ! -f $folder/build.ninja ]]; then
     sanitizers="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
-    CC=clang CXX=clang++ cmake -B $folder -G Ninja --log-level=WARNING -DERECORD_FUZZ=ON \
+    CC=clang-22 CXX=clang++-22 cmake -B $folder -G Ninja --log-level=WARNING -DERECORD_FUZZ=ON \
         -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
         -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS $sanitizers"
 fi
@@ -37,8 +39,7 @@ mkdir -p $folder/failures
 for name in "${names[@]}"; do
     log=$folder/$name.log
     mkdir -p "$folder/corpus/$name"
-    # clang 14's ASan crashes at random under the wide address randomization of newer kernels.
-    if setarch -R tests/fuzz/run.sh "$folder/fuzz/${name}_fuzzer" -max_total_time="$seconds" \
+    if tests/fuzz/run.sh "$folder/fuzz/${name}_fuzzer" -max_total_time="$seconds" \
         -timeout=10 -artifact_prefix="$folder/failures/$name-" "$folder/corpus/$name" \
         >"$log" 2>&1; then
         echo "$name: $(grep '^Done' "$log")"
