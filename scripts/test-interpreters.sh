@@ -11,7 +11,7 @@ folder=$(scripts/fetch-runtimes.sh python-3.{8..15} python-3.{13,14}t ruby-3.{1.
     php-{7.4,8.0,8.1,8.4,8.5} perl-5.{32,44})
 scripts/build-on-musl.sh python ruby php perl
 ninja -C build -j "$(nproc)" runtimes_tests php_tests perl_tests
-# Tests whose programs cannot run on those builds, even unrecorded.
+# Tests whose programs need what those builds lack, recorded or not.
 unfit_for_musl=(
     'Python*.StacksEqualItsOwnTracebacks/*musl' # no OpenSSL
     'PythonStates.AreFoundBehindAnyKey/*musl'   # musl has 128 keys
