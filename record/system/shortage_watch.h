@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -15,6 +16,14 @@ namespace erecord {
 bool note_shortage(int error_number);
 // Passes on the result of a call that opens something, and leaves errno as it was.
 ecap::UniqueFd noting_shortage(ecap::UniqueFd opened);
+// For libelf and libdw, which tell of a failed allocation only by errno. It is noted at once, as
+// any later call may overwrite it.
+auto noting_shortage_in(auto&& call) {
+    errno = 0;
+    auto result = call();
+    note_shortage(errno);
+    return result;
+}
 void add_shortage_warnings(std::vector<std::string>& warnings);
 
 // Tells whether what was learnt since its construction may be the result of a shortage.

@@ -84,6 +84,24 @@ TEST_P(Sweep, EachFailureEndsInARightCaptureAMarkedOneOrTheTrueCause) {
 FOR_EACH(Sweep, "open_command", "open_perf", "open_attach", "mmap_command", "mmap_perf",
          "mmap_attach", "alloc_command", "alloc_perf", "alloc_attach");
 
+class UnwindDataSweep : public Sweep {};
+
+// The sweep above takes too few of these to be sure of meeting each frame's.
+TEST_P(UnwindDataSweep, ARowThatCouldNotBeReadIsNotTakenForAMissingOne) {
+    constexpr int kFewerThanARowTakes = 7;
+    int warnings = 0;
+    for (int nth = 1; nth == 1 || exists(sandbox_.path("fired")); nth += kFewerThanARowTakes) {
+        const Outcome outcome = record_failing(nth);
+        SCOPED_TRACE(::testing::Message() << nth << ": " << outcome);
+        ASSERT_EQ(outcome.status, 0);
+        expect_right_or_marked(outcome);
+        warnings += outcome.err.find("ran out of memory") != std::string::npos;
+    }
+    EXPECT_GE(warnings, 5);
+}
+
+FOR_EACH(UnwindDataSweep, "libdw_perf");
+
 class Descriptors : public RecorderTest {
 protected:
     // Each copy is a file of its own, which the recorder must open.

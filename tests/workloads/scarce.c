@@ -2,6 +2,7 @@
 //   "open N"   the N-th call that would yield a descriptor, with EMFILE
 //   "mmap N"   the N-th mmap, with ENOMEM
 //   "alloc N"  the N-th malloc, calloc or realloc
+//   "libdw N"  the same, of those that libdw calls
 // At the end it writes how many such calls there were to the file `calls`.
 #include <dirent.h>
 #include <dlfcn.h>
@@ -142,14 +143,21 @@ FILE* fopen64(const char*, const char*) __attribute__((alias("fopen")));
 void* mmap64(void*, size_t, int, int, int, off_t)
 __THROW __attribute__((alias("mmap")));
 
+static int allocation_fails(void* caller) {
+    Dl_info file;
+    const int is_libdw = strcmp(kind, "libdw") == 0 && dladdr(caller, &file) &&
+                         strstr(file.dli_fname, "libdw") != NULL;
+    return fails(is_libdw ? "libdw" : "alloc");
+}
+
 void* malloc(size_t size) {
-    return fails("alloc") ? NULL : __libc_malloc(size);
+    return allocation_fails(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
 }
 
 void* calloc(size_t count, size_t size) {
-    return fails("alloc") ? NULL : __libc_calloc(count, size);
+    return allocation_fails(__builtin_return_address(0)) ? NULL : __libc_calloc(count, size);
 }
 
 void* realloc(void* block, size_t size) {
-    return fails("alloc") ? NULL : __libc_realloc(block, size);
+    return allocation_fails(__builtin_return_address(0)) ? NULL : __libc_realloc(block, size);
 }

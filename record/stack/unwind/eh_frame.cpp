@@ -10,6 +10,7 @@
 #include "record/model/ending.h"
 #include "record/stack/unwind/expression.h"
 #include "record/stack/unwind/registers.h"
+#include "record/system/shortage_watch.h"
 
 namespace erecord {
 namespace {
@@ -126,10 +127,13 @@ uint64_t entry_point_of(Elf* elf) {
 }
 
 EhFrame::EhFrame(Elf* elf, const Arch& arch)
-    : arch_(arch), table_(open_table(elf), dwarf_cfi_end) {}
+    : arch_(arch), table_(noting_shortage_in([elf] { return open_table(elf); }), dwarf_cfi_end) {}
 
-std::optional<Row> EhFrame::row_at(ecap::ElfAddress elf_address) const {
-    const uint64_t address = ecap::raw(elf_address);
+std::optional<Row> EhFrame::row_at(ecap::ElfAddress address) const {
+    return noting_shortage_in([&] { return read_row(ecap::raw(address)); });
+}
+
+std::optional<Row> EhFrame::read_row(uint64_t address) const {
     const FramePointer frame = frame_at(table_.get(), address);
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;

@@ -27,6 +27,8 @@ public:
     }
 
 private:
+    std::optional<Row> read_row(uint64_t address) const;
+
     const Arch& arch_;
     std::unique_ptr<Dwarf_CFI_s, int (*)(Dwarf_CFI_s*)> table_;
 };

@@ -1,7 +1,6 @@
 #include "record/stack/unwind/unwind_table.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "record/model/ending.h"
 #include "record/system/shortage_watch.h"
@@ -30,10 +29,10 @@ UnwindTable::Entry& UnwindTable::learn(ecap::FileOffset offset) {
     auto known = rows_by_end_.upper_bound(address);
     if (known == rows_by_end_.end() || known->second.start > address) {
         // libdw gives no row where it could not allocate.
-        errno = 0;
+        const ShortageWatch shortage;
         std::optional<Row> row =
             rows_->row_at(*elf_address, {image_.bytes(), offset, *elf_address});
-        const bool had_shortage = note_shortage(errno);
+        const bool had_shortage = shortage.error_number() != 0;
         FileInference::Answer inferred;
         if (!row && !had_shortage && analyses(offset)) {
             inferred = inference_->row_at(address);
@@ -92,10 +91,9 @@ bool UnwindTable::may_lead_to(ecap::FileOffset target, std::optional<ecap::FileO
 }
 
 UnwindTable* UnwindTables::open(Binary& binary) {
-    // libelf and libdw tell of a failed allocation in no other way.
-    errno = 0;
-    std::unique_ptr<UnwindTable> table = open_(binary);
-    if (table && !note_shortage(errno)) {
+    const ShortageWatch shortage;
+    std::unique_ptr<UnwindTable> table = noting_shortage_in([&] { return open_(binary); });
+    if (table && shortage.error_number() == 0) {
         binary.set_tables(std::move(table));
     }
     return static_cast<UnwindTable*>(binary.tables());
