@@ -88,7 +88,9 @@ struct target {
     // A hash of the file that it last executed.
     __u16 program_slot;
     // The one that walks its interpreter.
-    __u32 first_stage;
+    __u16 first_stage;
+    // As in WalkPlan, cut short.
+    __u16 interpreter_family;
     struct own_stacks_layout own_stacks;
     struct interpreter_layout interpreter;
 };
@@ -243,7 +245,8 @@ struct second_stack {
     struct interpreter_layout layout;
     __u64 thread_pointer;
     // The process was forked, and has run no other program since.
-    __u64 was_forked;
+    __u32 was_forked;
+    __u32 family;
     // Pages of the native stack that are the interpreter's own, and hold no native frame.
     __u64 gap_address;
     __u64 gap_end;

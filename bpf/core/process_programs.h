@@ -44,6 +44,7 @@ static __always_inline void follow_fork(__u64* arguments) {
                                .has_jit = known->has_jit,
                                .program_slot = known->program_slot,
                                .first_stage = known->first_stage,
+                               .interpreter_family = known->interpreter_family,
                                .own_stacks = known->own_stacks,
                                .interpreter = known->interpreter};
     pid = config.pid_namespace ? tid_in_our_namespace(child) : pid;

@@ -20,6 +20,7 @@ static __always_inline bool begin_user_stack(struct sample* sample, struct task_
         if (target->first_stage != LAST_STAGE) {
             sample->next_stage = target->first_stage;
             sample->second_stack.layout = target->interpreter;
+            sample->second_stack.family = target->interpreter_family;
             sample->second_stack.thread_pointer = thread_pointer_of(task);
             sample->second_stack.was_forked =
                 KERNEL_FIELD(task, group_leader, flags) & PF_FORKNOEXEC;

@@ -9,7 +9,8 @@
 static __u64 shown[SHOWN_BUCKETS];
 
 static __always_inline bool is_first_showing(struct sample* sample, __u64 word, __u64 print) {
-    __u64 hash = mix(word ^ sample->header.start_time, print);
+    // An interpreter that takes another's place may have all its addresses.
+    __u64 hash = mix(word ^ mix(sample->header.start_time, sample->second_stack.family), print);
     __u64* bucket = &shown[hash % SHOWN_BUCKETS];
     __u64 tags = *bucket;
     __u64 tag = hash >> 48 | 1;

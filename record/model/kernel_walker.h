@@ -61,6 +61,8 @@ struct WalkPlan {
     // The folder of bpf/runtime that walks its second stack, or empty.
     std::string_view interpreter;
     RuntimeLayout<6> interpreter_layout;
+    // New with each interpreter that a process loads or executes. A fork keeps it.
+    uint64_t interpreter_family = 0;
 };
 
 class KernelWalker;

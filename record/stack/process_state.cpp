@@ -31,6 +31,7 @@ bool publish(SourceWalker* walker, const Process& process) {
                   .has_jit = process.anonymous != nullptr};
     if (const LoadedRuntime* interpreter = state.interpreter()) {
         plan.interpreter = interpreter->runtime->description.name;
+        plan.interpreter_family = interpreter->family;
     }
     for (const LoadedRuntime& loaded : state.runtimes) {
         loaded.instance->describe(plan);

@@ -32,6 +32,24 @@ work()
     EXPECT_TRUE(recording.all(";work" + kEnd, ";main;.*;<module>;work", 400));
 }
 
+// All its objects lie where the first one's did, and it is gone before the recorder's next round.
+TEST_F(InterpreterChanges, APythonThatExecutesItselfShowsItsCodeAgain) {
+    sandbox_.write("again.py", R"(
+import os, sys, time
+def work():
+    end = time.process_time() + 0.1
+    while time.process_time() < end: pass
+time.sleep(0.1)
+work()
+if sys.argv[1] == "1": os.execv(sys.executable, [sys.executable, "-S", "again.py", "2"])
+os._exit(0)
+)");
+    const Recording recording = record(
+        "erecord --unwind recorder -- setarch -R /usr/bin/python3 -S again.py 1", kOnlyInterpreted);
+    EXPECT_GE(recording.count(";<module>;work" + kEnd), 14) << recording.show();
+    EXPECT_LE(recording.count("unknown Python"), 2) << recording.show();
+}
+
 // The kernel goes on counting the stacks that it sent during the shortage.
 TEST_F(InterpreterChanges, CodeIsMarkedWhileNoDescriptorIsLeftAndNamedAfterwards) {
     sandbox_.write("phases.py", R"(

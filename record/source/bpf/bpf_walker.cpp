@@ -83,6 +83,7 @@ bool BpfWalker::publish(const WalkPlan& plan) {
     state.rules_key = plan.rules_key;
     state.has_jit = plan.has_jit;
     state.first_stage = stage;
+    state.interpreter_family = plan.interpreter_family;
     state.own_stacks = std::bit_cast<own_stacks_layout>(plan.own_stacks);
     state.interpreter = std::bit_cast<interpreter_layout>(plan.interpreter_layout);
     if (plan.has_jit || !plan.interpreter.empty() ||

@@ -54,6 +54,7 @@ const sample_header* LentWalker::walk(const WalkPlans::Plan& plan, const PerfSam
                     .stack_end = find_stack_end(tick, thread)};
     std::copy_n(tick.registers.begin(), DWARF_REGISTERS, scratch.copy.registers);
     scratch.second_stack.layout = plan.layout;
+    scratch.second_stack.family = plan.family;
     scratch.second_stack.thread_pointer = thread.thread_pointer();
     scratch.second_stack.was_forked = thread.leader().was_forked;
     scratch.has_jit = plan.has_jit;

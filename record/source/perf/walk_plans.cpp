@@ -35,6 +35,7 @@ bool WalkPlans::publish(const WalkPlan& plan) {
         Plan& known = plans_[plan.pid];
         known = {.walker = walker,
                  .layout = std::bit_cast<interpreter_layout>(plan.interpreter_layout),
+                 .family = plan.interpreter_family,
                  .serial = plan.serial,
                  .known_since_ns = known.serial == plan.serial ? known.known_since_ns : now_ns(),
                  .has_jit = plan.has_jit};

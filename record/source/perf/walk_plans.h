@@ -17,6 +17,7 @@ public:
     struct Plan {
         void (*walker)(walker_host*) = nullptr;
         interpreter_layout layout{};
+        uint64_t family = 0;
         uint64_t serial = 0;
         uint64_t known_since_ns = 0;
         bool has_jit = false;
