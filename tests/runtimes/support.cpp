@@ -103,14 +103,27 @@ void RuntimeTest::expect_own_backtraces(const std::string& command) const {
     }
     ASSERT_GE(printed.size(), 18);
     std::set<std::string> unseen = printed;
-    for (const auto& [sampled, count] : backtraces()) {
-        std::string backtrace = comparable(sampled);
-        // The one C method that spins has a frame of its own, which was not there to print.
-        RE2::Replace(&backtrace, R"(;(Zlib::Deflate\.)?deflate\|[^;]*$)", "");
-        unseen.erase(backtrace);
-        EXPECT_TRUE(!leaves.contains(leaf_of(backtrace)) || printed.contains(backtrace))
-            << count << " samples have a stack that was never printed: " << sampled;
+    // A page that the kernel is moving cannot be read, so a rare stack is cut, and marked.
+    constexpr uint64_t kMostCut = 2;
+    uint64_t cut = 0;
+    for (const bool is_marked : {false, true}) {
+        for (const auto& [sampled, count] :
+             backtraces(is_marked ? "ending = 'bad_frame'" : "ending != 'bad_frame'")) {
+            std::string backtrace = comparable(sampled);
+            // The one C method that spins has a frame of its own, which was not there to print.
+            RE2::Replace(&backtrace, R"(;(Zlib::Deflate\.)?deflate\|[^;]*$)", "");
+            unseen.erase(backtrace);
+            if (leaves.contains(leaf_of(backtrace)) && !printed.contains(backtrace)) {
+                cut += count;
+                const auto has_it_as_leaf_end = [&backtrace](const std::string& whole) {
+                    return whole.ends_with(";" + backtrace);
+                };
+                EXPECT_TRUE(is_marked && std::ranges::any_of(printed, has_it_as_leaf_end))
+                    << count << " samples have a stack that was never printed: " << sampled;
+            }
+        }
     }
+    EXPECT_LE(cut, kMostCut);
     for (const std::string& backtrace : unseen) {
         ADD_FAILURE() << "never sampled: " << backtrace;
     }
