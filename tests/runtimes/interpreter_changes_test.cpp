@@ -19,17 +19,28 @@ protected:
 
 TEST_F(InterpreterChanges, APythonThatTakesThePlaceOfAnUnloadedOneIsFollowed) {
     sandbox_.write("work.py", R"(
-import time
+import os, time
 def work():
     end = time.process_time() + 0.3
     while time.process_time() < end: sum(range(1000))
-work()
+# Samples between the recorder's two looks around the change are marked, so the work avoids them.
+def await_recorder():
+    size = os.path.getsize("profile.ecap")
+    while os.path.getsize("profile.ecap") == size: time.sleep(0.01)
+if os.path.exists("second"):
+    await_recorder()
+    work()
+else:
+    work()
+    os.mkdir("second")
+    await_recorder()
 )");
     const Recording recording = record("cc -o host " + kPrograms + R"sh(reloads_python.c
         library=$(realpath $(/usr/bin/python3-config --configdir)/libpython3*.so)
         objcopy -R .note.gnu.build-id $library copy.so
         PYTHONHOME=/usr erecord -F 999 -- ./host "$(<work.py)" $library ./copy.so)sh");
     EXPECT_TRUE(recording.all(";work" + kEnd, ";main;.*;<module>;work", 400));
+    EXPECT_GE(recording.count(R"(;copy\.so[^;]*;<module>;work)"), 200) << recording.show();
 }
 
 // All its objects lie where the first one's did, and it is gone before the recorder's next round.
