@@ -1,7 +1,5 @@
 #include "record/process/debug_file.h"
 
-#include <cerrno>
-
 #include "format/base/unique_fd.h"
 #include "format/elf/elf_identity.h"
 #include "format/elf/elf_view.h"
@@ -15,12 +13,12 @@ std::unique_ptr<ElfImage> map_debug_file(Host& host, const std::string& build_id
     if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
         return nullptr;
     }
-    errno = 0;
-    auto image = ElfImage::map(std::move(file), FileVersion::of(status));
-    note_shortage(errno);
-    const bool matches =
-        image && ecap::read_identity_notes(ecap::ElfView(image->elf())).build_id == build_id;
-    return matches ? std::move(image) : nullptr;
+    return noting_shortage_in([&] {
+        auto image = ElfImage::map(std::move(file), FileVersion::of(status));
+        const bool matches =
+            image && ecap::read_identity_notes(ecap::ElfView(image->elf())).build_id == build_id;
+        return matches ? std::move(image) : nullptr;
+    });
 }
 
 }  // namespace erecord
