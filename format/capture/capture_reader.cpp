@@ -10,6 +10,7 @@
 #include "format/base/limits.h"
 #include "format/capture.pb.h"
 #include "format/capture/chunk_reader.h"
+#include "format/capture/event_books.h"
 #include "format/capture/reading_cost.h"
 #include "format/capture/sample_balance.h"
 #include "format/capture/segment_reader.h"
@@ -36,6 +37,7 @@ Origin origin_of(const pb::Origin& row) {
         .backend = row.backend(),
         .unwind = row.unwind(),
         .has_timeline = row.has_timeline(),
+        .interval_bytes = row.alloc_interval_bytes(),
         .redacted = row.redacted(),
     };
     for (size_t series = 0; series < kSeriesCount; ++series) {
@@ -155,7 +157,10 @@ public:
         const bool repeats =
             seen_ && seen_->is_wanted(summary_.origin) && seen_->repeats(chunk, opens_segment);
         SegmentReader& segment = add_tables(chunk, opens_segment);
-        const uint64_t samples = repeats ? 0 : segment.add_events(chunk);
+        const uint64_t samples = segment.add_events(chunk, repeats);
+        if (!repeats) {
+            add_event_notes(chunk, input_, summary_);
+        }
         if (!has_chunks()) {
             begin(chunk, samples);
         }
@@ -228,6 +233,7 @@ private:
         segment.recording_id = summary_.recording_id;
         segment.origin = summary_.origin;
         summary_.sample_totals.samples += count_samples(segment);
+        add_event_samples(segment, summary_);
         on_segment_(segment);
     }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +35,17 @@ struct SampleTotals {
     void add(const SampleTotals& other);
 };
 
+// The books of a series that the running totals do not count.
+struct EventBooks {
+    // Real ones, and not what they stand for. The held series takes none of its own.
+    uint64_t samples = 0;
+    std::map<std::string, LostSamples> lost;  // by reason, none of them 0
+    std::set<std::string> remarks;
+
+    uint64_t total_lost() const;
+    void add(const EventBooks& other);
+};
+
 struct RecorderCost {
     struct Map {
         std::string name;
@@ -63,6 +75,8 @@ struct CaptureSummary {
     // The chunks that an earlier capture had too, which `sample_totals` leaves out.
     uint64_t repeated_chunks = 0;
     SampleTotals sample_totals;
+    // By series, and without those chunks too.
+    std::map<size_t, EventBooks> event_books;
     // The most that one sample counts as.
     uint32_t highest_weight = 1;
     RecorderCost cost;

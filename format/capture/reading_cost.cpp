@@ -16,7 +16,8 @@ uint64_t longest(const Columns&... columns) {
 }  // namespace
 
 uint64_t cost_of_row(size_t series) {
-    return sizeof(Segment::Sample) + (kSeries[series].value_count > 0 ? sizeof(Values) : 0);
+    return sizeof(Segment::Sample) + (kSeries[series].value_count > 0 ? sizeof(Values) : 0) +
+           (kSeries[series].is_held ? sizeof(Segment::Hold) + sizeof(uint32_t) : 0);
 }
 
 uint64_t reading_cost(const pb::Chunk& chunk) {
@@ -34,6 +35,11 @@ uint64_t reading_cost(const pb::Chunk& chunk) {
         const pb::Samples& rows = rows_of(chunk, series);
         cost += longest(rows.count(), rows.thread()) * cost_of_row(series);
     }
+    const auto shrinks = std::ranges::count_if(chunk.releases().bytes_left(),
+                                               [](uint64_t bytes) { return bytes != 0; });
+    cost +=
+        shrinks * cost_of_row(kHeldSeries) + chunk.event_notes_size() * kCostOfListEntry +
+        longest(chunk.residents().process(), chunk.residents().kib()) * sizeof(Segment::Resident);
     for (const pb::Module& module : chunk.modules()) {
         cost += module.segments_size() * sizeof(LoadSegment);
     }

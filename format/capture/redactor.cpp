@@ -69,7 +69,7 @@ void redact_origin(pb::Origin& origin) {
             target.substr(0, space < slash ? space + 1 : 0) + std::string(file_name_of(target));
     }
     keep_fields_up_to(pb::Label::kValueFieldNumber, *origin.mutable_labels());
-    keep_fields_up_to(pb::Origin::kRedactedFieldNumber, origin);
+    keep_fields_up_to(pb::Origin::kAllocIntervalBytesFieldNumber, origin);
 }
 
 void redact_totals(pb::Totals& totals) {
@@ -165,13 +165,16 @@ void Redactor::redact(pb::Chunk& chunk, const Segment& segment) {
     for (std::string& warning : *chunk.mutable_warnings()) {
         warning = "the recorder gave warnings, whose text was redacted";
     }
-    keep_fields_up_to(pb::FirstIds::kNodeFieldNumber, *chunk.mutable_first_ids());
+    keep_fields_up_to(pb::FirstIds::kHoldingFieldNumber, *chunk.mutable_first_ids());
     keep_fields_up_to(pb::Frames::kFunctionDistanceFieldNumber, *chunk.mutable_frames());
     keep_fields_up_to(pb::Nodes::kFrameDeltaFieldNumber, *chunk.mutable_nodes());
     for (size_t series = 0; series < kSeriesCount; ++series) {
-        keep_fields_up_to(pb::Samples::kCpuPlusOneFieldNumber, add_rows_to(chunk, series));
+        keep_fields_up_to(pb::Samples::kSamplesFieldNumber, add_rows_to(chunk, series));
     }
-    keep_fields_up_to(pb::Chunk::kRuntimesFieldNumber, chunk);
+    keep_fields_up_to(pb::Releases::kBytesLeftFieldNumber, *chunk.mutable_releases());
+    keep_fields_up_to(pb::EventNote::kTextFieldNumber, *chunk.mutable_event_notes());
+    keep_fields_up_to(pb::Residents::kKibFieldNumber, *chunk.mutable_residents());
+    keep_fields_up_to(pb::Chunk::kResidentsFieldNumber, chunk);
 }
 
 }  // namespace ecap

@@ -37,7 +37,9 @@ struct Origin {
     std::string unwind;
     bool has_timeline = false;
     // By series: whether the recording looked for its events.
-    std::array<bool, kSeriesCount> has_series{};
+    std::array<bool, kSeriesCount> has_series{true};
+    // For the series that are sampled by bytes.
+    uint64_t interval_bytes = 0;
     bool redacted = false;
 };
 
@@ -83,7 +85,7 @@ struct Segment {
         uint32_t frame = 0;
     };
     struct Sample {
-        // The middle of its chunk where the capture has no timeline.
+        // The middle of its chunk where the capture has no timeline. A held row's is its birth.
         uint64_t time_ns = 0;
         uint32_t count = 0;
         uint32_t thread = 0;
@@ -94,17 +96,41 @@ struct Segment {
         uint32_t interpreter_ending = 0;
         uint32_t cpu_plus_one = 0;
     };
+    // When a row of the held series counts. A block that shrinks has a row for each of its sizes.
+    struct Hold {
+        static constexpr uint64_t kUnreleased = UINT64_MAX;
+
+        uint64_t from_ns = 0;
+        uint64_t until_ns = kUnreleased;
+        ReleaseCause cause = ReleaseCause::kFreed;
+        // An earlier capture has brought its release too.
+        bool ends_in_repeat = false;
+    };
+    // A process's resident size, from the start of the chunk at whose end it was measured.
+    struct Resident {
+        uint64_t from_ns = 0;
+        uint64_t until_ns = 0;
+        uint64_t bytes = 0;
+        uint32_t process = 0;
+    };
     struct Series {
         std::vector<Sample> rows;
         // By row, and apart from them so that a series with no values pays for none. Two vectors
         // that double side by side would leave holes in the heap.
         std::deque<Values> values;
+        // Likewise, in the held series.
+        std::deque<Hold> holds;
 
         Values values_of(size_t row) const { return values.empty() ? Values{} : values[row]; }
     };
 
     uint64_t recording_id = 0;
     Origin origin;
+    // Of the chunks that could be read.
+    uint64_t start_ns = 0;
+    uint64_t end_ns = 0;
+    // An earlier capture has brought what lies before this. Only the held series repeats any of it.
+    uint64_t new_from_ns = 0;
     std::vector<Module> modules;
     std::vector<Process> processes;
     // By process and name.
@@ -115,6 +141,8 @@ struct Segment {
     std::vector<Name> names;
     std::vector<Node> nodes;
     std::array<Series, kSeriesCount> series;
+    // None of them 0.
+    std::vector<Resident> residents;
 };
 
 }  // namespace ecap

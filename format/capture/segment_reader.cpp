@@ -50,18 +50,19 @@ uint64_t checked_time(const Input& input, uint64_t nanoseconds) {
 }
 
 template <size_t... Index>
-int count_series_rows(const Input& input, const pb::Samples& rows, std::index_sequence<Index...>) {
+int count_series_rows(const Input& input, const pb::Samples& rows, size_t series,
+                      std::index_sequence<Index...>) {
     return count_rows(input, rows.count(), rows.thread(), rows.user_stack_delta(),
                       rows.kernel_stack_delta(), rows.interpreter_stack_delta(), rows.ending(),
                       rows.interpreter_ending(), rows.time_ns_delta(), rows.cpu_plus_one(),
-                      value_column(rows, Index)...);
+                      value_column(rows, series, Index)...);
 }
 
-Values read_values(const Input& input, const pb::Samples& rows, const SeriesLayout& layout,
-                   int row) {
+Values read_values(const Input& input, const pb::Samples& rows, size_t series, int row) {
+    const SeriesLayout& layout = kSeries[series];
     Values values{};
     for (size_t index = 0; index < layout.value_count; ++index) {
-        values[index] = cell(value_column(rows, index), row);
+        values[index] = cell(value_column(rows, series, index), row);
         if (values[index] >= limits::kQuantity) {
             throw input.refusal(std::string(layout.value_past_limit));
         }
@@ -86,6 +87,14 @@ void SegmentReader::add_tables(const pb::Chunk& chunk, bool after_lost_chunks) {
     if (checked_time(input_, chunk.start_ns()) > checked_time(input_, chunk.end_ns())) {
         throw input_.refusal("a chunk ends before it starts");
     }
+    if (!std::exchange(has_chunks_, true)) {
+        segment_.start_ns = segment_.new_from_ns = chunk.start_ns();
+    }
+    if (after_lost_chunks) {
+        holds_.lose_track(segment_.end_ns);
+        end_residents(segment_.end_ns);
+    }
+    segment_.end_ns = std::max(segment_.end_ns, chunk.end_ns());
     add_modules(chunk);
     add_tasks(chunk);
     add_frames(chunk);
@@ -93,12 +102,18 @@ void SegmentReader::add_tables(const pb::Chunk& chunk, bool after_lost_chunks) {
     add_nodes(chunk);
 }
 
-uint64_t SegmentReader::add_events(const pb::Chunk& chunk) {
+uint64_t SegmentReader::add_events(const pb::Chunk& chunk, bool repeats) {
     uint64_t samples = 0;
     for (size_t series = 0; series < kSeriesCount; ++series) {
-        const uint64_t count = add_series(chunk, series);
-        samples += kSeries[series].counts_as_samples ? count : 0;
+        if (!repeats || kSeries[series].is_held) {
+            const uint64_t count = add_series(chunk, series);
+            samples += kSeries[series].counts_as_samples ? count : 0;
+        }
     }
+    holds_.add_rows(chunk.first_ids().holding(), chunk.start_ns());
+    add_releases(chunk, repeats);
+    add_residents(chunk);
+    segment_.new_from_ns = repeats ? segment_.end_ns : segment_.new_from_ns;
     return samples;
 }
 
@@ -237,12 +252,14 @@ void SegmentReader::add_nodes(const pb::Chunk& chunk) {
 // Returns the sum of the rows' counts.
 uint64_t SegmentReader::add_series(const pb::Chunk& chunk, size_t series) {
     const pb::Samples& samples = rows_of(chunk, series);
-    const int added = count_series_rows(input_, samples, std::make_index_sequence<kMostValues>());
+    const int added =
+        count_series_rows(input_, samples, series, std::make_index_sequence<kMostValues>());
     input_.charge(added * cost_of_row(series));
     Segment::Series& kept = segment_.series[series];
     uint64_t total = 0;
     Segment::Sample sample;
-    sample.time_ns = samples.time_ns_delta().empty() ? (chunk.start_ns() + chunk.end_ns()) / 2 : 0;
+    const bool lacks_times = samples.time_ns_delta().empty() && !kSeries[series].is_held;
+    sample.time_ns = lacks_times ? (chunk.start_ns() + chunk.end_ns()) / 2 : 0;
     for (int row = 0; row < added; ++row) {
         const auto advance = [&](uint32_t& node, const auto& deltas) {
             node = checked(kNode, node + cell(deltas, row));
@@ -257,12 +274,53 @@ uint64_t SegmentReader::add_series(const pb::Chunk& chunk, size_t series) {
         sample.interpreter_ending = cell(samples.interpreter_ending(), row);
         sample.cpu_plus_one = cell(samples.cpu_plus_one(), row);
         if (kSeries[series].value_count > 0) {
-            kept.values.push_back(read_values(input_, samples, kSeries[series], row));
+            kept.values.push_back(read_values(input_, samples, series, row));
         }
         total += sample.count;
         kept.rows.push_back(sample);
     }
     return total;
+}
+
+void SegmentReader::add_releases(const pb::Chunk& chunk, bool repeats) {
+    const pb::Releases& releases = chunk.releases();
+    const int rows = count_rows(input_, releases.holding_delta(), releases.time_ns_delta(),
+                                releases.cause(), releases.bytes_left());
+    uint64_t id = 0;
+    uint64_t time_ns = 0;
+    for (int row = 0; row < rows; ++row) {
+        id += cell(releases.holding_delta(), row);
+        time_ns = checked_time(input_, time_ns + cell(releases.time_ns_delta(), row));
+        holds_.release({id, std::clamp(time_ns, chunk.start_ns(), chunk.end_ns()),
+                        cell(releases.cause(), row), cell(releases.bytes_left(), row), repeats});
+    }
+}
+
+void SegmentReader::add_residents(const pb::Chunk& chunk) {
+    constexpr uint64_t kKib = 1024;
+    const pb::Residents& residents = chunk.residents();
+    const int rows = count_rows(input_, residents.process(), residents.kib());
+    input_.charge(rows * sizeof(Segment::Resident));
+    for (int row = 0; row < rows; ++row) {
+        const uint32_t process = checked(kProcess, cell(residents.process(), row));
+        const uint64_t kib = cell(residents.kib(), row);
+        if (kib >= limits::kQuantity / kKib) {
+            throw input_.refusal(std::string(kSizePastLimit));
+        }
+        if (const auto earlier = open_residents_.extract(process)) {
+            segment_.residents[earlier.mapped()].until_ns = chunk.start_ns();
+        }
+        if (kib > 0) {
+            open_residents_[process] = segment_.residents.size();
+            segment_.residents.push_back({chunk.start_ns(), 0, kib * kKib, process});
+        }
+    }
+}
+
+void SegmentReader::end_residents(uint64_t time_ns) {
+    for (const auto& [process, row] : std::exchange(open_residents_, {})) {
+        segment_.residents[row].until_ns = time_ns;
+    }
 }
 
 // Marks each row that leads to a lost one, and checks the depth of stacks on the way.
@@ -312,8 +370,12 @@ void SegmentReader::drop_unusable_rows(Segment::Series& series) const {
         if (has_values) {
             series.values[kept] = series.values[id];
         }
+        if (!series.holds.empty()) {
+            series.holds[kept] = series.holds[id];
+        }
         series.rows[kept++] = row;
     }
+    series.holds.resize(std::min(series.holds.size(), kept));
     series.rows.resize(kept);
     series.values.resize(has_values ? kept : 0);
 }
@@ -322,6 +384,15 @@ Segment SegmentReader::finish() && {
     spread_losses();
     for (Segment::Series& series : segment_.series) {
         drop_unusable_rows(series);
+    }
+    end_residents(segment_.end_ns);
+    const uint64_t new_from_ns = segment_.new_from_ns;
+    std::erase_if(segment_.residents, [&](const Segment::Resident& size) {
+        const bool is_repeat = new_from_ns > segment_.start_ns && size.until_ns <= new_from_ns;
+        return is_repeat || lost_[kProcess][size.process];
+    });
+    for (Segment::Resident& size : segment_.residents) {
+        size.from_ns = std::max(size.from_ns, new_from_ns);
     }
     return std::move(segment_);
 }

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <vector>
 
+#include "format/capture/hold_reader.h"
 #include "format/capture/input.h"
 #include "format/capture/segment.h"
 
@@ -21,8 +23,9 @@ public:
 
     // Only `after_lost_chunks` may a chunk's first ids leave a gap.
     void add_tables(const pb::Chunk& chunk, bool after_lost_chunks);
-    // After its tables. Returns its number of samples.
-    uint64_t add_events(const pb::Chunk& chunk);
+    // After its tables. Returns its number of samples. Of a chunk that `repeats` an earlier
+    // capture's, it takes only the states that later chunks build on.
+    uint64_t add_events(const pb::Chunk& chunk, bool repeats);
     // Leaves out the samples that depend on a lost row.
     Segment finish() &&;
 
@@ -38,11 +41,18 @@ private:
     void add_names(const pb::Names& names);
     void add_nodes(const pb::Chunk& chunk);
     uint64_t add_series(const pb::Chunk& chunk, size_t series);
+    void add_releases(const pb::Chunk& chunk, bool repeats);
+    void add_residents(const pb::Chunk& chunk);
+    void end_residents(uint64_t time_ns);
     void spread_losses();
     void drop_unusable_rows(Segment::Series& series) const;
 
     Input& input_;
     Segment segment_;
+    HoldReader holds_{input_, segment_.series[kHeldSeries]};
+    // By process: its size in `residents` that no later one has ended yet.
+    std::map<uint32_t, size_t> open_residents_;
+    bool has_chunks_ = false;
     bool gap_is_explained_ = false;
     // By id. Its size is also the table's number of rows so far.
     std::array<std::vector<bool>, kTableCount> lost_;

@@ -43,6 +43,33 @@ const Breach kBreaches[] = {
          c.mutable_first_ids()->set_node(UINT32_MAX);
      }},
     {"RaggedColumns", "differ in length", [](Chunk& c) { c.mutable_samples()->add_count(1); }},
+    {"UndefinedHolding", "uses holding 9,",
+     [](Chunk& c) { c.mutable_releases()->add_holding_delta(9); }},
+    {"GapInHoldings", "starts at holding 5",
+     [](Chunk& c) {
+         c.mutable_holdings()->add_bytes(1);
+         c.mutable_first_ids()->set_holding(5);
+     }},
+    {"HugeGapInHoldingsAfterALostChunk", "limit",
+     [](Chunk& c) {
+         c.set_sequence(5);
+         c.mutable_holdings()->add_bytes(1);
+         c.mutable_first_ids()->set_holding(UINT32_MAX);
+     }},
+    {"SizeLeftThatWouldOverflow", "limit of 2^62 bytes",
+     [](Chunk& c) {
+         c.mutable_holdings()->add_bytes(1);
+         c.mutable_releases()->add_holding_delta(1);
+         c.mutable_releases()->add_bytes_left(UINT64_MAX);
+     }},
+    {"ResidentOfAnUndefinedProcess", "uses process 9,",
+     [](Chunk& c) { c.mutable_residents()->add_process(9); }},
+    {"ResidentSizeThatWouldOverflow", "limit of 2^62 bytes",
+     [](Chunk& c) { c.mutable_residents()->add_kib(uint64_t{1} << 60); }},
+    {"LongNote", "name is longer than the limit",
+     [](Chunk& c) {
+         c.add_event_notes()->set_text(std::string(ecap::limits::kNameBytes + 1, 'x'));
+     }},
     {"SegmentFromTheFuture", "before the start of its segment", [](Chunk& c) { c.set_segment(2); }},
     {"TimeRunningBackwards", "ends before it starts", [](Chunk& c) { c.set_end_ns(0); }},
     {"TimeThatWouldOverflow", "limit of 2^62", [](Chunk& c) { c.set_end_ns(UINT64_MAX); }},

@@ -114,20 +114,23 @@ uint32_t SyntheticCapture::module(const ecap::Module& module) {
                   [&](uint32_t) { ecap::to_proto(module, *chunk().add_modules()); });
 }
 
+uint32_t SyntheticCapture::process() {
+    return intern(tables_.processes, {task_.pid, task_.serial, task_.comm}, [&](uint32_t) {
+        pb::Process& row = *chunk().add_processes();
+        row.set_pid(task_.pid);
+        row.set_serial(task_.serial);
+        row.set_name(task_.comm);
+        row.set_executable(module(program));
+        row.set_cgroup(task_.cgroup);
+        row.set_container_id(task_.container_id);
+    });
+}
+
 uint32_t SyntheticCapture::thread() {
-    const uint32_t process =
-        intern(tables_.processes, {task_.pid, task_.serial, task_.comm}, [&](uint32_t) {
-            pb::Process& row = *chunk().add_processes();
-            row.set_pid(task_.pid);
-            row.set_serial(task_.serial);
-            row.set_name(task_.comm);
-            row.set_executable(module(program));
-            row.set_cgroup(task_.cgroup);
-            row.set_container_id(task_.container_id);
-        });
+    const uint32_t owner = process();
     return intern(tables_.threads, task_, [&](uint32_t) {
         pb::Thread& row = *chunk().add_threads();
-        row.set_process(process);
+        row.set_process(owner);
         row.set_tid(task_.tid != 0 ? task_.tid : task_.pid);
         row.set_name(task_.thread.empty() ? task_.comm : task_.thread);
     });
@@ -244,6 +247,66 @@ SyntheticCapture& SyntheticCapture::wait(std::string_view stack, uint32_t count,
     rows.add_kernel_stack_delta(delta(columns_.waiting_kernel_stack, kernel_stack));
     rows.add_blocked_ns(blocked_ns);
     rows.add_runnable_ns(runnable_ns);
+    return *this;
+}
+
+void SyntheticCapture::add_estimate(pb::Samples& rows, uint64_t& last_stack, std::string_view stack,
+                                    uint32_t blocks, uint64_t bytes) {
+    origin.set_alloc_interval_bytes(std::max<uint64_t>(origin.alloc_interval_bytes(), 1024));
+    rows.add_count(blocks);
+    rows.add_thread(thread());
+    rows.add_user_stack_delta(delta(last_stack, stacks(stack, program, 0).first));
+    rows.add_bytes(bytes);
+    rows.add_samples(1);
+}
+
+SyntheticCapture& SyntheticCapture::allocate(std::string_view stack, uint32_t blocks,
+                                             uint64_t bytes) {
+    add_estimate(*chunk().mutable_allocations(), columns_.allocating_stack, stack, blocks, bytes);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::hold(std::string_view stack, uint32_t blocks, uint64_t bytes,
+                                         uint64_t birth_ns) {
+    pb::Samples& rows = *chunk().mutable_holdings();
+    add_estimate(rows, columns_.holding_stack, stack, blocks, bytes);
+    rows.add_time_ns_delta(delta(columns_.birth_ns, birth_ns));
+    chunk().mutable_first_ids()->set_holding(++tables_.holdings + 1 - rows.count_size());
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::release(uint32_t holding, pb::Releases::Cause cause,
+                                            uint64_t bytes_left) {
+    pb::Releases& rows = *chunk().mutable_releases();
+    rows.add_holding_delta(delta(columns_.released, holding));
+    rows.add_time_ns_delta(delta(columns_.release_ns, chunk().start_ns() + kSecond / 2));
+    rows.add_cause(cause);
+    rows.add_bytes_left(bytes_left);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::note(const std::string& event, const std::string& reason,
+                                         uint64_t samples, const std::string& text) {
+    pb::EventNote& row = *chunk().add_event_notes();
+    row.set_event(event);
+    row.set_reason(reason);
+    row.set_samples(samples);
+    row.set_text(text);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::reside(uint64_t kib) {
+    chunk().mutable_residents()->add_process(process());
+    chunk().mutable_residents()->add_kib(kib);
+    return *this;
+}
+
+SyntheticCapture& SyntheticCapture::use_runtime(const std::string& name) {
+    const uint32_t user = process();
+    pb::RuntimeUse& row = *chunk().add_runtimes();
+    row.set_process(user);
+    row.set_name(name);
+    row.set_supported(true);
     return *this;
 }
 

@@ -51,6 +51,20 @@ public:
                                       ecap::pb::Ending interpreted_ending = ecap::pb::COMPLETE);
     SyntheticCapture& wait(std::string_view stack, uint32_t count, uint64_t blocked_ns,
                            uint64_t runnable_ns);
+    // `blocks` and `bytes` are the estimates of one sample.
+    SyntheticCapture& allocate(std::string_view stack, uint32_t blocks, uint64_t bytes);
+    // A row of the holdings. Ids count from 1 in each segment.
+    SyntheticCapture& hold(std::string_view stack, uint32_t blocks, uint64_t bytes,
+                           uint64_t birth_ns);
+    // In the middle of the open chunk.
+    SyntheticCapture& release(uint32_t holding,
+                              ecap::pb::Releases::Cause cause = ecap::pb::Releases::FREED,
+                              uint64_t bytes_left = 0);
+    SyntheticCapture& note(const std::string& event, const std::string& reason, uint64_t samples,
+                           const std::string& text);
+    // Of the current task's process.
+    SyntheticCapture& reside(uint64_t kib);
+    SyntheticCapture& use_runtime(const std::string& name);
     // For the samples from here on.
     SyntheticCapture& as(Task task);
     SyntheticCapture& lose(const std::string& reason, uint64_t samples,
@@ -89,6 +103,7 @@ private:
         std::map<std::pair<std::string, std::string>, uint32_t> functions;
         std::map<std::pair<uint32_t, uint64_t>, uint32_t> frames;
         std::map<std::pair<uint32_t, uint32_t>, uint32_t> nodes;
+        uint32_t holdings = 0;
     };
     // What each delta column of the open chunk has come to.
     struct Columns {
@@ -100,10 +115,18 @@ private:
         uint64_t interpreter_stack = 0;
         uint64_t waiting_user_stack = 0;
         uint64_t waiting_kernel_stack = 0;
+        uint64_t allocating_stack = 0;
+        uint64_t holding_stack = 0;
+        uint64_t birth_ns = 0;
+        uint64_t released = 0;
+        uint64_t release_ns = 0;
     };
 
     void open_chunk(bool starts_segment);
+    uint32_t process();
     uint32_t thread();
+    void add_estimate(ecap::pb::Samples& rows, uint64_t& last_stack, std::string_view stack,
+                      uint32_t blocks, uint64_t bytes);
     // The user and the kernel stack.
     std::pair<uint32_t, uint32_t> stacks(std::string_view stack, const ecap::Module& user,
                                          uint32_t flag);
