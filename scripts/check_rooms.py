@@ -37,7 +37,8 @@ EXCEPTIONS = {"go": ("format/elf/elf_identity.cpp", "report/symbols/elf_file.cpp
               "jvm": ("record/session/signals.cpp", "record/stack/perf_map/perf_map_file.cpp",
                       "record/stack/arch/x86_64/inferred_rules.cpp")}
 # What comes after the source loops over the event types.
-EVENT_WORDS = re.compile(r"(?i)off[-_ ]?cpu|blocked_ns|runnable|\bwaits[_(\"]|[\"._]waits\b|(?-i:\bWait\b)")
+EVENT_WORDS = re.compile(r"(?i)off[-_ ]?cpu|blocked_ns|runnable|\bwaits[_(\"]|[\"._]waits\b|(?-i:\bWait\b)"
+                         r"|\"(?:alloc|live)\"")
 EVENT_READERS = (*STAGES, "report")
 
 Arrows = dict[str, set[str]]

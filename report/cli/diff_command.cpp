@@ -43,6 +43,9 @@ std::optional<std::string> how_sides_differ(const Profile& before, const Profile
         return fmt::format("this compares {} with {}", count_of(summed_runs(before), "run"),
                            summed_runs(after));
     }
+    if (is_held(*after.event)) {
+        return std::nullopt;
+    }
     const auto [shorter, longer] =
         std::minmax({before.coverage.duration_ns / comparison.before.runs,
                      after.coverage.duration_ns / comparison.after.runs});
@@ -81,18 +84,24 @@ void check_sides(const SideOptions& sides, const CommandLine& line) {
 // A folder holds runs, and so does a label. A span of time is one piece, whoever recorded it.
 std::pair<Profile, Profile> load_sides(const SideOptions& sides, const ReportOptions& options) {
     const LoadOptions before = narrowed(options.load_options(), sides.before, "--before");
-    const LoadOptions after = narrowed(options.load_options(), sides.after, "--after");
+    LoadOptions after = narrowed(options.load_options(), sides.after, "--after");
+    const auto load_both = [&](CaptureFiles& first, Detail first_detail, CaptureFiles& second,
+                               Detail second_detail) {
+        Profile earlier = options.load(first, before, first_detail);
+        after.event = earlier.event;
+        return std::pair(std::move(earlier), options.load(second, after, second_detail));
+    };
     const std::vector<std::string> paths = captures_or_default(sides.paths);
     if (sides.is_one_input()) {
         CaptureFiles files(paths);
         files.keep_pipes();
         const Detail detail{.recording = !sides.is_cut_in_time()};
-        return {options.load(files, before, detail), options.load(files, after, detail)};
+        return load_both(files, detail, files, detail);
     }
     CaptureFiles first({paths.front()});
     CaptureFiles second({paths.back()});
-    return {options.load(first, before, {.recording = first.has_folder()}),
-            options.load(second, after, {.recording = second.has_folder()})};
+    return load_both(first, {.recording = first.has_folder()}, second,
+                     {.recording = second.has_folder()});
 }
 
 // A gate that has nothing to judge must not pass.
@@ -105,6 +114,9 @@ void refuse_empty_side(const Profile& side, std::string_view name) {
 }
 
 bool fails_gate(const Comparison& comparison, double percent) {
+    const char* const finer_hint = comparison.event->report.is_estimated()
+                                       ? "record with a smaller --alloc-interval"
+                                       : "record for longer, or with a higher -F";
     const auto fails = [&](const Change& change) { return comparison.grew_above(change, percent); };
     const auto worst = std::ranges::find_if(comparison.changes, fails);
     const auto in_doubt = std::ranges::find_if(comparison.changes, [&](const Change& change) {
@@ -116,9 +128,9 @@ bool fails_gate(const Comparison& comparison, double percent) {
             fmt::format("--fail-above {}: passes, but cannot tell whether {} grew by {:.1f}% of "
                         "BEFORE's total or only by noise",
                         percent, in_doubt->of.shown, comparison.percent_of_growth(*in_doubt)),
-            in_doubt->spread_ns < in_doubt->noise_ns ? "record for longer, or with a higher -F"
-                                                     : "the runs are too few or too unlike; record "
-                                                       "five or more a side, on a quiet machine");
+            in_doubt->spread < in_doubt->noise ? finer_hint
+                                               : "the runs are too few or too unlike; record "
+                                                 "five or more a side, on a quiet machine");
     }
     if (worst != comparison.changes.end()) {
         const size_t others = std::count_if(worst + 1, comparison.changes.end(), fails);
@@ -146,7 +158,9 @@ std::vector<Warning> warnings_about_both(const Profile& before, const Profile& a
     }
     if (difference) {
         warnings.push_back(
-            {*difference, "to compare shares of the CPU time instead, add --normalize"});
+            {*difference,
+             fmt::format("to compare shares of the {} instead, add --normalize",
+                         is_default(*after.event) ? after.event->report.info_title : "total")});
     }
     return warnings;
 }
@@ -160,7 +174,8 @@ int run(CommandLine& line) {
                     "BEFORE and AFTER, each a capture or a folder of runs; or all that --before "
                     "and --after split");
     options.take_table_options();
-    line.flag("--normalize", normalize, "Scale BEFORE to the CPU time of AFTER");
+    options.take_event("Compare {description}");
+    line.flag("--normalize", normalize, "Scale BEFORE to the total of AFTER");
     line.option("--fail-above", "PERCENT", limit,
                 "Exit 4 if a row grew by more than this share of BEFORE's total, and than noise");
     line.option("--before", "FILTER", sides.before, "KEY=VALUE, which is repeatable, or T..T");
@@ -169,7 +184,7 @@ int run(CommandLine& line) {
     check_sides(sides, line);
     const std::optional<double> fail_above =
         limit.empty() ? std::optional<double>() : parse_share(limit, "--fail-above", 10'000);
-    const TableOptions& table = options.table();
+    TableOptions table = options.table();
     const bool as_page = names_a_page(options.output_path()) && !options.wants_json();
     if (as_page && table.grouping.by != Grouping::By::kFunction) {
         throw line.usage_error("the page compares functions only",
@@ -180,6 +195,7 @@ int run(CommandLine& line) {
     const std::pair<Profile, Profile> both = load_sides(sides, options);
     const Profile& before = both.first;
     const Profile& after = both.second;
+    table.sort_by_total = table.sort_by_total.value_or(after.event->report.sorts_by_total);
     options.check_patterns({&before, &after});
     if (fail_above) {
         refuse_empty_side(before, "BEFORE");
@@ -226,6 +242,7 @@ const Subcommand kDiff{"diff", "Show what grew and what shrank, as a table or a 
                        "  ereport diff before.ecap after.ecap -o diff.html\n"
                        "  ereport diff --fail-above 5 old-runs/ new-runs/\n"
                        "  ereport diff rotated/ --before 13:55..14:00 --after 14:03..14:08\n"
+                       "  ereport diff -e live night.ecap --before ..10m --after ..60m\n"
                        "  ereport diff fleet/ --before version=1 --after version=2 --normalize\n",
                        run};
 

@@ -18,7 +18,7 @@ public:
     void apply_to(LoadOptions& options) const;
 
 private:
-    std::string from_, to_;
+    std::string from_, to_, min_age_, max_age_;
     std::vector<std::string> pids_, tids_, comms_, hosts_, labels_, focus_, ignore_, files_;
 };
 

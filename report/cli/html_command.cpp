@@ -10,12 +10,14 @@ int run(CommandLine& line) {
     options.take_captures();
     options.take_event("Open on {description}");
     options.keep_all_events();
+    options.always_weigh_by(nullptr);
     options.parse();
     OutputFile output = options.open_file_output("profile.html");
     Detail detail = Detail::everything();
-    detail.time_in_bins = detail.process_root = true;
+    detail.time_in_bins = detail.process_root = detail.residents = true;
     const Profile profile = options.load(detail);
-    return options.report(profile, output, [&] { write_page(profile, options.event(), output); });
+    return options.report(profile, output,
+                          [&] { write_page(profile, options.event(profile), output); });
 }
 
 }  // namespace

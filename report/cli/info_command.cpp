@@ -10,10 +10,11 @@ int run(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
     options.take_json();
+    options.take_event("Count stacks, processes and modules by {description}");
     options.keep_all_events();
     options.parse();
     OutputFile output = options.open_output();
-    const Profile profile = options.load({.process = true});
+    const Profile profile = options.load({.process = true, .residents = true});
     write_output(output,
                  [&] { (options.wants_json() ? write_info_json : write_info)(profile, output); });
     // The other warnings would repeat the report.

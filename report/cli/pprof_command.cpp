@@ -9,9 +9,10 @@ int run(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
     options.take_grouping(
-        "Keep samples apart with labels: process, thread, command, cpu or cgroup");
+        "Keep samples apart with labels: process, thread, command, cpu, age or cgroup");
     options.take_event("Make {description} the default sample type");
     options.keep_all_events();
+    options.always_weigh_by(nullptr);
     options.parse();
     const Grouping& grouping = options.table().grouping;
     if (grouping.is_of_frames() && grouping.by != Grouping::By::kFunction) {
@@ -20,7 +21,8 @@ int run(CommandLine& line) {
     }
     OutputFile output = options.open_file_output("profile.pb.gz");
     const Profile profile = options.load({.source = true});
-    return options.report(profile, output, [&] { write_pprof(profile, options.event(), output); });
+    return options.report(profile, output,
+                          [&] { write_pprof(profile, options.event(profile), output); });
 }
 
 }  // namespace

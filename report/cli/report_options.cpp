@@ -13,6 +13,28 @@
 #include "report/profile/profile_warnings.h"
 
 namespace ereport {
+namespace {
+
+// "cpu, alloc or live".
+std::string list_names(const std::vector<const EventType*>& types) {
+    std::string text;
+    for (const EventType* type : types) {
+        text += text.empty() ? "" : type == types.back() ? " or " : ", ";
+        text += type->name;
+    }
+    return text;
+}
+
+std::string list_all_events() {
+    std::vector<const EventType*> types;
+    types.reserve(kEventTypes.size());
+    for (const EventType& type : kEventTypes) {
+        types.push_back(&type);
+    }
+    return list_names(types);
+}
+
+}  // namespace
 
 void ReportOptions::take_captures() {
     line_.positional("CAPTURE", captures_,
@@ -34,12 +56,15 @@ bool ReportOptions::wants_json() const {
 void ReportOptions::take_table_options() {
     take_grouping(fmt::format("{}, {}", Grouping::kOfFrames, Grouping::kOfSamples));
     take_json();
-    line_.option("--sort", "self|total", sort_, "The time to sort by; default self");
+    line_.option("--sort", "self|total", sort_, "What to sort by; default self");
     line_.option("-n,--limit", "N", limit_,
                  "Rows to show, 0 for all; default what fits a terminal");
 }
 
 void ReportOptions::take_event(std::string_view help) {
+    line_.option("-e,--event", "NAME", event_,
+                 fmt::format("{}; default {}, or else the capture's first", list_all_events(),
+                             kDefaultEvent.name));
     for (const EventType& type : kEventTypes) {
         if (const EventReport& report = type.report; !report.flag.empty()) {
             line_.flag(std::string(report.flag), event_flags_[series_of(type)],
@@ -49,9 +74,50 @@ void ReportOptions::take_event(std::string_view help) {
     }
 }
 
-const EventType& ReportOptions::event() const {
-    const auto* asked = std::ranges::find(event_flags_, true);
-    return asked != event_flags_.end() ? kEventTypes[asked - event_flags_.begin()] : kDefaultEvent;
+const EventType& ReportOptions::event(const Profile& profile) const {
+    return asked_event_ ? *asked_event_ : *profile.event;
+}
+
+void ReportOptions::parse_event() {
+    if (!event_.empty()) {
+        const std::string name = ecap::lower_case(ecap::trimmed(event_));
+        asked_event_ = std::ranges::find(kEventTypes, name, &EventType::name);
+        if (asked_event_ == kEventTypes.end()) {
+            throw line_.usage_error(fmt::format("--event: there is no event '{}'", event_),
+                                    "choose " + list_all_events());
+        }
+    }
+    for (const EventType& type : kEventTypes) {
+        if (event_flags_[series_of(type)]) {
+            if (asked_event_ && asked_event_ != &type) {
+                throw line_.usage_error(fmt::format("{} and --event {} ask for different events",
+                                                    type.report.flag, asked_event_->name),
+                                        "leave one out");
+            }
+            asked_event_ = &type;
+        }
+    }
+    load_.event = fixed_event_.value_or(asked_event_);
+    const bool asks_for_ages = load_.filter.min_age_ns || load_.filter.max_age_ns ||
+                               table_.grouping.by == Grouping::By::kAge;
+    if (asks_for_ages && !load_.with_all_events && load_.event != &kHeldEvent) {
+        throw line_.usage_error(fmt::format("only {} have ages", kHeldEvent.report.description),
+                                fmt::format("add -e {}", kHeldEvent.name));
+    }
+}
+
+void ReportOptions::check_event(const Profile& profile) const {
+    const EventType& type = event(profile);
+    // A fixed event may be absent, as its output has others to show.
+    if (profile.has(type) || (!asked_event_ && load_.with_all_events)) {
+        return;
+    }
+    const std::string flag = type.report.flag.empty() ? fmt::format("-e {}", source_of(type).name)
+                                                      : std::string(type.report.flag);
+    throw ecap::Error(
+        fmt::format("{} holds no {}", profile.first_capture().name, type.report.description),
+        fmt::format("record with erecord {}, or report -e {}", flag,
+                    list_names(profile.recorded_events())));
 }
 
 void ReportOptions::parse() {
@@ -68,8 +134,8 @@ void ReportOptions::parse() {
     filters_.apply_to(load_);
     load_.with_inlined = !no_inline_;
     load_.with_native = !no_native_;
-    load_.event = load_.with_all_events ? &kDefaultEvent : &event();
     table_.grouping = by_.empty() ? Grouping() : Grouping::parse(ecap::trimmed(by_));
+    parse_event();
     sort_ = ecap::lower_case(ecap::trimmed(sort_));
     table_.sort_by_total = sort_.empty() ? std::nullopt : std::optional(sort_ == "total");
     if (!sort_.empty() && sort_ != "self" && sort_ != "total") {
@@ -100,11 +166,7 @@ Profile ReportOptions::load(CaptureFiles& files, LoadOptions options, Detail det
     if (const std::optional<Warning> warning = table_.grouping.warning_about(profile)) {
         profile.request_warnings.push_back(*warning);
     }
-    if (const EventType& type = event(); !profile.has(type)) {
-        throw ecap::Error(
-            fmt::format("{} holds no {}", profile.first_capture().name, type.report.description),
-            fmt::format("record with erecord {}", type.report.flag));
-    }
+    check_event(profile);
     return profile;
 }
 

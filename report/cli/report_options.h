@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,15 +27,17 @@ public:
     void take_json();
     // --by, --json, --sort and --limit.
     void take_table_options();
-    // Declares the flag of each event type. `help` may hold its {description} and its {steps}.
+    // Declares --event, and each event's flag. `help` may hold its {description} and its {steps}.
     void take_event(std::string_view help);
-    // For outputs that hold all events side by side. They weigh by the default one.
+    // For outputs that hold all events side by side.
     void keep_all_events() { load_.with_all_events = true; }
+    // For sums that mean the same whatever was asked for. Null is as in LoadOptions.
+    void always_weigh_by(const EventType* type) { fixed_event_ = type; }
     void parse();
 
     const std::string& output_path() const { return output_path_; }
-    // The one that was asked for, or else the default.
-    const EventType& event() const;
+    // The one that was asked for, or else the one that the profile weighs by.
+    const EventType& event(const Profile& profile) const;
     const TableOptions& table() const { return table_; }
     bool wants_json() const;
     const LoadOptions& load_options() const { return load_; }
@@ -54,6 +57,9 @@ public:
                const std::function<void()>& write) const;
 
 private:
+    void parse_event();
+    void check_event(const Profile& profile) const;
+
     CommandLine& line_;
     std::vector<std::string> captures_;
     std::string output_path_;
@@ -62,11 +68,13 @@ private:
     bool no_inline_ = false;
     bool no_native_ = false;
     std::array<bool, ecap::kSeriesCount> event_flags_{};
+    const EventType* asked_event_ = nullptr;
+    std::optional<const EventType*> fixed_event_;
     bool strict_ = false;
     bool as_json_ = false;
 
     // As typed.
-    std::string by_, sort_, limit_;
+    std::string by_, sort_, limit_, event_;
     FilterOptions filters_;
 };
 

@@ -9,10 +9,11 @@ int run(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
     options.keep_all_events();
+    options.always_weigh_by(&kDefaultEvent);
     options.parse();
     OutputFile output = options.open_file_output("profile.db");
     Detail detail = Detail::everything();
-    detail.cpu = true;
+    detail.cpu = detail.age = detail.residents = true;
     const Profile profile = options.load(detail);
     return options.report(profile, output, [&] { write_sqlite(profile, output); });
 }

@@ -13,7 +13,7 @@ int run(CommandLine& line) {
     options.take_event("Weigh by {steps} instead of by samples");
     options.parse();
     OutputFile output = options.open_output();
-    const Profile profile = options.load({});
+    const Profile profile = options.load({.age = true});
     return options.report(profile, output, [&] {
         if (options.wants_json()) {
             write_top_json(profile, options.table(), output);
@@ -29,6 +29,7 @@ const Subcommand kTop{"top", "Show the hottest functions, lines, modules, proces
                       "  ereport top night.ecap\n"
                       "  ereport top --by line --focus parse_request\n"
                       "  ereport top /var/lib/erecord/ --from 14:03 --to +1m\n"
+                      "  ereport top -e live --min-age 1m\n"
                       "  ereport top --by host fleet/ --json\n",
                       run};
 

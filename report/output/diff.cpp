@@ -13,8 +13,8 @@
 namespace ereport {
 namespace {
 
-std::string format_time(double nanoseconds) {
-    return ecap::format_duration(std::llround(std::abs(nanoseconds)));
+std::string format_amount(const Profile& profile, double amount) {
+    return profile.event->report.unit.format(std::llround(std::abs(amount)));
 }
 
 std::string format_ratio(double before, double after) {
@@ -25,17 +25,18 @@ std::string format_ratio(double before, double after) {
 }
 
 const char* verdict_on(const Change& change) {
-    return !change.is_real() ? "noise" : change.growth_ns() > 0 ? "grew" : "shrank";
+    return !change.is_real() ? "noise" : change.growth() > 0 ? "grew" : "shrank";
 }
 
 void put_change(const Comparison& comparison, const Change& change, JsonWriter& json) {
+    const std::string suffix(comparison.event->report.unit.column_suffix);
     json.put("name", change.of.shown);
     json.put("place", change.of.place);
-    json.put("before_ns", std::llround(change.before_ns));
-    json.put("after_ns", std::llround(change.after_ns));
-    json.put("change_ns", std::llround(change.growth_ns()));
-    json.put("noise_ns", std::llround(std::min(change.noise_ns, 1e18)));
-    if (comparison.before.total_ns > 0) {
+    json.put("before" + suffix, std::llround(change.before));
+    json.put("after" + suffix, std::llround(change.after));
+    json.put("change" + suffix, std::llround(change.growth()));
+    json.put("noise" + suffix, std::llround(std::min(change.noise, 1e18)));
+    if (comparison.before.total > 0) {
         json.put("percent_of_before", std::round(1e4 * comparison.percent_of_growth(change)) / 1e4);
     }
     json.put("verdict", verdict_on(change));
@@ -45,8 +46,8 @@ void put_change(const Comparison& comparison, const Change& change, JsonWriter& 
 
 std::string describe_comparison(const Comparison& comparison) {
     const size_t real = std::ranges::count_if(comparison.changes, &Change::is_real);
-    return fmt::format("CPU time {}{}; {} beyond {}",
-                       format_ratio(comparison.before.total_ns, comparison.after.total_ns),
+    return fmt::format("{} {}{}; {} beyond {}", comparison.event->report.info_title,
+                       format_ratio(comparison.before.total, comparison.after.total),
                        comparison.scale == 1 ? "" : ", scaled away",
                        real == 0 ? "no change" : count_of(real, "change"),
                        comparison.has_spread() ? "the spread of the runs" : "sampling noise");
@@ -54,8 +55,9 @@ std::string describe_comparison(const Comparison& comparison) {
 
 std::string describe_side(const Profile& profile, const Comparison::Side& side) {
     if (side.runs > 1) {
-        return fmt::format("{}: {}, {} of CPU in the mean", describe_origin(profile),
-                           count_of(side.runs, "run"), format_time(side.total_ns));
+        return fmt::format("{}: {}, {} {} in the mean", describe_origin(profile),
+                           count_of(side.runs, "run"), format_amount(profile, side.total),
+                           profile.event->report.amount_phrase);
     }
     return fmt::format("{}: {}", describe_origin(profile), describe_total(profile));
 }
@@ -87,12 +89,12 @@ void write_diff(const Profile& before, const Profile& after, const Comparison& c
                      {ecap::printable(options.grouping.title())},
                      {has_place ? "MODULE" : ""}});
     for (const Change& change : std::span(comparison.changes).first(shown)) {
-        const bool grew = change.growth_ns() >= 0;
+        const bool grew = change.growth() >= 0;
         const Style style = !change.is_real() ? Style::kDim : grew ? Style::kRed : Style::kBlue;
-        table.add({{(grew ? "+" : "-") + format_time(change.growth_ns()), style},
-                   {format_ratio(change.before_ns, change.after_ns), style},
-                   {format_time(change.before_ns)},
-                   {format_time(change.after_ns)},
+        table.add({{(grew ? "+" : "-") + format_amount(after, change.growth()), style},
+                   {format_ratio(change.before, change.after), style},
+                   {format_amount(after, change.before)},
+                   {format_amount(after, change.after)},
                    {verdict_on(change), style},
                    {change.of.shown},
                    {has_place ? change.of.place : "", Style::kDim}});

@@ -10,6 +10,7 @@
 #include "format/base/units.h"
 #include "report/output/text_table.h"
 #include "report/profile/overview.h"
+#include "report/symbols/runtime_table.h"
 
 namespace ereport {
 namespace {
@@ -23,8 +24,11 @@ constexpr size_t kMostCaptures = 10;
 std::string describe_extra_events(const ecap::Origin& origin) {
     std::string text;
     for (const EventType& type : kEventTypes) {
-        if (!is_default(type) && origin.has_series[series_of(type)]) {
+        if (!is_default(type) && type.comes_with.empty() && origin.has_series[series_of(type)]) {
             text += fmt::format(", with {}", type.report.description);
+            if (type.report.is_estimated()) {
+                text += " at a sample per " + format_size(origin.interval_bytes);
+            }
         }
     }
     return text;
@@ -69,14 +73,19 @@ private:
         for (const std::string& damage : capture.damage) {
             field("Damage", damage);
         }
+        const bool has_timer = origin.has_series[series_of(kDefaultEvent)];
         if (origin.known) {
             field("Target", origin.target);
             field("Recorded",
                   fmt::format(
-                      "{} for {} at {} Hz{}{}", format_utc(origin.start_unix_ns + capture.start_ns),
-                      ecap::format_duration(capture.end_ns - capture.start_ns), origin.frequency_hz,
+                      "{} for {}{}{}{}", format_utc(origin.start_unix_ns + capture.start_ns),
+                      ecap::format_duration(capture.end_ns - capture.start_ns),
+                      has_timer ? fmt::format(" at {} Hz", origin.frequency_hz) : "",
                       origin.has_timeline ? ", with timeline" : "", describe_extra_events(origin)));
-            if (capture.highest_weight > 1) {
+            if (capture.highest_weight > 1 && !has_timer) {
+                field("Rate", fmt::format("lowered at times, where a sample counts as {}",
+                                          capture.highest_weight));
+            } else if (capture.highest_weight > 1) {
                 field("Rate",
                       fmt::format("lowered to {:.0f} Hz at times, where a sample counts as {}",
                                   capture.lowest_frequency_hz(), capture.highest_weight));
@@ -109,22 +118,46 @@ private:
         }
     }
 
-    void write_samples() {
-        field("Samples", describe_sample_totals(profile_));
-        for (const auto& [reason, lost] : profile_.sample_totals.lost) {
+    void write_losses(const std::map<std::string, ecap::LostSamples>& losses) {
+        for (const auto& [reason, lost] : losses) {
             field("", fmt::format("{} {}: {}", format_count(lost.samples), reason, lost.cure));
         }
+    }
+
+    void write_event(const EventType& type) {
+        const EventReport& report = type.report;
+        if (type.counts_as_samples) {
+            field("Samples", describe_books(profile_, type));
+            write_losses(profile_.sample_totals.lost);
+            field(report.info_title, report.unit.format(sum_of(profile_, type).amount));
+            return;
+        }
+        const ecap::EventBooks& books = profile_.event_books[series_of(type)];
+        field(report.info_title, describe_event(profile_, type));
+        if (report.is_estimated() || !books.lost.empty()) {
+            field("", describe_books(profile_, type));
+        }
+        write_losses(books.lost);
+        for (const std::string& remark : books.remarks) {
+            field("", remark);
+        }
+    }
+
+    void write_samples() {
         for (const EventType* type : profile_.recorded_events()) {
-            // The default event's count is in the line above.
-            field(type->report.info_title, is_default(*type)
-                                               ? type->report.unit.format(profile_.total.amount)
-                                               : describe_event(profile_, *type));
+            write_event(*type);
+        }
+        std::string_view title = "Unseen";
+        for (const std::string& runtime : profile_.allocating_runtimes) {
+            if (const std::optional<Warning> warning = warning_about_heap(runtime)) {
+                field(std::exchange(title, ""), warning->message + "; " + warning->hint);
+            }
         }
         const StackCounts stacks = count_stacks(profile_);
+        const uint64_t samples = stacks.complete + stacks.truncated + stacks.incomplete;
         field("Stacks",
               fmt::format("{} complete ({}), {} truncated, {} incomplete",
-                          format_count(stacks.complete),
-                          format_share(stacks.complete, profile_.total.count),
+                          format_count(stacks.complete), format_share(stacks.complete, samples),
                           format_count(stacks.truncated), format_count(stacks.incomplete)));
         if (stacks.truncated > 0) {
             field("", fmt::format("{} truncated: raise erecord's --max-depth",
@@ -138,12 +171,13 @@ private:
             field("",
                   fmt::format(
                       "{} ({}) pass through code without unwind data, by rules inferred from it",
-                      format_count(stacks.inferred),
-                      format_share(stacks.inferred, profile_.total.count)));
+                      format_count(stacks.inferred), format_share(stacks.inferred, samples)));
         }
-        field("Unwound", fmt::format("{} in the kernel, {} in the recorder",
-                                     format_count(profile_.sample_totals.unwound_in_kernel),
-                                     format_count(profile_.sample_totals.unwound_in_recorder)));
+        if (profile_.has(kDefaultEvent)) {
+            field("Unwound", fmt::format("{} in the kernel, {} in the recorder",
+                                         format_count(profile_.sample_totals.unwound_in_kernel),
+                                         format_count(profile_.sample_totals.unwound_in_recorder)));
+        }
         std::string held = fmt::format("{}", fmt::join(identifying_data(profile_), ", "));
         std::ranges::replace(held, '_', ' ');
         field("Reveals", held);
@@ -184,21 +218,32 @@ private:
     void write_processes() {
         constexpr size_t kShortContainerId = 12;
         const Texts& texts = profile_.texts;
-        const std::vector<SampledProcess> processes = sampled_processes(profile_);
+        std::vector<SampledProcess> processes = sampled_processes(profile_);
+        std::ranges::copy(unsampled_processes(profile_), std::back_inserter(processes));
         if (processes.empty()) {
             return;
         }
-        TextTable table({{"SAMPLES", true}, {"PID", true}, {"PROCESS"}, {"CONTAINER"}, {"CGROUP"}});
+        std::vector<TextTable::Column> columns{
+            {"SAMPLES", true}, {"PID", true}, {"PROCESS"}, {"CONTAINER"}, {"CGROUP"}};
+        const bool has_sizes = !profile_.residents.empty();
+        if (has_sizes) {
+            columns.insert(columns.end() - 2, {{"PEAK RSS", true}, {"LAST RSS", true}});
+        }
+        TextTable table(std::move(columns));
         for (size_t i = 0; i < std::min(processes.size(), kMostProcesses); ++i) {
             const MergedProcess& process = *processes[i].process;
             const std::string& container = texts[process.container_id];
-            table.add(
-                {{std::to_string(processes[i].weight.count)},
-                 {std::to_string(process.pid)},
-                 {texts[process.command_line != 0 ? process.command_line : process.name]},
-                 {container.empty() ? "-"
-                                    : ecap::printable(container.substr(0, kShortContainerId))},
-                 {texts[process.cgroup]}});
+            std::vector<TextTable::Cell> cells{
+                {std::to_string(processes[i].weight.count)},
+                {std::to_string(process.pid)},
+                {texts[process.command_line != 0 ? process.command_line : process.name]},
+                {container.empty() ? "-" : ecap::printable(container.substr(0, kShortContainerId))},
+                {texts[process.cgroup]}};
+            if (const ResidentSizes* sizes = processes[i].resident; has_sizes) {
+                cells.insert(cells.end() - 2, {{sizes ? format_size(sizes->peak_bytes) : "-"},
+                                               {sizes ? format_size(sizes->last.bytes) : "-"}});
+            }
+            table.add(std::move(cells));
         }
         write_table(table);
         if (processes.size() > kMostProcesses) {
@@ -250,15 +295,45 @@ private:
     Screen screen_;  // with no width, since a shortened build-id is of no use
 };
 
+// By process. One that has no sample has no `process`.
+std::vector<SampledProcess> weigh_processes(const Profile& profile) {
+    std::vector<SampledProcess> processes(profile.processes.size());
+    for (const EventType& type : kEventTypes) {
+        if (&type != profile.event && !type.report.is_estimated()) {
+            continue;
+        }
+        for (const Sample& sample : profile.rows_of(type)) {
+            SampledProcess& sampled = processes[profile.threads[sample.thread].process];
+            sampled.process = &profile.process_of(sample);
+            if (&type == profile.event) {
+                sampled.weight += {sample.weight.samples(type.report), sample.weight.amount};
+            }
+        }
+    }
+    for (const auto& [process, sizes] : profile.residents) {
+        processes[process].resident = &sizes;
+    }
+    return processes;
+}
+
 }  // namespace
 
-std::vector<SampledProcess> sampled_processes(const Profile& profile) {
-    std::vector<SampledProcess> processes(profile.processes.size());
-    for (const Sample& sample : profile.samples()) {
-        SampledProcess& sampled = processes[profile.threads[sample.thread].process];
-        sampled.process = &profile.process_of(sample);
-        sampled.weight += sample.weight;
+std::vector<SampledProcess> unsampled_processes(const Profile& profile) {
+    const std::vector<SampledProcess> all = weigh_processes(profile);
+    std::vector<SampledProcess> processes;
+    for (const auto& [id, sizes] : profile.residents) {
+        if (!all[id].process) {
+            processes.push_back({&profile.processes[id], {}, &sizes});
+        }
     }
+    std::ranges::stable_sort(processes, std::greater(), [](const SampledProcess& process) {
+        return process.resident->peak_bytes;
+    });
+    return processes;
+}
+
+std::vector<SampledProcess> sampled_processes(const Profile& profile) {
+    std::vector<SampledProcess> processes = weigh_processes(profile);
     std::erase_if(processes, [](const SampledProcess& sampled) { return !sampled.process; });
     std::ranges::stable_sort(processes, std::greater(),
                              [](const SampledProcess& sampled) { return sampled.weight.amount; });
@@ -266,13 +341,10 @@ std::vector<SampledProcess> sampled_processes(const Profile& profile) {
 }
 
 std::vector<std::pair<ecap::RuntimeUse, Weight>> sampled_runtimes(const Profile& profile) {
-    std::vector<Weight> by_process(profile.processes.size());
-    for (const Sample& sample : profile.samples()) {
-        by_process[profile.threads[sample.thread].process] += sample.weight;
-    }
+    const std::vector<SampledProcess> by_process = weigh_processes(profile);
     std::map<ecap::RuntimeUse, Weight> sums;
     for (const auto& [key, use] : profile.runtimes) {
-        sums[use] += by_process[key.first];
+        sums[use] += by_process[key.first].weight;
     }
     std::vector<std::pair<ecap::RuntimeUse, Weight>> runtimes(sums.begin(), sums.end());
     std::ranges::stable_sort(runtimes, std::greater(),

@@ -11,6 +11,7 @@
 #include "report/output/table_json.h"
 #include "report/profile/overview.h"
 #include "report/profile/profile_warnings.h"
+#include "report/symbols/runtime_table.h"
 
 namespace ereport {
 namespace {
@@ -21,11 +22,11 @@ double seconds(uint64_t nanoseconds) {
     return static_cast<double>(nanoseconds) / 1e9;
 }
 
-void write_losses(const ecap::SampleTotals& totals, JsonWriter& json) {
+void write_losses(const EventTotals& totals, JsonWriter& json) {
     json.object("lost", [&] {
         // A capture chooses its reasons, and none may repeat a key.
         std::set<std::string> keys{"total"};
-        json.put("total", totals.total_lost());
+        json.put("total", totals.total_lost);
         for (const auto& [reason, loss] : totals.lost) {
             if (const auto [key, is_new] = keys.insert(printable(reason)); is_new) {
                 json.put(*key, loss.samples);
@@ -39,8 +40,14 @@ void write_event(const Profile& profile, const EventType& type, JsonWriter& json
     const SplitWeight sum = sum_of(profile, type);
     const auto write_values = [&] {
         for (size_t index = 0; index < report.used_values().size(); ++index) {
-            json.put(fmt::format("{}{}", report.values[index].key, report.unit.json_suffix),
-                     static_cast<double>(sum.value(index)) / report.unit.json_divisor);
+            const std::string key =
+                fmt::format("{}{}", report.values[index].key, report.unit.json_suffix);
+            const uint64_t value = sum.value(report, index);
+            if (report.unit.json_divisor == 1) {
+                json.put(key, value);
+            } else {
+                json.put(key, static_cast<double>(value) / report.unit.json_divisor);
+            }
         }
     };
     if (is_default(type)) {
@@ -56,9 +63,10 @@ void write_event(const Profile& profile, const EventType& type, JsonWriter& json
 void write_samples(const Profile& profile, JsonWriter& json) {
     const ecap::SampleTotals& totals = profile.sample_totals;
     json.put("taken", totals.taken);
-    json.put("samples", profile.total.count);
-    json.put("filtered_out", totals.samples - profile.total.count);
-    write_losses(totals, json);
+    const EventTotals of_default = totals_of(profile, kDefaultEvent);
+    json.put("samples", of_default.reported);
+    json.put("filtered_out", of_default.filtered_out);
+    write_losses(of_default, json);
     for (const EventType& type : kEventTypes) {
         write_event(profile, type, json);
     }
@@ -87,6 +95,20 @@ void write_objects(std::string_view key, const Rows& rows, JsonWriter& json, Wri
             json.object({}, [&] { write(row); });
         }
     });
+}
+
+void write_books(const Profile& profile, const EventType& type, JsonWriter& json) {
+    const SplitWeight sum = sum_of(profile, type);
+    const EventTotals totals = totals_of(profile, type);
+    json.put("name", type.name);
+    json.put("unit", type.report.unit.name);
+    json.put("samples", totals.reported);
+    json.put("total", sum.amount);
+    json.put("count", sum.count);
+    json.put("taken", totals.taken);
+    json.put("filtered_out", totals.filtered_out);
+    write_losses(totals, json);
+    json.column("remarks", profile.books_of(type).remarks, printable);
 }
 
 void write_cost(const ecap::RecorderCost& cost, JsonWriter& json) {
@@ -134,6 +156,7 @@ void write_capture(const ecap::CaptureSummary& capture, JsonWriter& json) {
     json.put("start_time", format_utc(origin.start_unix_ns + capture.start_ns));
     json.put("duration_s", seconds(capture.end_ns - capture.start_ns));
     json.put("frequency_hz", origin.frequency_hz);
+    json.put("alloc_interval_bytes", origin.interval_bytes);
     json.put("lowest_frequency_hz", capture.lowest_frequency_hz());
     json.put("samples", capture.sample_totals.samples);
     json.put("target", printable(origin.target));
@@ -148,9 +171,7 @@ void write_capture(const ecap::CaptureSummary& capture, JsonWriter& json) {
     json.put("max_depth", origin.max_depth);
     json.put("timeline", origin.has_timeline);
     for (const EventType& type : kEventTypes) {
-        if (!is_default(type)) {
-            json.put(type.report.amount_key, origin.has_series[series_of(type)]);
-        }
+        json.put(type.report.amount_key, origin.has_series[series_of(type)]);
     }
     json.put("redacted", origin.redacted);
     write_labels(origin.labels, json);
@@ -167,6 +188,10 @@ void write_process(const Profile& profile, const SampledProcess& sampled, JsonWr
     json.put("cgroup", profile.texts[process.cgroup]);
     json.put("container_id", profile.texts[process.container_id]);
     json.put("kernel_thread", process.is_kernel_thread != 0);
+    if (sampled.resident) {
+        json.put("peak_resident_bytes", sampled.resident->peak_bytes);
+        json.put("last_resident_bytes", sampled.resident->last.bytes);
+    }
 }
 
 void write_module(const Profile& profile, const SampledModule& sampled, JsonWriter& json) {
@@ -188,7 +213,10 @@ uint32_t highest_frequency(const Profile& profile) {
     uint32_t frequency_hz = 0;
     for (const size_t id : profile.coverage.captures) {
         const ecap::CaptureSummary& capture = profile.captures[id];
-        frequency_hz = std::max(frequency_hz, capture.chunks > 0 ? capture.origin.frequency_hz : 0);
+        frequency_hz = std::max(
+            frequency_hz, capture.chunks > 0 && capture.origin.has_series[series_of(kDefaultEvent)]
+                              ? capture.origin.frequency_hz
+                              : 0);
     }
     return frequency_hz;
 }
@@ -204,17 +232,27 @@ void write_info_json(const Profile& profile, OutputFile& output) {
         json.put("duration_s", seconds(profile.coverage.duration_ns));
         json.put("frequency_hz", highest_frequency(profile));
         write_samples(profile, json);
+        write_objects("events", profile.recorded_events(), json,
+                      [&](const EventType* type) { write_books(profile, *type, json); });
+        json.put("weighed_by", profile.event->name);
         write_cost(recorder_cost(profile), json);
         json.column("identifying_data", identifying_data(profile), std::identity());
         write_objects("captures", profile.captures, json,
                       [&](const auto& capture) { write_capture(capture, json); });
         write_objects("processes", sampled_processes(profile), json,
                       [&](const auto& process) { write_process(profile, process, json); });
+        write_objects("unsampled_processes", unsampled_processes(profile), json,
+                      [&](const auto& process) { write_process(profile, process, json); });
         write_objects("runtimes", sampled_runtimes(profile), json, [&](const auto& runtime) {
             json.put("name", printable(runtime.first.name));
             json.put("version", printable(runtime.first.version));
             json.put("samples", runtime.second.count);
             json.put("supported", runtime.first.is_supported);
+            const std::string& name = runtime.first.name;
+            if (const auto heap = warning_about_heap(name);
+                heap && profile.allocating_runtimes.contains(name)) {
+                json.put("unseen_heap", heap->message);
+            }
         });
         write_objects("modules", sampled_modules(profile), json,
                       [&](const auto& module) { write_module(profile, module, json); });

@@ -39,6 +39,8 @@ constexpr std::string_view kScript =
 
 #include "report/page/rates.js.inc"
 
+#include "report/page/levels.js.inc"
+
 #include "report/page/timeline.js.inc"
 
 #include "report/page/facets.js.inc"
@@ -116,7 +118,9 @@ std::vector<std::string> facts_about(const Profile& profile) {
             facts.push_back(ecap::printable(fmt::format("{}={}", label.first, label.second)));
         }
     }
-    facts.push_back("samples: " + describe_sample_totals(profile));
+    if (profile.has(kDefaultEvent)) {
+        facts.push_back("samples: " + describe_books(profile, kDefaultEvent));
+    }
     if (!profile.samples().empty()) {
         facts.push_back(describe_stacks(profile));
     }
@@ -162,8 +166,9 @@ void write_diff_page(const Profile& before, const Profile& after, const Comparis
         });
         write_notices(warnings, json);
         json.object("diff", [&] {
-            json.put("beforeUs", comparison.noise.before_ns / 1e3);
-            json.put("afterUs", comparison.noise.after_ns / 1e3);
+            const auto step = static_cast<double>(after.event->report.unit.step);
+            json.put("beforeStep", comparison.noise.before_step / step);
+            json.put("afterStep", comparison.noise.after_step / step);
             json.put("sigmas", comparison.noise.sigmas);
             json.put("drift", comparison.noise.drift);
             if (comparison.has_spread()) {

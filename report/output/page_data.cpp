@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -23,24 +24,27 @@ struct PageRow {
     auto key() const { return std::tie(node, thread, bin); }
 };
 
-void write_rows(std::vector<PageRow> rows, uint64_t step, JsonWriter& json) {
+// Weights are signed, as those of changes may be negative.
+void write_rows(std::string_view key, std::vector<PageRow> rows, uint64_t step, JsonWriter& json) {
     merge_equal(rows, &PageRow::key,
                 [](PageRow& kept, const PageRow& row) { kept.weight += row.weight; });
-    json.object("rows", [&] {
+    json.object(key, [&] {
         uint32_t last = 0;
         json.column("nodeStep", rows,
                     [&](const PageRow& row) { return row.node - std::exchange(last, row.node); });
         json.column("thread", rows, [](const PageRow& row) { return row.thread; });
         json.column("bin", rows, [](const PageRow& row) { return row.bin; });
-        json.column("count", rows, [](const PageRow& row) { return row.weight.count; });
+        json.column("count", rows,
+                    [](const PageRow& row) { return static_cast<int64_t>(row.weight.count); });
         json.column("amount", rows, [&](const PageRow& row) {
-            return static_cast<double>(row.weight.amount) / static_cast<double>(step);
+            return static_cast<double>(static_cast<int64_t>(row.weight.amount)) /
+                   static_cast<double>(step);
         });
     });
 }
 
 void write_event(const EventType& type, bool by_total, std::vector<PageRow> rows,
-                 JsonWriter& json) {
+                 std::optional<std::vector<PageRow>> changes, JsonWriter& json) {
     json.object({}, [&] {
         json.put("name", type.name);
         json.put("label", type.report.page_label);
@@ -49,7 +53,10 @@ void write_event(const EventType& type, bool by_total, std::vector<PageRow> rows
         json.put("amountPhrase", type.report.amount_phrase);
         json.put("ratePhrase", type.report.rate_phrase);
         json.put("sortsByTotal", by_total);
-        write_rows(std::move(rows), type.report.unit.step, json);
+        write_rows("rows", std::move(rows), type.report.unit.step, json);
+        if (changes) {
+            write_rows("changes", std::move(*changes), type.report.unit.step, json);
+        }
     });
 }
 
@@ -80,6 +87,37 @@ void write_tasks(const Profile& profile, const PageTimeline& timeline, JsonWrite
         json.column("name", ids, [&](uint32_t id) { return texts[profile.threads[id].name]; });
         json.column("tid", ids, [&](uint32_t id) { return profile.threads[id].tid; });
         json.column("process", ids, [&](uint32_t id) { return profile.threads[id].process; });
+    });
+}
+
+// As changes: a bin has the size at its end, or the last one of a process that ended within it.
+void write_residents(const Profile& profile, const PageTimeline& timeline, JsonWriter& json) {
+    struct Step {
+        uint32_t process = 0;
+        uint64_t bin = 0;
+        int64_t kib = 0;
+    };
+    std::vector<Step> steps;
+    for (const auto& [process, sizes] : profile.residents) {
+        std::vector<ResidentSizes::Span> spans = sizes.spans;
+        std::ranges::sort(spans, {}, &ResidentSizes::Span::from_ns);
+        for (size_t index = 0; index < spans.size(); ++index) {
+            const auto kib = static_cast<int64_t>(spans[index].bytes / 1024);
+            const uint64_t end_bin = timeline.bin_of(spans[index].until_ns - 1) + 1;
+            const uint64_t next_bin =
+                index + 1 < spans.size() ? timeline.bin_of(spans[index + 1].from_ns) : end_bin;
+            steps.push_back({process, timeline.bin_of(spans[index].from_ns), kib});
+            steps.push_back({process, std::min(end_bin, next_bin), -kib});
+        }
+    }
+    merge_equal(
+        steps, [](const Step& step) { return std::pair(step.process, step.bin); },
+        [](Step& kept, const Step& step) { kept.kib += step.kib; });
+    std::erase_if(steps, [](const Step& step) { return step.kib == 0; });
+    json.object("residents", [&] {
+        json.column("process", steps, [](const Step& step) { return step.process; });
+        json.column("bin", steps, [](const Step& step) { return step.bin; });
+        json.column("kib", steps, [](const Step& step) { return step.kib; });
     });
 }
 
@@ -153,6 +191,7 @@ void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter&
     const PageTimeline timeline(profile);
     write_tasks(profile, timeline, json);
     timeline.write(json);
+    write_residents(profile, timeline, json);
     const auto rows_of = [&](const std::vector<Sample>& samples) {
         std::vector<PageRow> rows;
         rows.reserve(samples.size());
@@ -164,7 +203,10 @@ void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter&
     };
     json.array("events", [&] {
         for (const EventType* type : profile.recorded_events()) {
-            write_event(*type, type->report.sorts_by_total, rows_of(profile.rows_of(*type)), json);
+            write_event(*type, type->report.sorts_by_total, rows_of(profile.rows_of(*type)),
+                        is_held(*type) ? std::optional(rows_of(profile.series[kLevelChanges]))
+                                       : std::nullopt,
+                        json);
         }
     });
 }
@@ -184,7 +226,7 @@ void write_sides(const Profile& before, const Profile& after, const Comparison& 
         }
     }
     json.array("events", [&] {
-        write_event(*after.event, comparison.options.by_total, std::move(rows), json);
+        write_event(*after.event, comparison.options.by_total, std::move(rows), std::nullopt, json);
     });
 }
 
@@ -195,13 +237,13 @@ void write_spreads(const Profile& before, const Profile& after, const Comparison
             ComparisonOptions options = comparison.options;
             options.by_total = by_total;
             std::vector<double> shares(stacks.function_count());
-            double widest_ns = 0;
+            double widest = 0;
             for (const Change& change : compare(before, after, options).changes) {
-                const double sum_ns = change.before_ns + change.after_ns;
-                shares[stacks.function(change.of)] = change.spread_ns / sum_ns;
+                const double sum = change.before + change.after;
+                shares[stacks.function(change.of)] = change.spread / sum;
                 // The root varies as the widest function does.
-                shares[0] = sum_ns > widest_ns ? change.spread_ns / sum_ns : shares[0];
-                widest_ns = std::max(widest_ns, sum_ns);
+                shares[0] = sum > widest ? change.spread / sum : shares[0];
+                widest = std::max(widest, sum);
             }
             json.column(std::string_view(by_total ? "total" : "self"), shares, std::identity());
         }

@@ -53,7 +53,7 @@ private:
     std::vector<uint32_t> places_;
 };
 
-// Writes `sources`, `processes`, `threads`, `timeline` and `events`.
+// Writes `sources`, `processes`, `threads`, `timeline`, `residents` and `events`.
 void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json);
 
 // Writes `events`, with thread 0 for BEFORE and 1 for AFTER.

@@ -12,6 +12,7 @@
 #include "format/base/text.h"
 #include "report/output/gzip.h"
 #include "report/output/pprof.pb.h"
+#include "report/profile/ages.h"
 #include "report/profile/overview.h"
 #include "report/profile/profile_warnings.h"
 
@@ -66,16 +67,22 @@ private:
         pprof::Profile heading;
         for (const EventType* type : profile_.recorded_events()) {
             const EventReport& report = type->report;
-            set_measure(*heading.add_sample_types(), report.plural(), "count");
+            set_measure(*heading.add_sample_types(),
+                        report.count_key.empty() ? report.plural() : std::string(report.count_key),
+                        "count");
             set_measure(*heading.add_sample_types(), report.amount_key, report.unit.name);
             for (const erecord::EventValue& value : report.used_values().subspan(1)) {
                 set_measure(*heading.add_sample_types(), value.key, report.unit.name);
             }
         }
-        set_measure(*heading.mutable_period_type(), kDefaultEvent.report.amount_key,
-                    kDefaultEvent.report.unit.name);
+        // As in a heap profile, where the capture has no timer.
+        const bool is_by_bytes = profile_.event->report.is_estimated();
+        const EventReport& periodic = is_by_bytes ? profile_.event->report : kDefaultEvent.report;
+        set_measure(*heading.mutable_period_type(), is_by_bytes ? "space" : periodic.amount_key,
+                    periodic.unit.name);
         heading.set_default_sample_type(strings_.intern(opens_on.report.amount_key));
-        heading.set_period(profile_.coverage.shortest_period_ns);
+        heading.set_period(is_by_bytes ? profile_.first_capture().origin.interval_bytes
+                                       : profile_.coverage.shortest_period_ns);
         heading.set_start_unix_ns(profile_.coverage.start_unix_ns + profile_.coverage.from_ns);
         heading.set_duration_ns(profile_.coverage.duration_ns);
         gzip_.write(heading.SerializeAsString());
@@ -164,11 +171,14 @@ private:
         uint32_t number = 0;
         // As text, since pprof takes the number 0 for no label.
         uint32_t cpu_plus_one = 0;
+        uint32_t age_class = 0;
 
-        bool is_set() const { return text != 0 || number != 0 || cpu_plus_one != 0; }
+        bool is_set() const {
+            return text != 0 || number != 0 || cpu_plus_one != 0 || age_class != 0;
+        }
     };
 
-    std::array<OwnLabel, 9> own_labels(const Thread& thread) const {
+    std::array<OwnLabel, 10> own_labels(const Thread& thread) const {
         const MergedProcess& process = profile_.processes[thread.process];
         return {{{"host", has_many_hosts_ ? profile_.sources[process.source].host : 0},
                  {"pid", 0, process.pid},
@@ -179,7 +189,8 @@ private:
                  {"thread", thread.name},
                  // Only --by command, as arguments may hold secrets.
                  {"command", process.pid == 0 ? process.command_line : 0},
-                 {"cpu", 0, 0, thread.cpu_plus_one}}};
+                 {"cpu", 0, 0, thread.cpu_plus_one},
+                 {"age", 0, 0, 0, age_class_of(thread)}}};
     }
 
     // pprof adds a sample up once for each value of a key, so a user's key gives way to one in use.
@@ -222,6 +233,8 @@ private:
                 add(own.key).set_text(text(own.text));
             } else if (own.cpu_plus_one != 0) {
                 add(own.key).set_text(strings_.intern(std::to_string(own.cpu_plus_one - 1)));
+            } else if (own.age_class != 0) {
+                add(own.key).set_text(strings_.intern(name_of_age_class(own.age_class)));
             } else if (own.number != 0) {
                 pprof::Label& label = add(own.key);
                 label.set_number(own.number);
@@ -241,7 +254,7 @@ private:
                 sums[0] += row.weight.count;
                 sums[1] += row.weight.amount;
                 for (size_t index = 1; index < value_count; ++index) {
-                    sums[1 + index] += row.weight.value(index);
+                    sums[1 + index] += row.weight.value(type->report, index);
                 }
             }
             type_count += 1 + value_count;
@@ -270,7 +283,17 @@ private:
         };
         const StackCounts stacks = count_stacks(profile_);
         comment(describe_origin(profile_));
-        comment("samples: " + describe_sample_totals(profile_));
+        for (const EventType* type : profile_.recorded_events()) {
+            if (type->counts_as_samples || type->report.is_estimated()) {
+                comment(fmt::format(
+                    "{}: {}",
+                    is_default(*type) ? "samples" : fmt::format("samples of {}", type->name),
+                    describe_books(profile_, *type)));
+            }
+        }
+        for (const Warning& warning : warnings_about_events(profile_)) {
+            comment(warning.message);
+        }
         comment(fmt::format("stacks: {} complete, {} truncated, {} incomplete", stacks.complete,
                             stacks.truncated, stacks.incomplete));
         if (has_damage(profile_)) {

@@ -8,6 +8,8 @@ CREATE TABLE captures (
     start_unix_ns INTEGER, duration_ns INTEGER, frequency_hz INTEGER,
     taken INTEGER, samples INTEGER, lost INTEGER, clean_end INTEGER, intact INTEGER);
 CREATE TABLE losses (capture_id INTEGER REFERENCES captures, reason TEXT, samples INTEGER);
+CREATE TABLE event_losses (
+    capture_id INTEGER REFERENCES captures, event TEXT, reason TEXT, samples INTEGER, cure TEXT);
 CREATE TABLE sources (id INTEGER PRIMARY KEY, host TEXT);
 CREATE TABLE labels (source_id INTEGER REFERENCES sources, key TEXT, value TEXT);
 CREATE TABLE modules (
@@ -18,6 +20,8 @@ CREATE TABLE processes (
     executable TEXT, command_line TEXT, cgroup TEXT, container_id TEXT, kernel_thread INTEGER);
 CREATE TABLE threads (
     id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES processes, tid INTEGER, name TEXT);
+CREATE TABLE resident_rows (
+    process_id INTEGER REFERENCES processes, from_ns INTEGER, until_ns INTEGER, bytes INTEGER);
 CREATE TABLE functions (
     id INTEGER PRIMARY KEY, name TEXT, module_id INTEGER REFERENCES modules, file TEXT,
     self INTEGER, total INTEGER, self_ns INTEGER, total_ns INTEGER);
@@ -63,6 +67,12 @@ CREATE VIEW callees AS
 SELECT caller AS function, caller_module AS module, function AS callee, module AS callee_module,
        samples, cpu_ns
 FROM callers;
+
+CREATE VIEW residents AS
+SELECT pid, comm, from_ns, until_ns, bytes, host, process_id
+FROM resident_rows
+JOIN processes ON processes.id = process_id
+JOIN sources ON sources.id = source_id;
 
 CREATE VIEW timeline AS
 SELECT time_ns / 1000000000 AS second, sum(count) AS samples, sum(cpu_ns) AS cpu_ns

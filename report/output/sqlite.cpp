@@ -39,11 +39,22 @@ std::string table_of(const EventType& type) {
     return fmt::format("{}_rows", type.report.noun);
 }
 
-std::string schema_of(const EventType& type) {
+std::vector<std::string> value_columns(const EventType& type) {
     std::vector<std::string> columns;
     for (const erecord::EventValue& value : type.report.used_values()) {
         columns.push_back(fmt::format("{}{}", value.key, type.report.unit.column_suffix));
     }
+    if (type.report.is_estimated()) {
+        columns.emplace_back("samples");
+    }
+    if (is_held(type)) {
+        columns.emplace_back("age_ns");
+    }
+    return columns;
+}
+
+std::string schema_of(const EventType& type) {
+    const std::vector<std::string> columns = value_columns(type);
     return fmt::format(fmt::runtime(kEventSchema), fmt::arg("table", table_of(type)),
                        fmt::arg("view", type.report.plural()),
                        fmt::arg("values", fmt::join(columns, " INTEGER, ")),
@@ -97,6 +108,7 @@ private:
         using ecap::printable;
         auto captures = database_.insert_into("captures", 14);
         auto losses = database_.insert_into("losses", 3);
+        auto event_losses = database_.insert_into("event_losses", 5);
         uint32_t id = 0;
         for (const ecap::CaptureSummary& capture : profile_.captures) {
             const ecap::Origin& origin = capture.origin;
@@ -109,6 +121,12 @@ private:
                       as_number(capture.intact())});
             for (const auto& [reason, lost] : capture.sample_totals.lost) {
                 losses({id, printable(reason), lost.samples});
+            }
+            for (const auto& [series, books] : capture.event_books) {
+                for (const auto& [reason, lost] : books.lost) {
+                    event_losses({id, kEventTypes[series].name, printable(reason), lost.samples,
+                                  printable(lost.cure)});
+                }
             }
         }
     }
@@ -133,10 +151,17 @@ private:
                        texts_[process.command_line], texts_[process.cgroup],
                        texts_[process.container_id], process.is_kernel_thread});
         }
+        auto residents = database_.insert_into("resident_rows", 4);
+        for (const auto& [process, sizes] : profile_.residents) {
+            for (const ResidentSizes::Span& span : sizes.spans) {
+                residents({process, span.from_ns, span.until_ns, span.bytes});
+            }
+        }
         auto threads = database_.insert_into("threads", 4);
         for (uint32_t id = 1; id < profile_.threads.size(); ++id) {
             Thread thread = profile_.threads[id];
             thread.cpu_plus_one = 0;
+            thread.age_ns_plus_one = 0;
             const uint32_t fresh = threads_.size();
             if (threads_.intern(thread) == fresh) {
                 threads({fresh, thread.process, thread.tid, texts_[thread.name]});
@@ -245,16 +270,22 @@ private:
     void write_rows(const EventType& type) {
         constexpr int kOtherColumns = 7;
         const size_t value_count = type.report.used_values().size();
-        auto insert =
-            database_.insert_into(table_of(type), kOtherColumns + static_cast<int>(value_count));
+        auto insert = database_.insert_into(
+            table_of(type), kOtherColumns + static_cast<int>(value_columns(type).size()));
         uint64_t id = 0;
         std::vector<Database::Value> cells;
         for (const Sample& row : profile_.rows_of(type)) {
             cells = {++id, row.weight.count};
             for (size_t index = 0; index < value_count; ++index) {
-                cells.emplace_back(row.weight.value(index));
+                cells.emplace_back(row.weight.value(type.report, index));
+            }
+            if (type.report.is_estimated()) {
+                cells.emplace_back(row.weight.samples(type.report));
             }
             Thread thread = profile_.threads[row.thread];
+            if (is_held(type)) {
+                cells.emplace_back(std::exchange(thread.age_ns_plus_one, 0) - 1);
+            }
             const uint32_t cpu_plus_one = std::exchange(thread.cpu_plus_one, 0);
             cells.insert(
                 cells.end(),
@@ -268,7 +299,7 @@ private:
     const Texts& texts_;
     Database database_;
     Groups functions_;
-    // Whatever their CPUs.
+    // Whatever their CPUs and ages.
     Table<Thread> threads_;
 };
 

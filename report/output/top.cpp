@@ -9,6 +9,7 @@
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "report/output/table_json.h"
+#include "report/profile/ages.h"
 #include "report/profile/overview.h"
 #include "report/profile/totals.h"
 
@@ -18,6 +19,49 @@ namespace {
 uint64_t figure_of(const SelfAndTotal& totals, const EventReport& report) {
     const uint64_t step = report.unit.step;
     return report.is_periodic() ? totals.self.count : (totals.total.amount + step / 2) / step;
+}
+
+// The columns between the shares and the name.
+std::vector<TextTable::Column> figure_columns(const EventType& type) {
+    const EventReport& report = type.report;
+    std::vector<TextTable::Column> columns{
+        {std::string(report.is_periodic() ? "SAMPLES" : report.unit.step_title), true}};
+    if (report.is_estimated()) {
+        columns.push_back({"BLOCKS", true});
+    }
+    if (is_held(type)) {
+        columns.push_back({"AGE", true});
+    }
+    return columns;
+}
+
+// `ages` is null for an event that has none.
+std::vector<TextTable::Cell> figure_cells(const SelfAndTotal& totals, const MeanAges* ages,
+                                          const EventReport& report, bool by_total) {
+    if (!report.is_estimated()) {
+        return {{std::to_string(figure_of(totals, report))}};
+    }
+    const Weight& weight = by_total ? totals.total : totals.self;
+    std::vector<TextTable::Cell> cells{{report.unit.format(weight.amount)},
+                                       {std::to_string(weight.count)}};
+    if (ages) {
+        const std::optional<uint64_t> age_ns = by_total ? ages->total_ns : ages->self_ns;
+        cells.push_back({age_ns ? ecap::format_duration(*age_ns) : "-"});
+    }
+    return cells;
+}
+
+std::vector<MeanAges> ages_if_held(const Profile& profile, const Groups& groups) {
+    return is_held(*profile.event) ? mean_ages(profile, groups) : std::vector<MeanAges>();
+}
+
+void put_ages(const MeanAges& ages, JsonWriter& json) {
+    if (ages.self_ns) {
+        json.put("self_age_ns", *ages.self_ns);
+    }
+    if (ages.total_ns) {
+        json.put("total_age_ns", *ages.total_ns);
+    }
 }
 
 std::vector<uint32_t> heaviest_first(const Profile& profile, const Groups& groups,
@@ -90,18 +134,22 @@ void write_top(const Profile& profile, const TableOptions& options, size_t reser
     const std::vector<SelfAndTotal> totals = sum_by_group(profile, groups);
     const std::vector<uint32_t> ids = heaviest_first(profile, groups, totals, options);
     const size_t shown = options.rows_to_show(ids.size(), screen, reserved_lines);
-    TextTable table({{"SELF", true},
-                     {"TOTAL", true},
-                     {std::string(report.is_periodic() ? "SAMPLES" : report.unit.step_title), true},
-                     {ecap::printable(options.grouping.title())},
-                     {std::string(groups.place_title())}});
+    const std::vector<MeanAges> ages = ages_if_held(profile, groups);
+    std::vector<TextTable::Column> columns = figure_columns(*profile.event);
+    columns.insert(columns.begin(), {{"SELF", true}, {"TOTAL", true}});
+    columns.push_back({ecap::printable(options.grouping.title())});
+    columns.push_back({std::string(groups.place_title())});
+    TextTable table(std::move(columns));
     for (size_t row = 0; row < shown; ++row) {
         const uint32_t id = ids[row];
-        table.add({share_cell(totals[id].self, profile.total, true),
-                   share_cell(totals[id].total, profile.total, false),
-                   {std::to_string(figure_of(totals[id], report))},
-                   {groups.name(id)},
-                   {groups.place(id), Style::kDim}});
+        std::vector<TextTable::Cell> cells =
+            figure_cells(totals[id], ages.empty() ? nullptr : &ages[id], report,
+                         options.sort_by_total.value_or(report.sorts_by_total));
+        cells.insert(cells.begin(), {share_cell(totals[id].self, profile.total, true),
+                                     share_cell(totals[id].total, profile.total, false)});
+        cells.push_back({groups.name(id)});
+        cells.push_back({groups.place(id), Style::kDim});
+        table.add(std::move(cells));
     }
     table.write(output, screen);
     write_rows_left_out(ids.size() - shown, output, screen);
@@ -112,6 +160,7 @@ void write_top_json(const Profile& profile, const TableOptions& options, OutputF
     const std::vector<SelfAndTotal> totals = sum_by_group(profile, groups);
     const std::vector<uint32_t> ids = heaviest_first(profile, groups, totals, options);
     const size_t shown = options.rows_to_show(ids.size(), {}, 0);
+    const std::vector<MeanAges> ages = ages_if_held(profile, groups);
     write_json_document(output, [&](JsonWriter& json) {
         put_subject(profile, options.grouping, json);
         put_extent(profile, json);
@@ -120,6 +169,7 @@ void write_top_json(const Profile& profile, const TableOptions& options, OutputF
                 json.object({}, [&] {
                     put_group(profile, groups, id, json);
                     put_totals(profile, totals[id], json);
+                    put_ages(ages.empty() ? MeanAges() : ages[id], json);
                 });
             }
         });

@@ -74,7 +74,7 @@ class App {
     this.showControls(state);
     this.showTotals(state, shown);
     if (this.timeline) {
-      this.timeline.show(shown.bars, event.ratePhrase, state);
+      this.timeline.show(shown.bars, shown.residents, event, state);
     }
     this.flame.show(tree, tree.find(state.zoom), matches);
     this.table.show(sums, matches, state);

@@ -36,15 +36,16 @@ function amountColumn(key, title, weights, unit) {
  * @param {Noise} noise
  * @param {Float64Array} before
  * @param {Float64Array} after
+ * @param {Unit} unit
  * @returns {Column}
  */
-function changeColumn(key, title, noise, before, after) {
+function changeColumn(key, title, noise, before, after, unit) {
   const verdict = (/** @type {number} */ id) => verdictOf(noise, before[id], after[id], key, id);
   return {
     key,
     title,
     style: 'number change',
-    text: id => (verdict(id) === 'noise' ? '~ ' : '') + formatChange(after[id] - before[id]),
+    text: id => (verdict(id) === 'noise' ? '~ ' : '') + formatChange(after[id] - before[id], unit),
     value(id) {
       const size = Math.abs(after[id] - before[id]);
       return verdict(id) === 'noise' ? -1 / (size + 1) : size;
@@ -79,7 +80,7 @@ function tabulate(stacks, {shown, diff, unit}, keyCount, keyOf) {
    * @param {string} title
    */
   const columnsOf = (measure, title) => diff ? [
-    changeColumn(measure, `\u0394 ${title}`, diff.noise, first[measure], second[measure]),
+    changeColumn(measure, `\u0394 ${title}`, diff.noise, first[measure], second[measure], unit),
     amountColumn('before', 'Before', first[measure], unit),
     amountColumn('after', 'After', second[measure], unit),
   ] : [

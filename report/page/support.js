@@ -99,8 +99,18 @@ function formatTime(us) {
   return seconds < 36000 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
+/** @param {number} bytes */
+function formatSize(bytes) {
+  const names = ['KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+  const power = names.filter((_, index) => bytes >= 1023.95 * 1024 ** index).length;
+  return power === 0 ? `${Math.round(bytes)} B` : `${(bytes / 1024 ** power).toFixed(1)} ${names[power - 1]}`;
+}
+
 /** @type {Record<string, Unit>} */
-const UNITS = {nanoseconds: {quantity: 'time', format: formatTime}};
+const UNITS = {
+  nanoseconds: {quantity: 'time', format: formatTime, formatRate: rate => rate.toFixed(2)},
+  bytes: {quantity: 'size', format: formatSize, formatRate: rate => formatSize(rate * 1e6)},
+};
 
 /**
  * @param {number} part
@@ -110,9 +120,12 @@ function formatShare(part, whole) {
   return `${(whole > 0 ? 100 * part / whole : 0).toFixed(1)}%`;
 }
 
-/** @param {number} us */
-function formatChange(us) {
-  return (us < 0 ? '-' : '+') + formatTime(Math.abs(us));
+/**
+ * @param {number} amount
+ * @param {Unit} unit
+ */
+function formatChange(amount, unit) {
+  return (amount < 0 ? '-' : '+') + unit.format(Math.abs(amount));
 }
 
 /**
@@ -135,9 +148,9 @@ function verdictOf(noise, before, after, measure, id) {
   if (noise.spread && Math.abs(after - before) <= noise.spread[measure][id] * (before + after)) {
     return 'noise';
   }
-  const periods = noise.beforeUs + noise.afterUs;
-  const common = (before * noise.afterUs + after * noise.beforeUs) / periods;
-  const change = Math.abs(after - before) - Math.max(noise.beforeUs, noise.afterUs);
+  const periods = noise.beforeStep + noise.afterStep;
+  const common = (before * noise.afterStep + after * noise.beforeStep) / periods;
+  const change = Math.abs(after - before) - Math.max(noise.beforeStep, noise.afterStep);
   if (change <= noise.sigmas * Math.sqrt(common * periods) || change <= noise.drift * common) {
     return 'noise';
   }

@@ -18,7 +18,10 @@ class Timeline {
     this.clock = new Clock(scale, ZONES[0]);
     /** @type {Bar[]} */
     this.bars = [];
+    this.residents = new Float64Array(0);
     this.ratePhrase = '';
+    this.isLevel = false;
+    this.unit = UNITS.nanoseconds;
     /** @type {Span | undefined} */
     this.selected = undefined;
     // The bin of the selection that the keys move.
@@ -83,12 +86,16 @@ class Timeline {
 
   /**
    * @param {Bar[]} bars
-   * @param {string} ratePhrase
+   * @param {Float64Array} residents by bin, or empty
+   * @param {EventSeries} event
    * @param {State} state
    */
-  show(bars, ratePhrase, {time, zone}) {
+  show(bars, residents, {ratePhrase, changes, unit}, {time, zone}) {
     this.bars = bars;
+    this.residents = residents;
     this.ratePhrase = ratePhrase;
+    this.isLevel = Boolean(changes);
+    this.unit = UNITS[unit];
     this.selected = time;
     this.clock = new Clock(this.scale, zone);
     this.zones.value = zone;
@@ -143,7 +150,8 @@ class Timeline {
   peak() {
     const longest = Math.max(...this.bars.map(bar => bar.recordedUs));
     const highest = (/** @type {Bar[]} */ bars) => Math.max(0, ...bars.map(bar => bar.rate));
-    return highest(this.bars.filter(bar => bar.recordedUs >= longest / 10)) || highest(this.bars);
+    const least = this.isLevel ? 0 : longest / 10;
+    return highest(this.bars.filter(bar => bar.recordedUs >= least)) || highest(this.bars);
   }
 
   /** @param {Span | undefined} span */
@@ -153,12 +161,40 @@ class Timeline {
     const bars = this.bars.slice(first, last + 1);
     const recordedUs = bars.reduce((sum, bar) => sum + bar.recordedUs, 0);
     const mean = bars.reduce((sum, bar) => sum + bar.rate * bar.recordedUs, 0) / recordedUs;
-    const rate = `${mean.toFixed(2)} ${this.ratePhrase}`;
+    const format = this.isLevel ? this.unit.format : this.unit.formatRate;
+    const rate = `${format(this.isLevel ? this.bars[last].rate : mean)} ${this.ratePhrase}`;
     byId('when', HTMLElement).textContent = this.clock.describe(from, to);
     byId('rate', HTMLElement).textContent = recordedUs === 0 ? 'not recorded' : joinFacts([
-      span ? rate : `${rate}, peak ${this.peak().toFixed(2)}`,
+      span ? rate : `${rate}, peak ${format(this.peak())}`,
       recordedUs < 0.99 * (to - from) ? `${formatTime(recordedUs)} recorded` : '',
     ]);
+    const sizes = this.residents.slice(first, last + 1).filter(Boolean);
+    const resident = byId('resident', HTMLElement);
+    resident.hidden = sizes.length === 0;
+    resident.textContent = `${UNITS.bytes.format(sizes[sizes.length - 1] || 0)} resident` +
+        (span ? '' : `, peak ${UNITS.bytes.format(Math.max(0, ...sizes))}`);
+  }
+
+  /**
+   * A line with a scale of its own, from 0 to its peak.
+   * @param {CanvasRenderingContext2D} context
+   */
+  drawResidents(context) {
+    const {clientHeight} = this.canvas;
+    const peak = Math.max(0, ...this.residents);
+    context.beginPath();
+    this.residents.forEach((bytes, bin) => {
+      if (bytes > 0) {
+        const [left, right] = timesOf(this.scale, [bin, bin]).map(us => this.xOf(us));
+        const y = clientHeight - 1 - bytes / peak * (clientHeight - 3);
+        context[this.residents[bin - 1] > 0 ? 'lineTo' : 'moveTo'](left, y);
+        context.lineTo(right, y);
+      }
+    });
+    context.globalAlpha = 1;
+    context.lineWidth = 1.5;
+    context.strokeStyle = themeColour('resident');
+    context.stroke();
   }
 
   draw() {
@@ -189,6 +225,7 @@ class Timeline {
         }
       });
     }
+    this.drawResidents(context);
     this.drawAxis();
     this.describe(selected);
   }

@@ -19,6 +19,8 @@ interface PageData {
   processes?: { name: string[]; pid: number[]; source: number[]; recording: number[] };
   threads?: { name: string[]; tid: number[]; process: number[] };
   timeline?: TimeScale;
+  // By how much each process's resident size differs from that in the bin before.
+  residents?: { process: number[]; bin: number[]; kib: number[] };
   // The name of one of `events`.
   opensOn?: string;
 
@@ -58,6 +60,8 @@ interface EventSeries {
   ratePhrase: string;
   sortsByTotal: boolean;
   rows: Rows;
+  // For a state, whose `rows` are those of the last moment: what each bin adds to it, or takes away.
+  changes?: Rows;
 }
 
 interface Rows {
@@ -72,8 +76,8 @@ interface Rows {
 
 // The NoiseModel of report/profile/noise.h. A diff's amounts are scaled, and means of runs.
 interface Noise {
-  beforeUs: number;
-  afterUs: number;
+  beforeStep: number;
+  afterStep: number;
   sigmas: number;
   drift: number;
   // With several runs, by function: the share of BEFORE plus AFTER that their spread explains.
@@ -84,6 +88,8 @@ interface Noise {
 interface Unit {
   quantity: string;
   format: (amount: number) => string;
+  // Of an amount for each microsecond.
+  formatRate: (rate: number) => string;
 }
 
 // Amounts by node, or by some key.
@@ -154,6 +160,7 @@ interface Facet {
 // One bin of the timeline.
 interface Bar {
   // Amounts for each microsecond recorded: of all rows, and of those that match the search.
+  // For a state, the amounts at the bin's end.
   rate: number;
   matchedRate: number;
   // When anything was being recorded: starts and ends in microseconds, and their sum.

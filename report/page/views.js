@@ -18,6 +18,8 @@ class Views {
     this.sumsOf = remembered((/** @type {View} */ view) =>
         tabulate(stacks, view, stacks.functionCount, node => stacks.functionAt(node)));
     this.barsOf = remembered(barsOf);
+    this.levelBarsOf = remembered(levelBarsOf);
+    this.residentsOf = remembered(residentsOf);
   }
 
   /** @param {State} state */
@@ -28,13 +30,15 @@ class Views {
     const {view, count} = this.weigh(event, narrowed.isChosen, state.time, state.side);
     const {matches, found} = this.search(state.search);
     const isChosen = narrowed.picks.size > 0 ? narrowed.isChosen : undefined;
+    const toBars = event.changes ? this.levelBarsOf : this.barsOf;
     return {
       event, narrowed, view, count, matches,
       matched: found && view.shown.self.reduce((sum, weight, node) => sum + weight * found[node], 0),
-      threadWeights: this.weighThreads(event.rows, state.time),
+      threadWeights: this.weighThreads(event, state.time),
       tree: this.treeOf(view, state.inverted),
       sums: this.sumsOf(view),
-      bars: stacks.data.timeline ? this.barsOf(stacks, event.rows, isChosen, found) : [],
+      bars: stacks.data.timeline ? toBars(stacks, event.changes || event.rows, isChosen, found) : [],
+      residents: stacks.data.timeline ? this.residentsOf(stacks.data, isChosen) : new Float64Array(0),
     };
   }
 
@@ -45,9 +49,10 @@ class Views {
    * @param {string} side
    * @returns {{view: View, count: number}}
    */
-  weigh({rows, unit: unitName}, isChosen, time, side) {
+  weigh(event, isChosen, time, side) {
     const {stacks} = this;
-    const unit = UNITS[unitName];
+    const {rows, bins} = this.rowsFor(event, time);
+    const unit = UNITS[event.unit];
     const noise = stacks.data.diff;
     let count = 0;
     if (noise) {
@@ -56,7 +61,7 @@ class Views {
       return {view: {shown: side === 'before' ? before : after, unit, diff: {before, after, noise}}, count};
     }
     const shown = stacks.weigh(rows, row => {
-      const isKept = isChosen[rows.thread[row]] && isWithin(time, rows.bin[row]);
+      const isKept = isChosen[rows.thread[row]] && isWithin(bins, rows.bin[row]);
       count += isKept ? rows.count[row] : 0;
       return isKept ? rows.amount[row] : 0;
     });
@@ -64,13 +69,29 @@ class Views {
   }
 
   /**
-   * @param {Rows} rows
+   * The rows and the bins that make up a selection. Of a state, that is what is held at its end.
+   * @param {EventSeries} event
+   * @param {Span | undefined} time
+   * @returns {{rows: Rows, bins: Span | undefined}}
+   */
+  rowsFor({rows, changes}, time) {
+    const {timeline} = this.stacks.data;
+    if (!changes || !timeline) {
+      return {rows, bins: time};
+    }
+    const endsEarly = time && time[1] < timeline.bins - 1;
+    return endsEarly ? {rows: changes, bins: [0, time[1]]} : {rows, bins: undefined};
+  }
+
+  /**
+   * @param {EventSeries} event
    * @param {Span | undefined} time
    */
-  weighThreads(rows, time) {
+  weighThreads(event, time) {
+    const {rows, bins} = this.rowsFor(event, time);
     const weights = new Float64Array(this.facets.threads.length + 1);
     rows.thread.forEach((thread, row) => {
-      weights[thread] += isWithin(time, rows.bin[row]) ? rows.amount[row] : 0;
+      weights[thread] += isWithin(bins, rows.bin[row]) ? rows.amount[row] : 0;
     });
     return weights;
   }

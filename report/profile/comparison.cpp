@@ -34,9 +34,9 @@ std::map<uint64_t, uint64_t> find_runs(const Profile& profile) {
     return runs;
 }
 
-// Unless `common_total_ns` is 0, each run is scaled to it, which takes the load out of their spread
+// Unless `common_total` is 0, each run is scaled to it, which takes the load out of their spread
 // too.
-Comparison::Side measure_side(const Profile& profile, double common_total_ns) {
+Comparison::Side measure_side(const Profile& profile, double common_total) {
     Comparison::Side side{.run_of_recording = find_runs(profile)};
     // A run counts if it had the processes that are asked for, even where --focus leaves nothing.
     std::map<uint64_t, double> totals;
@@ -46,15 +46,20 @@ Comparison::Side measure_side(const Profile& profile, double common_total_ns) {
     for (const Sample& sample : profile.samples()) {
         totals[side.run_of(profile, sample)] += static_cast<double>(sample.weight.amount);
     }
-    if (common_total_ns > 0) {
+    if (common_total > 0) {
         std::erase_if(totals, [](const auto& run) { return run.second == 0; });
     }
     side.runs = std::max<size_t>(totals.size(), 1);
-    side.total_ns = static_cast<double>(profile.total.amount) / static_cast<double>(side.runs);
-    for (const auto& [run, total_ns] : totals) {
-        side.scale_of_run[run] = common_total_ns > 0 ? common_total_ns / total_ns : 1;
+    side.total = static_cast<double>(profile.total.amount) / static_cast<double>(side.runs);
+    for (const auto& [run, total] : totals) {
+        side.scale_of_run[run] = common_total > 0 ? common_total / total : 1;
     }
     return side;
+}
+
+double coarsest_sample(const Profile& profile) {
+    return profile.event->report.is_estimated() ? profile.coverage.coarsest_interval_bytes
+                                                : profile.coverage.coarsest_sample_ns;
 }
 
 struct Row {
@@ -159,10 +164,10 @@ double Comparison::Side::part_of_mean(const Profile& profile, const Sample& samp
 
 Comparison compare(const Profile& before, const Profile& after, const ComparisonOptions& options) {
     const bool is_scaled = options.normalize && before.total.amount > 0 && after.total.amount > 0;
-    const double common_total_ns = is_scaled ? measure_side(after, 1).total_ns : 0;
-    Comparison comparison{options, measure_side(before, common_total_ns),
-                          measure_side(after, common_total_ns)};
-    comparison.scale = is_scaled ? common_total_ns / comparison.before.total_ns : 1;
+    const double common_total = is_scaled ? measure_side(after, 1).total : 0;
+    Comparison comparison{options, measure_side(before, common_total),
+                          measure_side(after, common_total), after.event};
+    comparison.scale = is_scaled ? common_total / comparison.before.total : 1;
     Rows sides(options);
     sides.add_side(before, after, comparison.before, &Row::before);
     sides.add_side(after, before, comparison.after, &Row::after);
@@ -172,10 +177,9 @@ Comparison compare(const Profile& before, const Profile& after, const Comparison
     const auto runs_before = static_cast<double>(comparison.before.runs);
     const auto runs_after = static_cast<double>(comparison.after.runs);
     const auto row_count = static_cast<double>(rows.size());
-    comparison.noise = {
-        .before_ns = comparison.scale * before.coverage.coarsest_sample_ns / runs_before,
-        .after_ns = after.coverage.coarsest_sample_ns / runs_after,
-        .sigmas = std::max(sigmas_for(row_count), 3.0)};
+    comparison.noise = {.before_step = comparison.scale * coarsest_sample(before) / runs_before,
+                        .after_step = coarsest_sample(after) / runs_after,
+                        .sigmas = std::max(sigmas_for(row_count), 3.0)};
     double all = 0;
     for (const Row& row : rows) {
         all += row.before.sum + row.after.sum;
@@ -187,12 +191,12 @@ Comparison compare(const Profile& before, const Profile& after, const Comparison
         Change change{std::move(row.name), row.before.sum / runs_before, row.after.sum / runs_after,
                       spread_limit(row.before, comparison.before.runs, row.after,
                                    comparison.after.runs, sigmas_for(1 / share_of_chance))};
-        change.noise_ns = std::max(change.spread_ns,
-                                   comparison.noise.limit_for(change.before_ns, change.after_ns));
+        change.noise =
+            std::max(change.spread, comparison.noise.limit_for(change.before, change.after));
         comparison.changes.push_back(std::move(change));
     }
     std::ranges::stable_sort(comparison.changes, std::greater(), [](const Change& change) {
-        return std::pair(change.is_real(), std::abs(change.growth_ns()));
+        return std::pair(change.is_real(), std::abs(change.growth()));
     });
     return comparison;
 }

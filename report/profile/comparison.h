@@ -26,22 +26,22 @@ struct LastingName {
     }
 };
 
-// Times are the means of a side's runs.
+// Amounts are in the event's unit, and the means of a side's runs.
 struct Change {
     LastingName of;
-    double before_ns = 0;
-    double after_ns = 0;
+    double before = 0;
+    double after = 0;
     // The largest change that the spread of the runs explains, and that any noise does.
-    double spread_ns = 0;
-    double noise_ns = 0;
+    double spread = 0;
+    double noise = 0;
 
-    double growth_ns() const { return after_ns - before_ns; }
-    bool is_real() const { return std::abs(growth_ns()) > noise_ns; }
+    double growth() const { return after - before; }
+    bool is_real() const { return std::abs(growth()) > noise; }
 };
 
 struct ComparisonOptions {
     Grouping grouping;
-    // Otherwise self times.
+    // Otherwise self amounts.
     bool by_total = false;
     // BEFORE is first scaled to AFTER's total.
     bool normalize = false;
@@ -51,9 +51,9 @@ struct Comparison {
     struct Side {
         size_t runs = 1;
         // Of a mean run, and not scaled.
-        double total_ns = 0;
+        double total = 0;
         std::map<uint64_t, uint64_t> run_of_recording;
-        // What each run's times are multiplied by.
+        // What each run's amounts are multiplied by.
         std::map<uint64_t, double> scale_of_run;
 
         uint64_t run_of(const Profile& profile, const Sample& sample) const;
@@ -63,7 +63,8 @@ struct Comparison {
     ComparisonOptions options;
     Side before;
     Side after;
-    // What BEFORE's times were multiplied by.
+    const EventType* event = &kDefaultEvent;
+    // What BEFORE's amounts were multiplied by.
     double scale = 1;
     NoiseModel noise;
     // Real ones first, then the largest first.
@@ -72,7 +73,7 @@ struct Comparison {
     bool has_spread() const { return before.runs + after.runs > 2; }
     // Of BEFORE's total.
     double percent_of_growth(const Change& change) const {
-        return 100 * change.growth_ns() / (scale * before.total_ns);
+        return 100 * change.growth() / (scale * before.total);
     }
     bool grew_above(const Change& change, double percent) const {
         return change.is_real() && percent_of_growth(change) > percent;

@@ -79,6 +79,9 @@ Coverage coverage_of(const std::vector<ecap::CaptureSummary>& captures, const Fi
         coverage.to_ns = std::max(coverage.to_ns, clipped(end));
         coverage.recorded_ns += end - first;
         coverage.duration_ns += clipped(end) - clipped(first);
+        coverage.coarsest_interval_bytes =
+            std::max(coverage.coarsest_interval_bytes,
+                     static_cast<double>(capture.origin.interval_bytes) * capture.highest_weight);
         coverage.has_exact_times &= capture.origin.has_timeline;
     }
     return coverage;

@@ -26,6 +26,8 @@ struct Coverage {
     uint64_t longest_period_ns = ecap::Origin().period_ns;
     // The most CPU time that one sample stands for, which --max-overhead may have raised.
     double coarsest_sample_ns = ecap::Origin().period_ns;
+    // Likewise for the events that are sampled by bytes.
+    double coarsest_interval_bytes = 1;
     bool has_exact_times = true;
     // The user thinks in clock times, or has named a folder.
     bool shows_clock = false;

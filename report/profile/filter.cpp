@@ -175,6 +175,10 @@ bool Filter::keeps_time(uint64_t time_ns) const {
     return time_ns >= from_ns.value_or(0) && time_ns < to_ns.value_or(UINT64_MAX);
 }
 
+bool Filter::keeps_age(uint64_t age_ns) const {
+    return age_ns >= min_age_ns.value_or(0) && age_ns < max_age_ns.value_or(UINT64_MAX);
+}
+
 void filter_by_function(const Filter& filter, Profile& profile) {
     const std::vector<bool> focused = matching_stacks(profile, filter.focus);
     const std::vector<bool> ignored = matching_stacks(profile, filter.ignore);

@@ -51,6 +51,11 @@ struct Filter {
     // From Coverage.start_unix_ns. load_profile() works them out from LoadOptions.times.
     std::optional<uint64_t> from_ns;
     std::optional<uint64_t> to_ns;
+    // `to_ns`, unless that is past the end of all captures.
+    std::optional<uint64_t> moment_ns;
+    // Of held blocks.
+    std::optional<uint64_t> min_age_ns;
+    std::optional<uint64_t> max_age_ns;
     std::vector<Pattern> focus;
     std::vector<Pattern> ignore;
     // Globs of source files.
@@ -60,6 +65,7 @@ struct Filter {
     bool keeps_thread(const ecap::Segment::Process& process,
                       const ecap::Segment::Thread& thread) const;
     bool keeps_time(uint64_t time_ns) const;
+    bool keeps_age(uint64_t age_ns) const;
 };
 
 // Applies --focus, --ignore and --file, which need the frames' names.

@@ -11,6 +11,7 @@
 #include "format/base/error.h"
 #include "format/base/text.h"
 #include "report/base/exit_status.h"
+#include "report/profile/ages.h"
 #include "report/profile/raw_profile.h"
 
 namespace ereport {
@@ -19,8 +20,8 @@ namespace {
 using By = Grouping::By;
 
 // In the order of Grouping::By.
-constexpr std::string_view kWords[] = {"function", "line", "file",   "module", "process", "thread",
-                                       "command",  "cpu",  "cgroup", "host",   "label"};
+constexpr std::string_view kWords[] = {"function", "line", "file", "module", "process", "thread",
+                                       "command",  "cpu",  "age",  "cgroup", "host",    "label"};
 
 bool has_command_lines(const Profile& profile) {
     return std::ranges::any_of(profile.captures, &ecap::CaptureSummary::has_arguments);
@@ -62,6 +63,7 @@ void Grouping::add_needs_to(Detail& detail) const {
     detail.process_name |= by == By::kCommand;
     detail.command_line |= by == By::kCommand;
     detail.cpu |= by == By::kCpu;
+    detail.age |= by == By::kAge;
     detail.cgroup |= by == By::kCgroup;
     detail.source |= by == By::kHost || by == By::kLabel;
 }
@@ -85,7 +87,10 @@ std::optional<Warning> Grouping::warning_about(const Profile& profile) const {
     if (by == By::kCpu && std::ranges::none_of(profile.samples(), has_cpu)) {
         return profile.event->counts_as_samples
                    ? Warning{"the capture does not tell its CPUs", "record with a newer erecord"}
-                   : Warning{fmt::format("a {} is on no CPU", profile.event->report.noun),
+                   : Warning{profile.event->report.is_estimated()
+                                 ? fmt::format("the capture does not tell the CPUs of {}",
+                                               profile.event->report.plural())
+                                 : fmt::format("a {} is on no CPU", profile.event->report.noun),
                              "--by thread tells whose it is"};
     }
     return std::nullopt;
@@ -146,6 +151,8 @@ Group Groups::group_of_thread(const Thread& thread) const {
             return {process.command_line != 0 ? process.command_line : process.name};
         case By::kCpu:
             return {.number = thread.cpu_plus_one};
+        case By::kAge:
+            return {.number = age_class_of(thread)};
         case By::kCgroup:
             return {process.cgroup};
         case By::kHost:
@@ -165,6 +172,9 @@ std::string Groups::name(uint32_t id) const {
     std::string name = group.name != 0 ? profile_.texts[group.name] : "[none]";
     if (grouping_.by == By::kProcess || grouping_.by == By::kThread) {
         return fmt::format("{} ({})", name, group.number);
+    }
+    if (grouping_.by == By::kAge) {
+        return std::string(name_of_age_class(group.number));
     }
     if (grouping_.by == By::kFile && group.file != 0) {
         return std::string(files_.short_name(profile_.texts[group.file]));

@@ -22,6 +22,7 @@ struct Grouping {
         kThread,
         kCommand,
         kCpu,
+        kAge,
         kCgroup,
         kHost,
         kLabel
@@ -32,7 +33,7 @@ struct Grouping {
     // For help and hints.
     static constexpr std::string_view kOfFrames = "function (default), line, file, module";
     static constexpr std::string_view kOfSamples =
-        "process, thread, command, cpu, cgroup, host or label:KEY";
+        "process, thread, command, cpu, age, cgroup, host or label:KEY";
     // For an output of whole stacks.
     static std::string help_for_stacks();
 
@@ -54,7 +55,7 @@ struct Group {
     TextId name = 0;
     uint32_t module = 0;
     TextId file = 0;
-    uint32_t number = 0;  // a line, a pid, a tid, or a CPU plus one
+    uint32_t number = 0;  // a line, a pid, a tid, a CPU plus one, or a class of ages
     uint32_t process = 0;
 
     bool operator==(const Group&) const = default;

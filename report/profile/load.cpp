@@ -77,6 +77,13 @@ void plan_times(CaptureFiles& files, LoadOptions& options, Plan& plan) {
     }
     if (!times.to.is_open()) {
         filter.to_ns = whole.since_start(window->to_ns);
+        // Files that were left out may go on after it. Only a held event makes that worth a look.
+        const bool has_holdings = std::ranges::any_of(captures, [](const auto& capture) {
+            return capture.origin.has_series[ecap::kHeldSeries];
+        });
+        if (has_holdings && window->to_ns < timetable.end_unix_ns()) {
+            filter.moment_ns = filter.to_ns;
+        }
     }
     plan.coverage = coverage_of(captures, filter);
     if (times.is_finer_than_seconds() && !whole.has_exact_times) {
@@ -92,7 +99,7 @@ ProfileLoader::ProfileLoader(const LoadOptions& options, Coverage coverage)
     : options_(options),
       profile_{.coverage = std::move(coverage),
                .has_runs = options.detail.recording,
-               .event = options.event},
+               .has_all_events = options.with_all_events},
       merger_(std::make_unique<Merger>(options, profile_, raw_)) {
     seen_.is_wanted = [this](const ecap::Origin& origin) {
         return options_.filter.keeps_origin(origin);
@@ -112,6 +119,9 @@ void ProfileLoader::add(ecap::Input input) {
     };
     for (ecap::CaptureSummary& capture : ecap::read_new_events(input, seen_, on_segment)) {
         profile_.sample_totals.add(capture.sample_totals);
+        for (const auto& [series, books] : capture.event_books) {
+            profile_.event_books[series].add(books);
+        }
         if (!options_.detail.time_in_bins) {
             // Only a timeline needs them, and they grow with the input.
             capture.chunk_times_ns = decltype(capture.chunk_times_ns)();
@@ -122,8 +132,10 @@ void ProfileLoader::add(ecap::Input input) {
 }
 
 Profile ProfileLoader::finish() && {
+    merger_->finish();
     merger_.reset();
     profile_.coverage = coverage_of(profile_.captures, options_.filter);
+    choose_event();
     options_.on_progress(
         fmt::format("naming {} addresses", ecap::format_count(raw_.frames.size() - 1)));
     std::vector<uint32_t> frames =
@@ -140,6 +152,20 @@ Profile ProfileLoader::finish() && {
         profile_.total += sample.weight;
     }
     return std::move(profile_);
+}
+
+void ProfileLoader::choose_event() {
+    if (options_.event) {
+        profile_.event = options_.event;
+    } else if (!profile_.captures.empty() && !profile_.has(kDefaultEvent)) {
+        profile_.event = &first_event_of(profile_.first_capture().origin);
+    }
+    // The merge could not know yet whether a later capture has the default event.
+    for (uint32_t id = 0; !options_.with_all_events && id < raw_.samples.size(); ++id) {
+        if (raw_.samples[id].series != series_of(*profile_.event)) {
+            raw_.weight_of_sample[id] = {};
+        }
+    }
 }
 
 void ProfileLoader::add_samples(std::vector<uint32_t> frames) {

@@ -24,6 +24,7 @@ public:
     Profile finish() &&;
 
 private:
+    void choose_event();
     void add_samples(std::vector<uint32_t> frames);
 
     const LoadOptions& options_;

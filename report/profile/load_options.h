@@ -14,8 +14,9 @@ struct LoadOptions {
     Filter filter;
     TimeRange times;
     Detail detail;
-    // What to weigh by, and whether to keep the rows of the others too.
-    const EventType* event = &kDefaultEvent;
+    // What to weigh by, and whether to keep the rows of the others too. Null is the default event,
+    // or else the first capture's first.
+    const EventType* event = nullptr;
     bool with_all_events = false;
     bool with_inlined = true;
     // Otherwise a sample that has interpreter frames has only those.

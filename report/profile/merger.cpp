@@ -12,6 +12,7 @@
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "format/capture.pb.h"
+#include "report/profile/ages.h"
 
 namespace ereport {
 namespace {
@@ -79,6 +80,7 @@ Merger::Merger(const LoadOptions& options, Profile& profile, RawProfile& raw)
       detail_(options.detail),
       profile_(profile),
       raw_(raw),
+      moment_(options.filter, profile.coverage),
       bin_ns_(detail_.time_in_bins ? profile.coverage.bin_ns() : 1) {
     detail_.process |= detail_.thread;
     detail_.process_name |= detail_.process;
@@ -95,6 +97,7 @@ void Merger::add(const ecap::Segment& segment) {
         return;
     }
     segment_ = &segment;
+    first_event_ = first_event_ ? first_event_ : &first_event_of(segment.origin);
     ids_ = {.frames = std::vector<uint32_t>(segment.frames.size()),
             .nodes = std::vector<uint32_t>(segment.nodes.size()),
             .processes = std::vector<uint32_t>(segment.processes.size()),
@@ -122,6 +125,17 @@ void Merger::add(const ecap::Segment& segment) {
         }
     }
     add_samples();
+}
+
+void Merger::finish() {
+    for (const auto& [sample, weight] : std::move(moment_).finish()) {
+        add_weight(kHeldEvent, sample, weight);
+    }
+}
+
+bool Merger::wants(const EventType& type) const {
+    return options_.with_all_events ||
+           (options_.event ? &type == options_.event : is_default(type) || &type == first_event_);
 }
 
 uint32_t Merger::add_module(const ecap::Module& module) {
@@ -304,7 +318,7 @@ void Merger::add_samples() {
     const ecap::Segment& segment = *segment_;
     const uint32_t source = detail_.source ? add_source() : 0;
     ids_.inferred_nodes = find_inferred_stacks(segment);
-    std::vector<bool> keeps_thread;
+    std::vector<bool>& keeps_thread = ids_.keeps_thread;
     keeps_thread.reserve(segment.threads.size());
     for (const ecap::Segment::Thread& thread : segment.threads) {
         keeps_thread.push_back(
@@ -312,13 +326,17 @@ void Merger::add_samples() {
     }
     for (const EventType& type : kEventTypes) {
         const ecap::Segment::Series& series = segment.series[series_of(type)];
-        const bool is_wanted = options_.with_all_events || &type == options_.event;
+        const bool is_wanted = wants(type);
+        if (is_held(type)) {
+            continue;
+        }
         for (size_t id = 0; id < series.rows.size(); ++id) {
             const ecap::Segment::Sample& row = series.rows[id];
             if (!keeps_thread[row.thread]) {
                 continue;
             }
-            if (type.counts_as_samples && options_.filter.keeps_time(time_of(row))) {
+            if (&type == &first_event_of(segment.origin) &&
+                options_.filter.keeps_time(since_start(row.time_ns))) {
                 const uint32_t main =
                     segment.processes[segment.threads[row.thread].process].executable;
                 profile_.modules[ids_.modules[main]].samples_as_main += row.count;
@@ -327,6 +345,74 @@ void Merger::add_samples() {
                 add_event(type, row, series.values_of(id), source);
             }
         }
+    }
+    if (wants(kHeldEvent)) {
+        add_holdings(source);
+    }
+    add_processes(source);
+}
+
+// What is known of them besides their samples, which they need not have.
+void Merger::add_processes(uint32_t source) {
+    const ecap::Segment& segment = *segment_;
+    const Filter& filter = options_.filter;
+    std::vector<bool> is_kept(segment.processes.size());
+    for (size_t row = 1; row < segment.processes.size(); ++row) {
+        is_kept[row] = filter.keeps_thread(segment.processes[row], {});
+    }
+    for (size_t row = 1; row < segment.threads.size(); ++row) {
+        const uint32_t process = segment.threads[row].process;
+        is_kept[process] = is_kept[process] || ids_.keeps_thread[row];
+    }
+    for (const auto& [key, use] : segment.runtimes) {
+        if (is_kept[key.first] && segment.origin.interval_bytes != 0) {
+            profile_.allocating_runtimes.insert(use.name);
+        }
+    }
+    std::vector<uint32_t> ids = ids_.processes;
+    for (const ecap::Segment::Resident& size : segment.residents) {
+        const ResidentSizes::Span span{
+            std::max(since_start(size.from_ns), filter.from_ns.value_or(0)),
+            std::min(since_start(size.until_ns), filter.to_ns.value_or(UINT64_MAX)), size.bytes};
+        if (!detail_.residents || !is_kept[size.process] || span.from_ns >= span.until_ns) {
+            continue;
+        }
+        uint32_t& id = ids[size.process];
+        id = id != 0 ? id : add_process(segment.processes[size.process], source);
+        ResidentSizes& sizes = profile_.residents[id];
+        sizes.peak_bytes = std::max(sizes.peak_bytes, span.bytes);
+        sizes.last = span.until_ns > sizes.last.until_ns ? span : sizes.last;
+        if (detail_.time) {
+            sizes.spans.push_back(span);
+        }
+    }
+}
+
+void Merger::add_holdings(uint32_t source) {
+    const ecap::Segment::Series& series = segment_->series[ecap::kHeldSeries];
+    moment_.add(*segment_, [&](size_t id, uint64_t age_ns) -> uint32_t {
+        const ecap::Segment::Sample& row = series.rows[id];
+        const uint64_t birth_ns = detail_.time_in_bins ? 0 : since_start(row.time_ns);
+        return ids_.keeps_thread[row.thread]
+                   ? sample_id(ecap::kHeldSeries, row, source, birth_ns, age_ns)
+                   : 0;
+    });
+    for (size_t id = 0; detail_.time_in_bins && id < series.rows.size(); ++id) {
+        const ecap::Segment::Sample& row = series.rows[id];
+        const auto span = span_held(*segment_, id, options_.filter);
+        if (!span || !ids_.keeps_thread[row.thread]) {
+            continue;
+        }
+        const auto change = [&](uint64_t time_ns, uint64_t sign) {
+            if (time_ns < profile_.coverage.to_ns) {
+                const uint32_t sample = sample_id(kLevelChanges, row, source,
+                                                  std::max(time_ns, profile_.coverage.from_ns));
+                raw_.weight_of_sample[sample] +=
+                    SplitWeight{{sign * row.count, sign * series.values[id].front()}};
+            }
+        };
+        change(since_start(span->first), 1);
+        change(since_start(span->second), -1);
     }
 }
 
@@ -337,8 +423,10 @@ void Merger::add_event(const EventType& type, const ecap::Segment::Sample& row, 
         const bool overflows = origin.period_ns > ecap::limits::kQuantity / row.count;
         values.front() = overflows ? UINT64_MAX : row.count * origin.period_ns;
     }
-    const SplitWeight weight = SplitWeight::of(row.count, values);
-    const uint64_t time_ns = time_of(row);
+    const SplitWeight weight = type.report.is_estimated()
+                                   ? SplitWeight::of_estimate(row.count, values)
+                                   : SplitWeight::of(row.count, values);
+    const uint64_t time_ns = since_start(row.time_ns);
     const bool has_length = type.report.scale == erecord::EventScale::kSpans && origin.has_timeline;
     // A row that stands for several is one of them, scaled up.
     const uint64_t length_ns =
@@ -355,7 +443,7 @@ void Merger::add_spans(const EventType& type, const ecap::Segment::Sample& row,
                        const ecap::Values& values, uint32_t source, uint64_t length_ns) {
     const Filter& filter = options_.filter;
     const uint64_t whole = std::reduce(values.begin(), values.end());
-    const uint64_t end = time_of(row);
+    const uint64_t end = since_start(row.time_ns);
     const uint64_t start = end - length_ns;
     const auto passed_by = [&](uint64_t time) -> uint64_t {
         return __uint128_t{whole} * (time - start) / length_ns;
@@ -371,17 +459,26 @@ void Merger::add_spans(const EventType& type, const ecap::Segment::Sample& row,
     }
 }
 
-uint64_t Merger::time_of(const ecap::Segment::Sample& row) const {
-    return profile_.coverage.since_start(segment_->origin.start_unix_ns + row.time_ns);
+uint64_t Merger::since_start(uint64_t recording_time_ns) const {
+    return profile_.coverage.since_start(segment_->origin.start_unix_ns + recording_time_ns);
 }
 
 void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, uint32_t source,
                      uint64_t time_ns, const SplitWeight& weight) {
+    add_weight(type, sample_id(series_of(type), row, source, time_ns), weight);
+}
+
+void Merger::add_weight(const EventType& type, uint32_t sample, const SplitWeight& weight) {
     if (weight.amount > ecap::limits::kQuantity - total_amount_) {
         throw ecap::Error(fmt::format("refusing to go on: {}", type.report.unit.total_past_limit),
                           "merge fewer captures, or ask for the capture as it was recorded");
     }
     total_amount_ += weight.amount;
+    raw_.weight_of_sample[sample] += weight;
+}
+
+uint32_t Merger::sample_id(size_t series, const ecap::Segment::Sample& row, uint32_t source,
+                           uint64_t time_ns, std::optional<uint64_t> age_ns) {
     const auto narrow = [](uint32_t ending) -> uint16_t {
         return std::min<uint32_t>(ending, UINT16_MAX);
     };
@@ -389,13 +486,14 @@ void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, ui
                      .thread = thread_id(row.thread, source),
                      .interpreter_stack = stack_id(row.interpreter_stack),
                      .interpreter_ending = narrow(row.interpreter_ending),
-                     .series = static_cast<uint16_t>(series_of(type)),
+                     .series = static_cast<uint16_t>(series),
                      .is_inferred = row.user_stack < ids_.inferred_nodes.size() &&
                                     ids_.inferred_nodes[row.user_stack]};
-    if (detail_.cpu) {
-        Thread on_cpu = profile_.threads[sample.thread];
-        on_cpu.cpu_plus_one = row.cpu_plus_one;
-        sample.thread = profile_.threads.intern(on_cpu);
+    if (detail_.cpu || detail_.age) {
+        Thread thread = profile_.threads[sample.thread];
+        thread.cpu_plus_one = detail_.cpu ? row.cpu_plus_one : 0;
+        thread.age_ns_plus_one = detail_.age && age_ns ? rounded_age(*age_ns) + 1 : 0;
+        sample.thread = profile_.threads.intern(thread);
     }
     if (options_.with_native || row.interpreter_stack == 0) {
         sample.user_stack = options_.with_native ? 0 : runtime_stack_id(row.user_stack);
@@ -413,7 +511,7 @@ void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, ui
     const uint32_t id = raw_.samples.intern(sample);
     check_table_size(std::max(raw_.nodes.size(), raw_.samples.size()), profile_.input_bytes);
     raw_.weight_of_sample.resize(raw_.samples.size());
-    raw_.weight_of_sample[id] += weight;
+    return id;
 }
 
 }  // namespace ereport

@@ -9,6 +9,7 @@
 
 #include "format/capture/segment.h"
 #include "report/profile/load_options.h"
+#include "report/profile/moment.h"
 #include "report/profile/raw_profile.h"
 
 namespace ereport {
@@ -18,6 +19,8 @@ class Merger {
 public:
     Merger(const LoadOptions& options, Profile& profile, RawProfile& raw);
     void add(const ecap::Segment& segment);
+    // After the last segment.
+    void finish();
 
 private:
     // The id that each row of the current segment has in the profile; 0 until it is needed.
@@ -32,6 +35,7 @@ private:
         std::vector<bool> inferred_nodes;
         std::vector<uint32_t> processes;
         std::vector<uint32_t> threads;
+        std::vector<bool> keeps_thread;
     };
     using ModuleKey = std::tuple<ecap::ModuleKind, ecap::ElfIdentity, std::string, uint64_t>;
 
@@ -46,13 +50,19 @@ private:
     uint32_t stack_id(uint32_t row);
     uint32_t runtime_stack_id(uint32_t row);
     void add_samples();
+    bool wants(const EventType& type) const;
+    void add_processes(uint32_t source);
+    void add_holdings(uint32_t source);
     void add_event(const EventType& type, const ecap::Segment::Sample& row, ecap::Values values,
                    uint32_t source);
     void add_spans(const EventType& type, const ecap::Segment::Sample& row,
                    const ecap::Values& values, uint32_t source, uint64_t length_ns);
     void add_row(const EventType& type, const ecap::Segment::Sample& row, uint32_t source,
                  uint64_t time_ns, const SplitWeight& weight);
-    uint64_t time_of(const ecap::Segment::Sample& row) const;
+    uint32_t sample_id(size_t series, const ecap::Segment::Sample& row, uint32_t source,
+                       uint64_t time_ns, std::optional<uint64_t> age_ns = {});
+    void add_weight(const EventType& type, uint32_t sample, const SplitWeight& weight);
+    uint64_t since_start(uint64_t recording_time_ns) const;
 
     const LoadOptions& options_;
     Detail detail_;
@@ -60,6 +70,9 @@ private:
     RawProfile& raw_;
     std::map<ModuleKey, uint32_t> module_ids_;
     std::map<Source, uint32_t> source_ids_;
+    // What to weigh by if nothing was asked for, and no capture has the default event.
+    const EventType* first_event_ = nullptr;
+    Moment moment_;
     uint64_t bin_ns_;
     uint64_t total_amount_ = 0;
     uint64_t span_pieces_ = 0;

@@ -21,10 +21,10 @@ double students_t(double sigmas, double freedom) {
 double NoiseModel::limit_for(double before, double after) const {
     // Without a change, both sides sample the same time, of which this is the best estimate. Each
     // side's own would let a coarse side that happened to get no sample seem certain.
-    const double common = (before * after_ns + after * before_ns) / (before_ns + after_ns);
-    const double deviation = std::sqrt(common * (before_ns + after_ns));
+    const double common = (before * after_step + after * before_step) / (before_step + after_step);
+    const double deviation = std::sqrt(common * (before_step + after_step));
     // Counts are whole numbers, which matters most where they are small.
-    return std::max(sigmas * deviation, drift * common) + std::max(before_ns, after_ns);
+    return std::max(sigmas * deviation, drift * common) + std::max(before_step, after_step);
 }
 
 bool NoiseModel::exceeded_by(double before, double after) const {

@@ -4,11 +4,11 @@
 
 namespace ereport {
 
-// Tells a change in CPU time from chance. A count of samples varies like a Poisson count at most.
+// Tells a change in an amount from chance. A count of samples varies like a Poisson count at most.
 struct NoiseModel {
-    // The CPU time that one sample adds to each side.
-    double before_ns = 0;
-    double after_ns = 0;
+    // The amount that one sample adds to each side.
+    double before_step = 0;
+    double after_step = 0;
     // How many standard deviations a change must be.
     double sigmas = 0;
     // Two runs differ by this share of their time however many samples they have.

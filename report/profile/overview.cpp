@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -16,13 +17,14 @@
 namespace ereport {
 namespace {
 
-// The one value that the captures share, or how many there are.
+// The one value that the captures share, or how many there are. `get` may have none for a capture.
 template <typename Get>
 std::string common(const Profile& profile, std::string_view noun, Get get) {
     std::set<std::string> values;
     for (const size_t id : profile.coverage.captures) {
-        if (const ecap::Origin& origin = profile.captures[id].origin; origin.known) {
-            values.insert(get(origin));
+        const ecap::Origin& origin = profile.captures[id].origin;
+        if (const std::optional<std::string> value = get(origin); value && origin.known) {
+            values.insert(*value);
         }
     }
     if (values.size() > 1) {
@@ -34,26 +36,54 @@ std::string common(const Profile& profile, std::string_view noun, Get get) {
 std::string describe_sum(const EventReport& report, const SplitWeight& sum) {
     std::string text = count_of(sum.count, report.noun);
     for (size_t index = 0; index < report.used_values().size(); ++index) {
-        text += fmt::format(", {} {}", report.unit.format(sum.value(index)),
+        text += fmt::format(", {} {}", report.unit.format(sum.value(report, index)),
                             report.values[index].phrase);
     }
-    return text;
+    return report.is_estimated() ? text + ", from " + count_of(sum.samples(report), "sample")
+                                 : text;
+}
+
+// " at 99 Hz". Empty where the event has no rate.
+std::string describe_rate(const Profile& profile) {
+    using ecap::Origin;
+    if (profile.event->report.is_estimated()) {
+        const std::string interval = common(profile, "interval", [](const Origin& o) {
+            return o.interval_bytes == 0 ? std::nullopt
+                                         : std::optional(ecap::format_size(o.interval_bytes));
+        });
+        return interval.empty() ? "" : " at a sample per " + interval;
+    }
+    const std::string rate = common(profile, "rate", [](const Origin& o) {
+        return o.has_series[series_of(kDefaultEvent)]
+                   ? std::optional(fmt::format("{} Hz", o.frequency_hz))
+                   : std::nullopt;
+    });
+    return rate.empty() ? "" : " at " + rate;
 }
 
 }  // namespace
+
+std::vector<Sample> rows_by_samples(const Profile& profile) {
+    std::vector<Sample> rows = profile.samples();
+    for (Sample& row : rows) {
+        row.weight.count = row.weight.samples(profile.event->report);
+    }
+    return rows;
+}
 
 StackCounts count_stacks(const Profile& profile) {
     StackCounts counts;
     for (const Sample& sample : profile.samples()) {
         const EndingFacts& ending = describe_ending(sample.ending);
-        counts.inferred += sample.is_inferred ? sample.weight.count : 0;
+        const uint64_t samples = sample.weight.samples(profile.event->report);
+        counts.inferred += sample.is_inferred ? samples : 0;
         if (ending.completeness == Completeness::kComplete) {
-            counts.complete += sample.weight.count;
+            counts.complete += samples;
         } else if (ending.completeness == Completeness::kTruncated) {
-            counts.truncated += sample.weight.count;
+            counts.truncated += samples;
         } else {
-            counts.incomplete += sample.weight.count;
-            counts.reasons[&ending] += sample.weight.count;
+            counts.incomplete += samples;
+            counts.reasons[&ending] += samples;
         }
     }
     return counts;
@@ -79,7 +109,10 @@ std::vector<SampledModule> sampled_modules(const Profile& profile) {
         module_of_unnamed[frame] = function.has_name() ? 0 : function.module;
     }
     const std::vector<SelfAndTotal> totals =
-        sum_by_frame(profile, module_of_frame, profile.modules.size());
+        profile.event->report.is_estimated()
+            ? sum_part(profile, rows_by_samples(profile), true, module_of_frame,
+                       profile.modules.size())
+            : sum_by_frame(profile, module_of_frame, profile.modules.size());
     // Mostly all is named, and the sum takes a walk over every node.
     const std::vector<SelfAndTotal> unnamed =
         std::ranges::max(module_of_unnamed) == 0
@@ -165,17 +198,15 @@ std::string describe_origin(const Profile& profile) {
     using ecap::Origin;
     const std::string target = common(profile, "target", [](const Origin& o) { return o.target; });
     const std::string host = common(profile, "host", [](const Origin& o) { return o.host_name; });
-    const std::string rate = common(
-        profile, "rate", [](const Origin& o) { return fmt::format("{} Hz", o.frequency_hz); });
     const Coverage& coverage = profile.coverage;
     const size_t captures = coverage.captures.size();
     const std::string part = coverage.duration_ns < coverage.recorded_ns
                                  ? ecap::format_duration(coverage.duration_ns) + " of "
                                  : "";
-    return fmt::format(
-        "{}{}{}, {}{}", captures > 1 ? count_of(captures, "capture") + " of " : "",
-        target.empty() ? "an unknown target" : target, host.empty() ? "" : " on " + host,
-        part + ecap::format_duration(coverage.recorded_ns), rate.empty() ? "" : " at " + rate);
+    return fmt::format("{}{}{}, {}{}", captures > 1 ? count_of(captures, "capture") + " of " : "",
+                       target.empty() ? "an unknown target" : target,
+                       host.empty() ? "" : " on " + host,
+                       part + ecap::format_duration(coverage.recorded_ns), describe_rate(profile));
 }
 
 std::string describe_span(const Profile& profile) {
@@ -209,19 +240,30 @@ std::string describe_event(const Profile& profile, const EventType& type) {
     return describe_sum(type.report, sum_of(profile, type));
 }
 
-std::string describe_sample_totals(const Profile& profile) {
-    const ecap::SampleTotals& sample_totals = profile.sample_totals;
-    const uint64_t filtered = sample_totals.samples - profile.total.count;
+EventTotals totals_of(const Profile& profile, const EventType& type) {
+    const uint64_t reported = sum_of(profile, type).samples(type.report);
+    if (type.counts_as_samples) {
+        const ecap::SampleTotals& all = profile.sample_totals;
+        return {reported, all.samples - reported, all.taken, all.total_lost(), all.lost};
+    }
+    const ecap::EventBooks books = profile.books_of(type);
+    // What is held has been taken at some time, and only the moment's share of that is known.
+    const uint64_t read = std::max(books.samples, reported);
+    return {reported, read - reported, read + books.total_lost(), books.total_lost(), books.lost};
+}
+
+std::string describe_books(const Profile& profile, const EventType& type) {
+    const EventTotals totals = totals_of(profile, type);
     std::vector<std::string> reasons;
-    reasons.reserve(sample_totals.lost.size());
-    for (const auto& [reason, lost] : sample_totals.lost) {
+    reasons.reserve(totals.lost.size());
+    for (const auto& [reason, lost] : totals.lost) {
         reasons.push_back(ecap::printable(reason) + " " + ecap::format_count(lost.samples));
     }
-    return fmt::format("{} taken = {} reported{} + {} lost{}",
-                       ecap::format_count(sample_totals.taken),
-                       ecap::format_count(profile.total.count),
+    const uint64_t filtered = totals.filtered_out;
+    return fmt::format("{} taken = {} reported{} + {} lost{}", ecap::format_count(totals.taken),
+                       ecap::format_count(totals.reported),
                        filtered > 0 ? " + " + ecap::format_count(filtered) + " filtered out" : "",
-                       ecap::format_count(sample_totals.total_lost()),
+                       ecap::format_count(totals.total_lost),
                        reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reasons, ", ")));
 }
 

@@ -28,6 +28,9 @@ std::string describe_stacks(const Profile& profile);
 
 SplitWeight sum_of(const Profile& profile, const EventType& type);
 
+// The profile's rows, which count real samples even where the event's counts are estimates.
+std::vector<Sample> rows_by_samples(const Profile& profile);
+
 struct SampledModule {
     const MergedModule* module = nullptr;
     SelfAndTotal totals;
@@ -63,7 +66,19 @@ std::string describe_total(const Profile& profile);
 // The count and each value of its rows.
 std::string describe_event(const Profile& profile, const EventType& type);
 // "993 taken = 990 reported + 3 lost (ring_full 3)".
-std::string describe_sample_totals(const Profile& profile);
+std::string describe_books(const Profile& profile, const EventType& type);
+
+// Of an event's real samples: taken = reported + filtered_out + lost.
+struct EventTotals {
+    uint64_t reported = 0;
+    uint64_t filtered_out = 0;
+    uint64_t taken = 0;
+    uint64_t total_lost = 0;
+    std::map<std::string, ecap::LostSamples> lost;
+};
+
+// The profile must have its rows.
+EventTotals totals_of(const Profile& profile, const EventType& type);
 
 // "60.1%"; "0.0%" of nothing.
 std::string format_share(uint64_t part, uint64_t whole);

@@ -29,10 +29,9 @@ constexpr auto kEndings = std::to_array<EndingFacts>({
 }  // namespace
 
 bool Profile::has(const EventType& type) const {
-    return is_default(type) || !rows_of(type).empty() ||
-           std::ranges::any_of(coverage.captures, [&](size_t id) {
-               return captures[id].origin.has_series[series_of(type)];
-           });
+    return !rows_of(type).empty() || std::ranges::any_of(coverage.captures, [&](size_t id) {
+        return captures[id].origin.has_series[series_of(type)];
+    });
 }
 
 std::vector<const EventType*> Profile::recorded_events() const {
@@ -43,6 +42,21 @@ std::vector<const EventType*> Profile::recorded_events() const {
         }
     }
     return types;
+}
+
+ecap::EventBooks Profile::books_of(const EventType& type) const {
+    ecap::EventBooks books = event_books[series_of(type)];
+    if (const EventType& source = source_of(type); &source != &type) {
+        books.add(event_books[series_of(source)]);
+        books.samples = event_books[series_of(type)].samples;
+    }
+    return books;
+}
+
+const EventType& first_event_of(const ecap::Origin& origin) {
+    const auto* first = std::ranges::find(origin.has_series, true);
+    return first == origin.has_series.end() ? kDefaultEvent
+                                            : kEventTypes[first - origin.has_series.begin()];
 }
 
 std::string_view to_string(FrameKind kind) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -104,6 +106,8 @@ struct Thread {
     TextId name = 0;
     // With Detail.cpu, a thread has a row for each CPU that it ran on.
     uint32_t cpu_plus_one = 0;
+    // With Detail.age, likewise for each age of the blocks that it holds, to three digits.
+    uint64_t age_ns_plus_one = 0;
 
     bool operator==(const Thread&) const = default;
 };
@@ -118,6 +122,31 @@ struct Sample {
     bool is_inferred = false;
     SplitWeight weight;
 };
+
+// A process's resident size, as far as the filters keep its times.
+struct ResidentSizes {
+    struct Span {
+        uint64_t from_ns = 0;
+        uint64_t until_ns = 0;
+        uint64_t bytes = 0;
+    };
+    uint64_t peak_bytes = 0;
+    Span last;
+    // With Detail.time.
+    std::vector<Span> spans;
+};
+
+// With Detail.time_in_bins, a series of its own has how much more is held after each bin than
+// before it. Its weights wrap where that is less.
+inline constexpr size_t kLevelChanges = ecap::kSeriesCount;
+inline constexpr const EventType& kHeldEvent = kEventTypes[ecap::kHeldSeries];
+
+// The event whose recording yields it, which may be itself.
+constexpr const EventType& source_of(const EventType& type) {
+    return type.comes_with.empty()
+               ? type
+               : *std::ranges::find(kEventTypes, type.comes_with, &EventType::name);
+}
 
 // What keeps samples apart besides their stacks. A command asks for no more than it shows, so that
 // its memory follows the number of distinct stacks and not the number of captures.
@@ -135,6 +164,9 @@ struct Detail {
     bool recording = false;
     bool command_line = false;
     bool cpu = false;
+    bool age = false;
+    // Fills Profile.residents. It needs `process`.
+    bool residents = false;
 
     static Detail everything() { return {true, true, true, true, true, true}; }
 };
@@ -143,6 +175,7 @@ struct Profile {
     std::vector<ecap::CaptureSummary> captures;
     // Of all captures, before the filters.
     ecap::SampleTotals sample_totals;
+    std::array<ecap::EventBooks, ecap::kSeriesCount> event_books;
     uint64_t input_bytes = 0;
     // A folder had files that could not be read.
     bool has_lost_files = false;
@@ -160,13 +193,18 @@ struct Profile {
     Table<MergedProcess> processes;
     // With Detail.process: by process and name.
     std::map<std::pair<uint32_t, std::string>, ecap::RuntimeUse> runtimes;
+    // Of the processes that the filters keep, in captures that were sampled by bytes.
+    std::set<std::string> allocating_runtimes;
+    // By process, which may have no sample.
+    std::map<uint32_t, ResidentSizes> residents;
     Table<Thread> threads;
     Table<Function> functions;
     Table<NamedFrame> frames;
     // It may hold stacks that the filters left without a sample.
     NodeTable nodes;
     // By event type. Those that LoadOptions did not ask for are empty.
-    std::array<std::vector<Sample>, ecap::kSeriesCount> series;
+    std::array<std::vector<Sample>, kLevelChanges + 1> series;
+    bool has_all_events = false;
     // What sums and shares are of, and the sum of its rows.
     const EventType* event = &kDefaultEvent;
     Weight total;
@@ -182,11 +220,16 @@ struct Profile {
     // Whether any capture was recorded with it.
     bool has(const EventType& type) const;
     std::vector<const EventType*> recorded_events() const;
+    // With those of the event that it comes with, which bear on it too.
+    ecap::EventBooks books_of(const EventType& type) const;
     const ecap::CaptureSummary& first_capture() const { return captures[coverage.captures[0]]; }
 };
 
 // "native", "kernel", "inlined", "interpreted", "marker" or "process".
 std::string_view to_string(FrameKind kind);
+
+// The default event, or else the first that it was recorded with.
+const EventType& first_event_of(const ecap::Origin& origin);
 
 // From best to worst.
 enum class Completeness { kComplete, kTruncated, kIncomplete };

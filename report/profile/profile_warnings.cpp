@@ -9,6 +9,7 @@
 
 #include "format/base/units.h"
 #include "report/profile/overview.h"
+#include "report/symbols/runtime_table.h"
 
 namespace ereport {
 namespace {
@@ -55,6 +56,16 @@ Warning describe_damage(const ecap::CaptureSummary& flawed,
                         flawed.name == "standard input" ? "-" : flawed.name)};
 }
 
+// Those whose books bear on the report.
+std::vector<const EventType*> events_behind(const Profile& profile) {
+    std::vector<const EventType*> types = profile.recorded_events();
+    std::erase_if(types, [&](const EventType* type) {
+        return !profile.has_all_events && type != profile.event &&
+               type != &source_of(*profile.event);
+    });
+    return types;
+}
+
 std::vector<Warning> about_losses(const Profile& profile) {
     std::vector<Warning> warnings;
     warnings.reserve(profile.sample_totals.lost.size());
@@ -64,6 +75,13 @@ std::vector<Warning> about_losses(const Profile& profile) {
                          count_of(profile.sample_totals.taken, "sample"),
                          format_share(lost.samples, profile.sample_totals.taken), reason),
              lost.cure});
+    }
+    for (const EventType* type : events_behind(profile)) {
+        for (const auto& [reason, lost] : profile.event_books[series_of(*type)].lost) {
+            warnings.push_back({fmt::format("lost {} of {}: {}", count_of(lost.samples, "sample"),
+                                            type->report.description, reason),
+                                lost.cure});
+        }
     }
     return warnings;
 }
@@ -200,15 +218,38 @@ std::vector<Warning> warnings_about_losses(const Profile& profile) {
     return warnings;
 }
 
+std::vector<Warning> warnings_about_events(const Profile& profile) {
+    std::vector<Warning> remarks;
+    bool is_probed = false;
+    for (const EventType* type : events_behind(profile)) {
+        is_probed |= type->is_probed;
+        for (const std::string& remark : profile.event_books[series_of(*type)].remarks) {
+            remarks.push_back({remark});
+        }
+    }
+    std::vector<Warning> warnings;
+    append_some(warnings, std::move(remarks), "events", "info");
+    for (const std::string& runtime : profile.allocating_runtimes) {
+        if (const auto warning = is_probed ? warning_about_heap(runtime) : std::nullopt) {
+            warnings.push_back(*warning);
+        }
+    }
+    return warnings;
+}
+
 std::vector<Warning> warnings_about(const Profile& profile) {
     std::vector<Warning> warnings = warnings_about_losses(profile);
+    std::ranges::copy(warnings_about_events(profile), std::back_inserter(warnings));
     append_some(warnings, about_symbols(profile), "symbols", "info");
     if (!std::ranges::all_of(profile.series, &std::vector<Sample>::empty)) {
         return warnings;
     }
-    if (!profile.event->counts_as_samples) {
-        warnings.push_back({fmt::format("there are no {}, or the filters leave none",
-                                        profile.event->report.plural())});
+    const EventType& type = profile.has(*profile.event)
+                                ? *profile.event
+                                : first_event_of(profile.first_capture().origin);
+    if (!type.counts_as_samples) {
+        warnings.push_back(
+            {fmt::format("there are no {}, or the filters leave none", type.report.plural())});
     } else if (profile.sample_totals.samples == 0) {
         const bool is_explained = has_damage(profile) || profile.sample_totals.taken > 0;
         warnings.push_back({"there are no samples", is_explained ? "" : why_no_samples(profile)});

@@ -15,6 +15,8 @@ std::vector<Warning> warnings_about_damage(std::span<const ecap::CaptureSummary>
 std::vector<Warning> warnings_about(const Profile& profile);
 // Without symbols.
 std::vector<Warning> warnings_about_losses(const Profile& profile);
+// The heaps that its events cannot see, and the recorder's remarks on those events.
+std::vector<Warning> warnings_about_events(const Profile& profile);
 // Only damage, and what is amiss with the filters.
 std::vector<Warning> warnings_about_input(const Profile& profile);
 // For a page, whose reader never saw the recording: with what erecord warned about.

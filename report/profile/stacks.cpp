@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "report/symbols/runtime_table.h"
+
 namespace ereport {
 
 uint32_t worse_ending(const SampleKey& sample) {
@@ -25,10 +27,28 @@ uint32_t StackBuilder::build(const SampleKey& sample, bool with_process_root) {
         stack = append_label(
             root, completeness == Completeness::kTruncated ? "[truncated]" : "[incomplete]");
     }
+    const uint32_t base = stack;
     stack = sample.interpreter_stack != 0 ? append_woven(stack, sample)
                                           : append_stack(stack, sample.user_stack);
+    const EventType& type =
+        sample.series == kLevelChanges ? kHeldEvent : kEventTypes[sample.series];
+    if (source_of(type).is_probed) {
+        stack = without_wrappers(stack, base);
+    }
     stack = append_stack(stack, sample.kernel_stack);
     return stack != root ? stack : append_label(root, "[no stack]");
+}
+
+// So that the leaf is the place that asked for memory, unless there is nothing else.
+uint32_t StackBuilder::without_wrappers(uint32_t stack, uint32_t base) const {
+    for (uint32_t node = stack; node != base; node = profile_.nodes[node].parent) {
+        const uint32_t frame = profile_.nodes[node].frame;
+        if (profile_.frames[frame].kind == FrameKind::kInterpreted ||
+            !wraps_allocator(profile_.texts[profile_.function_of(frame).name])) {
+            return node;
+        }
+    }
+    return stack;
 }
 
 uint32_t StackBuilder::append_label(uint32_t stack, std::string_view name, FrameKind kind) {

@@ -21,6 +21,7 @@ public:
     uint32_t build(const SampleKey& sample, bool with_process_root);
 
 private:
+    uint32_t without_wrappers(uint32_t stack, uint32_t base) const;
     uint32_t append_label(uint32_t stack, std::string_view name,
                           FrameKind kind = FrameKind::kMarker);
     uint32_t append_stack(uint32_t base, uint32_t raw_stack);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "format/capture/series.h"
+#include "record/model/event_types.h"
 
 namespace ereport {
 
@@ -34,9 +35,22 @@ struct SplitWeight : Weight {
         return weight;
     }
 
-    uint64_t value(size_t index) const {
+    // An estimate has one value. The room of the next holds the samples that it rests on.
+    static SplitWeight of_estimate(uint64_t count, const ecap::Values& values) {
+        return {{count, values.front()}, {values.back()}};
+    }
+
+    uint64_t value(const erecord::EventReport& report, size_t index) const {
+        if (report.is_estimated()) {
+            return amount;
+        }
         return index > 0 ? later_values[index - 1]
                          : amount - std::reduce(later_values.begin(), later_values.end());
+    }
+
+    // What was really seen.
+    uint64_t samples(const erecord::EventReport& report) const {
+        return report.is_estimated() ? later_values.front() : count;
     }
 
     SplitWeight& operator+=(const SplitWeight& other) {

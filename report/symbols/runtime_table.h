@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/elf/go/go_table.h"
@@ -33,5 +34,11 @@ private:
     std::string path_;
     bool lost_frames_ = false;
 };
+
+// Whether a function of this name only passes a request for memory on.
+bool wraps_allocator(std::string_view function);
+
+// What a profile of allocations misses in a process with this runtime. Empty for nothing.
+std::optional<Warning> warning_about_heap(std::string_view runtime);
 
 }  // namespace ereport

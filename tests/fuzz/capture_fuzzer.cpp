@@ -10,6 +10,7 @@
 #include "report/output/pprof.h"
 #include "report/output/top.h"
 #include "report/profile/load.h"
+#include "report/profile/overview.h"
 #include "tests/fuzz/input.h"
 
 namespace {
@@ -32,12 +33,18 @@ void report_as_chunks(std::string plain) {
     std::string frame(ZSTD_compressBound(plain.size()), '\0');
     frame.resize(ZSTD_compress2(context, frame.data(), frame.size(), plain.data(), plain.size()));
 
-    const ereport::LoadOptions options{.detail = ereport::Detail::everything(),
-                                       .with_all_events = true};
+    ereport::Detail detail = ereport::Detail::everything();
+    detail.age = detail.residents = true;
+    // Each event has its turn.
+    const ereport::LoadOptions options{
+        .detail = detail,
+        .event = &ereport::kEventTypes[plain.size() % ecap::kSeriesCount],
+        .with_all_events = true};
     ereport::ProfileLoader loader(options);
     loader.add(ecap::Input::from_bytes("input", ecap::file_header() + frame));
     const ereport::Profile profile = std::move(loader).finish();
-    test::expect(profile.total.count == profile.sample_totals.samples);
+    test::expect(ereport::sum_of(profile, ereport::kDefaultEvent).count ==
+                 profile.sample_totals.samples);
 
     ereport::OutputFile output("/dev/null");
     ereport::write_top(profile, {{ereport::Grouping::By::kLine}}, 0, output);

@@ -129,7 +129,7 @@ TEST(NoiseModel, ChanceExceedsItNoMoreOftenThanItsSigmasSay) {
     constexpr int kTrials = 100'000;
     for (const double finer : {1.0, 10.0}) {
         for (const double mean : {0.1, 1.0, 10.0, 1000.0}) {
-            const ereport::NoiseModel noise{.before_ns = finer, .after_ns = 1, .sigmas = 3};
+            const ereport::NoiseModel noise{.before_step = finer, .after_step = 1, .sigmas = 3};
             std::poisson_distribution<int> before(mean);
             std::poisson_distribution<int> after(mean * finer);
             int alarms = 0;
