@@ -8,6 +8,7 @@
 #include "report/cli/progress.h"
 #include "report/cli/report_options.h"
 #include "report/profile/overview.h"
+#include "report/profile/profile_warnings.h"
 
 namespace ereport {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 std::string verdict_on(const ecap::CaptureSummary& capture) {
     std::string text = fmt::format(
         "{}: {}: {}, {}, {}\n", ecap::printable(capture.name), capture.intact() ? "ok" : "damaged",
-        count_of(capture.chunks, "good chunk"), count_of(capture.sample_totals.samples, "sample"),
+        count_of(capture.chunks, "good chunk"), count_of(samples_read_from(capture), "sample"),
         ecap::format_duration(capture.end_ns - capture.start_ns));
     for (const std::string& damage : capture.damage) {
         text += fmt::format("  {}\n", damage);

@@ -170,7 +170,7 @@ class Timeline {
     ]);
     const sizes = this.residents.slice(first, last + 1).filter(Boolean);
     const resident = byId('resident', HTMLElement);
-    resident.hidden = sizes.length === 0;
+    resident.hidden = this.residents.length === 0;
     resident.textContent = `${UNITS.bytes.format(sizes[sizes.length - 1] || 0)} resident` +
         (span ? '' : `, peak ${UNITS.bytes.format(Math.max(0, ...sizes))}`);
   }

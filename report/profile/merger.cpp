@@ -327,6 +327,7 @@ void Merger::add_samples() {
     for (const EventType& type : kEventTypes) {
         const ecap::Segment::Series& series = segment.series[series_of(type)];
         const bool is_wanted = wants(type);
+        const bool is_first = &type == &first_event_of(segment.origin);
         if (is_held(type)) {
             continue;
         }
@@ -335,7 +336,7 @@ void Merger::add_samples() {
             if (!keeps_thread[row.thread]) {
                 continue;
             }
-            if (&type == &first_event_of(segment.origin) &&
+            if (is_first &&
                 options_.filter.keeps_time(since_start(row.time_ns))) {
                 const uint32_t main =
                     segment.processes[segment.threads[row.thread].process].executable;

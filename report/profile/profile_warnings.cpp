@@ -37,7 +37,7 @@ Warning describe_damage(const ecap::CaptureSummary& flawed,
     uint64_t duration_ns = 0;
     bool lacks_rate = false;
     for (const ecap::CaptureSummary& part : parts) {
-        samples += part.sample_totals.samples;
+        samples += samples_read_from(part);
         chunks += part.chunks;
         duration_ns += part.end_ns - part.start_ns;
         lacks_rate |= part.chunks > 0 && !part.origin.known;
@@ -184,6 +184,14 @@ std::vector<Warning> about_symbols(const Profile& profile) {
 }
 
 }  // namespace
+
+uint64_t samples_read_from(const ecap::CaptureSummary& capture) {
+    const EventType& type = first_event_of(capture.origin);
+    const auto books = capture.event_books.find(series_of(type));
+    return type.counts_as_samples || books == capture.event_books.end()
+               ? capture.sample_totals.samples
+               : books->second.samples;
+}
 
 std::vector<Warning> warnings_about_damage(std::span<const ecap::CaptureSummary> captures) {
     std::vector<Warning> warnings;

@@ -7,6 +7,9 @@
 
 namespace ereport {
 
+// Those of the default event, or of the first one where the capture lacks that.
+uint64_t samples_read_from(const ecap::CaptureSummary& capture);
+
 // One message for each file that holds a capture that is not intact.
 std::vector<Warning> warnings_about_damage(std::span<const ecap::CaptureSummary> captures);
 
