@@ -97,6 +97,9 @@ std::optional<Warning> Grouping::warning_about(const Profile& profile) const {
 }
 
 std::string Grouping::title() const {
+    if (by == By::kAge) {
+        return "AGE CLASS";
+    }
     std::string title(by == By::kLabel ? label_key : kWords[static_cast<size_t>(by)]);
     std::ranges::transform(title, title.begin(), [](unsigned char c) { return std::toupper(c); });
     return title;

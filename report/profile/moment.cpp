@@ -65,7 +65,7 @@ void Moment::add(const ecap::Segment& segment, const SampleOf& sample_of) {
         const Hold& hold = series.holds[row];
         const bool is_held = time_ns == segment.end_ns
                                  ? hold.until_ns == Hold::kUnreleased
-                                 : hold.from_ns <= time_ns && time_ns < hold.until_ns;
+                                 : hold.from_ns < time_ns && time_ns <= hold.until_ns;
         if (const auto block =
                 is_held ? block_at(segment, row, time_ns, sample_of) : std::nullopt) {
             recording.held.push_back(*block);

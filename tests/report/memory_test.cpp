@@ -81,6 +81,9 @@ TEST_F(Memory, LiveIsTheStateAtOneMoment) {
     EXPECT_EQ(live(), "app;main;leak 3145728\n");
     EXPECT_EQ(live("--to 1s"), "app;main;cache 4194304\napp;main;leak 1048576\n");
     EXPECT_EQ(live("--to 2s"), "app;main;leak 1048576\n");
+    // As for samples, what happens at --to itself is left out.
+    EXPECT_EQ(live("--to 250ms"), "");
+    EXPECT_EQ(live("--to 1500ms"), live("--to 1s"));
     EXPECT_EQ(live("--to 1h"), live());
     EXPECT_EQ(live("--from 3s"), live());
 }
