@@ -33,10 +33,9 @@ void fill_origin(const Origin& origin, pb::Origin& row) {
     row.set_has_timeline(origin.has_timeline);
     row.set_redacted(origin.redacted);
     for (size_t series = 0; series < kSeriesCount; ++series) {
-        if (origin.has_series[series]) {
-            mark_as_recorded(row, series);
-        }
+        set_recorded(row, series, origin.has_series[series]);
     }
+    row.set_alloc_interval_bytes(origin.interval_bytes);
 }
 
 void fill_totals(const RunningTotals& totals, pb::Totals& row) {
@@ -96,6 +95,22 @@ pb::Chunk& CaptureWriter::begin() {
 
 void CaptureWriter::set_highest_weight(uint32_t weight) {
     capture_->mutable_chunks(0)->set_highest_weight(weight > 1 ? weight : 0);
+}
+
+void CaptureWriter::set_notes(std::span<const RunningNote> notes) {
+    for (const RunningNote& note : notes) {
+        const uint64_t before =
+            note.samples == 0
+                ? 0
+                : std::exchange(noted_samples_[{note.event, note.reason}], note.samples);
+        if (note.samples == 0 ? warned_.insert(note.text).second : note.samples > before) {
+            pb::EventNote& row = *capture_->mutable_chunks(0)->add_event_notes();
+            row.set_event(note.event);
+            row.set_reason(note.reason);
+            row.set_samples(note.samples - before);
+            row.set_text(limits::cut(note.text));
+        }
+    }
 }
 
 pb::Chunk& CaptureWriter::stamp(uint64_t end_ns) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -38,6 +39,14 @@ struct RunningTotals {
     uint64_t lost() const;
 };
 
+// An EventNote of capture.proto, with its samples since the recording began.
+struct RunningNote {
+    std::string event;
+    std::string reason;
+    uint64_t samples = 0;
+    std::string text;
+};
+
 // What ends with a chunk. Each includes those before it.
 enum class Boundary { kChunk, kSegment, kFile, kRecording };
 
@@ -66,6 +75,7 @@ public:
     pb::Chunk& begin();
     // For the chunk that has begun.
     void set_highest_weight(uint32_t weight);
+    void set_notes(std::span<const RunningNote> notes);
     // Few chunks hold the cost, so it is measured only for those.
     EncodedChunk finish(uint64_t end_ns, Boundary boundary, const RunningTotals& totals,
                         std::span<const std::string> warnings,
@@ -84,6 +94,8 @@ private:
     uint64_t segment_ = 0;
     uint64_t end_ns_ = 0;
     std::set<std::string> warned_;
+    // By event and reason.
+    std::map<std::pair<std::string, std::string>, uint64_t> noted_samples_;
 };
 
 }  // namespace ecap

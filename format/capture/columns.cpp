@@ -6,7 +6,7 @@
 
 namespace ecap {
 
-void fill_series(pb::Samples& columns, std::vector<SeriesRow>& rows) {
+void merge_rows(std::vector<SeriesRow>& rows) {
     // As few words, which compare faster than the fields.
     const auto key = [](const SeriesRow& row) {
         const RowStacks& stacks = row.stacks;
@@ -30,7 +30,10 @@ void fill_series(pb::Samples& columns, std::vector<SeriesRow>& rows) {
         }
     }
     rows.resize(kept);
+}
 
+void fill_series(pb::Chunk& chunk, size_t series, const std::vector<SeriesRow>& rows) {
+    pb::Samples& columns = add_rows_to(chunk, series);
     const auto of_stacks = [](auto RowStacks::*field) {
         return [field](const SeriesRow& row) { return row.stacks.*field; };
     };
@@ -46,7 +49,7 @@ void fill_series(pb::Samples& columns, std::vector<SeriesRow>& rows) {
                 of_stacks(&RowStacks::interpreter_ending));
     fill_deltas(*columns.mutable_time_ns_delta(), rows, &SeriesRow::time_ns);
     for (size_t value = 0; value < kMostValues; ++value) {
-        fill_column(value_column(columns, value), rows,
+        fill_column(value_column(columns, series, value), rows,
                     [value](const SeriesRow& row) { return row.values[value]; });
     }
 }

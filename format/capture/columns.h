@@ -9,7 +9,7 @@
 namespace ecap {
 
 namespace pb {
-class Samples;
+class Chunk;
 }
 
 // The stacks of a row, as ids of its segment. 0 is the empty stack.
@@ -59,6 +59,8 @@ void fill_deltas(Column& column, const Rows& rows, Field field) {
 }
 
 // Sorts the rows, which makes the differences small, and merges equal ones.
-void fill_series(pb::Samples& columns, std::vector<SeriesRow>& rows);
+void merge_rows(std::vector<SeriesRow>& rows);
+// As they stand.
+void fill_series(pb::Chunk& chunk, size_t series, const std::vector<SeriesRow>& rows);
 
 }  // namespace ecap

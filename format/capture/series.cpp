@@ -5,34 +5,46 @@
 namespace ecap {
 namespace {
 
-struct Fields {
-    uint64_t number;
-    const pb::Samples& (pb::Chunk::*read)() const;
-    pb::Samples* (pb::Chunk::*write)();
-    // Null for a series that every recording has.
-    bool (pb::Origin::*is_recorded)() const = nullptr;
-    void (pb::Origin::*set_recorded)(bool) = nullptr;
-};
-
-constexpr auto kFields = std::to_array<Fields>({
-    {pb::Chunk::kSamplesFieldNumber, &pb::Chunk::samples, &pb::Chunk::mutable_samples},
-    {pb::Chunk::kWaitsFieldNumber, &pb::Chunk::waits, &pb::Chunk::mutable_waits,
-     &pb::Origin::has_off_cpu, &pb::Origin::set_has_off_cpu},
-});
-
 using Column = google::protobuf::RepeatedField<uint64_t>;
 
 struct ValueField {
     const Column& (pb::Samples::*read)() const;
     Column* (pb::Samples::*write)();
 };
+using ValueFields = std::array<ValueField, kMostValues>;
 
-constexpr auto kValueFields = std::to_array<ValueField>({
-    {&pb::Samples::blocked_ns, &pb::Samples::mutable_blocked_ns},
-    {&pb::Samples::runnable_ns, &pb::Samples::mutable_runnable_ns},
+constexpr ValueFields kTimes{{{&pb::Samples::blocked_ns, &pb::Samples::mutable_blocked_ns},
+                              {&pb::Samples::runnable_ns, &pb::Samples::mutable_runnable_ns}}};
+constexpr ValueFields kSizes{{{&pb::Samples::bytes, &pb::Samples::mutable_bytes},
+                              {&pb::Samples::samples, &pb::Samples::mutable_samples}}};
+
+struct Fields {
+    uint64_t number;
+    const pb::Samples& (pb::Chunk::*read)() const;
+    pb::Samples* (pb::Chunk::*write)();
+    ValueFields values;
+    bool (*is_recorded)(const pb::Origin& origin);
+    // Null where another field of the origin tells.
+    void (*set_recorded)(pb::Origin& origin, bool is_recorded) = nullptr;
+};
+
+bool has_interval(const pb::Origin& origin) {
+    return origin.alloc_interval_bytes() != 0;
+}
+
+constexpr auto kFields = std::to_array<Fields>({
+    {pb::Chunk::kSamplesFieldNumber, &pb::Chunk::samples, &pb::Chunk::mutable_samples, kTimes,
+     [](const pb::Origin& origin) { return !origin.lacks_cpu(); },
+     [](pb::Origin& origin, bool is_recorded) { origin.set_lacks_cpu(!is_recorded); }},
+    {pb::Chunk::kWaitsFieldNumber, &pb::Chunk::waits, &pb::Chunk::mutable_waits, kTimes,
+     [](const pb::Origin& origin) { return origin.has_off_cpu(); },
+     [](pb::Origin& origin, bool is_recorded) { origin.set_has_off_cpu(is_recorded); }},
+    {pb::Chunk::kAllocationsFieldNumber, &pb::Chunk::allocations, &pb::Chunk::mutable_allocations,
+     kSizes, has_interval},
+    {pb::Chunk::kHoldingsFieldNumber, &pb::Chunk::holdings, &pb::Chunk::mutable_holdings, kSizes,
+     has_interval},
 });
-static_assert(kFields.size() == kSeriesCount && kValueFields.size() == kMostValues,
-              "a row is missing");
+static_assert(kFields.size() == kSeriesCount, "a row is missing");
 
 }  // namespace
 
@@ -44,12 +56,12 @@ pb::Samples& add_rows_to(pb::Chunk& chunk, size_t series) {
     return *(chunk.*kFields[series].write)();
 }
 
-const Column& value_column(const pb::Samples& rows, size_t index) {
-    return (rows.*kValueFields[index].read)();
+const Column& value_column(const pb::Samples& rows, size_t series, size_t index) {
+    return (rows.*kFields[series].values[index].read)();
 }
 
-Column& value_column(pb::Samples& rows, size_t index) {
-    return *(rows.*kValueFields[index].write)();
+Column& value_column(pb::Samples& rows, size_t series, size_t index) {
+    return *(rows.*kFields[series].values[index].write)();
 }
 
 bool is_series_field(uint64_t number) {
@@ -57,12 +69,12 @@ bool is_series_field(uint64_t number) {
 }
 
 bool is_recorded(const pb::Origin& origin, size_t series) {
-    return !kFields[series].is_recorded || (origin.*kFields[series].is_recorded)();
+    return kFields[series].is_recorded(origin);
 }
 
-void mark_as_recorded(pb::Origin& origin, size_t series) {
+void set_recorded(pb::Origin& origin, size_t series, bool is_recorded) {
     if (kFields[series].set_recorded) {
-        (origin.*kFields[series].set_recorded)(true);
+        kFields[series].set_recorded(origin, is_recorded);
     }
 }
 

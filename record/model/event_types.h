@@ -39,6 +39,15 @@ inline constexpr EventUnit kNanoseconds{
     .total_past_limit = "the total time is past the limit of 146 years",
 };
 
+inline constexpr EventUnit kBytes{
+    .name = "bytes",
+    .format = ecap::format_size,
+    .column_suffix = "_bytes",
+    .json_suffix = "_bytes",
+    .step_title = "BYTES",
+    .total_past_limit = "the total size is past the limit of 2^62 bytes",
+};
+
 // How a row comes by its values. They add up to its amount, by which reports weigh it.
 enum class EventScale {
     // Its one value is its count times the recording's period.
@@ -46,6 +55,8 @@ enum class EventScale {
     kAsRecorded,
     // Spans of time, one after the other, that end at the row's time. Reports cut them to size.
     kSpans,
+    // Its count and its one value are estimates. A second tells from how many samples.
+    kEstimated,
 };
 
 struct EventValue {
@@ -63,6 +74,8 @@ struct EventReport {
     // One occurrence. It names the database's table; its plural names the view, pprof's count and
     // the JSON object.
     std::string_view noun;
+    // pprof's sample type for the count, where that is not the plural.
+    std::string_view count_key;
     // pprof's sample type for the amount, and the JSON key that says whether a capture has any.
     std::string_view amount_key;
     // Follows an amount on the page.
@@ -76,15 +89,18 @@ struct EventReport {
     // Its stacks all end in one function, so self amounts say nothing.
     bool sorts_by_total = false;
 
-    // The default event needs none of these: the flag of both programs that asks for it, and what
-    // help and messages call it and its steps.
+    // A flag of both programs that asks for it, and what help and messages call it and its steps.
     std::string_view flag;
     std::string_view description;
     std::string_view steps;
 
     constexpr bool is_periodic() const { return scale == EventScale::kByPeriod; }
+    constexpr bool is_estimated() const { return scale == EventScale::kEstimated; }
     constexpr std::span<const EventValue> used_values() const {
         return {values.begin(), std::ranges::find(values, std::string_view(), &EventValue::key)};
+    }
+    constexpr size_t stored_values() const {
+        return is_periodic() ? 0 : used_values().size() + (is_estimated() ? 1 : 0);
     }
     std::string plural() const { return std::string(noun) + 's'; }
 };
@@ -93,24 +109,30 @@ struct EventReport {
 struct EventType {
     // One of ecap::kSeriesNames.
     std::string_view name;
-    // For its flag in `erecord --help`.
+    // For `erecord -e list`.
     std::string_view help;
+    // The event whose recording yields it. Empty where erecord's -e takes its own name.
+    std::string_view comes_with;
     // Whether each occurrence is a sample: one that is taken is written, or lost for a reason.
     bool counts_as_samples = false;
     // Otherwise, the warning for any that found no room.
     std::string_view loss_warning;
-    // Its line in the recorder's summary, a format for its amount over the unit's `json_divisor`.
+    // Its line in the recorder's summary: a format for its amount over the unit's `json_divisor`,
+    // and then as the unit writes it.
     std::string_view summary;
     // Its stack is taken inside a tracepoint of this kernel function, which is no part of it.
     std::string_view traced_function;
     // It happens in few places, so rules for those soon repay their teaching.
     bool has_few_stacks = false;
+    // Its stack is taken at a probe, whose function is no part of it.
+    bool is_probed = false;
     EventReport report;
 };
 
 // In the order of ecap::kSeriesNames.
 inline constexpr std::array<EventType, ecap::kSeriesCount> kEventTypes{{
     {.name = "cpu",
+     .help = "Where threads run",
      .counts_as_samples = true,
      .report = {.unit = kNanoseconds,
                 .scale = EventScale::kByPeriod,
@@ -120,9 +142,10 @@ inline constexpr std::array<EventType, ecap::kSeriesCount> kEventTypes{{
                 .amount_phrase = "of CPU",
                 .info_title = "CPU time",
                 .page_label = "On CPU",
-                .rate_phrase = "CPUs busy"}},
+                .rate_phrase = "CPUs busy",
+                .description = "CPU samples"}},
     {.name = "waits",
-     .help = "Also record where threads wait, and how long",
+     .help = "Where threads wait, and how long",
      .loss_warning = "some waits were lost, as there was no room for their stacks",
      .summary = "{:.3f} s off the CPU (ereport --off-cpu)",
      .traced_function = "__schedule",
@@ -140,18 +163,48 @@ inline constexpr std::array<EventType, ecap::kSeriesCount> kEventTypes{{
                 .flag = "--off-cpu",
                 .description = "time off the CPU",
                 .steps = "microseconds waited"}},
+    {.name = "alloc",
+     .help = "What allocates memory, and what of it is still held",
+     .summary = "{1} allocated (ereport -e alloc)",
+     .has_few_stacks = true,
+     .is_probed = true,
+     .report = {.unit = kBytes,
+                .scale = EventScale::kEstimated,
+                .values = {{{"size", "allocated"}}},
+                .noun = "allocation",
+                .count_key = "alloc_objects",
+                .amount_key = "alloc_space",
+                .amount_phrase = "allocated",
+                .info_title = "Allocated",
+                .page_label = "Allocated",
+                .rate_phrase = "allocated a second",
+                .description = "allocations",
+                .steps = "bytes allocated"}},
+    {.name = "live",
+     .comes_with = "alloc",
+     .summary = "{1} never freed (ereport -e live)",
+     .report = {.unit = kBytes,
+                .scale = EventScale::kEstimated,
+                .values = {{{"size", "held"}}},
+                .noun = "block",
+                .count_key = "inuse_objects",
+                .amount_key = "inuse_space",
+                .amount_phrase = "held",
+                .info_title = "Live",
+                .page_label = "Live",
+                .rate_phrase = "held",
+                .description = "live blocks",
+                .steps = "bytes held"}},
 }};
 static_assert(std::ranges::equal(kEventTypes, ecap::kSeries,
                                  [](const EventType& type, const ecap::SeriesLayout& series) {
-                                     const size_t stored = type.report.is_periodic()
-                                                               ? 0
-                                                               : type.report.used_values().size();
+                                     const size_t stored = type.report.stored_values();
                                      return type.name == series.name &&
                                             type.counts_as_samples == series.counts_as_samples &&
                                             stored == series.value_count;
                                  }));
 
-// Every recording has it, and a report weighs by it unless it is asked for another.
+// What is recorded and what a report weighs by, unless another is asked for.
 inline constexpr const EventType& kDefaultEvent = kEventTypes.front();
 
 consteval const EventType& event_type(std::string_view name) {
@@ -160,6 +213,11 @@ consteval const EventType& event_type(std::string_view name) {
 
 constexpr size_t series_of(const EventType& type) {
     return &type - kEventTypes.data();
+}
+
+// Its rows last until they are released, so a report shows those of one moment.
+constexpr bool is_held(const EventType& type) {
+    return series_of(type) == ecap::kHeldSeries;
 }
 
 constexpr bool is_default(const EventType& type) {
