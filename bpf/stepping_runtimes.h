@@ -2,6 +2,7 @@
 // walks a second stack is an object of its own, and needs no entry.
 #pragma once
 
+#include "bpf/runtime/go/go_heap.h"
 #include "bpf/runtime/go/go_stacks.h"
 
 #ifdef BPF_FOR_x86_64

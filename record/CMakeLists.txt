@@ -11,11 +11,14 @@ erecord_room(source USES ${basics} format/capture LIBRARIES PkgConfig::zlib)
 erecord_room(source/perf USES ${source} bpf/arch bpf/core LIBRARIES bpf_walkers Threads::Threads)
 erecord_room(source/bpf USES ${source} record/source/perf bpf/core
              LIBRARIES bpf_objects PkgConfig::libbpf)
+add_subdirectory(source/bpf/alloc/sampler)
 erecord_subfolders(events source/bpf)
 foreach(name IN LISTS events)
   erecord_room(source/bpf/${name} USES ${source} record/source/bpf bpf/event/${name})
   list(APPEND event_rooms record/source/bpf/${name})
 endforeach()
+
+target_link_libraries(record_source_bpf_alloc PRIVATE packed_sampler)
 
 erecord_room(process USES ${basics})
 erecord_room(process/live USES ${basics} record/system/proc record/process)
@@ -27,6 +30,7 @@ erecord_room(stack/unwind USES ${basics} record/process
 erecord_room(stack/infer USES ${unwind})
 erecord_room(stack/runtime USES ${unwind})
 erecord_room(stack/perf_map USES ${runtime})
+erecord_room(stack/heap USES ${runtime})
 
 # Each CPU and each runtime is a folder. A runtime may have a folder in it for each CPU.
 erecord_subfolders(cpus stack/arch)
@@ -49,7 +53,8 @@ foreach(name IN LISTS runtimes)
     list(APPEND registered record/stack/runtime/${name}/${cpu})
   endforeach()
 endforeach()
-erecord_room(stack USES ${runtime} record/stack/infer record/stack/perf_map ${registered})
+erecord_room(stack USES ${runtime} record/stack/infer record/stack/perf_map record/stack/heap
+                        ${registered})
 
 erecord_room(aggregate USES ${basics} format/capture)
 erecord_room(output USES ${basics} format/capture)
@@ -58,7 +63,9 @@ set(stages record/process record/stack record/aggregate)
 erecord_room(pipeline USES ${basics} ${stages})
 erecord_room(session USES ${source} ${stages} record/source/perf record/source/bpf
                           ${event_rooms} record/process/live record/pipeline record/output)
-# No sample passes through this code, and all of it counts in the recorder's memory.
-target_compile_options(record_session PRIVATE $<$<CONFIG:Release>:-Os>)
+# No tick passes through this code, and all of it counts in the recorder's memory.
+foreach(room record_session record_stack_heap record_source_bpf_alloc)
+  target_compile_options(${room} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
 erecord_arrows(. format/base record/session)
 erecord_program(erecord main.cpp record_session)

@@ -32,6 +32,8 @@ struct settings {
     __u32 event;
     // Only on an old kernel: a program that has functions may make no tail call.
     __u32 lacks_tail_calls;
+    // Its programs may be preempted, so a sample holds a place in `scratch` and `stats` by thread.
+    __u32 holds_scratch;
 };
 
 // A period is one chunk's worth of sampling; its low bit picks the `counts` map. A new generation

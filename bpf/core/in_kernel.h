@@ -29,9 +29,30 @@ struct {
     __uint(value_size, sizeof(__u32));
 } stages SEC(".maps");
 
+// An interpreter's object serves every event, and so may be preempted too.
+#if defined(MAY_BE_PREEMPTED) || defined(SERVES_EVERY_EVENT)
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, __u32);
+    __type(value, __u32);
+} scratch_holders SEC(".maps");
+#endif
+
+// The CPU's number, or the place that this thread holds instead.
+static __always_inline __u32 scratch_index(void) {
+#if defined(MAY_BE_PREEMPTED) || defined(SERVES_EVERY_EVENT)
+    if (config.holds_scratch) {
+        __u32 thread = bpf_get_current_pid_tgid();
+        __u32* held = bpf_map_lookup_elem(&scratch_holders, &thread);
+        return held ? *held : -1;
+    }
+#endif
+    return bpf_get_smp_processor_id();
+}
+
 static __always_inline struct sample* this_cpu_sample(void) {
-    __u32 cpu = bpf_get_smp_processor_id();
-    return bpf_map_lookup_elem(&scratch, &cpu);
+    __u32 index = scratch_index();
+    return bpf_map_lookup_elem(&scratch, &index);
 }
 
 static __always_inline bool read_user(void* to, __u64 bytes, __u64 address) {

@@ -84,6 +84,7 @@ struct vm_area_struct {
     unsigned long vm_start;
     unsigned long vm_end;
     struct rb_node vm_rb;
+    struct file* vm_file;
 };
 
 struct kernfs_node {

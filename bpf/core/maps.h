@@ -57,8 +57,8 @@ struct {
 } stats SEC(".maps");
 
 static __always_inline struct cpu_stats* this_cpu_stats(void) {
-    __u32 cpu = bpf_get_smp_processor_id();
-    return bpf_map_lookup_elem(&stats, &cpu);
+    __u32 index = scratch_index();
+    return bpf_map_lookup_elem(&stats, &index);
 }
 
 // Spelled out, as newer compilers choose the kind that returns a value, which Linux 5.10 lacks.

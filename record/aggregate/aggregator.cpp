@@ -29,10 +29,21 @@ void AggregateTotals::add_losses(std::vector<ecap::Loss>& losses) const {
     losses.push_back({"stack_undefined", lost_undefined, "--unwind recorder"});
 }
 
-Aggregator::Aggregator(uint64_t start_ns, bool keeps_times)
+void AggregateTotals::add_notes(std::vector<ecap::RunningNote>& notes) const {
+    for (const EventType& type : kEventTypes) {
+        if (const uint64_t lost = without_room[series_of(type)]) {
+            notes.push_back({std::string(type.name), "no_room", lost,
+                             "a larger --alloc-interval, a lower --max-depth, or more memory"});
+        }
+    }
+}
+
+Aggregator::Aggregator(uint64_t start_ns, bool keeps_times, bool holds_blocks)
     : start_ns_(start_ns),
       keeps_times_(keeps_times),
-      tables_(std::make_unique<SegmentTables>(start_ns)) {}
+      holds_blocks_(holds_blocks),
+      tables_(std::make_unique<SegmentTables>(start_ns, holds_blocks)),
+      blocks_(keeps_times) {}
 
 bool Aggregator::admit(const Measurement& measured) {
     if (tables_->is_full()) {
@@ -43,6 +54,20 @@ bool Aggregator::admit(const Measurement& measured) {
         return true;
     }
     return false;
+}
+
+uint32_t Aggregator::process_row(const ProcessDescription& process) {
+    if (tables_->is_full() || is_short_of_memory()) {
+        return 0;
+    }
+    const uint32_t id = tables_->process_id(process);
+    tables_->note_runtimes(id, process.runtimes);
+    return id;
+}
+
+void Aggregator::apply(BlockChange change) {
+    change.time_ns = since_start(change.time_ns);
+    blocks_.apply(change);
 }
 
 void Aggregator::add(const ResolvedEvent& event) {
@@ -84,15 +109,20 @@ void Aggregator::add(const ResolvedCount& count) {
 void Aggregator::add_row(const Measurement& measured, const StoredStack& stack,
                          bool was_walked_in_kernel) {
     const EventType& type = *measured.type;
-    tables_->add(type,
-                 {.time_ns = keeps_times_ ? std::max(measured.time_ns, start_ns_) - start_ns_ : 0,
-                  .thread = tables_->thread_id(stack.process, measured.tid, measured.thread_name),
-                  .stacks = stack.stacks,
-                  .count = measured.count,
-                  .cpu_plus_one = measured.cpu_plus_one,
-                  .values = measured.values});
-    for (const uint64_t value : measured.values) {
-        totals_.amounts[series_of(type)] += value;
+    ecap::SeriesRow row{
+        .time_ns = keeps_times_ ? since_start(measured.time_ns) : 0,
+        .thread = tables_->thread_id(stack.process, measured.tid, measured.thread_name),
+        .stacks = stack.stacks,
+        .count = measured.count,
+        .cpu_plus_one = measured.cpu_plus_one,
+        .values = measured.values};
+    tables_->add(type, row);
+    if (measured.block_id != 0) {
+        row.time_ns = since_start(measured.time_ns);
+        blocks_.add(measured.block_id, row, measured.awaits_confirmation);
+    }
+    for (size_t value = 0; value < type.report.used_values().size(); ++value) {
+        totals_.amounts[series_of(type)] += measured.values[value];
     }
     if (type.counts_as_samples) {
         (was_walked_in_kernel ? totals_.unwound_in_kernel : totals_.unwound_in_recorder) +=
@@ -106,15 +136,24 @@ void Aggregator::add_row(const Measurement& measured, const StoredStack& stack,
 void Aggregator::lose(const Measurement& measured, uint64_t& samples) {
     if (measured.type->counts_as_samples) {
         samples += measured.count;
+    } else if (measured.type->report.scale == EventScale::kEstimated) {
+        ++totals_.without_room[series_of(*measured.type)];
     } else {
         has_lost_[series_of(*measured.type)] = true;
     }
 }
 
 void Aggregator::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {
+    blocks_.settle(*tables_);
     tables_->flush(chunk);
+    blocks_.flush(chunk);
+    totals_.amounts[ecap::kHeldSeries] = blocks_.never_freed_bytes();
     if (ends_segment) {
-        tables_ = std::make_unique<SegmentTables>(start_ns_);
+        const auto ended =
+            std::exchange(tables_, std::make_unique<SegmentTables>(start_ns_, holds_blocks_));
+        const bool has_room =
+            !is_short_of_memory() && ended->estimate_bytes() <= affordable_chunk_bytes();
+        totals_.without_room[ecap::kHeldSeries] += blocks_.carry(*ended, *tables_, has_room);
         numbered_ = decltype(numbered_)();
     }
 }

@@ -8,6 +8,7 @@
 #include "format/capture/capture_writer.h"
 #include "format/capture/columns.h"
 #include "format/capture/series.h"
+#include "record/aggregate/held_blocks.h"
 #include "record/aggregate/segment_tables.h"
 #include "record/model/frame.h"
 #include "record/model/measurement.h"
@@ -15,7 +16,7 @@
 
 namespace erecord {
 
-// Running totals of what has reached the aggregate stage. All but the last count samples.
+// Running totals of what has reached the aggregate stage. The first seven count samples.
 struct AggregateTotals {
     uint64_t unwound_in_kernel = 0;
     uint64_t unwound_in_recorder = 0;
@@ -24,24 +25,30 @@ struct AggregateTotals {
     uint64_t lost_to_full_segment = 0;
     uint64_t lost_to_memory = 0;
     uint64_t lost_undefined = 0;
-    // By series, the sum of all its values.
+    // By series: its amount, and for one whose values are estimated the samples that it lost.
     std::array<uint64_t, ecap::kSeriesCount> amounts{};
+    std::array<uint64_t, ecap::kSeriesCount> without_room{};
 
     uint64_t written() const { return unwound_in_kernel + unwound_in_recorder; }
     void add_losses(std::vector<ecap::Loss>& losses) const;
+    void add_notes(std::vector<ecap::RunningNote>& notes) const;
 };
 
 // The aggregate stage: makes events into the rows of a segment, and counts what becomes of each.
 class Aggregator final : public NameSink {
 public:
     // `start_ns` is when the recording began. Without `keeps_times`, a chunk's equal rows merge.
-    Aggregator(uint64_t start_ns, bool keeps_times);
+    Aggregator(uint64_t start_ns, bool keeps_times, bool holds_blocks = false);
 
     // False where there is no room for these events, which then count as lost. It is asked first,
     // as the other stages need memory for them too.
     bool admit(const Measurement& measured);
     void add(const ResolvedEvent& event);
     void add(const ResolvedCount& count);
+    void apply(BlockChange change);
+    // Its id in this segment; 0 where there is no room.
+    uint32_t process_row(const ProcessDescription& process);
+    void add_resident(uint32_t process, uint64_t bytes) { tables_->add_resident(process, bytes); }
 
     void name(const Frame& frame) override { tables_->name(frame); }
     void rename(const Frame& frame) override { tables_->rename(frame); }
@@ -60,11 +67,16 @@ private:
     };
 
     void add_row(const Measurement& measured, const StoredStack& stack, bool was_walked_in_kernel);
+    uint64_t since_start(uint64_t time_ns) const {
+        return std::max(time_ns, start_ns_) - start_ns_;
+    }
     void lose(const Measurement& measured, uint64_t& samples);
 
     uint64_t start_ns_;
     bool keeps_times_;
+    bool holds_blocks_;
     std::unique_ptr<SegmentTables> tables_;
+    HeldBlocks blocks_;
     // By stack number.
     std::vector<StoredStack> numbered_;
     AggregateTotals totals_;

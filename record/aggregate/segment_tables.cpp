@@ -25,6 +25,11 @@ constexpr size_t kFullBytes = ecap::limits::kChunkBytes * 9 / 16;
 constexpr size_t kFullNodes = ecap::limits::kChunkBytes / 32;
 static_assert(4 * ecap::limits::kChunkBytes <= ecap::limits::kParsedChunkBytes);
 
+// Before compression, and with a name for each frame.
+constexpr size_t kNodeBytes = 8;
+constexpr size_t kFrameBytes = 26;
+constexpr size_t kSampleBytes = 40;
+
 uint64_t next_serial() {
     static uint64_t serial = 0;
     return ++serial;
@@ -32,8 +37,12 @@ uint64_t next_serial() {
 
 }  // namespace
 
-SegmentTables::SegmentTables(uint64_t start_ns)
-    : serial_(next_serial()), start_ns_(start_ns), rows_(std::make_unique<ecap::pb::Chunk>()) {}
+SegmentTables::SegmentTables(uint64_t start_ns, bool keeps_rows)
+    : serial_(next_serial()), start_ns_(start_ns), rows_(std::make_unique<ecap::pb::Chunk>()) {
+    if (keeps_rows) {
+        kept_ = Kept{std::make_unique<ecap::pb::Chunk>()};
+    }
+}
 
 SegmentTables::~SegmentTables() = default;
 
@@ -44,13 +53,17 @@ void SegmentTables::count_row(const Row& row, size_t list_entries) {
 }
 
 uint32_t SegmentTables::add_module(const CodeModule& module) {
-    ecap::pb::Module& row = *rows_->add_modules();
+    ecap::pb::Module row;
     const ecap::Module& description = module.description();
     ecap::to_proto(is_full() ? ecap::Module{description.kind} : description, row);
     row.set_path(ecap::limits::cut(description.path, is_full() ? 0 : ecap::limits::kNameBytes));
-    count_row(row, row.segments_size());
     module.written_in_segment = serial_;
-    return module.id_in_segment = ++modules_;
+    return module.id_in_segment = add_module_row(row);
+}
+
+uint32_t SegmentTables::add_module_row(const ecap::pb::Module& row) {
+    count_row(*rows_->add_modules() = row, row.segments_size());
+    return ++modules_;
 }
 
 uint32_t SegmentTables::process_id(const ProcessDescription& process) {
@@ -59,7 +72,7 @@ uint32_t SegmentTables::process_id(const ProcessDescription& process) {
     if (known != processes_.end()) {
         return known->second;
     }
-    ecap::pb::Process& row = *rows_->add_processes();
+    ecap::pb::Process row;
     row.set_pid(process.pid);
     row.set_serial(process.serial);
     row.set_name(std::string(process.name));
@@ -72,8 +85,12 @@ uint32_t SegmentTables::process_id(const ProcessDescription& process) {
     if (process.command_line) {
         add_arguments(process.command_line, row);
     }
+    return add_process_row(key, row);
+}
+
+uint32_t SegmentTables::add_process_row(const NameKey& key, const ecap::pb::Process& row) {
     // An argument takes a quarter of what a message does.
-    count_row(row, row.arguments_size() / 4);
+    count_row(*rows_->add_processes() = row, row.arguments_size() / 4);
     return processes_.emplace(key, processes_.size() + 1).first->second;
 }
 
@@ -208,10 +225,24 @@ uint32_t SegmentTables::with_newest_frames(uint32_t stack) {
     }
     uint32_t newest = renamed_nodes_[stack];
     for (; !path.empty(); path.pop_back()) {
-        const FrameKey& key = frames_[nodes_[path.back()].frame - 1];
-        newest = renamed_nodes_[path.back()] = node_id(newest, frame_ids_.at(key));
+        const uint32_t frame = nodes_[path.back()].frame;
+        // One that was carried from an earlier segment is not there.
+        const auto renamed = frame_ids_.find(frames_[frame - 1]);
+        newest = renamed_nodes_[path.back()] =
+            node_id(newest, renamed != frame_ids_.end() ? renamed->second : frame);
     }
     return newest;
+}
+
+void SegmentTables::take_newest_names(ecap::SeriesRow& row) {
+    if (!renamed_nodes_.empty()) {
+        row.stacks.user = with_newest_frames(row.stacks.user);
+    }
+}
+
+void SegmentTables::add_resident(uint32_t process, uint64_t bytes) {
+    rows_->mutable_residents()->add_process(process);
+    rows_->mutable_residents()->add_kib(bytes >> 10);
 }
 
 uint32_t SegmentTables::node_id(uint32_t parent, uint32_t frame) {
@@ -278,16 +309,25 @@ uint32_t SegmentTables::cut_before(uint32_t stack, std::span<const CodeModule* c
 }
 
 bool SegmentTables::is_large() const {
-    return nodes_.size() > kLargeNodes || processes_.size() > kLargeProcesses ||
-           row_bytes_ > kLargeRowBytes || threads_.size() + functions_.size() > kLargeOtherRows ||
+    return nodes_.size() > carried_.nodes + kLargeNodes ||
+           processes_.size() > carried_.processes + kLargeProcesses ||
+           row_bytes_ > carried_row_bytes_ + kLargeRowBytes ||
+           threads_.size() + functions_.size() >
+               carried_.threads + carried_.functions + kLargeOtherRows ||
            series_rows_ > kLargeSamples || estimate_bytes() > kFullBytes * 3 / 4;
 }
 
+void SegmentTables::begin_growing() {
+    carried_ = counts();
+    carried_row_bytes_ = row_bytes_;
+}
+
+bool SegmentTables::is_half_full(size_t rows) const {
+    return estimate_bytes() + kSampleBytes * rows > kFullBytes / 2 ||
+           nodes_.size() > kFullNodes / 2;
+}
+
 size_t SegmentTables::estimate_bytes() const {
-    // Before compression, and with a name for each frame.
-    constexpr size_t kNodeBytes = 8;
-    constexpr size_t kFrameBytes = 26;
-    constexpr size_t kSampleBytes = 40;
     return row_bytes_ + row_overhead_ + kNodeBytes * nodes_.size() +
            kFrameBytes * (frames_.size() + inlined_names_) + kSampleBytes * series_rows_;
 }
@@ -317,6 +357,9 @@ void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
             const auto row = static_cast<int>(id - 1 - flushed_.frames);
             columns.set_flags(row, columns.flags(row) | ecap::pb::Frames::INFERRED);
             columns.set_function_distance(row, distance);
+            if (kept_) {
+                kept_->inferred[id] = distance;
+            }
         }
     }
     const auto nodes = std::span(nodes_).subspan(flushed_.nodes + 1);
@@ -343,6 +386,11 @@ void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
             }
         }
         names_.resize(kept);
+        for (size_t row = 0; kept_ && row < names_.size(); ++row) {
+            std::vector<NameRow>& chain = kept_->names[names_[row].frame];
+            chain.resize(row > 0 && names_[row - 1].frame == names_[row].frame ? chain.size() : 0);
+            chain.push_back(names_[row]);
+        }
         ecap::pb::Names& columns = *chunk.mutable_names();
         ecap::fill_deltas(*columns.mutable_frame_delta(), names_, &NameRow::frame);
         ecap::fill_column(*columns.mutable_function(), names_, &NameRow::function);
@@ -352,12 +400,13 @@ void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
 }
 
 void SegmentTables::flush(ecap::pb::Chunk& chunk) {
-    if (!renamed_nodes_.empty()) {
-        for (std::vector<ecap::SeriesRow>& rows : series_) {
-            for (ecap::SeriesRow& row : rows) {
-                row.stacks.user = with_newest_frames(row.stacks.user);
-            }
+    for (std::vector<ecap::SeriesRow>& rows : series_) {
+        for (ecap::SeriesRow& row : rows) {
+            take_newest_names(row);
         }
+    }
+    if (kept_) {
+        kept_->rows->MergeFrom(*rows_);
     }
     chunk.Swap(rows_.get());
     rows_->Clear();
@@ -371,7 +420,8 @@ void SegmentTables::flush(ecap::pb::Chunk& chunk) {
     flush_stacks(chunk);
     for (size_t series = 0; series < series_.size(); ++series) {
         if (!series_[series].empty()) {
-            ecap::fill_series(ecap::add_rows_to(chunk, series), series_[series]);
+            ecap::merge_rows(series_[series]);
+            ecap::fill_series(chunk, series, series_[series]);
             series_[series].clear();
         }
     }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -21,6 +22,7 @@
 
 namespace ecap::pb {
 class Chunk;
+class Module;
 class Process;
 }  // namespace ecap::pb
 
@@ -29,8 +31,8 @@ namespace erecord {
 // The tables of one segment of the capture. Each thing gets an id and a row on first use.
 class SegmentTables {
 public:
-    // `start_ns` is when the recording began.
-    explicit SegmentTables(uint64_t start_ns);
+    // `start_ns` is when the recording began. With `keeps_rows`, a RowCarrier can read it.
+    explicit SegmentTables(uint64_t start_ns, bool keeps_rows = false);
     ~SegmentTables();
 
     uint32_t process_id(const ProcessDescription& process);
@@ -46,16 +48,24 @@ public:
     // As those of NameSink.
     void name(const Frame& frame);
     void rename(const Frame& frame);
+    // For a row of this chunk that is kept elsewhere.
+    void take_newest_names(ecap::SeriesRow& row);
 
     void add(const EventType& type, const ecap::SeriesRow& row) {
         series_[series_of(type)].push_back(row);
         ++series_rows_;
     }
 
+    void add_resident(uint32_t process, uint64_t bytes);
+
     // No less than a chunk of all its rows would take, and a quarter of what that takes parsed.
     size_t estimate_bytes() const;
     // It is time for a new segment.
     bool is_large() const;
+    // What it holds by now does not count towards that.
+    void begin_growing();
+    // With so many rows more, it has carried all that it should.
+    bool is_half_full(size_t rows) const;
     // Another sample could take it past what readers accept. What it must still take in, to finish
     // a sample or to name frames, is reduced to the mark of a cut.
     bool is_full() const;
@@ -63,6 +73,8 @@ public:
     void flush(ecap::pb::Chunk& chunk);
 
 private:
+    friend class RowCarrier;
+
     struct NameKey {
         uint64_t owner;
         uint64_t number;
@@ -102,6 +114,16 @@ private:
         uint32_t modules = 0, processes = 0, threads = 0, functions = 0, frames = 0, nodes = 0;
     };
 
+    // What has been flushed, and is in no other member.
+    struct Kept {
+        std::unique_ptr<ecap::pb::Chunk> rows;
+        // By frame.
+        tsl::robin_map<uint64_t, std::vector<NameRow>, Hash> names;
+        tsl::robin_map<uint64_t, int32_t, Hash> inferred;
+    };
+
+    uint32_t add_module_row(const ecap::pb::Module& row);
+    uint32_t add_process_row(const NameKey& key, const ecap::pb::Process& row);
     void add_arguments(const std::shared_ptr<const std::string>& command_line,
                        ecap::pb::Process& row);
     template <typename Row>
@@ -128,6 +150,9 @@ private:
     size_t row_overhead_ = 0;
     std::set<std::shared_ptr<const std::string>> long_command_lines_;
     Counts flushed_;
+    Counts carried_;
+    size_t carried_row_bytes_ = 0;
+    std::optional<Kept> kept_;
 
     uint32_t modules_ = 0;
     tsl::robin_map<NameKey, uint32_t, Hash> processes_;

@@ -65,6 +65,7 @@ struct WalkPlan {
     uint64_t interpreter_family = 0;
 };
 
+class HeapProber;
 class KernelWalker;
 
 // The one way back: how the stack stage teaches a source that walks stacks at the event.
@@ -77,6 +78,8 @@ public:
     virtual void withdraw(uint32_t /*pid*/, uint64_t /*serial*/) {}
     // Null where it walks only second stacks.
     virtual KernelWalker* kernel() { return nullptr; }
+    // Null where it records no allocations.
+    virtual HeapProber* prober() { return nullptr; }
 };
 
 // One that can walk native stacks too, in the kernel.

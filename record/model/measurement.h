@@ -18,6 +18,10 @@ struct Measurement {
     // 0 for an event that is on no CPU.
     uint32_t cpu_plus_one = 0;
     ecap::Values values{};
+    // Of an event that begins something which is held until a BlockChange ends it; 0 for none.
+    uint64_t block_id = 0;
+    // It may be garbage, and counts as held only once it is confirmed.
+    bool awaits_confirmation = false;
 };
 
 }  // namespace erecord

@@ -22,6 +22,8 @@ struct ProcessStatus {
     // The same on the clock of events, which leaves out the time that the machine slept.
     int64_t born_ns = 0;
     bool is_kernel_thread = false;
+    uint64_t resident_bytes = 0;
+    std::string name;
 
     // False for one that has taken over the pid since then.
     bool started_by(uint64_t time_ns) const { return std::cmp_less_equal(born_ns, time_ns); }

@@ -21,7 +21,7 @@ Pipeline::Pipeline(const Settings& settings, EventSource& source, ProcessFeed& f
     : source_(source),
       host_(host),
       binaries_(host),
-      aggregator_(settings.start_ns, settings.keeps_times),
+      aggregator_(settings.start_ns, settings.keeps_times, walker && walker->prober()),
       resolver_(settings.stack, source, host, binaries_, walker, aggregator_, settings.start_ns),
       placer_(settings.process, host, feed, binaries_, resolver_, settings.start_ns),
       period_start_ns_(settings.start_ns) {}
@@ -37,7 +37,8 @@ void Pipeline::on_event(const RawEvent& event) {
 void Pipeline::on_count(const RawCount& count) {
     placer_.catch_up_to(count.measured.time_ns);
     const bool is_defined = resolver_.renew(count.stack_id);
-    if (!is_defined && may_postpone_) {
+    // A block's release may come before the next period ends.
+    if (!is_defined && may_postpone_ && count.measured.block_id == 0) {
         // Another CPU may have defined it just as the next period began.
         early_counts_.push_back({count, std::string(count.measured.thread_name)});
     } else if (aggregator_.admit(count.measured)) {
@@ -67,7 +68,11 @@ void Pipeline::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {
     }
 
     resolver_.end_period(period_start_ns_, ends_segment);
+    residents_.read(placer_.processes(), host_, aggregator_);
     aggregator_.end_period(chunk, ends_segment);
+    if (ends_segment) {
+        residents_.end_segment();
+    }
     const size_t forgotten = placer_.end_period(period_start_ns_, end_ns);
     period_start_ns_ = end_ns;
     // Or else the heap would stay as large as the worst burst has left it.

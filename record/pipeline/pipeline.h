@@ -7,6 +7,7 @@
 #include "record/model/event_source.h"
 #include "record/model/kernel_walker.h"
 #include "record/model/raw_event.h"
+#include "record/pipeline/resident_sizes.h"
 #include "record/process/binary_cache.h"
 #include "record/process/host.h"
 #include "record/process/placer.h"
@@ -35,8 +36,12 @@ public:
     // Says whether any was new.
     bool take_up(const std::vector<Sighting>& targets) { return placer_.take_up(targets); }
 
+    // As HeapFinder::foresee.
+    void foresee(const std::string& path, uint32_t pid) { resolver_.foresee(path, pid); }
+
     void on_event(const RawEvent& event) override;
     void on_count(const RawCount& count) override;
+    void on_block(const BlockChange& change) override { aggregator_.apply(change); }
     bool is_of_target(const RawEvent& event) override { return placer_.is_of_target(event); }
 
     // Takes in what is waiting.
@@ -69,6 +74,7 @@ private:
     Aggregator aggregator_;
     Resolver resolver_;
     Placer placer_;
+    ResidentSizes residents_;
     uint64_t period_start_ns_;
     // Counts that came before their definitions, and wait for the end of the next period.
     std::vector<EarlyCount> early_counts_;

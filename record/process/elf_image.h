@@ -42,6 +42,9 @@ public:
 
     Elf* elf() const { return elf_; }
     std::string_view bytes() const { return {data_, size_}; }
+    // -1 for bytes that it holds.
+    int descriptor() const { return file_.get(); }
+    const FileVersion& version() const { return version_; }
     bool is_intact() const;
     // Gives back the pages read so far. They stay in the page cache.
     void release_pages() const;

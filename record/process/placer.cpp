@@ -92,6 +92,7 @@ PlacedEvent Placer::place(const RawEvent& raw) {
     find_process(event);
 
     Process& process = *event.process;
+    process.has_run = true;
     if (!process.cgroup || (raw.cgroup_id != 0 && raw.cgroup_id != process.cgroup_id)) {
         process.cgroup_id = raw.cgroup_id;
         process.cgroup = host_.cgroup(process.pid, raw.cgroup_id);

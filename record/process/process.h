@@ -62,6 +62,10 @@ struct Process {
     uint32_t exec_id = 0;
     uint64_t identified_ns = kForever;
 
+    // When its size was last read, and whether it has had an event since.
+    uint64_t measured_ns = 0;
+    bool has_run = false;
+
     uint64_t cgroup_id = 0;
     std::shared_ptr<const Cgroup> cgroup;
     // With --args, and when it was read. A fork shares it.

@@ -438,12 +438,20 @@ void ProcessTable::sweep(uint64_t now_ns) {
     }
 }
 
-std::vector<Sighting> ProcessTable::live_targets() const {
-    std::vector<Sighting> targets;
+std::vector<std::shared_ptr<Process>> ProcessTable::live_processes() const {
+    std::vector<std::shared_ptr<Process>> processes;
     for (const auto& [pid, lives] : by_pid_) {
         if (lives.back()->ended_ns == kForever && lives.back()->is_surely_target) {
-            targets.push_back({pid, lives.back()->seen_ns});
+            processes.push_back(lives.back());
         }
+    }
+    return processes;
+}
+
+std::vector<Sighting> ProcessTable::live_targets() const {
+    std::vector<Sighting> targets;
+    for (const std::shared_ptr<Process>& process : live_processes()) {
+        targets.push_back({process->pid, process->seen_ns});
     }
     return targets;
 }

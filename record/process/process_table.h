@@ -62,6 +62,7 @@ public:
     // Ends the processes whose exit went unnoticed.
     void sweep(uint64_t now_ns);
     // Those that are surely targets, and were not seen to end.
+    std::vector<std::shared_ptr<Process>> live_processes() const;
     std::vector<Sighting> live_targets() const;
     uint64_t lives_begun() const { return last_serial_; }
     // Those that became targets by renaming themselves, and so may have children already.

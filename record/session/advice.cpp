@@ -91,9 +91,9 @@ std::string explain_no_samples(const Options& options, const Targets& targets,
 
 std::string report_arguments(const Options& options, const Written& written, bool has_samples) {
     const std::string files = words_for_files(options.output, written);
-    return has_samples || options.sampling.other_events.empty()
+    return has_samples || !options.sampling.has_timer || options.sampling.other_events.empty()
                ? files
-               : fmt::format("{} {}", (*options.sampling.other_events.begin())->report.flag, files);
+               : fmt::format("{} {}", options.flag_needing_bpf(), files);
 }
 
 }  // namespace erecord

@@ -4,6 +4,7 @@
 
 #include "format/base/error.h"
 #include "record/session/command_hints.h"
+#include "record/source/bpf/alloc/alloc.h"
 #include "record/source/bpf/bpf_event.h"
 #include "record/source/bpf/bpf_source.h"
 #include "record/source/bpf/kernel_features.h"
@@ -18,7 +19,7 @@ namespace erecord {
 namespace {
 
 // One for each type of event but the timer's.
-constexpr BpfEventMaker kBpfEvents[] = {kWaitsMaker};
+constexpr BpfEventMaker kBpfEvents[] = {kWaitsMaker, kAllocMaker};
 
 LockedMemory::Buffers event_buffers(const std::vector<int>& tids, const Cpus& cpus) {
     return {cpus.online().size(), ProcessEvents::wanted_buffer_bytes(tids)};

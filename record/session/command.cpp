@@ -68,7 +68,8 @@ bool become(const passwd& user) {
 
 }  // namespace
 
-Command::Command(const Options& options) : program_(options.command.front()), user_(options.user) {
+Command::Command(const Options& options, const std::string& preload)
+    : program_(options.command.front()), user_(options.user) {
     const passwd* user = user_.empty() ? nullptr : find_user(user_);
     int ends[2];
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
@@ -82,6 +83,11 @@ Command::Command(const Options& options) : program_(options.command.front()), us
     }
     if (pid_ == 0) {
         channel_.reset();
+        if (!preload.empty()) {
+            const char* others = std::getenv("LD_PRELOAD");
+            ::setenv("LD_PRELOAD", (others && *others ? preload + ':' + others : preload).c_str(),
+                     1);
+        }
         run_when_told(options, user, child_end.get());
     }
     // If our parent ignores SIGCHLD, the command's status would be thrown away.

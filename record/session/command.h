@@ -14,8 +14,8 @@ namespace erecord {
 // recording is ready. If that never happens it exits without running.
 class Command {
 public:
-    // Throws Error.
-    explicit Command(const Options& options);
+    // `preload` is a library for it, or empty. Throws Error.
+    Command(const Options& options, const std::string& preload);
 
     uint32_t pid() const { return pid_; }
     // Returns once the program runs. Throws Error, with status 126 or 127 where it cannot.

@@ -19,7 +19,8 @@ bool is_program(const std::string& path) {
     return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111);
 }
 
-// Empty where there is none.
+}  // namespace
+
 std::string find_program(const std::string& word) {
     if (word.find('/') != std::string::npos) {
         return is_program(word) ? word : "";
@@ -33,8 +34,6 @@ std::string find_program(const std::string& word) {
     }
     return "";
 }
-
-}  // namespace
 
 std::string words_of_command(const std::vector<std::string>& command) {
     const std::string start =

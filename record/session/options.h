@@ -39,7 +39,6 @@ struct Options {
     BackendChoice backend = BackendChoice::kAuto;
     UnwindMode unwind = UnwindMode::kAuto;
     std::optional<uint64_t> duration_ns;
-    std::optional<double> max_overhead_percent;
     std::string user;
     // Empty means every online CPU.
     std::vector<int> cpus;
@@ -51,9 +50,7 @@ struct Options {
     bool quiet = false;
 
     // The flag of an event that only BPF can record, or empty.
-    std::string_view flag_needing_bpf() const {
-        return sampling.other_events.empty() ? "" : (*sampling.other_events.begin())->report.flag;
-    }
+    std::string flag_needing_bpf() const;
     // Of those that were given and name a target.
     std::vector<std::string_view> target_flags() const;
     bool records_command() const { return target_flags().empty(); }
@@ -61,7 +58,7 @@ struct Options {
 
 const char* to_string(UnwindMode mode);
 
-// Empty after --help or --version, which it prints. Throws Error for wrong usage.
+// Empty after --help, --version or -e list, which it prints. Throws Error for wrong usage.
 std::optional<Options> parse_command_line(int argc, char** argv);
 
 }  // namespace erecord

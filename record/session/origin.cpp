@@ -51,6 +51,8 @@ ecap::Origin describe_origin(const Options& options, const Targets& targets,
     for (const EventType& type : kEventTypes) {
         origin.has_series[series_of(type)] = options.sampling.records(type);
     }
+    origin.interval_bytes =
+        options.sampling.records(event_type("alloc")) ? options.sampling.alloc_interval_bytes : 0;
     return origin;
 }
 

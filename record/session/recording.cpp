@@ -10,6 +10,7 @@
 #include "record/aggregate/aggregator.h"
 #include "record/model/mapping.h"
 #include "record/session/advice.h"
+#include "record/session/command_hints.h"
 #include "record/session/origin.h"
 #include "record/session/summary.h"
 #include "record/source/bpf/bpf_source.h"
@@ -72,8 +73,9 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       // Arguments can be read only from a process that is still there.
       alertness_(options.keeps_arguments) {
     start_up.check(kCannotStart);
-    if (options.max_overhead_percent) {
-        limit_.emplace(*options.max_overhead_percent, options.sampling.frequency_hz, now_ns());
+    if (options.sampling.max_overhead_percent) {
+        limit_.emplace(*options.sampling.max_overhead_percent, options.sampling.frequency_hz,
+                       now_ns());
     }
     set_reserves_aside();
     backend_.source->learn_targets_from([this] { return live_targets(); });
@@ -81,6 +83,9 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
     keeper_.take_up_running();
     start_sampling();
     keeper_.take_up_latecomers();
+    if (backend_.source->walker().prober()) {
+        probe_heaps();
+    }
     if (backend_.bpf) {
         const auto is_target = targets.membership();
         // The command is asleep too, but it is not yet itself.
@@ -98,6 +103,16 @@ void Recording::start_sampling() {
         pipeline_.close_files();
         backend_.source->sample_on(cpus_.sampled());
     }
+}
+
+// No tick will tell of a target, and the command must have its probes before it runs.
+void Recording::probe_heaps() {
+    if (targets_.is_command) {
+        pipeline_.foresee(targets_.sampler, 0);
+        pipeline_.foresee(find_program(options_.command.front()), targets_.pids.front());
+    }
+    keeper_.take_up_members();
+    pipeline_.drain();
 }
 
 void Recording::follow_cpus() {
@@ -175,7 +190,9 @@ void Recording::limit_overhead(uint64_t now) {
     const SourceTotals source = backend_.source->totals();
     if (limit_->adjust({.time_ns = now,
                         .cost_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID) + source.busy_ns,
-                        .targets_cpu_ns = source.taken * options_.sampling.period_ns()})) {
+                        .targets_cpu_ns = options_.sampling.has_timer
+                                              ? source.taken * options_.sampling.period_ns()
+                                              : targets_cpu_.read_ns(live_targets())})) {
         backend_.source->set_weight(limit_->weight());
     }
 }
@@ -226,6 +243,12 @@ ecap::RunningTotals Recording::add_up(const SourceTotals& source, Boundary bound
     return totals;
 }
 
+std::vector<ecap::RunningNote> Recording::gather_notes(const SourceTotals& source) const {
+    std::vector<ecap::RunningNote> notes = source.notes;
+    pipeline_.totals().add_notes(notes);
+    return notes;
+}
+
 std::vector<std::string> Recording::gather_warnings(const SourceTotals& source) const {
     std::vector<std::string> warnings = backend_.warnings();
     keeper_.add_warnings(warnings);
@@ -258,7 +281,9 @@ ecap::RunningTotals Recording::write_chunk(Boundary boundary) {
     pipeline_.end_period(writer_.begin(), boundary >= Boundary::kSegment);
     const SourceTotals source = backend_.source->totals();
     ecap::RunningTotals totals = add_up(source, boundary);
-    const std::vector<std::string> warnings = gather_warnings(source);
+    std::vector<std::string> warnings = gather_warnings(source);
+    const std::vector<ecap::RunningNote> notes = gather_notes(source);
+    writer_.set_notes(notes);
     writer_.set_highest_weight(limit_ ? limit_->take_highest_weight() : 1);
     ecap::EncodedChunk chunk = writer_.finish(chunk_start_ns_ - start_ns_, boundary, totals,
                                               warnings, [&source] { return measure_cost(source); });
@@ -275,6 +300,11 @@ ecap::RunningTotals Recording::write_chunk(Boundary boundary) {
     if (was_short && boundary >= Boundary::kSegment) {
         refill_memory_reserve();
     }
+    for (const ecap::RunningNote& note : notes) {
+        if (note.samples == 0) {
+            warnings.push_back(note.text);
+        }
+    }
     for (const std::string& warning : warnings) {
         if (!options_.quiet && warned_.insert(warning).second) {
             ecap::print_message("erecord", "warning: " + warning);
@@ -286,8 +316,11 @@ ecap::RunningTotals Recording::write_chunk(Boundary boundary) {
 std::string Recording::finish() {
     backend_.source->stop();
     pipeline_.on_sampling_stopped();
+    // The last exits tell who lives on.
+    pipeline_.drain();
     const ecap::RunningTotals totals = write_chunk(Boundary::kRecording);
-    Remarks remarks{.lowered_rate = limit_ ? limit_->describe() : ""};
+    Remarks remarks{.lowered_rate = limit_ ? limit_->describe() : "",
+                    .notes = gather_notes(backend_.source->totals())};
     if (totals.taken == 0) {
         remarks.why_no_samples =
             explain_no_samples(options_, targets_,

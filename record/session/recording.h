@@ -18,6 +18,7 @@
 #include "record/session/overhead_limit.h"
 #include "record/session/target_keeper.h"
 #include "record/session/targets.h"
+#include "record/session/targets_cpu.h"
 #include "record/source/live_source.h"
 #include "record/system/cpus.h"
 #include "record/system/poller.h"
@@ -56,6 +57,7 @@ private:
     using Boundary = ecap::Boundary;
 
     void start_sampling();
+    void probe_heaps();
     void follow_cpus();
     bool is_file_full() const;
     uint64_t chunk_end_ns() const;
@@ -65,6 +67,7 @@ private:
     // Returns the totals that it holds.
     ecap::RunningTotals write_chunk(Boundary boundary);
     ecap::RunningTotals add_up(const SourceTotals& source, Boundary boundary) const;
+    std::vector<ecap::RunningNote> gather_notes(const SourceTotals& source) const;
     std::vector<std::string> gather_warnings(const SourceTotals& source) const;
 
     const Options& options_;
@@ -79,6 +82,7 @@ private:
     Pipeline pipeline_;
     TargetKeeper keeper_;
     std::optional<OverheadLimit> limit_;
+    TargetsCpu targets_cpu_;
     uint64_t chunk_start_ns_;
     uint64_t segment_start_ns_;
     uint64_t file_start_ns_;

@@ -17,6 +17,7 @@
 #include "record/session/signals.h"
 #include "record/session/target_watch.h"
 #include "record/session/targets.h"
+#include "record/source/bpf/alloc/sampler_file.h"
 #include "record/system/clock.h"
 #include "record/system/files.h"
 #include "record/system/poller.h"
@@ -30,10 +31,26 @@ constexpr uint64_t kPatienceWithSignalNs = 2 * kSecond;
 constexpr uint64_t kPatienceWithTermNs = 10 * kSecond;
 
 // The command is forked first, so that it keeps the limits that the user set.
-std::unique_ptr<Command> fork_command(const Options& options) {
-    auto command = options.command.empty() ? nullptr : std::make_unique<Command>(options);
+std::unique_ptr<Command> fork_command(const Options& options, const SamplerFile* sampler) {
+    auto command = options.command.empty()
+                       ? nullptr
+                       : std::make_unique<Command>(options, sampler ? sampler->path() : "");
     raise_limits();
     return command;
+}
+
+// Without it, the command is probed like any other process.
+std::unique_ptr<SamplerFile> write_sampler(const Options& options) {
+    return options.records_command() && options.sampling.records(event_type("alloc"))
+               ? SamplerFile::write()
+               : nullptr;
+}
+
+Targets resolve_targets(const Options& options, const Command* command,
+                        const SamplerFile* sampler) {
+    Targets targets = Targets::resolve(options, command ? command->pid() : 0);
+    targets.sampler = sampler ? sampler->path() : "";
+    return targets;
 }
 
 void check_frequency(uint32_t frequency_hz) {
@@ -50,8 +67,9 @@ class Session {
 public:
     Session(const Options& options, const ShortageWatch& start_up)
         : options_(options),
-          command_(fork_command(options)),
-          targets_(Targets::resolve(options, command_ ? command_->pid() : 0)),
+          sampler_(write_sampler(options)),
+          command_(fork_command(options, sampler_.get())),
+          targets_(resolve_targets(options, command_.get(), sampler_.get())),
           target_watch_(targets_.running, poller_),
           recording_(std::make_unique<Recording>(options, targets_, poller_, start_up)) {
         poller_.watch_signals(signals_.fd());
@@ -61,15 +79,20 @@ public:
         if (command_) {
             command_->start();
         }
+        set_sampler_in_use(true);
         try {
             recording_->commit();
             record_until_end(*recording_);
             std::fputs(recording_->finish().c_str(), stderr);
+            const std::vector<Sighting> survivors = recording_->live_targets();
             if (targets_.is_command) {
-                descendants_.emplace(command_->pid(), recording_->live_targets());
+                descendants_.emplace(command_->pid(), survivors);
             }
             recording_.reset();
+            const bool had_ended = command_ && command_->status();
             const int status = command_ ? end_command() : 0;
+            // One that was still running may have forked since.
+            set_sampler_in_use(!had_ended || !survivors.empty());
             return targets_.is_command ? status : 0;
         } catch (const ecap::Error& error) {
             recording_.reset();
@@ -85,13 +108,22 @@ public:
     }
 
 private:
+    void set_sampler_in_use(bool is_in_use) {
+        if (sampler_) {
+            sampler_->set_in_use(is_in_use);
+        }
+    }
+
     void record_until_end(Recording& recording) {
         const uint64_t end_ns =
             options_.duration_ns ? recording.start_ns() + *options_.duration_ns : kForever;
         if (!options_.quiet && !command_ && !options_.duration_ns) {
-            ecap::print_message("erecord",
-                                fmt::format("recording {} at {} Hz; Ctrl-C ends it",
-                                            targets_.description, options_.sampling.frequency_hz));
+            ecap::print_message(
+                "erecord",
+                fmt::format("recording {}{}; Ctrl-C ends it", targets_.description,
+                            options_.sampling.has_timer
+                                ? fmt::format(" at {} Hz", options_.sampling.frequency_hz)
+                                : ""));
         }
         if (!options_.quiet && options_.output.flight_ns) {
             ecap::print_message("erecord",
@@ -193,6 +225,7 @@ private:
     }
 
     const Options& options_;
+    std::unique_ptr<SamplerFile> sampler_;
     // Before `signals_`, so that the command inherits no blocked signal.
     std::unique_ptr<Command> command_;
     Targets targets_;

@@ -42,11 +42,18 @@ std::string describe_stacks(const Options& options, const AggregateTotals& aggre
     return text;
 }
 
-std::string describe_losses(const ecap::RunningTotals& totals, std::string_view heading) {
+std::string describe_losses(const ecap::RunningTotals& totals, const Remarks& remarks,
+                            std::string_view heading) {
     std::string text;
     for (const ecap::Loss& loss : totals.losses) {
         text += fmt::format("{}{} of {} samples, {}; cure: {}\n", heading, loss.samples,
                             totals.taken, loss.reason, loss.cure);
+    }
+    for (const ecap::RunningNote& note : remarks.notes) {
+        if (note.samples != 0) {
+            text += fmt::format("{}{} samples of {}, {}; cure: {}\n", heading, note.samples,
+                                note.event, note.reason, note.text);
+        }
     }
     return text;
 }
@@ -57,27 +64,37 @@ std::string summarize(const Options& options, const Written& written,
                       const ecap::RunningTotals& totals, const AggregateTotals& aggregate,
                       const ecap::RecorderCost& cost, const Remarks& remarks) {
     if (options.quiet) {
-        return describe_losses(totals, "erecord: lost ");
+        return describe_losses(totals, remarks, "erecord: lost ");
     }
     const bool is_piped = written.path == "-";
     const std::string name = is_piped ? "standard output" : ecap::printable(written.path);
+    const bool has_timer = options.sampling.has_timer;
     std::string text = fmt::format(
-        "erecord: wrote {} ({}): {} samples in {:.1f} s\n",
+        "erecord: wrote {} ({}): {}{:.1f} s\n",
         written.files > 1 ? fmt::format("{} files, the last {}", written.files, name) : name,
-        format_size(written.bytes), written.samples, to_seconds(written.duration_ns));
-    text += fmt::format("  stacks: {}\n", describe_stacks(options, aggregate, remarks));
+        format_size(written.bytes), has_timer ? fmt::format("{} samples in ", written.samples) : "",
+        to_seconds(written.duration_ns));
+    if (has_timer) {
+        text += fmt::format("  stacks: {}\n", describe_stacks(options, aggregate, remarks));
+    }
     if (const uint32_t kept = options.output.keep_files; kept != 0 && written.files > kept) {
         text += fmt::format("  kept:   the newest {} (--keep)\n", kept);
     }
     if (!remarks.lowered_rate.empty()) {
         text += fmt::format("  rate:   {}\n", remarks.lowered_rate);
     }
-    for (const EventType* type : options.sampling.other_events) {
-        const double amount = aggregate.amounts[series_of(*type)] / type->report.unit.json_divisor;
-        text += fmt::format("  {:<8}{}\n", fmt::format("{}:", type->name),
-                            fmt::format(fmt::runtime(type->summary), amount));
+    for (const EventType& type : kEventTypes) {
+        if (!is_default(type) && options.sampling.records(type)) {
+            const EventUnit& unit = type.report.unit;
+            const uint64_t amount = aggregate.amounts[series_of(type)];
+            text += fmt::format(
+                "  {:<8}{}\n", fmt::format("{}:", type.name),
+                fmt::format(fmt::runtime(type.summary),
+                            static_cast<double>(amount) / unit.json_divisor, unit.format(amount)));
+        }
     }
-    text += totals.losses.empty() ? "  lost:   none\n" : describe_losses(totals, "  lost:   ");
+    const std::string losses = describe_losses(totals, remarks, "  lost:   ");
+    text += losses.empty() ? "  lost:   none\n" : losses;
     uint64_t map_bytes = 0;
     for (const ecap::RecorderCost::Map& map : cost.maps) {
         map_bytes += map.memory_bytes;

@@ -17,6 +17,7 @@ struct Remarks {
     std::string lowered_rate;
     // Empty unless no sample was taken.
     std::string why_no_samples;
+    std::vector<ecap::RunningNote> notes;
 };
 
 // The last lines of a run. With -q, only its losses.

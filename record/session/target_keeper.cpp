@@ -53,6 +53,20 @@ void TargetKeeper::take_up_latecomers() {
     }
 }
 
+void TargetKeeper::take_up_members() {
+    const auto is_member = targets_.membership();
+    std::vector<Sighting> members;
+    for (const uint32_t number : is_member ? list_numbers("/proc") : std::vector<uint32_t>()) {
+        const Sighting process{pid_of_number(number), now_ns()};
+        const std::optional<ProcessStatus> status = read_status(process.pid);
+        if (status && status->pid == number && status->resident_bytes != 0 &&
+            is_member(process.pid)) {
+            members.push_back(process);
+        }
+    }
+    pipeline_.take_up(members);
+}
+
 void TargetKeeper::follow_cgroup() {
     if (reopen_if_remade(targets_.cgroup, targets_.cgroup_folder)) {
         has_new_cgroup_ = is_behind_cgroup_ = true;
@@ -63,6 +77,9 @@ void TargetKeeper::follow_cgroup() {
     try {
         backend_.source->follow_new_cgroup();
         is_behind_cgroup_ = false;
+        if (backend_.source->walker().prober()) {
+            take_up_members();
+        }
     } catch (const ecap::Error& error) {
         // A service that keeps failing may have lost this cgroup too. The next is worth waiting
         // for.

@@ -22,6 +22,8 @@ public:
     // Around the start of sampling.
     void take_up_running() { look(); }
     void take_up_latecomers();
+    // Those of a cgroup or of the machine, which otherwise wait for their first event.
+    void take_up_members();
     // About once a second, after the samples have been drained.
     void keep_up();
 

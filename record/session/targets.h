@@ -19,6 +19,8 @@ struct Targets : Scope {
     size_t descendants_left_out = 0;
     // Where `cgroup` was opened.
     std::string cgroup_folder;
+    // The sampler that the command preloads, or empty.
+    std::string sampler;
     // As the capture states it.
     std::string description;
 

@@ -22,6 +22,7 @@ struct SourceTotals {
     uint64_t busy_ns = 0;
     std::vector<ecap::RecorderCost::Map> maps;
     std::vector<std::string> warnings;
+    std::vector<ecap::RunningNote> notes;
 };
 
 // The targets that are alive.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,10 +17,13 @@ namespace erecord {
 using MapSizeOverrides = std::map<std::string, uint64_t>;
 
 struct SamplingSettings {
-    // Those besides kDefaultEvent.
+    bool has_timer = true;
+    // Those besides kDefaultEvent, which is the timer's, and besides those that come with another.
     std::set<const EventType*> other_events;
     uint32_t frequency_hz = 99;
     uint32_t max_depth = 2048;
+    uint64_t alloc_interval_bytes = 512 << 10;
+    std::optional<double> max_overhead_percent;
     // Every event keeps its own time.
     bool timeline = false;
     // The kernel will never be taught to walk them.
@@ -28,7 +33,10 @@ struct SamplingSettings {
 
     uint64_t period_ns() const { return ecap::kSecond / frequency_hz; }
     bool records(const EventType& type) const {
-        return is_default(type) || other_events.contains(&type);
+        return is_default(type) ? has_timer
+                                : std::ranges::any_of(other_events, [&](const EventType* other) {
+                                      return other == &type || other->name == type.comes_with;
+                                  });
     }
 };
 

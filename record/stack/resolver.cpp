@@ -15,20 +15,18 @@ namespace {
 
 constexpr size_t kMostStackIds = 50'000;
 
-ProcessDescription describe_process(const PlacedEvent& event) {
-    const Process& process = *event.process;
+}  // namespace
+
+ProcessDescription describe_process(const Process& process, std::string_view name) {
     return {.pid = process.pid,
             .serial = process.serial,
-            .name = event.process_name,
-            .is_kernel_thread = event.is_kernel_thread,
+            .name = name,
             .executable = process.executable.get(),
-            .cgroup_id = event.cgroup_id,
-            .cgroup = event.cgroup.get(),
+            .cgroup_id = process.cgroup_id,
+            .cgroup = process.cgroup.get(),
             .command_line = process.command_line,
             .runtimes = state_of(process).uses};
 }
-
-}  // namespace
 
 Resolver::Resolver(Settings settings, const EventSource& source, Host& host, BinaryCache& binaries,
                    SourceWalker* walker, NameSink& late_names, uint64_t start_ns)
@@ -47,7 +45,24 @@ Resolver::Resolver(Settings settings, const EventSource& source, Host& host, Bin
       weaver_(*settings_.arch, tables_),
       perf_maps_(host, late_names, warnings_),
       kernel_symbols_(host, *settings_.arch),
-      embedded_names_(settings_.registry, host) {}
+      embedded_names_(settings_.registry, host) {
+    if (HeapProber* prober = walker ? walker->prober() : nullptr) {
+        heaps_.emplace(settings_.registry.runtimes, *settings_.arch, *prober);
+    }
+}
+
+void Resolver::catch_up() {
+    perf_maps_.catch_up();
+    if (heaps_) {
+        heaps_->publish(host_.now_ns());
+    }
+}
+
+void Resolver::foresee(const std::string& path, uint32_t pid) {
+    if (heaps_) {
+        heaps_->foresee(path, pid);
+    }
+}
 
 ResolvedEvent Resolver::resolve(const PlacedEvent& event) {
     ResolvedEvent resolved = find_frames(event, {});
@@ -84,9 +99,14 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
     if (!runtime_frames_.found().empty()) {
         RuntimeFrames::drop_hidden(stack_.native);
     }
+    ProcessDescription process = describe_process(*event.process, event.process_name);
+    process.is_kernel_thread = event.is_kernel_thread;
+    // An event that is carried over may be from before a move.
+    process.cgroup_id = event.cgroup_id;
+    process.cgroup = event.cgroup.get();
     return {.measured = event.measured,
-            .process = describe_process(event),
-            .user_frames = stack_.native,
+            .process = std::move(process),
+            .user_frames = without_probed_frames(event),
             .interpreter_frames = stack_.interpreted,
             .kernel_frames = name_kernel_frames(event),
             .ending = stack_.ending,
@@ -156,9 +176,14 @@ void Resolver::add_native_frames(const PlacedEvent& event) {
                      .address = ecap::raw(frame.mapping->to_file_offset(frame.address)),
                      .mapping = frame.mapping};
     });
-    if (settings_.embeds_symbols) {
+    // The sampler's file may be gone by the time of the report.
+    const Binary* sampler = heaps_ ? heaps_->sampler_of(process) : nullptr;
+    if (settings_.embeds_symbols || (sampler && !event.measured.type->is_probed)) {
         embedded_names_.trim();
         for (Frame& frame : stack_.native) {
+            if (!settings_.embeds_symbols && frame.module != sampler) {
+                continue;
+            }
             binaries_.keep_open(process, *frame.mapping);
             frame.name =
                 embedded_names_.find(frame.mapping->binary, ecap::FileOffset{frame.address});
@@ -195,6 +220,17 @@ Ending Resolver::add_interpreter_frames(const PlacedEvent& event) {
         return Ending::kFileUnreadable;
     }
     return ending;
+}
+
+std::span<const Frame> Resolver::without_probed_frames(const PlacedEvent& event) const {
+    const std::span<const Frame> frames = stack_.native;
+    if (!event.measured.type->is_probed || frames.empty()) {
+        return frames;
+    }
+    const Binary* sampler = heaps_ ? heaps_->sampler_of(*event.process) : nullptr;
+    return {std::find_if(frames.begin() + 1, frames.end(),
+                         [sampler](const Frame& frame) { return frame.module != sampler; }),
+            frames.end()};
 }
 
 std::span<const Frame> Resolver::name_kernel_frames(const PlacedEvent& event) {
@@ -251,6 +287,9 @@ void Resolver::add_warnings(std::vector<std::string>& warnings) const {
 void Resolver::on_fork(const Process& parent, Process& child) {
     child.has_jit = parent.has_jit;
     runtimes_.on_fork(parent, child);
+    if (heaps_) {
+        heaps_->on_fork(parent, child);
+    }
     // The kernel passes a plan on to a child by itself.
     if (walker_ && !walker_->kernel() && state_of(parent).is_known_to_have_stage) {
         publish(walker_, child);
@@ -260,6 +299,9 @@ void Resolver::on_fork(const Process& parent, Process& child) {
 void Resolver::on_mapping(Process& process, const Mapping& mapping) {
     if (!mapping.binary->is_anonymous()) {
         runtimes_.on_mapping(process, mapping);
+        if (heaps_) {
+            heaps_->on_mapping(process, mapping);
+        }
     } else {
         // Every process has [vsyscall], in the kernel's half of the addresses.
         if (mapping.start <= INT64_MAX) {
@@ -281,6 +323,9 @@ void Resolver::on_code_replaced(Process& process) {
 
 void Resolver::on_end(Process& process) {
     perf_maps_.on_end(process);
+    if (heaps_) {
+        heaps_->on_end(process);
+    }
     if (walker_) {
         walker_->withdraw(process.pid, process.serial);
     }

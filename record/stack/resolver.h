@@ -19,6 +19,7 @@
 #include "record/process/process.h"
 #include "record/process/process_table.h"
 #include "record/stack/embedded_names.h"
+#include "record/stack/heap/heap_finder.h"
 #include "record/stack/infer/analyser.h"
 #include "record/stack/kernel_symbols.h"
 #include "record/stack/perf_map/perf_maps.h"
@@ -36,6 +37,9 @@
 #include "record/stack/weaver.h"
 
 namespace erecord {
+
+// It points into the process and the name.
+ProcessDescription describe_process(const Process& process, std::string_view name);
 
 // The stack stage: turns what a source took of a stack into frames.
 class Resolver final : public ProcessObserver {
@@ -62,7 +66,9 @@ public:
     std::optional<ResolvedEvent> carry_over(uint64_t stack_id);
 
     // Does a little of what is too slow to do at once.
-    void catch_up() { perf_maps_.catch_up(); }
+    void catch_up();
+    // As HeapFinder::foresee, where allocations are recorded.
+    void foresee(const std::string& path, uint32_t pid);
     void on_sampling_stopped() { perf_maps_.on_sampling_stopped(); }
     // The last chance to name frames in this chunk.
     void end_period(uint64_t period_start_ns, bool ends_segment);
@@ -83,6 +89,7 @@ private:
     Ending walk(const PlacedEvent& event);
     void add_native_frames(const PlacedEvent& event);
     Ending add_interpreter_frames(const PlacedEvent& event);
+    std::span<const Frame> without_probed_frames(const PlacedEvent& event) const;
     std::span<const Frame> name_kernel_frames(const PlacedEvent& event);
 
     Settings settings_;
@@ -102,6 +109,7 @@ private:
     KernelSymbols kernel_symbols_;
     EmbeddedNames embedded_names_;
     StackIds ids_;
+    std::optional<HeapFinder> heaps_;
 
     // For a while after the kernel woke us for new code, it will not.
     uint64_t look_again_ns_ = 0;

@@ -77,6 +77,7 @@ ResolvedCount StackIds::resolve(const RawCount& count) const {
     }
     const Definition& definition = found->second;
     resolved.stack_number = definition.number;
+    definition.process->has_run = true;
     // Code that was replaced after the stack was defined may have run under the same ID.
     if (state_of(*definition.process).upload.may_be_stale(definition.rules_key)) {
         const auto ended = definition.process->space.past().ended_between(definition.time_ns,

@@ -51,6 +51,10 @@ static __always_inline __u64 link_of(struct pt_regs* registers) {
     return registers->regs[DWARF_RETURN];
 }
 
+// At a C function's entry, and at its return.
+#define argument_of(registers, index) ((registers)->regs[index])
+#define result_of(registers) ((registers)->regs[0])
+
 #define THREAD_POINTER_FIELD thread.uw.tp_value
 
 // The kernel's copy of the register is as old as the thread's last pause, so a new program's is 0.

@@ -49,6 +49,14 @@ static __always_inline __u64 link_of(struct pt_regs* registers) {
     return 0;
 }
 
+// At a C function's entry, for the first four; and at its return.
+#define argument_of(registers, index) \
+    ((index) == 0   ? (registers)->di \
+     : (index) == 1 ? (registers)->si \
+     : (index) == 2 ? (registers)->dx \
+                    : (registers)->cx)
+#define result_of(registers) ((registers)->ax)
+
 #define THREAD_POINTER_FIELD thread.fsbase
 // It points at the control block itself.
 #define control_block_at(thread_pointer, robust_list) (thread_pointer)

@@ -30,13 +30,16 @@ struct Embedded {
 
 #define EMBEDDED_ROW(name) {#name, name##_packed_bpf, name##_old_packed_bpf},
 constexpr Embedded kObjects[] = {FOR_EACH_BPF_OBJECT(EMBEDDED_ROW)};
-static_assert(std::size(kObjects) < MOST_STAGES);
+// The last stage is left for an event's own use.
+static_assert(std::size(kObjects) < MOST_STAGES - 1);
 
 void check(const char* step, int result) {
     if (result < 0) {
         fail_to(step, -result);
     }
 }
+
+}  // namespace
 
 std::string unpack(const uint64_t* packed) {
     const std::string_view gzip(reinterpret_cast<const char*>(packed + 1), *packed);
@@ -53,8 +56,6 @@ std::string unpack(const uint64_t* packed) {
     check("unpack", is_whole ? 0 : -ENOMEM);
     return bytes;
 }
-
-}  // namespace
 
 uint32_t object_number(std::string_view name) {
     const auto* found = std::ranges::find(kObjects, name, &Embedded::name);
@@ -99,6 +100,8 @@ BpfObject::BpfObject(std::string_view name, const bpf_object& parent, const sett
         const bpf_map* other = bpf_object__find_map_by_name(&parent, map_name.c_str());
         if (map_name == ".rodata.config") {
             check("set up", bpf_map__set_initial_value(own, &config, sizeof(config)));
+        } else if (map_name == "scratch_holders" && !config.holds_scratch) {
+            bpf_map__set_autocreate(own, false);
         } else if (map_name == "lasting") {
             bpf_map__set_max_entries(own, LASTING_BUCKETS(config.rule_bucket_mask + 1));
         } else if (std::ranges::count(own_maps, map_name) != 0) {

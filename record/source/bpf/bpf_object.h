@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,9 @@ namespace erecord {
 // Its place among the objects that the recorder carries, counting from 1. 0 where there is none.
 uint32_t object_number(std::string_view name);
 
+// What bpf/packed_object.S.in has embedded. Throws Error.
+std::string unpack(const uint64_t* packed);
+
 // In the form that suits this kernel. Throws Error.
 std::string_view object_bytes(std::string_view name);
 
@@ -27,6 +31,7 @@ void set_stage(const bpf_object& event, uint32_t stage, const bpf_program& progr
 struct EventObject {
     const bpf_object& object;
     const bpf_program& last_stage;
+    const settings& config;
 };
 
 // The object of bpf/.../NAME.bpf.c, which works with the maps of one that is loaded already. Every

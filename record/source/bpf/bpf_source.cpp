@@ -80,6 +80,7 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
                      const ProcessEvents& events, Poller& poller)
     : events_(events),
       cgroup_(scope.cgroup.get()),
+      has_timer_(sampling.has_timer),
       period_ns_(sampling.period_ns()),
       periods_ns_(split_period(period_ns_)),
       sizes_(choose_map_sizes(sampling, cpu_count, count_tasks())),
@@ -90,7 +91,10 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
     for (const BpfEventMaker& maker : makers) {
         if (sampling.records(maker.type)) {
             const auto& event = other_events_[series_of(maker.type)] =
-                maker.make(programs_, sizes_);
+                maker.make(programs_, sizes_, sampling);
+            if (HeapProber* prober = event->prober()) {
+                walker_.set_prober(*prober);
+            }
             walker_.stages().add_event(event->object());
             stats_.emplace_back(bpf_object__find_map_by_name(&event->object().object, "stats"));
         }
@@ -130,8 +134,12 @@ void BpfSource::sample_on(const std::vector<int>& cpus) {
     for (const int cpu : cpus) {
         if (!ticks_.contains(cpu)) {
             set_weight_on(cpu);
-            for (const uint64_t period_ns : periods_ns_) {
+            for (const uint64_t period_ns :
+                 std::span(periods_ns_).first(has_timer_ ? periods_ns_.size() : 0)) {
                 start_tick(cpu, period_ns);
+            }
+            for (const auto& [series, event] : other_events_) {
+                event->sample_on(cpu);
             }
         }
     }
@@ -147,6 +155,12 @@ void BpfSource::set_weight(uint32_t weight) {
             ::ioctl(tick->second.get(), PERF_EVENT_IOC_PERIOD, &periods_ns_.at(timer));
         }
         set_weight_on(cpu);
+    }
+    for (int cpu = 0; !has_timer_ && cpu < std::ssize(stats_.front().entries()); ++cpu) {
+        set_weight_on(cpu);
+    }
+    for (const auto& [series, event] : other_events_) {
+        event->set_weight(weight);
     }
 }
 
@@ -175,6 +189,17 @@ void BpfSource::drain(EventSink& sink) {
         pass_on(*reinterpret_cast<const sample_header*>(record.data()), sink);
     }
     consume(sink);
+    for (const auto& [series, event] : other_events_) {
+        event->after_drain(sink);
+    }
+}
+
+uint64_t BpfSource::next_look_ns(uint64_t /*now_ns*/) const {
+    uint64_t next_ns = kForever;
+    for (const auto& [series, event] : other_events_) {
+        next_ns = std::min(next_ns, event->next_look_ns());
+    }
+    return next_ns;
 }
 
 void BpfSource::end_period(EventSink& sink, bool ends_segment) {
@@ -329,13 +354,10 @@ void BpfSource::start_tick(int cpu, uint64_t period_ns) {
         throw ecap::system_error(fmt::format("cannot start sampling on CPU {}", cpu), errno);
     }
     ticks_.emplace(cpu, std::move(tick));
-    for (const auto& [series, event] : other_events_) {
-        event->sample_on(cpu);
-    }
 }
 
 void BpfSource::pass_on(const sample_header& header, EventSink& sink) {
-    if (header.type == RECORD_OWN) {
+    if (header.event != series_of(kDefaultEvent)) {
         other_events_.at(header.event)->on_record(header, sink);
     } else {
         pass_on_record(header, sink);

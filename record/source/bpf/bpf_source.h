@@ -43,6 +43,7 @@ public:
     void stop() override;
     void drain(EventSink& sink) override;
     void end_period(EventSink& sink, bool ends_segment) override;
+    uint64_t next_look_ns(uint64_t now_ns) const override;
     SourceTotals totals() const override;
     std::optional<KernelSymbol> kernel_symbol(uint64_t address) override;
 
@@ -77,6 +78,7 @@ private:
     const ProcessEvents& events_;
     // The scope's descriptor, or -1.
     int cgroup_;
+    bool has_timer_;
     uint64_t period_ns_;
     // Of each CPU's timers, in the order of `ticks_`.
     std::array<uint64_t, 2> periods_ns_;

@@ -67,7 +67,8 @@ BpfWalker::BpfWalker(const BpfPrograms& programs)
       globals_(programs.globals()),
       rules_(programs.rules()),
       stages_(programs.config()) {
-    stages_.add_event({*programs.object().obj, *programs.object().progs.on_tick});
+    stages_.add_event(
+        {*programs.object().obj, *programs.object().progs.on_tick, programs.config()});
 }
 
 bool BpfWalker::publish(const WalkPlan& plan) {

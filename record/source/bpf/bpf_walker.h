@@ -20,7 +20,12 @@ public:
     const InterpreterStages& stages() const { return stages_; }
     const RuleCache& rules() const { return rules_; }
 
+    HeapProber* prober() override { return prober_; }
+    // It must outlive this.
+    void set_prober(HeapProber& prober) { prober_ = &prober; }
+
 private:
+    HeapProber* prober_ = nullptr;
     int pids_;
     shared_globals& globals_;
     RuleCache rules_;

@@ -73,7 +73,7 @@ uint32_t InterpreterStages::try_to_load(std::string_view interpreter) {
 // The event's `stages` holds the program, and that its maps, so no descriptor stays open.
 void InterpreterStages::load_for(std::string_view interpreter, const EventObject& event) {
     const SpareDescriptors spare;
-    BpfObject object(interpreter, event.object, config_);
+    BpfObject object(interpreter, event.object, event.config);
     bpf_program& walker = object.program("walk_interpreter");
     make_like(walker, event.last_stage);
     object.load();

@@ -25,9 +25,10 @@ struct MapRow {
 };
 
 constexpr MapRow kMaps[] = {
-    {"pids", &MapSizes::pids, 4 * kMi},      {"counts", &MapSizes::counts, 4 * kMi},
-    {"stacks", &MapSizes::stacks, 16 * kMi}, {"rules", &MapSizes::rules, 64 * kMi},
-    {"ring", &MapSizes::ring, 1024 * kMi},   {"waiters", &MapSizes::waiters, 4 * kMi},
+    {"pids", &MapSizes::pids, 4 * kMi},       {"counts", &MapSizes::counts, 4 * kMi},
+    {"stacks", &MapSizes::stacks, 16 * kMi},  {"rules", &MapSizes::rules, 64 * kMi},
+    {"ring", &MapSizes::ring, 1024 * kMi},    {"waiters", &MapSizes::waiters, 4 * kMi},
+    {"blocks", &MapSizes::blocks, 128 * kKi},
 };
 
 // Room for the largest copy, or for a few where they can come faster than the recorder wakes.
@@ -46,11 +47,14 @@ void validate_map_sizes(const MapSizeOverrides& overrides) {
         const auto* map = std::ranges::find(kMaps, name, &MapRow::name);
         if (map == std::end(kMaps)) {
             throw ecap::Error(fmt::format("--map-size: there is no map '{}'", name),
-                              "choose pids, counts, stacks, rules, ring or waiters");
+                              "choose pids, counts, stacks, rules, ring, waiters or blocks");
         }
         if (size == 0 || size > map->largest) {
-            throw ecap::Error(fmt::format("--map-size: {} cannot be {}", name, size),
-                              fmt::format("choose from 1 to {}M", map->largest / kMi));
+            throw ecap::Error(
+                fmt::format("--map-size: {} cannot be {}", name, size),
+                fmt::format("choose from 1 to {}", map->largest < kMi
+                                                       ? fmt::format("{}K", map->largest / kKi)
+                                                       : fmt::format("{}M", map->largest / kMi)));
         }
     }
 }
@@ -71,6 +75,13 @@ MapSizes choose_map_sizes(const SamplingSettings& sampling, size_t cpus, size_t 
     if (sampling.records(event_type("waits"))) {
         sizes.waiters = 4 * kKi + 2 * tasks + 64 * cpus;
         sizes.counts += sizes.waiters;
+    }
+    if (sampling.records(event_type("alloc"))) {
+        // 32 GiB at the usual interval.
+        sizes.blocks = 64 * kKi;
+        // A program's start allocates fastest, and none of its stacks is known yet.
+        sizes.ring = std::max(sizes.ring, 16 * kMi);
+        sizes.stacks = std::max(sizes.stacks, 16 * kKi);
     }
     for (const auto& [name, size] : sampling.map_sizes) {
         sizes.*std::ranges::find(kMaps, name, &MapRow::name)->size = size;

@@ -14,6 +14,7 @@ struct MapSizes {
     uint64_t rules = 0;
     uint64_t ring = 0;  // bytes
     uint64_t waiters = 0;
+    uint64_t blocks = 0;
 };
 
 // Throws Error for a name or size that --map-size does not take.

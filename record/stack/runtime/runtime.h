@@ -8,6 +8,7 @@
 #include "format/elf/module.h"
 #include "record/model/ending.h"
 #include "record/model/frame.h"
+#include "record/model/heap_prober.h"
 #include "record/model/kernel_walker.h"
 #include "record/stack/runtime/name_cache.h"
 #include "record/stack/runtime/runtime_warnings.h"
@@ -110,6 +111,15 @@ public:
     virtual std::optional<FrameName> find(ecap::ElfAddress address) const = 0;
 };
 
+// Where a garbage collector tells of the blocks that it samples.
+struct CollectedHeap {
+    // With link-time addresses in the place of file offsets.
+    std::vector<Probe> probes;
+    int64_t interval_distance = 0;
+    // What users must know, or null.
+    const char* remark = nullptr;
+};
+
 // A language's runtime, in all its versions.
 class Runtime {
 public:
@@ -144,6 +154,8 @@ public:
     }
     // Null where the file has none.
     virtual std::unique_ptr<NameTable> open_names(Elf* /*elf*/) const { return nullptr; }
+    // For a recording of allocations. As with `recognise`, every mapped file is asked.
+    virtual CollectedHeap find_heap(const ElfCode& /*file*/) const { return {}; }
 
     const Description description;
     const CodeModule language;

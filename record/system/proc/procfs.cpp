@@ -75,7 +75,9 @@ std::optional<ProcessStatus> parse_status(const StatLine& line) {
         .live_threads = static_cast<int>(line.number(kThreads)) - (line.text(kState) == "Z"),
         .start_ns = start_ns,
         .born_ns = static_cast<int64_t>(now - age_ns),
-        .is_kernel_thread = (line.number(kFlags) & kKernelThreadFlag) != 0};
+        .is_kernel_thread = (line.number(kFlags) & kKernelThreadFlag) != 0,
+        .resident_bytes = line.number(kResidentPages) * ::sysconf(_SC_PAGESIZE),
+        .name = std::string(line.text(kName))};
 }
 
 std::optional<ProcessStatus> read_status(uint32_t pid) {

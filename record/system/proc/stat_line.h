@@ -25,6 +25,7 @@ public:
         kPriority = 18,
         kThreads = 20,
         kStart = 22,
+        kResidentPages = 24,
         kStackEnd = 28,
         kCpu = 39
     };

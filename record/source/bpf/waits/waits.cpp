@@ -55,6 +55,7 @@ class Waits final : public BpfEvent {
 public:
     Waits(const BpfPrograms& programs, const MapSizes& sizes)
         : sizes_(sizes),
+          config_(programs.config()),
           object_(load_fitting_object(programs, sizes)),
           waiters_(object_.map("waiters")) {
         set_stage(object_.get(), LAST_STAGE, object_.program("last_stage"));
@@ -66,7 +67,9 @@ public:
         use_ = {"waiters", sizes.waiters, 0, memory_bytes(&waiters_)};
     }
 
-    EventObject object() const override { return {object_.get(), object_.program("last_stage")}; }
+    EventObject object() const override {
+        return {object_.get(), object_.program("last_stage"), config_};
+    }
 
     void sample_on(int cpu) override {
         std::atomic_ref(stats_.entries()[cpu].takes_waits).store(1);
@@ -86,6 +89,9 @@ public:
     }
 
     void on_record(const sample_header& header, EventSink& sink) override {
+        if (header.type != RECORD_OWN) {
+            return pass_on_record(header, sink);
+        }
         pass_on(*reinterpret_cast<const struct wait*>(&header + 1), header.time_ns, header.period,
                 sink);
     }
@@ -154,6 +160,7 @@ private:
     }
 
     MapSizes sizes_;
+    const settings& config_;
     BpfObject object_;
     bpf_map& waiters_;
     int sleepers_ = -1;
@@ -168,7 +175,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<BpfEvent> make_waits(const BpfPrograms& programs, const MapSizes& sizes) {
+std::unique_ptr<BpfEvent> make_waits(const BpfPrograms& programs, const MapSizes& sizes,
+                                     const SamplingSettings& /*sampling*/) {
     return std::make_unique<Waits>(programs, sizes);
 }
 

@@ -10,7 +10,8 @@
 namespace erecord {
 
 // Where threads wait, and for how long.
-std::unique_ptr<BpfEvent> make_waits(const BpfPrograms& programs, const MapSizes& sizes);
+std::unique_ptr<BpfEvent> make_waits(const BpfPrograms& programs, const MapSizes& sizes,
+                                     const SamplingSettings& sampling);
 
 inline constexpr BpfEventMaker kWaitsMaker{event_type("waits"), make_waits};
 

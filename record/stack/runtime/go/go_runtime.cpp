@@ -8,6 +8,7 @@
 #include "format/elf/module.h"
 #include "record/model/frame.h"
 #include "record/model/kernel_walker.h"
+#include "record/stack/runtime/go/go_heap.h"
 #include "record/stack/runtime/go/go_layout.h"
 #include "record/stack/runtime/ports.h"
 #include "record/stack/unwind/arch.h"
@@ -115,6 +116,10 @@ public:
     std::unique_ptr<NameTable> open_names(Elf* elf) const override {
         auto table = ecap::GoTable::open(elf);
         return table ? std::make_unique<GoNames>(std::move(table)) : nullptr;
+    }
+
+    CollectedHeap find_heap(const ElfCode& file) const override {
+        return find_sampled_heap(file, version_of(file.view));
     }
 
 private:

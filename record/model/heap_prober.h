@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "format/base/unique_fd.h"
+
+namespace erecord {
+
+// What a probed instruction is. The order is that in which probes must be set: a block's release
+// has to be seen from the moment that it can be sampled.
+enum class HeapCall : uint8_t {
+    // One by which a function that allocates returns.
+    kReturn,
+    // The same by a jump to a function such as memset, which returns its first argument.
+    kReturnOfArgument,
+    // The entries of functions with the arguments of these.
+    kFree,
+    kMunmap,
+    kMmap,
+    kMremap,
+    kRealloc,
+    kReallocarray,
+    kMalloc,
+    kCalloc,
+    kMemalign,
+    kPosixMemalign,
+    // The first of the preloaded sampler's sites.
+    kSampler,
+    // Of a garbage collector that samples its own heap.
+    kCollectedSample,
+    kCollectedFree,
+    kEndOfMarking,
+    kEndOfSweeping,
+};
+
+struct Probe {
+    uint64_t file_offset = 0;
+    HeapCall call = HeapCall::kReturn;
+    // The kernel cannot emulate the instruction, which takes a second trap.
+    bool is_stepped = false;
+};
+
+// The probes that one file has room for, in the order of their calls.
+struct ProbedFile {
+    ecap::UniqueFd file;
+    uint64_t device = 0;
+    uint64_t inode = 0;
+    std::vector<Probe> probes;
+    // From the kCollectedSample to the variable with the mean bytes between samples, or 0.
+    int64_t interval_distance = 0;
+};
+
+// Which files tell of one program's heap.
+struct ProbePlan {
+    // 0 for every process that maps them.
+    uint32_t pid = 0;
+    // Of the program, where that was during the recording.
+    uint64_t began_ns = 0;
+    std::shared_ptr<const ProbedFile> sampler;
+    // Empty where the sampler sees all.
+    std::vector<std::shared_ptr<const ProbedFile>> allocators;
+    std::shared_ptr<const ProbedFile> collector;
+};
+
+struct EndOfProgram {
+    uint32_t pid = 0;
+    // Its identity as its events told it.
+    uint64_t start_time = 0;
+    uint32_t exec_id = 0;
+    uint64_t time_ns = 0;
+};
+
+// The way back from the stack stage, which reads the files, to a source that sets probes.
+class HeapProber {
+public:
+    virtual ~HeapProber() = default;
+    // It replaces the pid's last one.
+    virtual void probe(const ProbePlan& plan) = 0;
+    virtual void on_end(const EndOfProgram& end) = 0;
+    // What users must know to read the allocations. It names no process or file.
+    virtual void remark(const char* reason, const char* text) = 0;
+};
+
+}  // namespace erecord

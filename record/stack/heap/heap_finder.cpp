@@ -1,0 +1,163 @@
+#include "record/stack/heap/heap_finder.h"
+
+#include <elf.h>
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "record/stack/heap/allocator_probes.h"
+#include "record/system/clock.h"
+#include "record/system/files.h"
+
+namespace erecord {
+namespace {
+
+// A program has mapped its C library by then.
+constexpr uint64_t kLoadingNs = 500 * kMillisecond;
+
+// Null for no probes, or where one is not in the file's code.
+std::shared_ptr<const ProbedFile> place_in_file(std::vector<Probe> probes, const ElfImage& image,
+                                                const ecap::ElfView& view,
+                                                int64_t interval_distance = 0) {
+    for (Probe& probe : probes) {
+        const auto code = std::ranges::find_if(view.segments(), [&](const ecap::ElfSegment& part) {
+            return part.type == PT_LOAD && (part.flags & PF_X) &&
+                   probe.file_offset - part.address < part.bytes.size();
+        });
+        if (code == view.segments().end()) {
+            return nullptr;
+        }
+        probe.file_offset += code->offset - code->address;
+    }
+    if (probes.empty() || !image.is_intact()) {
+        return nullptr;
+    }
+    std::ranges::stable_sort(probes, {}, &Probe::call);
+    return std::make_shared<const ProbedFile>(ProbedFile{
+        ecap::UniqueFd(::fcntl(image.descriptor(), F_DUPFD_CLOEXEC, 0)), image.version().device,
+        image.version().inode, std::move(probes), interval_distance});
+}
+
+}  // namespace
+
+HeapFinder::Found HeapFinder::examine(const ElfImage& image, const std::string& path,
+                                      bool is_program) const {
+    Found found;
+    const ecap::ElfView view(image.elf());
+    if (view.machine() != arch_.elf_machine || view.pointer_size() != arch_.word_bytes) {
+        return found;
+    }
+    const ElfCode file{image.elf(), view, arch_, path};
+    found.sampler = place_in_file(find_sampler_probes(file), image, view);
+    if (!found.sampler) {
+        found.allocator = place_in_file(find_allocator_probes(file, is_program), image, view);
+    }
+    for (const auto& runtime : runtimes_) {
+        if (CollectedHeap heap = runtime->find_heap(file); heap.remark || !heap.probes.empty()) {
+            found.collector =
+                place_in_file(std::move(heap.probes), image, view, heap.interval_distance);
+            found.remark = heap.remark;
+        }
+    }
+    image.release_pages();
+    return found;
+}
+
+void HeapFinder::add(const Found& found, bool is_program, Heap& heap) {
+    ProbePlan& plan = heap.plan;
+    if (found.remark) {
+        prober_.remark("collected_heap", found.remark);
+        heap.is_known_to_lack_probes = true;
+    }
+    if (found.sampler && !plan.sampler) {
+        plan.sampler = found.sampler;
+        heap.sampler = found.binary.lock().get();
+        heap.is_published = false;
+    }
+    if (found.allocator && std::ranges::count(plan.allocators, found.allocator) == 0) {
+        plan.allocators.push_back(found.allocator);
+        heap.has_own_allocator |= is_program;
+        heap.is_published = false;
+    }
+    if (found.collector && !plan.collector) {
+        plan.collector = found.collector;
+        heap.is_published = false;
+    }
+}
+
+void HeapFinder::foresee(const std::string& path, uint32_t pid) {
+    ecap::UniqueFd file = open_file(path, O_RDONLY | O_NONBLOCK);
+    struct stat status {};
+    if (::fstat(file.get(), &status) != 0) {
+        return;
+    }
+    if (const auto image = ElfImage::map(std::move(file), FileVersion::of(status))) {
+        Heap heap{{.pid = pid}};
+        add(examine(*image, path, true), true, heap);
+        publish(heap);
+    }
+}
+
+void HeapFinder::on_fork(const Process& parent, const Process& child) {
+    if (const auto known = heaps_.find(parent.serial); known != heaps_.end()) {
+        Heap& heap = heaps_[child.serial] = known->second;
+        heap.plan.pid = child.pid;
+        heap.plan.began_ns = child.began_ns;
+        heap.is_published = false;
+    }
+}
+
+void HeapFinder::on_mapping(const Process& process, const Mapping& mapping) {
+    const std::shared_ptr<Binary>& binary = mapping.binary;
+    const bool is_program = binary == process.executable;
+    Found& found = found_[binary.get()];
+    if (found.binary.expired() && binary->image() && binary->image()->descriptor() >= 0) {
+        found = examine(*binary->image(), binary->description().path, is_program);
+        found.binary = binary;
+    }
+    Heap& heap = heaps_[process.serial];
+    heap.plan.pid = process.pid;
+    heap.plan.began_ns = process.snapshot_ns == 0 ? process.began_ns : heap.plan.began_ns;
+    if (!found.binary.expired()) {
+        add(found, is_program, heap);
+    }
+}
+
+void HeapFinder::on_end(const Process& process) {
+    heaps_.erase(process.serial);
+    prober_.on_end({process.pid, process.start_time, process.exec_id, process.ended_ns});
+}
+
+void HeapFinder::publish(Heap& heap) {
+    ProbePlan plan = heap.plan;
+    if (plan.sampler && !heap.has_own_allocator) {
+        plan.allocators.clear();
+    }
+    prober_.probe(plan);
+    heap.is_published = true;
+}
+
+void HeapFinder::publish(uint64_t now_ns) {
+    // In the order of their serials, so that of two programs of one pid the later counts.
+    for (auto& [serial, heap] : heaps_) {
+        const ProbePlan& plan = heap.plan;
+        if (!heap.is_published) {
+            publish(heap);
+        }
+        if (!plan.sampler && plan.allocators.empty() && !plan.collector &&
+            now_ns > plan.began_ns + kLoadingNs &&
+            !std::exchange(heap.is_known_to_lack_probes, true)) {
+            prober_.remark("no_allocator",
+                           "the allocations of some processes are missing, as no malloc was found "
+                           "in them: a static program needs its symbols, and any must be 64-bit");
+        }
+    }
+    std::erase_if(found_, [](const auto& entry) { return entry.second.binary.expired(); });
+}
+
+const Binary* HeapFinder::sampler_of(const Process& process) const {
+    const auto heap = heaps_.find(process.serial);
+    return heap != heaps_.end() ? heap->second.sampler : nullptr;
+}
+
+}  // namespace erecord
