@@ -56,6 +56,11 @@ add_service() {
     install -Dm644 packaging/erecord.default "$1/etc/default/erecord"
 }
 
+# add_sampler ROOT. It keeps its symbols, which name its frames.
+add_sampler() {
+    install -Dm644 -t "$1/usr/lib/erecord" "$build/lib/liberecord_alloc.so"
+}
+
 # make_deb PROGRAM SUMMARY DESCRIPTION [CONTROL_LINE...]
 make_deb() {
     local root=$work/$1 depends
@@ -72,6 +77,7 @@ make_deb() {
 make_debs() {
     local root=$work/erecord script
     add_service "$root" lib/systemd/system
+    add_sampler "$root"
     for script in postinst prerm; do
         install -D "packaging/erecord.$script.sh" "$root/DEBIAN/$script"
     done
@@ -88,6 +94,7 @@ make_rpm() {
     local root=$work/rpm-root
     add_program "$root" erecord "$dist/erecord"
     add_service "$root" usr/lib/systemd/system
+    add_sampler "$root"
     mv "$root"/usr/share/zsh/{vendor-completions,site-functions}
     rpmbuild -bb --quiet --target "${triplet%%-*}-linux" packaging/erecord.spec \
         --define "_topdir $work/rpm" --define "_dbpath $work/rpm/db" --define "_rpmdir $work/out" \

@@ -75,8 +75,9 @@ Recording::Recording(const Sandbox& sandbox, const std::string& capture,
         stacks_[line.substr(0, space)] += std::stoull(line.substr(space + 1));
     }
     check_books();
-    // Waits are weighed in microseconds.
-    if (folded_options.find("--off-cpu") == std::string::npos) {
+    // Other events are weighed in their own units.
+    if (folded_options.find("--off-cpu") == std::string::npos &&
+        folded_options.find("-e ") == std::string::npos) {
         EXPECT_EQ(total(stacks_), samples());
     }
 }
@@ -94,7 +95,7 @@ void Recording::check_books() const {
     EXPECT_EQ(number("/unwound/kernel") + number("/unwound/recorder"), samples());
     EXPECT_EQ(
         number("/stacks/complete") + number("/stacks/truncated") + number("/stacks/incomplete"),
-        samples());
+        number("/events/0/samples"));
 }
 
 const std::string& Recording::text(const std::string& pointer) const {

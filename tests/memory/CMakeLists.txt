@@ -1,0 +1,2 @@
+erecord_tests(memory_tests record_source_bpf_alloc)
+add_dependencies(memory_tests workloads erecord ereport)
