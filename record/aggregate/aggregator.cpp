@@ -116,7 +116,9 @@ void Aggregator::add_row(const Measurement& measured, const StoredStack& stack,
         .count = measured.count,
         .cpu_plus_one = measured.cpu_plus_one,
         .values = measured.values};
-    tables_->add(type, row);
+    if (!is_held(type)) {
+        tables_->add(type, row);
+    }
     if (measured.block_id != 0) {
         row.time_ns = since_start(measured.time_ns);
         blocks_.add(measured.block_id, row, measured.awaits_confirmation);

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/base/unique_fd.h"
+#include "record/model/ending.h"
 
 namespace erecord {
 
@@ -64,6 +67,29 @@ struct ProbePlan {
     std::shared_ptr<const ProbedFile> collector;
 };
 
+// What a collector had sampled, and found in use, before its probes were set.
+struct EarlierHeap {
+    // The blocks of one size and stack.
+    struct Record {
+        uint64_t address = 0;
+        uint64_t counters = 0;
+        uint64_t size = 0;
+        uint64_t count = 0;
+        // As in a RawStack.
+        std::vector<uint64_t> frames;
+        Ending ending = Ending::kComplete;
+    };
+
+    uint32_t pid = 0;
+    std::string name;
+    uint64_t time_ns = 0;
+    uint64_t interval = 0;
+    // How many blocks a record's counters say that it has now, with later ones.
+    size_t counters_bytes = 0;
+    uint64_t (*count_held)(std::string_view counters) = nullptr;
+    std::vector<Record> records;
+};
+
 struct EndOfProgram {
     uint32_t pid = 0;
     // Its identity as its events told it.
@@ -78,6 +104,7 @@ public:
     virtual ~HeapProber() = default;
     // It replaces the pid's last one.
     virtual void probe(const ProbePlan& plan) = 0;
+    virtual void take_up(EarlierHeap heap) = 0;
     virtual void on_end(const EndOfProgram& end) = 0;
     // What users must know to read the allocations. It names no process or file.
     virtual void remark(const char* reason, const char* text) = 0;

@@ -144,7 +144,7 @@ void Placer::find_process(PlacedEvent& event) {
     if (!process) {
         process = processes_.add(target, 0);
     } else if (time_ns >= process->ended_ns ||
-               (process->start_time &&
+               (process->start_time && event.start_time &&
                 (process->start_time != event.start_time || process->exec_id != event.exec_id))) {
         // We missed the event that began it.
         process = processes_.add(target, time_ns);
@@ -158,9 +158,9 @@ void Placer::find_process(PlacedEvent& event) {
         read_title(*process);
     }
     event.is_first = process->start_time == 0 && event.start_time != 0;
-    process->start_time = event.start_time;
-    process->exec_id = event.exec_id;
     if (event.is_first) {
+        process->start_time = event.start_time;
+        process->exec_id = event.exec_id;
         process->identified_ns = time_ns;
     }
 }

@@ -73,7 +73,9 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       // Arguments can be read only from a process that is still there.
       alertness_(options.keeps_arguments) {
     start_up.check(kCannotStart);
-    if (options.sampling.max_overhead_percent) {
+    // For probes, which may well take most of a target's time, 100 means no limit.
+    if (options.sampling.max_overhead_percent &&
+        (*options.sampling.max_overhead_percent < 100 || !backend_.source->walker().prober())) {
         limit_.emplace(*options.sampling.max_overhead_percent, options.sampling.frequency_hz,
                        now_ns());
     }

@@ -47,7 +47,7 @@ Resolver::Resolver(Settings settings, const EventSource& source, Host& host, Bin
       kernel_symbols_(host, *settings_.arch),
       embedded_names_(settings_.registry, host) {
     if (HeapProber* prober = walker ? walker->prober() : nullptr) {
-        heaps_.emplace(settings_.registry.runtimes, *settings_.arch, *prober);
+        heaps_.emplace(settings_.registry.runtimes, *settings_.arch, host, *prober);
     }
 }
 
@@ -88,6 +88,13 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
         publish(walker_, *event.process);
     }
     stack_.ending = walk(event);
+    // In a breakpoint's trap the thread is past it, whether or not its instruction has been done.
+    if (heaps_ && !event.stack.kernel_frames.empty() && !user_frames_.empty() &&
+        heaps_->follows_probe(*event.process, *user_frames_[0].mapping, user_frames_[0].address)) {
+        user_frames_.resize(1);
+        --user_frames_[0].address;
+        stack_.ending = Ending::kBadFrame;
+    }
     add_native_frames(event);
     const Ending interpreter_ending = add_interpreter_frames(event);
     for (const LoadedRuntime& loaded : state_of(*event.process).runtimes) {

@@ -10,23 +10,13 @@
 #include "format/elf/elf_view.h"
 #include "format/elf/module.h"
 #include "record/process/elf_image.h"
+#include "record/process/load_bias.h"
 #include "record/stack/unwind/arch.h"
 #include "record/system/shortage_watch.h"
 
 namespace erecord {
 
 namespace {
-
-std::optional<uint64_t> load_bias_of(const Mapping& mapping) {
-    for (const ecap::LoadSegment& segment : mapping.binary->description().segments) {
-        const uint64_t offset = ecap::raw(segment.offset);
-        if (offset < mapping.file_offset + (mapping.end - mapping.start) &&
-            mapping.file_offset < offset + segment.size) {
-            return mapping.start + (offset - mapping.file_offset) - ecap::raw(segment.address);
-        }
-    }
-    return std::nullopt;
-}
 
 bool is_loaded_in(const Snapshot& snapshot, const LoadedRuntime& loaded) {
     return snapshot.ranges.empty() ||

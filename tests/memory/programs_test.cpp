@@ -1,4 +1,5 @@
 #include "tests/memory/memory_support.h"
+#include "tests/support/go_toolchains.h"
 
 namespace test {
 namespace {
@@ -48,6 +49,23 @@ TEST_F(Memory, OfGoIsItsOwnSampledHeap) {
     EXPECT_EQ(live.count("main.drop"), 0);
 }
 
+TEST_F(Memory, OfARunningGoProgramBeginsWithWhatItHadSampled) {
+    REQUIRE_RECENT_GO();
+    must(go_build(recent_go()) + " -o recent $SRC/tests/workloads/heap.go");
+    for (const char* program : {"heap_go", "./recent"}) {
+        must("rm -f ready go done end profile.ecap\n" + attach("--alloc-interval 64K", program));
+        const Recording live(sandbox_, "profile.ecap", "-e live");
+        const std::string to_main = "^[^;]+;runtime.goexit;runtime.main;main.main;";
+        EXPECT_THAT(live.count(to_main + "main.keep$"), near_total(64 * kMiB, 64 << 10))
+            << live.show();
+        EXPECT_THAT(live.count(to_main + "main.serve;main.keep$"), near_total(32 * kMiB, 64 << 10));
+        EXPECT_THAT(live.count(to_main + "main.serve;main.cache$"),
+                    near_total(32 * kMiB, 64 << 10));
+        EXPECT_LT(live.count("main.drop"), kMiB / 2);
+        EXPECT_EQ(weigh("alloc").count("main.cache"), 0);
+    }
+}
+
 TEST_F(Memory, OfGoWithoutItsProfilerIsNamedAsUnseen) {
     const std::string said = run("erecord -e alloc --duration 0.3 -- leaf_go 5000").err;
     EXPECT_THAT(said, HasSubstr("a Go heap is not seen"));
@@ -72,6 +90,8 @@ TEST_F(Memory, IsShownAtAnyMomentWithItsAgesAndResidentSize) {
     EXPECT_EQ(must("ereport top -e live --json | jq '[.rows[] | select(.name == \"lasting\" or "
                    ".name == \"late\") | .self_age_ns] | .[1] > .[0] + 2e9'"),
               "true\n");
+    EXPECT_THAT(std::stod(must("ereport info --json | jq '.processes[0].peak_resident_bytes'")),
+                ::testing::DoubleNear(33 * kMiB, 4 * kMiB));
 }
 
 TEST_F(Memory, StandsAloneInEachRotatedFile) {

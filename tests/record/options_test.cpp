@@ -248,7 +248,7 @@ TEST_F(Check, PassesForRootAndWritesNoCapture) {
 
 // The guests lack most interpreters, so this is where their verifiers see the walkers.
 TEST_F(Check, LoadsEveryWalkerForEveryEvent) {
-    EXPECT_THAT(must("erecord --check --off-cpu"), ContainsRegex("ok +BPF walkers"));
+    EXPECT_THAT(must("erecord --check -e cpu,waits,alloc"), ContainsRegex("ok +BPF walkers"));
 }
 
 TEST_F(Check, TellsAnOrdinaryUserWhatIsMissing) {

@@ -15,7 +15,9 @@ struct FakeKernel final : KernelWalker {
         return true;
     }
     bool teach(uint32_t, uint64_t, uint64_t, const SimpleRule&) override { return true; }
+    HeapProber* prober() override { return heap_prober; }
 
+    HeapProber* heap_prober = nullptr;
     std::map<uint32_t, WalkPlan> plans;
 };
 

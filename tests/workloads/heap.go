@@ -1,9 +1,13 @@
 // Keeps 64 MiB and drops 256 MiB, with Go's own sampling of its heap switched on.
 package main
 
-import "runtime"
+import (
+	"os"
+	"runtime"
+	"time"
+)
 
-var kept [][]byte
+var kept, cached [][]byte
 var last []byte
 
 //go:noinline
@@ -11,6 +15,30 @@ func keep() { kept = append(kept, make([]byte, 16<<10)) }
 
 //go:noinline
 func drop() { last = make([]byte, 16<<10) }
+
+func cache() { cached = append(cached, make([]byte, 16<<10)) }
+
+// With an argument it then fills a cache, and empties half of it once the file of that name is there.
+func serve(gate string) {
+	for i := 0; i < 4096; i++ {
+		cache()
+	}
+	runtime.GC()
+	step("ready", gate)
+	for i := 0; i < 2048; i++ {
+		cached[i] = nil
+		keep()
+	}
+	runtime.GC()
+	step("done", "end")
+}
+
+func step(reached, next string) {
+	os.WriteFile(reached, nil, 0o666)
+	for _, err := os.Stat(next); err != nil; _, err = os.Stat(next) {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
 
 func main() {
 	runtime.MemProfileRate = 64 << 10
@@ -27,4 +55,7 @@ func main() {
 		drop()
 	}
 	runtime.MemProfile(nil, false)
+	if len(os.Args) > 1 {
+		serve(os.Args[1])
+	}
 }

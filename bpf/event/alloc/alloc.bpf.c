@@ -136,6 +136,7 @@ static __always_inline bool on_collector(const struct hit* hit,
                              : USUAL_COLLECTED_INTERVAL;
         note->block.address = collected_block_of(hit->registers);
         note->kind = NOTE_COLLECTED_BLOCK;
+        note->record = collected_record_of(hit->registers);
         return draw(hit, note, collected_size_of(hit->registers), interval > 1 ? interval : 0);
     }
     if (call == CALL_COLLECTED_FREE) {

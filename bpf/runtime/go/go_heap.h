@@ -14,8 +14,12 @@ static __always_inline __u64 collected_block_of(struct pt_regs* registers) {
     return go_argument(registers, false);
 }
 
+static __always_inline __u64 collected_record_of(struct pt_regs* registers) {
+    return go_argument(registers, true);
+}
+
 static __always_inline __u64 collected_size_of(struct pt_regs* registers) {
-    return read_word(go_argument(registers, true) + BUCKET_SIZE_OFFSET);
+    return read_word(collected_record_of(registers) + BUCKET_SIZE_OFFSET);
 }
 
 static __always_inline __u64 swept_block_of(struct pt_regs* registers) {

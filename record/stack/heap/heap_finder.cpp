@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "record/process/load_bias.h"
 #include "record/stack/heap/allocator_probes.h"
 #include "record/system/clock.h"
 #include "record/system/files.h"
@@ -57,6 +58,7 @@ HeapFinder::Found HeapFinder::examine(const ElfImage& image, const std::string& 
             found.collector =
                 place_in_file(std::move(heap.probes), image, view, heap.interval_distance);
             found.remark = heap.remark;
+            found.read_earlier = heap.read_earlier;
         }
     }
     image.release_pages();
@@ -119,8 +121,29 @@ void HeapFinder::on_mapping(const Process& process, const Mapping& mapping) {
     heap.plan.pid = process.pid;
     heap.plan.began_ns = process.snapshot_ns == 0 ? process.began_ns : heap.plan.began_ns;
     if (!found.binary.expired()) {
+        if (found.collector && !heap.plan.collector && mapping.snapshot_ns != 0) {
+            take_up_earlier(found, process, mapping);
+        }
         add(found, is_program, heap);
     }
+}
+
+void HeapFinder::take_up_earlier(const Found& found, const Process& process,
+                                 const Mapping& mapping) {
+    const ElfImage* image = mapping.binary->image();
+    const std::optional<uint64_t> load_bias = load_bias_of(mapping);
+    if (!image || !load_bias || !found.read_earlier) {
+        return;
+    }
+    const ecap::ElfView view(image->elf());
+    EarlierHeap heap =
+        found.read_earlier({image->elf(), view, arch_, mapping.binary->description().path},
+                           *load_bias, *host_.open_memory(process.pid, process.pid));
+    image->release_pages();
+    heap.pid = process.pid;
+    heap.name = host_.thread_name(process.pid).value_or("");
+    heap.time_ns = host_.now_ns();
+    prober_.take_up(std::move(heap));
 }
 
 void HeapFinder::on_end(const Process& process) {
@@ -130,7 +153,7 @@ void HeapFinder::on_end(const Process& process) {
 
 void HeapFinder::publish(Heap& heap) {
     ProbePlan plan = heap.plan;
-    if (plan.sampler && !heap.has_own_allocator) {
+    if (!heap.has_probed_allocators()) {
         plan.allocators.clear();
     }
     prober_.probe(plan);
@@ -153,6 +176,17 @@ void HeapFinder::publish(uint64_t now_ns) {
         }
     }
     std::erase_if(found_, [](const auto& entry) { return entry.second.binary.expired(); });
+}
+
+bool HeapFinder::follows_probe(const Process& process, const Mapping& mapping,
+                               uint64_t address) const {
+    const auto found = found_.find(mapping.binary.get());
+    const auto heap = heaps_.find(process.serial);
+    return found != found_.end() && found->second.allocator && heap != heaps_.end() &&
+           heap->second.has_probed_allocators() &&
+           std::ranges::count(found->second.allocator->probes,
+                              ecap::raw(mapping.to_file_offset(address - 1)),
+                              &Probe::file_offset) != 0;
 }
 
 const Binary* HeapFinder::sampler_of(const Process& process) const {

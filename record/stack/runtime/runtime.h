@@ -118,6 +118,8 @@ struct CollectedHeap {
     int64_t interval_distance = 0;
     // What users must know, or null.
     const char* remark = nullptr;
+    EarlierHeap (*read_earlier)(const ElfCode& file, uint64_t load_bias,
+                                const ProcessMemory& memory) = nullptr;
 };
 
 // A language's runtime, in all its versions.

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "record/source/bpf/alloc/alloc_object.h"
+#include "record/source/bpf/alloc/earlier_blocks.h"
 #include "record/source/bpf/alloc/probed_processes.h"
 #include "record/source/bpf/alloc/sampled_blocks.h"
 #include "record/source/bpf/map_drainer.h"
@@ -28,9 +29,7 @@ double chance_of(const heap_note& note) {
     const double first = note.first_interval
                              ? -std::expm1(-as_double(note.size) / as_double(note.first_interval))
                              : 1;
-    return first *
-           std::min(as_double(kept_part(note.size, note.first_interval)) / as_double(note.interval),
-                    1.0);
+    return first * chance_of_keeping(note);
 }
 
 // Adds to a sample what its note says.
@@ -68,6 +67,7 @@ public:
                      uprobes_, remarks_),
           blocks_(sizes.blocks, [map = object_.map_fd("blocks")](
                                     const block_key& key) { bpf_map_delete_elem(map, &key); }),
+          earlier_(sizes.blocks, blocks_),
           map_bytes_(memory_bytes(&object_.map("blocks")) +
                      memory_bytes(&object_.map("open_calls")) +
                      memory_bytes(&object_.map("scratch"))) {}
@@ -78,6 +78,7 @@ public:
     HeapProber* prober() override { return this; }
 
     void probe(const ProbePlan& plan) override { processes_.plan(plan); }
+    void take_up(EarlierHeap heap) override { earlier_.add(std::move(heap)); }
     void on_end(const EndOfProgram& end) override { ends_.push_back(end); }
     void remark(const char* reason, const char* text) override {
         add_remark(remarks_, reason, text);
@@ -114,7 +115,9 @@ public:
     }
 
     void after_drain(EventSink& sink) override {
+        earlier_.pass_on(sink);
         for (const EndOfProgram& end : std::exchange(ends_, {})) {
+            earlier_.on_end(end, sink);
             blocks_.on_end(life_of(end.pid, end.start_time, end.exec_id), end.time_ns, sink);
         }
         processes_.look(now_ns());
@@ -124,6 +127,7 @@ public:
     uint64_t next_look_ns() const override { return processes_.next_look_ns(); }
 
     void end_period(uint32_t, uint64_t end_ns, EventSink& sink) override {
+        earlier_.check(end_ns, sink);
         if (has_grown(HEAP_UNTOLD_UNMAPPING, untold_unmappings_)) {
             given_up_mappings_ += blocks_.give_up_mappings(end_ns, sink);
         }
@@ -159,7 +163,8 @@ public:
         add("alloc", "ring_full", lost(HEAP_RING_FULL), more_ring);
         add("alloc", "too_many_preempted", lost(HEAP_NO_SCRATCH), "a larger --alloc-interval");
         add("alloc", "return_unseen", lost(HEAP_RETURN_UNSEEN), "preload the sampler");
-        const uint64_t unheld = lost(HEAP_BLOCKS_FULL) + blocks_.refused_mappings();
+        const uint64_t unheld =
+            lost(HEAP_BLOCKS_FULL) + blocks_.refused_mappings() + earlier_.refused();
         add("live", "blocks_full", unheld,
             fmt::format("--map-size blocks={}, or a larger --alloc-interval", 4 * sizes_.blocks));
         add("live", "sampler_full", lost(HEAP_SAMPLER_FULL), "a larger --alloc-interval");
@@ -233,6 +238,7 @@ private:
     Uprobes uprobes_;
     ProbedProcesses processes_;
     SampledBlocks blocks_;
+    EarlierBlocks earlier_;
     uint64_t map_bytes_;
     MapDrainer drainer_;
     std::set<int> cpus_;

@@ -70,7 +70,9 @@ uint64_t SampledBlocks::add(const heap_note& note, uint32_t pid, uint64_t time_n
            .kind = kind == NOTE_MAPPING ? NOTE_UNMAPPING : NOTE_FREE},
           time_ns, sink);
     if (kind != NOTE_MAPPING) {
-        blocks_[key] = {++last_id_, time_ns, pid, kind};
+        blocks_[key] = {++last_id_, time_ns, pid,
+                        kind,       0,       static_cast<float>(1 / chance_of_keeping(note)),
+                        note.record};
         peak_ = std::max(peak_, blocks_.size());
     } else if (pieces_.size() < most_mappings_) {
         pieces_[key] = {++last_id_, end_of_pages(note)};
@@ -140,6 +142,16 @@ void SampledBlocks::confirm(const heap_note& note, uint64_t time_ns, EventSink& 
             sink.on_block({block.id, time_ns, Kind::kConfirmed});
         }
     }
+}
+
+std::map<uint64_t, double> SampledBlocks::count_by_record(uint32_t pid) const {
+    std::map<uint64_t, double> counts;
+    for (const auto& [key, block] : blocks_) {
+        if (block.pid == pid && block.kind == NOTE_COLLECTED_BLOCK) {
+            counts[block.record] += block.samples;
+        }
+    }
+    return counts;
 }
 
 void SampledBlocks::on_end(uint64_t life, uint64_t time_ns, EventSink& sink) {

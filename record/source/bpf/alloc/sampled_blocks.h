@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -9,6 +10,13 @@
 #include "record/model/event_source.h"
 
 namespace erecord {
+
+// Of a call that a sampler has passed on, or of any where there is none.
+inline double chance_of_keeping(const heap_note& note) {
+    return std::min(static_cast<double>(kept_part(note.size, note.first_interval)) /
+                        static_cast<double>(note.interval),
+                    1.0);
+}
 
 // The sampled blocks and mappings that are held, by address. Later stages know them by their ids.
 class SampledBlocks {
@@ -30,6 +38,11 @@ public:
     void keep_only(const std::function<bool(const block_key&)>& is_held, uint64_t time_ns,
                    EventSink& sink);
 
+    // Sets so many ids aside, and returns the first.
+    uint64_t take_ids(uint64_t count) { return std::exchange(last_id_, last_id_ + count) + 1; }
+    // How many of a collector's own samples those stand for.
+    std::map<uint64_t, double> count_by_record(uint32_t pid) const;
+
     uint64_t refused_mappings() const { return refused_mappings_; }
     size_t peak() const { return peak_; }
 
@@ -44,6 +57,8 @@ private:
         // Of a collected one: how many collections have begun since, up to the one that confirms
         // it.
         uint32_t markings = 0;
+        float samples = 0;
+        uint64_t record = 0;
     };
     // What is left of a mapping may lie in several.
     struct Piece {

@@ -5,6 +5,7 @@
 
 #include "format/elf/go/go_table.h"
 #include "record/stack/runtime/elf_functions.h"
+#include "record/stack/runtime/go/go_buckets.h"
 
 namespace erecord::go {
 namespace {
@@ -13,14 +14,17 @@ namespace {
 constexpr std::pair<std::string_view, HeapCall> kFunctions[] = {
     {"runtime.setprofilebucket", HeapCall::kCollectedSample},
     {"runtime.freeSpecial", HeapCall::kCollectedFree},
-    {"runtime.mProf_Flush", HeapCall::kEndOfMarking},
+    {"runtime.gcSweep", HeapCall::kEndOfMarking},
 };
 
 constexpr const char* kNotSampled =
     "a Go heap is not seen, as its program does not sample it: that takes Go 1.18 or later, and an "
     "import of net/http/pprof or a use of runtime/pprof";
-constexpr const char* kUnknownRate =
-    "the sizes in a stripped Go program's heap hold only if it leaves runtime.MemProfileRate alone";
+constexpr const char* kLags =
+    "as in Go's own profile, a Go block is in `live` only once a whole collection has left it";
+constexpr const char* kStripped =
+    "a Go block is in `live` only once a whole collection has left it; of a stripped program, only "
+    "new ones are seen, and sizes hold only if it leaves runtime.MemProfileRate alone";
 
 }  // namespace
 
@@ -32,7 +36,7 @@ CollectedHeap find_sampled_heap(const ElfCode& file, const std::string& version)
     // The linker switches the sampling off where these are unreachable.
     const bool has_profiler = table->runtime_function("runtime.memProfileInternal") ||
                               table->runtime_function("runtime.MemProfile");
-    CollectedHeap heap;
+    CollectedHeap heap{.remark = kLags, .read_earlier = read_buckets};
     for (const auto& [name, call] : kFunctions) {
         const std::optional<ecap::ElfAddress> entry = table->runtime_function(name);
         if (!entry || !has_profiler || version.empty()) {
@@ -47,7 +51,7 @@ CollectedHeap find_sampled_heap(const ElfCode& file, const std::string& version)
     if (const auto rate = find_symbol(file.view, "runtime.MemProfileRate")) {
         heap.interval_distance = static_cast<int64_t>(rate->address - heap.probes[0].file_offset);
     } else {
-        heap.remark = kUnknownRate;
+        heap.remark = kStripped;
     }
     return heap;
 }
