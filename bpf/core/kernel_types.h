@@ -85,6 +85,7 @@ struct vm_area_struct {
     unsigned long vm_end;
     struct rb_node vm_rb;
     struct file* vm_file;
+    unsigned long vm_flags;
 };
 
 struct kernfs_node {
@@ -120,6 +121,7 @@ struct task_struct {
     __u64 start_time;
     __u64 self_exec_id;
     char comm[16];
+    void* vfork_done;
     void* robust_list;
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;

@@ -8,6 +8,7 @@
 
 #include "format/base/unique_fd.h"
 #include "record/model/ending.h"
+#include "record/model/mapping.h"
 
 namespace erecord {
 
@@ -61,6 +62,11 @@ struct ProbePlan {
     uint32_t pid = 0;
     // Of the program, where that was during the recording.
     uint64_t began_ns = 0;
+    uint64_t ended_ns = kForever;
+    // That of its Process; 0 before it runs.
+    uint64_t serial = 0;
+    // It was forked from that one, and so has its breakpoints. Otherwise 0.
+    uint32_t parent_pid = 0;
     std::shared_ptr<const ProbedFile> sampler;
     // Empty where the sampler sees all.
     std::vector<std::shared_ptr<const ProbedFile>> allocators;

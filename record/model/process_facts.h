@@ -22,6 +22,7 @@ struct ProcessStatus {
     // The same on the clock of events, which leaves out the time that the machine slept.
     int64_t born_ns = 0;
     bool is_kernel_thread = false;
+    bool is_first_thread_gone = false;
     uint64_t resident_bytes = 0;
     std::string name;
 

@@ -87,12 +87,34 @@ TEST_F(Preloading, LetsAPluginOfACProgramThrow) {
               "1 20 1\n");
 }
 
-TEST_F(Preloading, LetsASanitizedProgramStart) {
-    must(
-        "cc -fsanitize=address -D_GNU_SOURCE -g $SRC/tests/workloads/heap.c -o sanitized 2> "
-        "/dev/null\n"
-        "ASAN_OPTIONS=detect_leaks=0 erecord -e alloc -- ./sanitized totals");
-    EXPECT_GE(weigh("live").count(at("leak_large")), 3 << 20);
+TEST_F(Preloading, LeavesAPluginItsOwnOperators) {
+    sandbox_.write("pool.cpp", R"(#include <cstddef>
+static char pool[64];
+void* operator new(size_t) { return pool + 1; }
+void operator delete(void*) noexcept {}
+extern "C" int is_own() { void* volatile block = operator new(1); operator delete(block); return block == pool + 1; })");
+    sandbox_.write("host.py",
+                   "import ctypes\nprint(ctypes.CDLL('./pool.so').is_own(), "
+                   "hasattr(ctypes.CDLL(None), 'sdallocx'))\n");
+    EXPECT_EQ(
+        must("c++ -shared -fPIC pool.cpp -o pool.so; erecord -e alloc -- /usr/bin/python3 host.py"),
+        "1 False\n");
+}
+
+TEST_F(Preloading, DoesNotPassForJemalloc) {
+    sandbox_.write("asks.c",
+                   "extern void mallocx(void) __attribute__((weak));\n"
+                   "int main(void) { return mallocx != 0; }\n");
+    EXPECT_EQ(run("cc asks.c -o asks && erecord -e alloc -- ./asks").status, 0);
+}
+
+TEST_F(Preloading, LetsSanitizedProgramsStart) {
+    for (const std::string kind : {"address", "thread"}) {
+        must("cc -fsanitize=" + kind +
+             " -D_GNU_SOURCE $SRC/tests/workloads/heap.c -o sanitized\n"
+             "ASAN_OPTIONS=detect_leaks=0 erecord -e alloc -- setarch -R ./sanitized totals");
+        EXPECT_GE(weigh("live").count(at("leak_large")), 3 << 20) << kind;
+    }
 }
 
 using CostlyProbes = MemoryTest;
@@ -107,6 +129,11 @@ TEST_F(CostlyProbes, StopFollowingFreesAndMakeNoFalseLeak) {
     EXPECT_EQ(weigh("live").count(at("busy")), 0);
     EXPECT_GT(book("live", ".lost.frees_not_followed"), 0);
     EXPECT_THAT(run("ereport top -e live").err, HasSubstr("were not followed"));
+}
+
+TEST_F(CostlyProbes, PauseWhereBriefChildrenPayForThem) {
+    must(attach("", "heap spawns", "await grep -q 'only in bursts' messages; touch stop"));
+    EXPECT_THAT(sandbox_.read("messages"), HasSubstr("got its probes a moment later"));
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ const std::vector<Site> kFamily = {
     {"for_other_thread", 9000, 0},
     {"map_and_trim", 8 * kMiB, 5 * kMiB},
     {"map_to_move", kMiB, 0},
+    {"map_to_replace", 2 * kMiB, 0},
     {"move_mapping", 2 * kMiB, 2 * kMiB},
     {"map_no_memory", 0, 0},
     {"by_valloc", 160'000, 80'000},
@@ -35,6 +36,8 @@ const std::vector<Site> kOperators = {{"by_new", 2000, 1000},
                                       {"by_new_array", 4000, 2000},
                                       {"by_new_nothrow", 6000, 3000},
                                       {"by_new_aligned", 8192, 4096}};
+
+using Commands = MemoryTest;
 
 class Heaps : public EachMechanism {
 protected:
@@ -96,6 +99,12 @@ TEST_P(Heaps, AChildsFreeLeavesItsParentsBlock) {
     EXPECT_EQ(weigh("alloc").count(at("in_child")), 30'000);
 }
 
+TEST_F(Commands, AChildOfVforkFreesItsParentsBlock) {
+    must("erecord -e alloc --alloc-interval 1 -- heap lends");
+    EXPECT_EQ(weigh("alloc").count(at("for_borrower")), 50'000);
+    EXPECT_EQ(weigh("live").count(at("for_borrower")), 0);
+}
+
 TEST_P(Heaps, AFullTableIsInTheBooks) {
     observe("--alloc-interval 4K --map-size blocks=100", "heap totals");
     EXPECT_LE(book("live", ".samples"), 100);
@@ -139,8 +148,6 @@ TEST_P(WithoutSets, TheWholeFamilyIsCountedOnce) {
     observe("--alloc-interval 1", "heap family");
     expect_exactly(kFamily);
 }
-
-using Commands = MemoryTest;
 
 TEST_F(Commands, AStaticOneIsProbedFromItsStart) {
     must("erecord -e alloc --alloc-interval 1 --max-overhead 100 -- heap_static family");

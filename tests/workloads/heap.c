@@ -123,12 +123,17 @@ SITE static void* map_to_move(void) {
     return used(mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
-SITE static void move_mapping(void* start) {
-    used(mremap(start, MIB, 2 * MIB, MREMAP_MAYMOVE));
+SITE static void move_mapping(void* start, void* over) {
+    used(mremap(start, MIB, 2 * MIB, MREMAP_MAYMOVE | MREMAP_FIXED, over));
+}
+
+SITE static void* map_to_replace(void) {
+    return used(mmap(NULL, 2 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
 SITE static void map_no_memory(void) {
-    used(mmap(NULL, 64 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    void* reserved = used(mmap(NULL, MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    used(mremap(reserved, MIB, 64 * MIB, MREMAP_MAYMOVE));
     void* file =
         used(mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE, open("/proc/self/exe", O_RDONLY), 0));
     used(mremap(file, MIB, 2 * MIB, MREMAP_MAYMOVE));
@@ -144,7 +149,10 @@ static void family(void) {
     char* start = map_and_trim();
     munmap(start + MIB, 2 * MIB);
     munmap(start + 7 * MIB, MIB);
-    move_mapping(map_to_move());
+    if (mremap(start + 3 * MIB, MIB, 2 * MIB, 0) != MAP_FAILED) {
+        abort();
+    }
+    move_mapping(map_to_move(), map_to_replace());
     map_no_memory();
 }
 
@@ -166,6 +174,31 @@ static void forks(void) {
         _exit(0);
     }
     wait(NULL);
+}
+
+SITE static void* for_borrower(void) {
+    return used(malloc(50000));
+}
+
+static void lends(void) {
+    void* volatile block = for_borrower();
+    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): shells do this.
+    if (vfork() == 0) {
+        free(block);  // NOLINT(clang-analyzer-unix.Vfork)
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+// Until the file "stop" is there, brief children do all of the work.
+static void spawns(void) {
+    while (access("stop", F_OK) != 0) {
+        if (fork() == 0) {
+            churn_small(2000);
+            _exit(0);
+        }
+        wait(NULL);
+    }
 }
 
 SITE static void* early(void) {
@@ -257,7 +290,8 @@ int main(int count, char** words) {
         void (*run)(void);
     } modes[] = {{"totals", totals},     {"family", family},   {"forks", forks},
                  {"phases", phases},     {"threads", threads}, {"busy", busy},
-                 {"confined", confined}, {"starves", starves}, {"loop", loop}};
+                 {"confined", confined}, {"starves", starves}, {"loop", loop},
+                 {"lends", lends},       {"spawns", spawns}};
     if (count > 2) {
         make_file("ready");
         await_file(words[2]);

@@ -46,8 +46,7 @@ static __always_inline void end_sample(struct sample* sample, struct cpu_stats* 
                                        bool was_sent) {
     struct heap_stats* stats = was_sent ? NULL : this_cpu_heap();
     if (stats) {
-        struct sample_header* header = &sample->header;
-        struct block_key key = {life_of(header->pid, header->start_time, header->exec_id),
+        struct block_key key = {current_life(),
                                 (__u64)sample->event_words[1] << 32 | sample->event_words[0]};
         bpf_map_delete_elem(&blocks, &key);
         lose(stats, HEAP_RING_FULL);
@@ -122,7 +121,7 @@ static __always_inline bool on_sampler_news(const struct hit* hit, struct heap_n
             note->kind = NOTE_UNFOLLOWED;
             lose(hit->stats, HEAP_SAMPLER_FULL);
         }
-        return news != NEWS_OF_REMAPPING || !is_mapped_from_file(address);
+        return news != NEWS_OF_REMAPPING || is_anonymous_memory(address);
     }
     return false;
 }
@@ -180,7 +179,7 @@ int on_probe(void* context) {
 #endif
     hit.registers = user_registers(hit.task);
     hit.pid = pid_of(hit.task);
-    hit.life = life_of_task(hit.task, hit.pid);
+    hit.life = current_life();
     struct heap_note note = {.block.life = hit.life};
     barrier_var(call);
     if (call < HEAP_CALLS && handle(&hit, call, &note)) {

@@ -31,8 +31,13 @@ static __always_inline struct heap_stats* this_cpu_heap(void) {
     return bpf_map_lookup_elem(&heap_by_cpu, &cpu);
 }
 
-static __always_inline __u64 life_of_task(struct task_struct* task, __u32 pid) {
-    return life_of(pid, KERNEL_FIELD(task, group_leader, start_time),
+// A child of vfork works on its parent's heap. Verified once.
+__noinline __u64 current_life(void) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    if (BPF_CORE_READ(task, vfork_done)) {
+        task = KERNEL_FIELD(task, real_parent);
+    }
+    return life_of(pid_of(task), KERNEL_FIELD(task, group_leader, start_time),
                    KERNEL_FIELD(task, self_exec_id));
 }
 
@@ -93,14 +98,16 @@ static __always_inline bool draw(const struct hit* hit, struct heap_note* note, 
            random % interval < kept_part(size, first_interval);
 }
 
-static long note_area_file(struct task_struct* task, struct vm_area_struct* area, __u64* has_file) {
-    *has_file = KERNEL_FIELD(area, vm_file) ? 1 : 0;
+#define VM_WRITE 2
+
+static long note_area_kind(struct task_struct* task, struct vm_area_struct* area, __u64* is_other) {
+    *is_other = BPF_CORE_READ(area, vm_file) || !(KERNEL_FIELD(area, vm_flags) & VM_WRITE);
     return 0;
 }
 
 // The arguments of mremap do not tell. Verified once.
-__noinline int is_mapped_from_file(__u64 address) {
-    __u64 has_file = 0;
-    bpf_find_vma(bpf_get_current_task_btf(), address, note_area_file, &has_file, 0);
-    return has_file != 0;
+__noinline int is_anonymous_memory(__u64 address) {
+    __u64 is_other = 0;
+    bpf_find_vma(bpf_get_current_task_btf(), address, note_area_kind, &is_other, 0);
+    return !is_other;
 }

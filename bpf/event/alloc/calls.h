@@ -15,7 +15,7 @@ struct open_call {
     __u64 sp;
     __u64 entry;
     __u64 return_address;
-    __u64 result_place;
+    __u64 arguments[2];
     __u64 size;
     __u64 interval;
     __u32 epoch;
@@ -65,7 +65,7 @@ static __always_inline __u64 size_asked_for(struct pt_regs* registers, __u32 cal
 // Before the call, as another thread may have the address right after it.
 static __always_inline bool release_at_entry(const struct hit* hit, __u32 call) {
     __u64 address = argument_of(hit->registers, 0);
-    if (call == CALL_MUNMAP || call == CALL_MREMAP ||
+    if (call == CALL_MUNMAP ||
         (call == CALL_MMAP && REPLACES_MAPPINGS(argument_of(hit->registers, 3)))) {
         release_range(hit, address, argument_of(hit->registers, 1));
     }
@@ -111,7 +111,8 @@ static __always_inline bool on_entry(const struct hit* hit, const struct probed_
     open->sp = sp;
     open->entry = pc_of(hit->registers);
     open->return_address = return_address;
-    open->result_place = argument_of(hit->registers, 0);
+    open->arguments[0] = argument_of(hit->registers, 0);
+    open->arguments[1] = argument_of(hit->registers, 1);
     open->size = note->size;
     open->interval = note->interval;
     open->epoch = process->epoch;
@@ -140,16 +141,21 @@ static __always_inline bool on_return(const struct hit* hit, const struct probed
     if (open->has_released && !address && open->size) {
         lose(hit->stats, HEAP_RESIZE_FAILED);
     }
+    // Only now, as growing in place often fails.
+    if (open->call == CALL_MREMAP && address < -PAGE_BYTES) {
+        release_range(hit, open->arguments[0], open->arguments[1]);
+        release_range(hit, address, open->size);
+    }
     if (!open->is_sampled) {
         return false;
     }
     if (open->call == CALL_POSIX_MEMALIGN) {
-        address = (__u32)address ? 0 : read_word(open->result_place);
+        address = (__u32)address ? 0 : read_word(open->arguments[0]);
     }
     note->block.address = address;
     note->size = open->size;
     note->interval = open->interval;
     note->kind = open->call <= CALL_MREMAP ? NOTE_MAPPING : NOTE_BLOCK;
     return address && address != -1ULL &&
-           !(open->call == CALL_MREMAP && is_mapped_from_file(address));
+           (open->call != CALL_MREMAP || is_anonymous_memory(address));
 }

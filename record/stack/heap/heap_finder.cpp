@@ -103,7 +103,8 @@ void HeapFinder::foresee(const std::string& path, uint32_t pid) {
 void HeapFinder::on_fork(const Process& parent, const Process& child) {
     if (const auto known = heaps_.find(parent.serial); known != heaps_.end()) {
         Heap& heap = heaps_[child.serial] = known->second;
-        heap.plan.pid = child.pid;
+        heap.process = &child;
+        heap.plan.parent_pid = parent.pid;
         heap.plan.began_ns = child.began_ns;
         heap.is_published = false;
     }
@@ -118,7 +119,7 @@ void HeapFinder::on_mapping(const Process& process, const Mapping& mapping) {
         found.binary = binary;
     }
     Heap& heap = heaps_[process.serial];
-    heap.plan.pid = process.pid;
+    heap.process = &process;
     heap.plan.began_ns = process.snapshot_ns == 0 ? process.began_ns : heap.plan.began_ns;
     if (!found.binary.expired()) {
         if (found.collector && !heap.plan.collector && mapping.snapshot_ns != 0) {
@@ -147,12 +148,23 @@ void HeapFinder::take_up_earlier(const Found& found, const Process& process,
 }
 
 void HeapFinder::on_end(const Process& process) {
-    heaps_.erase(process.serial);
+    // Even a brief one has cost what its parent must answer for.
+    if (const auto heap = heaps_.find(process.serial); heap != heaps_.end()) {
+        if (!heap->second.is_published) {
+            publish(heap->second);
+        }
+        heaps_.erase(heap);
+    }
     prober_.on_end({process.pid, process.start_time, process.exec_id, process.ended_ns});
 }
 
 void HeapFinder::publish(Heap& heap) {
     ProbePlan plan = heap.plan;
+    if (heap.process) {
+        plan.pid = heap.process->pid;
+        plan.serial = heap.process->serial;
+        plan.ended_ns = heap.process->ended_ns;
+    }
     if (!heap.has_probed_allocators()) {
         plan.allocators.clear();
     }

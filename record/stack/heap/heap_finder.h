@@ -44,6 +44,8 @@ private:
     };
     struct Heap {
         ProbePlan plan;
+        // Null for one that is foreseen.
+        const Process* process = nullptr;
         const Binary* sampler = nullptr;
         // Its malloc comes before the sampler's.
         bool has_own_allocator = false;

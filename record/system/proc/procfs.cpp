@@ -76,6 +76,7 @@ std::optional<ProcessStatus> parse_status(const StatLine& line) {
         .start_ns = start_ns,
         .born_ns = static_cast<int64_t>(now - age_ns),
         .is_kernel_thread = (line.number(kFlags) & kKernelThreadFlag) != 0,
+        .is_first_thread_gone = line.text(kState) == "Z",
         .resident_bytes = line.number(kResidentPages) * ::sysconf(_SC_PAGESIZE),
         .name = std::string(line.text(kName))};
 }

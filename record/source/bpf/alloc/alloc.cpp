@@ -188,14 +188,15 @@ private:
         return stats_.sum([reason](heap_stats& cpu) -> __u64& { return cpu.lost[reason]; });
     }
 
-    bool has_grown(heap_loss reason, uint64_t& known) const {
+    // In either of the last two periods: the block's own sample may have come only in the later.
+    bool has_grown(heap_loss reason, std::array<uint64_t, 2>& known) const {
         const uint64_t now = lost(reason);
-        return std::exchange(known, now) != now;
+        return std::exchange(known[0], std::exchange(known[1], now)) != now;
     }
 
     void stop_following(EventSink& sink) {
-        for (const uint32_t pid : processes_.take_unfollowed()) {
-            unfollowed_ += blocks_.stop_following(pid, now_ns(), sink);
+        for (const auto& [pid, kind] : processes_.take_unfollowed()) {
+            unfollowed_ += blocks_.stop_following(pid, kind, now_ns(), sink);
         }
     }
 
@@ -210,14 +211,15 @@ private:
         const bool is_collected = note.kind == NOTE_COLLECTED_BLOCK;
         // BPF counts the others that it leaves unfollowed.
         unfollowed_ += note.kind == NOTE_UNFOLLOWED && note.block.address == 0;
-        if (!is_collected && note.kind != NOTE_UNFOLLOWED &&
-            !processes_.sees_frees_since(header.pid, header.time_ns)) {
+        if (note.kind != NOTE_UNFOLLOWED &&
+            !processes_.sees_frees_since(header.pid, note.kind, header.time_ns)) {
             bpf_map_delete_elem(object_.map_fd("blocks"), &note.block);
             note.kind = NOTE_UNFOLLOWED;
             ++unfollowed_;
         }
         const double blocks =
-            (is_collected ? 1 : processes_.scale_of(header.pid)) / chance_of(note);
+            processes_.scale_of(header.pid, is_collected ? NOTE_COLLECTED_BLOCK : NOTE_BLOCK) /
+            chance_of(note);
         // Rounded at random, or else the many of about the interval's size would be biased.
         const double count = blocks + std::uniform_real_distribution()(random_);
         const Measurement measured{
@@ -247,8 +249,8 @@ private:
     tsl::robin_map<uint32_t, heap_note> notes_;
     std::vector<EndOfProgram> ends_;
     std::minstd_rand random_{static_cast<uint32_t>(now_ns())};
-    uint64_t untold_frees_ = 0;
-    uint64_t untold_unmappings_ = 0;
+    std::array<uint64_t, 2> untold_frees_{};
+    std::array<uint64_t, 2> untold_unmappings_{};
     uint64_t given_up_mappings_ = 0;
     uint64_t unfollowed_ = 0;
 };

@@ -41,7 +41,11 @@ bool is_followed_in(int stage) {
 // By call: that of its dearest probe.
 std::array<double, HEAP_CALLS> costs_by_call(const ProbePlan& plan, const HitCosts& costs) {
     std::array<double, HEAP_CALLS> by_call{};
-    for (const auto& file : plan.allocators) {
+    auto files = plan.allocators;
+    if (plan.collector) {
+        files.push_back(plan.collector);
+    }
+    for (const auto& file : files) {
         for (const Probe& probe : file->probes) {
             double& cost_ns = by_call.at(static_cast<size_t>(probe.call));
             cost_ns = std::max(cost_ns, static_cast<double>(costs.of(probe)));
@@ -63,9 +67,11 @@ std::vector<Probe> ProbedProcesses::probes_of(const ProbedFile& file, Part part)
     if (part == kSampler) {
         // BPF thins what lies between that power of two and the interval.
         probes.front().file_offset += kSiteBytes * (std::bit_width(settings_.interval_bytes) - 1);
-    } else if (part != kCollector) {
+    } else {
         std::erase_if(probes, [part](const Probe& probe) {
-            return (probe.call >= HeapCall::kRealloc) != (part == kEntries);
+            const bool is_entry =
+                probe.call >= HeapCall::kRealloc && probe.call <= HeapCall::kCollectedSample;
+            return is_entry != (part == kEntries || part == kCollectedEntries);
         });
     }
     return probes;
@@ -101,6 +107,11 @@ void ProbedProcesses::plan(const ProbePlan& plan) {
         return;
     }
     auto known = processes_.find(plan.pid);
+    if (plan.parent_pid != 0 &&
+        (known == processes_.end() || known->second.plan.serial != plan.serial)) {
+        charge_parent(plan, plan.ended_ns != kForever ? plan.ended_ns - plan.began_ns
+                                                      : cpu_time_ns(plan.pid));
+    }
     if (known != processes_.end() && has_exited(known->second.pidfd)) {
         remove(known->second);
         processes_.erase(known);
@@ -108,23 +119,34 @@ void ProbedProcesses::plan(const ProbePlan& plan) {
     }
     const bool needs_probes = plan.collector || !plan.allocators.empty() ||
                               (plan.sampler && !has_sampler_everywhere(plan));
+    if (needs_probes && plan.began_ns != 0 &&
+        (known == processes_.end() || known->second.plan.serial != 0)) {
+        add_remark(remarks_, "probed_late",
+                   "a process that began during the recording got its probes a moment later, if at "
+                   "all, so its first allocations are missing");
+    }
     if (is_stopped_ || plan.pid == 0 || std::cmp_equal(plan.pid, ::getpid()) ||
-        (known == processes_.end() && !needs_probes)) {
+        plan.ended_ns != kForever || (known == processes_.end() && !needs_probes)) {
         return;
     }
     if (known == processes_.end() && processes_.size() >= settings_.most_processes) {
+        charge_parent(plan, kSecond);
         return add_remark(remarks_, "too_many_processes",
                           fmt::format("the allocations of some processes are missing, as only {} "
                                       "are probed at a time; record fewer",
                                       settings_.most_processes));
     }
     Process& process = processes_[plan.pid];
-    // A new program that has yet to map its C library most likely gets the old one's.
-    if (needs_probes || plan.sampler) {
-        process.plan = plan;
+    // Probes are tied to the first thread, and an exec from another makes that one the first.
+    if (process.plan.serial != 0 && process.plan.serial != plan.serial) {
+        process.plan = {.pid = plan.pid};
+        set_probes(process);
+        process.is_waiting = process.has_executed = true;
     }
+    process.plan = plan;
     if (!process.pidfd) {
         process.pidfd = open_pidfd(plan.pid);
+        process.cpu_ns = cpu_time_ns(plan.pid);
     }
     if (process.is_waiting) {
         start(process, now_ns());
@@ -135,10 +157,8 @@ void ProbedProcesses::plan(const ProbePlan& plan) {
 
 void ProbedProcesses::start(Process& process, uint64_t now_ns) {
     const uint64_t began_ns = process.plan.began_ns;
-    if (began_ns != 0) {
-        add_remark(remarks_, "probed_late",
-                   "a process that began during the recording got its probes a moment later, so "
-                   "its first allocations are missing");
+    if (process.has_executed && uprobes_.is_detaching()) {
+        return;
     }
     if (began_ns != 0 && now_ns < began_ns + kYoungNs) {
         if (next_young_start_ns_ > now_ns + kYoungStartsAtOnce * kPerYoungStartNs) {
@@ -161,7 +181,7 @@ void ProbedProcesses::set_stage(Process& process, probe_stage stage) {
         process.staged_ns = now_ns();
         // Also from one way of following to the other, which does not know the same blocks.
         if (is_followed_in(state.stage)) {
-            unfollowed_.push_back(pid);
+            unfollowed_.emplace_back(pid, NOTE_BLOCK);
         }
     }
     state.stage = stage;
@@ -193,8 +213,11 @@ void ProbedProcesses::set_probes(Process& process) {
     if (stage == STAGE_SAMPLER && plan.sampler && !has_sampler_everywhere(plan)) {
         want(kSampler, *plan.sampler);
     }
-    if (plan.collector) {
-        want(kCollector, *plan.collector);
+    if (plan.collector && process.account.stage == STAGE_FOLLOWING) {
+        want(kCollectedReleases, *plan.collector);
+    }
+    if (plan.collector && process.account.stage != STAGE_PAUSED) {
+        want(kCollectedEntries, *plan.collector);
     }
     if (price_.empty() && !plan.allocators.empty()) {
         const auto costs = costs_by_call(plan, uprobes_.costs());
@@ -207,6 +230,12 @@ void ProbedProcesses::set_probes(Process& process) {
                 : "has no limit");
     }
 
+    if (process.applied != process.account.stage) {
+        if (std::exchange(process.applied, process.account.stage) == STAGE_FOLLOWING) {
+            unfollowed_.emplace_back(plan.pid, NOTE_COLLECTED_BLOCK);
+        }
+        process.applied_ns = now_ns();
+    }
     // Nothing counts until all are there.
     if (stage != process.state.stage) {
         set_stage(process, STAGE_PAUSED);
@@ -232,16 +261,42 @@ void ProbedProcesses::set_probes(Process& process) {
     set_stage(process, stage);
 }
 
+// A child traps on the breakpoints that it inherits, and until it has probes nothing counts that.
+void ProbedProcesses::charge_parent(const ProbePlan& plan, uint64_t spent_ns) {
+    const auto parent = processes_.find(plan.parent_pid);
+    if (parent == processes_.end() || parent->second.plan.allocators.empty()) {
+        return;
+    }
+    if (parent->second.is_waiting) {
+        charge_parent(parent->second.plan, spent_ns);
+    } else if (parent->second.applied != STAGE_PAUSED) {
+        parent->second.childrens_ns += spent_ns;
+    }
+}
+
+void ProbedProcesses::check_first_threads() {
+    for (const auto& [pid, process] : processes_) {
+        const std::optional<ProcessStatus> status = read_status(pid);
+        if (status && status->is_first_thread_gone && status->live_threads > 0) {
+            add_remark(remarks_, "first_thread_gone",
+                       "the allocations of a process are missing since its first thread ended, as "
+                       "the kernel ties probes to that; start it under erecord instead");
+        }
+    }
+}
+
 // False where it has ended.
 bool ProbedProcesses::read_costs(Process& process) {
-    const uint64_t cpu_ns = cpu_time_ns(process.plan.pid);
-    if (has_exited(process.pidfd)) {
-        return false;
+    const uint64_t cpu_ns = std::max(cpu_time_ns(process.plan.pid), process.cpu_ns);
+    const uint64_t used_ns = cpu_ns - std::exchange(process.cpu_ns, cpu_ns);
+    const bool has_ended = has_exited(process.pidfd);
+    if (process.is_waiting) {
+        charge_parent(process.plan, used_ns);
     }
     probed_process counted{};
-    if (process.plan.allocators.empty() ||
+    if (!process.has_account() || process.is_waiting ||
         bpf_map_lookup_elem(settings_.map, &process.plan.pid, &counted) != 0) {
-        return true;
+        return !has_ended;
     }
     const auto costs = costs_by_call(process.plan, uprobes_.costs());
     double cost_ns = 0;
@@ -249,11 +304,18 @@ bool ProbedProcesses::read_costs(Process& process) {
         cost_ns += costs[call] * static_cast<double>(counted.hits[call] - process.state.hits[call]);
         process.state.hits[call] = counted.hits[call];
     }
+    if (has_ended) {
+        charge_parent(process.plan, static_cast<uint64_t>(cost_ns));
+        return false;
+    }
     ProbeBudget::Account& account = process.account;
-    account.cpu_ns =
-        static_cast<double>(cpu_ns - std::min(std::exchange(process.cpu_ns, cpu_ns), cpu_ns));
-    account.cost_ns = std::min(cost_ns, account.cpu_ns);
-    account.price_of_following = (costs[CALL_RETURN] + costs[CALL_FREE]) / costs[CALL_MALLOC];
+    const auto childrens_ns = static_cast<double>(std::exchange(process.childrens_ns, 0));
+    account.cpu_ns = static_cast<double>(used_ns) + childrens_ns;
+    account.cost_ns = std::min(cost_ns + childrens_ns, account.cpu_ns);
+    // A collector's frees include those of any object with a finalizer, of unknown number.
+    account.price_of_following = process.plan.allocators.empty()
+                                     ? 1
+                                     : (costs[CALL_RETURN] + costs[CALL_FREE]) / costs[CALL_MALLOC];
     cost_ns_ += account.cost_ns;
     return true;
 }
@@ -278,7 +340,7 @@ void ProbedProcesses::look(uint64_t now) {
             next = processes_.erase(next);
             continue;
         }
-        if (!process.is_waiting && !process.plan.allocators.empty()) {
+        if (!process.is_waiting && process.has_account()) {
             accounts.push_back(&process.account);
         }
         ++next;
@@ -287,17 +349,19 @@ void ProbedProcesses::look(uint64_t now) {
     for (auto& [pid, process] : processes_) {
         if (process.is_waiting) {
             start(process, now);
-        } else if (!process.plan.allocators.empty() &&
-                   process.account.stage != process.state.stage) {
+        } else if (process.has_account() && process.account.stage != process.applied) {
             set_probes(process);
         }
-        if (process.state.stage == STAGE_ENTRIES) {
+        if (process.is_waiting || !process.has_account()) {
+            continue;
+        }
+        if (process.applied == STAGE_ENTRIES) {
             add_remark(remarks_, "frees_not_followed",
                        fmt::format("to keep the probes' cost under {}% of the targets' CPU, frees "
                                    "and mappings were not followed for a time: `live` lacks the "
                                    "blocks of then and before; raise --max-overhead, {}",
                                    settings_.most_percent, kUsePreload));
-        } else if (process.state.stage == STAGE_PAUSED) {
+        } else if (process.applied == STAGE_PAUSED) {
             add_remark(
                 remarks_, "probed_in_bursts",
                 fmt::format("even so the cost was too high, so allocations were seen only in "
@@ -305,6 +369,10 @@ void ProbedProcesses::look(uint64_t now) {
                             "rough; raise --max-overhead, {}",
                             kUsePreload));
         }
+    }
+    if (now > checked_ns_ + kSecond) {
+        checked_ns_ = now;
+        check_first_threads();
     }
     // A burst begins when its probes are there.
     looked_ns_ = now_ns();
@@ -314,15 +382,23 @@ uint64_t ProbedProcesses::next_look_ns() const {
     return processes_.empty() || is_stopped_ ? kForever : looked_ns_ + ProbeBudget::kLookNs;
 }
 
-bool ProbedProcesses::sees_frees_since(uint32_t pid, uint64_t time_ns) const {
-    const auto process = processes_.find(pid);
-    return process == processes_.end() ||
-           (is_followed_in(process->second.state.stage) && time_ns >= process->second.staged_ns);
+bool ProbedProcesses::sees_frees_since(uint32_t pid, uint64_t kind, uint64_t time_ns) const {
+    const auto found = processes_.find(pid);
+    if (found == processes_.end()) {
+        return true;
+    }
+    const Process& process = found->second;
+    return kind == NOTE_COLLECTED_BLOCK
+               ? process.applied == STAGE_FOLLOWING && time_ns >= process.applied_ns
+               : is_followed_in(process.state.stage) && time_ns >= process.staged_ns;
 }
 
-double ProbedProcesses::scale_of(uint32_t pid) const {
-    const auto process = processes_.find(pid);
-    return process != processes_.end() ? process->second.account.scale : 1;
+double ProbedProcesses::scale_of(uint32_t pid, uint64_t kind) const {
+    const auto found = processes_.find(pid);
+    const bool is_probed =
+        found != processes_.end() &&
+        (kind == NOTE_COLLECTED_BLOCK || found->second.state.stage != STAGE_SAMPLER);
+    return is_probed ? found->second.account.scale : 1;
 }
 
 }  // namespace erecord

@@ -161,12 +161,15 @@ void SampledBlocks::on_end(uint64_t life, uint64_t time_ns, EventSink& sink) {
     release_mappings({life, 0}, {life, UINT64_MAX}, all, change, sink);
 }
 
-uint64_t SampledBlocks::stop_following(uint32_t pid, uint64_t time_ns, EventSink& sink) {
+uint64_t SampledBlocks::stop_following(uint32_t pid, heap_note_kind kind, uint64_t time_ns,
+                                       EventSink& sink) {
     const BlockChange change{.time_ns = time_ns, .cause = ReleaseCause::kUnfollowed};
-    const auto is_its_block = [pid](const Key&, const Block& block) {
-        return block.pid == pid && block.kind == NOTE_BLOCK;
+    const auto is_its_block = [=](const Key&, const Block& block) {
+        return block.pid == pid && block.kind == kind;
     };
-    const auto is_its_mapping = [pid](const Mapping& mapping) { return mapping.pid == pid; };
+    const auto is_its_mapping = [=](const Mapping& mapping) {
+        return mapping.pid == pid && kind == NOTE_BLOCK;
+    };
     return release_blocks({}, kLastKey, is_its_block, change, sink) +
            release_mappings({}, kLastKey, is_its_mapping, change, sink);
 }

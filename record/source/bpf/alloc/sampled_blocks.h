@@ -31,8 +31,8 @@ public:
     void apply(const heap_note& note, uint64_t time_ns, EventSink& sink);
 
     void on_end(uint64_t life, uint64_t time_ns, EventSink& sink);
-    // These two return how many they gave up. Those of a collector are still followed.
-    uint64_t stop_following(uint32_t pid, uint64_t time_ns, EventSink& sink);
+    // These two return how many they gave up. Mappings go with NOTE_BLOCK.
+    uint64_t stop_following(uint32_t pid, heap_note_kind kind, uint64_t time_ns, EventSink& sink);
     uint64_t give_up_mappings(uint64_t time_ns, EventSink& sink);
     // For the frees that were not told: the blocks that BPF no longer has are freed.
     void keep_only(const std::function<bool(const block_key&)>& is_held, uint64_t time_ns,

@@ -7,10 +7,11 @@ target_compile_options(erecord_alloc PRIVATE -O2 -g0 -Wall -Wextra -fno-builtin 
                        -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
                        -fno-sanitize=all $<$<BOOL:${ERECORD_WERROR}>:-Werror>)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-  target_compile_options(erecord_alloc PRIVATE -mno-outline-atomics)
+  target_compile_options(erecord_alloc PRIVATE -mno-outline-atomics -mbranch-protection=none)
 endif()
 target_link_options(erecord_alloc PRIVATE -nostdlib -fno-sanitize=all LINKER:--build-id
-                    LINKER:-z,now LINKER:-z,noexecstack LINKER:--no-as-needed -l:libdl.so.2)
+                    LINKER:-z,now LINKER:-z,noexecstack LINKER:--no-as-needed -l:libdl.so.2
+                    LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/writable_symbols.ld)
 set_target_properties(erecord_alloc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS erecord_alloc LIBRARY DESTINATION lib/erecord)
 erecord_arrows(. bpf/event/alloc)

@@ -52,7 +52,7 @@ static int note_allocator(struct dl_phdr_info* object, size_t size, void* its_ma
 }
 
 // Other libraries' constructors allocate before ours runs. All that is before the first thread.
-__attribute__((constructor, noinline)) static void find_allocator(void) {
+__attribute__((noinline)) static void find_allocator(void) {
     if (next_state != kUnknown) {
         return;
     }
@@ -69,14 +69,20 @@ __attribute__((constructor, noinline)) static void find_allocator(void) {
     FIND(mmap);
     FIND(mremap);
     FIND(munmap);
-    dl_iterate_phdr(note_allocator, (void*)next.malloc);
     next_state = kFound;
 }
 
 #define NEXT(name) (UNLIKELY(next_state != kFound) ? find_allocator() : (void)0, next.name)
 
+// Not at the first malloc, which may come from a sanitizer that cannot yet be called back.
+__attribute__((constructor)) static void find_allocators_code(void) {
+    if (!allocator_end) {
+        dl_iterate_phdr(note_allocator, (void*)NEXT(malloc));
+    }
+}
+
 bool is_in_allocator(const void* code) {
-    find_allocator();
+    find_allocators_code();
     return (uintptr_t)code - allocator_start < allocator_end - allocator_start;
 }
 
@@ -154,7 +160,8 @@ EXPORTED void* valloc(size_t size) {
 }
 
 // What the allocator maps is counted as it hands it out.
-#define IS_OWN_CALL() is_in_allocator(__builtin_return_address(0))
+#define IS_OWN_CALL() \
+    (find_allocator(), !allocator_end || is_in_allocator(__builtin_return_address(0)))
 
 static void release_range(const void* start, size_t size) {
     if (__atomic_load_n(&has_mappings, __ATOMIC_RELAXED)) {
@@ -191,9 +198,13 @@ EXPORTED void* mremap(void* start, size_t size, size_t new_size, int flags, ...)
     if (IS_OWN_CALL()) {
         return next.mremap(start, size, new_size, flags, place);
     }
-    release_range(start, size);
-    return counted_mapping(NEWS_OF_REMAPPING, next.mremap(start, size, new_size, flags, place),
-                           new_size);
+    void* moved = next.mremap(start, size, new_size, flags, place);
+    // Afterwards, as growing in place often fails.
+    if (moved != MAP_FAILED) {
+        release_range(start, size);
+        release_range(moved, new_size);
+    }
+    return counted_mapping(NEWS_OF_REMAPPING, moved, new_size);
 }
 
 EXPORTED int munmap(void* start, size_t size) {

@@ -1,8 +1,10 @@
 // Functions that only some programs have: C++'s operators, and allocators' own ways to free.
 
 #include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "record/source/bpf/alloc/sampler/sampler.h"
 
@@ -10,22 +12,23 @@
 typedef void* (*any_function)(uintptr_t, uintptr_t, uintptr_t);
 
 // X(name, whether its second argument is an alignment)
-#define FOR_EACH_NEW(X)                                                       \
-    X(_Znwm, false)                                                           \
-    X(_Znam, false)                                                           \
-    X(_ZnwmRKSt9nothrow_t, false)                                             \
-    X(_ZnamRKSt9nothrow_t, false)                                             \
-    X(_ZnwmSt11align_val_t, true)                                             \
-    X(_ZnamSt11align_val_t, true) X(_ZnwmSt11align_val_tRKSt9nothrow_t, true) \
-        X(_ZnamSt11align_val_tRKSt9nothrow_t, true)
-#define FOR_EACH_DELETE(X)                                                                         \
-    X(_ZdlPv)                                                                                      \
-    X(_ZdaPv)                                                                                      \
-    X(_ZdlPvm)                                                                                     \
-    X(_ZdaPvm)                                                                                     \
-    X(_ZdlPvRKSt9nothrow_t)                                                                        \
-    X(_ZdaPvRKSt9nothrow_t) X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t)                      \
-        X(_ZdlPvmSt11align_val_t) X(_ZdaPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+#define FOR_EACH_NEW(X)           \
+    X(_Znwm, false)               \
+    X(_Znam, false)               \
+    X(_ZnwmRKSt9nothrow_t, false) \
+    X(_ZnamRKSt9nothrow_t, false) \
+    X(_ZnwmSt11align_val_t, true) \
+    X(_ZnamSt11align_val_t, true) \
+    X(_ZnwmSt11align_val_tRKSt9nothrow_t, true) X(_ZnamSt11align_val_tRKSt9nothrow_t, true)
+#define FOR_EACH_DELETE(X)                                                      \
+    X(_ZdlPv)                                                                   \
+    X(_ZdaPv)                                                                   \
+    X(_ZdlPvm)                                                                  \
+    X(_ZdaPvm)                                                                  \
+    X(_ZdlPvRKSt9nothrow_t)                                                     \
+    X(_ZdaPvRKSt9nothrow_t)                                                     \
+    X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) \
+        X(_ZdaPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t)        \
             X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
 
 #define FIELD_OF(name, ...) any_function name;
@@ -33,13 +36,35 @@ typedef void* (*any_function)(uintptr_t, uintptr_t, uintptr_t);
 static struct {
     FOR_EACH_NEW(FIELD_OF)
     FOR_EACH_DELETE(FIELD_OF)
-    any_function mallocx, rallocx, dallocx, sdallocx;
+    any_function rallocx, dallocx, sdallocx;
 } next;
 static bool has_looked;
 
 static any_function find_operator(const char* name) {
     void* found = find_next(name);
     return is_in_allocator(found) ? NULL : (any_function)found;
+}
+
+// The loader passes over a symbol without a value. So a plugin that brings a name along gets its
+// own, and a program that asks for one finds none.
+static void withdraw_names_with(const char* part) {
+    // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's.
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern ElfW(Sym) symbols_start[] __attribute__((visibility("hidden")));
+    extern ElfW(Sym) symbols_end[] __attribute__((visibility("hidden")));
+    const char* names = __ehdr_start;
+    for (const ElfW(Dyn)* entry = _DYNAMIC; entry->d_tag != DT_NULL; ++entry) {
+        // Only glibc relocates it.
+        if (entry->d_tag == DT_STRTAB) {
+            names = entry->d_un.d_ptr < (uintptr_t)names ? names + entry->d_un.d_ptr
+                                                         : (const char*)entry->d_un.d_ptr;
+        }
+    }
+    for (ElfW(Sym)* symbol = symbols_start; symbol != symbols_end; ++symbol) {
+        if (strstr(names + symbol->st_name, part)) {
+            symbol->st_value = 0;
+        }
+    }
 }
 
 // All at the start, as dlsym takes the loader's lock.
@@ -52,11 +77,14 @@ __attribute__((constructor, noinline)) static void find_extensions(void) {
     if (find_next("_Znwm")) {
         FOR_EACH_NEW(FIND_OPERATOR)
         FOR_EACH_DELETE(FIND_OPERATOR)
+    } else {
+        withdraw_names_with("_Z");
     }
-    if ((next.mallocx = (any_function)find_next("mallocx"))) {
-        next.rallocx = (any_function)find_next("rallocx");
+    if ((next.rallocx = (any_function)find_next("rallocx"))) {
         next.dallocx = (any_function)find_next("dallocx");
         next.sdallocx = (any_function)find_next("sdallocx");
+    } else {
+        withdraw_names_with("allocx");
     }
 }
 
@@ -122,18 +150,8 @@ EXPORTED void free_aligned_sized(void* block, size_t alignment, size_t size) {
     free_sized(block, size);
 }
 
-// jemalloc's. A program that finds these through a weak reference may have another allocator.
-#define ALIGNMENT_BITS 0x3f
-#define ZEROED 0x40
-
-EXPORTED void* mallocx(size_t size, int flags) {
-    if (!NEXT(mallocx)) {
-        char* block = allocate(size, flags & ALIGNMENT_BITS ? 1UL << (flags & ALIGNMENT_BITS) : 0);
-        return block && flags & ZEROED ? __builtin_memset(block, 0, size) : block;
-    }
-    return counted(next.mallocx(size, flags, 0), size);
-}
-
+// jemalloc's ways to free. A program that finds them through a weak reference may have another
+// allocator. mallocx is left out, since that is how programs tell whether they have jemalloc.
 EXPORTED void* rallocx(void* block, size_t size, int flags) {
     if (!NEXT(rallocx)) {
         return realloc(block, size);
