@@ -182,7 +182,7 @@ inline constexpr std::array<EventType, ecap::kSeriesCount> kEventTypes{{
                 .steps = "bytes allocated"}},
     {.name = "live",
      .comes_with = "alloc",
-     .summary = "{1} never freed (ereport -e live)",
+     .summary = "{1} not freed (ereport -e live)",
      .report = {.unit = kBytes,
                 .scale = EventScale::kEstimated,
                 .values = {{{"size", "held"}}},

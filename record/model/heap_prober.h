@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "format/base/unique_fd.h"
+#include "format/capture/series.h"
 #include "record/model/ending.h"
 #include "record/model/mapping.h"
 
@@ -102,6 +103,8 @@ struct EndOfProgram {
     uint64_t start_time = 0;
     uint32_t exec_id = 0;
     uint64_t time_ns = 0;
+    // An exec frees all.
+    ecap::ReleaseCause cause = ecap::ReleaseCause::kProcessEnded;
 };
 
 // The way back from the stack stage, which reads the files, to a source that sets probes.

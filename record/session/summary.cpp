@@ -51,8 +51,8 @@ std::string describe_losses(const ecap::RunningTotals& totals, const Remarks& re
     }
     for (const ecap::RunningNote& note : remarks.notes) {
         if (note.samples != 0) {
-            text += fmt::format("{}{} samples of {}, {}; cure: {}\n", heading, note.samples,
-                                note.event, note.reason, note.text);
+            text += fmt::format("{}{} sample{} of {}, {}; cure: {}\n", heading, note.samples,
+                                note.samples == 1 ? "" : "s", note.event, note.reason, note.text);
         }
     }
     return text;
@@ -91,6 +91,9 @@ std::string summarize(const Options& options, const Written& written,
                 "  {:<8}{}\n", fmt::format("{}:", type.name),
                 fmt::format(fmt::runtime(type.summary),
                             static_cast<double>(amount) / unit.json_divisor, unit.format(amount)));
+            if (options.output.flight_ns != 0 && !is_held(type)) {
+                text.insert(text.size() - 1, ", counting from the start");
+            }
         }
     }
     const std::string losses = describe_losses(totals, remarks, "  lost:   ");

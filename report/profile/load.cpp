@@ -88,7 +88,10 @@ void plan_times(CaptureFiles& files, LoadOptions& options, Plan& plan) {
     plan.coverage = coverage_of(captures, filter);
     if (times.is_finer_than_seconds() && !whole.has_exact_times) {
         plan.warnings.push_back(
-            {"times are known only to the second, so --from and --to keep or drop whole seconds",
+            {options.event && is_held(*options.event)
+                 ? "blocks that were freed within the second of their birth are missing"
+                 : "times are known only to the second, so --from and --to keep or drop whole "
+                   "seconds",
              "for exact times, record with erecord --timeline"});
     }
 }

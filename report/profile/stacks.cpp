@@ -39,16 +39,20 @@ uint32_t StackBuilder::build(const SampleKey& sample, bool with_process_root) {
     return stack != root ? stack : append_label(root, "[no stack]");
 }
 
-// So that the leaf is the place that asked for memory, unless there is nothing else.
+// So that the leaf is the place that asked for memory, or else the wrapper that did.
 uint32_t StackBuilder::without_wrappers(uint32_t stack, uint32_t base) const {
+    uint32_t outside = stack;
     for (uint32_t node = stack; node != base; node = profile_.nodes[node].parent) {
         const uint32_t frame = profile_.nodes[node].frame;
         if (profile_.frames[frame].kind == FrameKind::kInterpreted ||
             !wraps_allocator(profile_.texts[profile_.function_of(frame).name])) {
             return node;
         }
+        if (is_allocator(profile_.texts[profile_.function_of(frame).name])) {
+            outside = profile_.nodes[node].parent;
+        }
     }
-    return stack;
+    return outside;
 }
 
 uint32_t StackBuilder::append_label(uint32_t stack, std::string_view name, FrameKind kind) {

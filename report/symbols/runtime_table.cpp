@@ -34,6 +34,10 @@ constexpr UnseenHeap kUnseenHeaps[] = {
 
 }  // namespace
 
+bool is_allocator(std::string_view function) {
+    return function.starts_with("runtime.mallocgc") || function.starts_with("runtime.mProf_Malloc");
+}
+
 bool wraps_allocator(std::string_view function) {
     constexpr std::string_view kNew = "operator new";
     if (function.starts_with(kNew)) {

@@ -37,6 +37,8 @@ private:
 
 // Whether a function of this name only passes a request for memory on.
 bool wraps_allocator(std::string_view function);
+// Of those, the ones that do the allocating or the sampling.
+bool is_allocator(std::string_view function);
 
 // What a profile of allocations misses in a process with this runtime. Empty for nothing.
 std::optional<Warning> warning_about_heap(std::string_view runtime);

@@ -121,7 +121,7 @@ using CostlyProbes = MemoryTest;
 
 TEST_F(CostlyProbes, StopFollowingFreesAndMakeNoFalseLeak) {
     must(attach("--alloc-interval 64K", "heap busy",
-                "await grep -q 'only in bursts' messages; sleep 1; touch stop"));
+                "await grep -q 'only in brief bursts' messages; sleep 1; touch stop"));
     const std::string messages = sandbox_.read("messages");
     EXPECT_THAT(messages, HasSubstr("is kept under 10% of the targets' CPU"));
     EXPECT_THAT(messages, HasSubstr("frees and mappings were not followed"));
@@ -132,7 +132,7 @@ TEST_F(CostlyProbes, StopFollowingFreesAndMakeNoFalseLeak) {
 }
 
 TEST_F(CostlyProbes, PauseWhereBriefChildrenPayForThem) {
-    must(attach("", "heap spawns", "await grep -q 'only in bursts' messages; touch stop"));
+    must(attach("", "heap spawns", "await grep -q 'only in brief bursts' messages; touch stop"));
     EXPECT_THAT(sandbox_.read("messages"), HasSubstr("got its probes a moment later"));
 }
 

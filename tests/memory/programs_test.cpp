@@ -47,6 +47,7 @@ TEST_F(Memory, OfGoIsItsOwnSampledHeap) {
     const Recording live = weigh("live");
     EXPECT_THAT(live.count(at("main.keep")), near_total(64 * kMiB, 64 << 10));
     EXPECT_EQ(live.count("main.drop"), 0);
+    EXPECT_EQ(alloc.count("mProf_Malloc"), 0) << alloc.show("mProf_Malloc");
 }
 
 TEST_F(Memory, OfARunningGoProgramBeginsWithWhatItHadSampled) {

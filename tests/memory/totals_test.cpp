@@ -105,6 +105,15 @@ TEST_F(Commands, AChildOfVforkFreesItsParentsBlock) {
     EXPECT_EQ(weigh("live").count(at("for_borrower")), 0);
 }
 
+TEST_F(Commands, AnExecFreesAll) {
+    for (const std::string program : {"heap", "heap_static"}) {
+        must("erecord -e alloc -- " + program + " executes");
+        EXPECT_GE(weigh("alloc").count(at("leak_large")), 3 * kMiB);
+        EXPECT_EQ(weigh("live").count(at("leak_large")), 0);
+        EXPECT_EQ(book("live", ".lost.total"), 0);
+    }
+}
+
 TEST_P(Heaps, AFullTableIsInTheBooks) {
     observe("--alloc-interval 4K --map-size blocks=100", "heap totals");
     EXPECT_LE(book("live", ".samples"), 100);

@@ -190,6 +190,11 @@ static void lends(void) {
     wait(NULL);
 }
 
+static void executes(void) {
+    leak_large();
+    execl("/proc/self/exe", "heap", "lends", NULL);
+}
+
 // Until the file "stop" is there, brief children do all of the work.
 static void spawns(void) {
     while (access("stop", F_OK) != 0) {
@@ -288,10 +293,10 @@ int main(int count, char** words) {
     const struct {
         const char* name;
         void (*run)(void);
-    } modes[] = {{"totals", totals},     {"family", family},   {"forks", forks},
-                 {"phases", phases},     {"threads", threads}, {"busy", busy},
-                 {"confined", confined}, {"starves", starves}, {"loop", loop},
-                 {"lends", lends},       {"spawns", spawns}};
+    } modes[] = {{"totals", totals},     {"family", family},     {"forks", forks},
+                 {"phases", phases},     {"threads", threads},   {"busy", busy},
+                 {"confined", confined}, {"starves", starves},   {"loop", loop},
+                 {"lends", lends},       {"executes", executes}, {"spawns", spawns}};
     if (count > 2) {
         make_file("ready");
         await_file(words[2]);

@@ -30,9 +30,9 @@ struct {
     __type(value, struct open_call);
 } open_calls SEC(".maps");
 
-static __always_inline struct open_call* open_call_of(struct task_struct* task) {
+static __always_inline struct open_call* this_threads_call(void) {
     static const struct open_call fresh;
-    __u32 key = KERNEL_FIELD(task, pid);
+    __u32 key = bpf_get_current_pid_tgid();
     struct open_call* open = bpf_map_lookup_elem(&open_calls, &key);
     if (open) {
         return open;
@@ -91,7 +91,7 @@ static __always_inline bool on_entry(const struct hit* hit, const struct probed_
     if (call <= (sees_returns ? CALL_MUNMAP : CALL_MREMAP)) {
         return false;
     }
-    struct open_call* open = open_call_of(hit->task);
+    struct open_call* open = this_threads_call();
     if (!open) {
         return false;
     }
@@ -126,7 +126,7 @@ static __always_inline bool on_entry(const struct hit* hit, const struct probed_
 // True where `note` is to be sampled.
 static __always_inline bool on_return(const struct hit* hit, const struct probed_process* process,
                                       __u32 call, struct heap_note* note) {
-    __u32 key = KERNEL_FIELD(hit->task, pid);
+    __u32 key = bpf_get_current_pid_tgid();
     struct open_call* open = bpf_map_lookup_elem(&open_calls, &key);
     if (!open || process->stage != STAGE_FOLLOWING || open->epoch != process->epoch ||
         open->sp != sp_of(hit->registers)) {

@@ -155,7 +155,13 @@ void HeapFinder::on_end(const Process& process) {
         }
         heaps_.erase(heap);
     }
-    prober_.on_end({process.pid, process.start_time, process.exec_id, process.ended_ns});
+    const bool has_executed =
+        std::any_of(heaps_.upper_bound(process.serial), heaps_.end(), [&](const auto& entry) {
+            const Process& later = *entry.second.process;
+            return later.pid == process.pid && later.began_ns == process.ended_ns;
+        });
+    prober_.on_end({process.pid, process.start_time, process.exec_id, process.ended_ns,
+                    has_executed ? ecap::ReleaseCause::kFreed : ecap::ReleaseCause::kProcessEnded});
 }
 
 void HeapFinder::publish(Heap& heap) {

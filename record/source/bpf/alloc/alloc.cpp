@@ -118,7 +118,7 @@ public:
         earlier_.pass_on(sink);
         for (const EndOfProgram& end : std::exchange(ends_, {})) {
             earlier_.on_end(end, sink);
-            blocks_.on_end(life_of(end.pid, end.start_time, end.exec_id), end.time_ns, sink);
+            blocks_.on_end(end, sink);
         }
         processes_.look(now_ns());
         stop_following(sink);

@@ -78,7 +78,7 @@ void EarlierBlocks::on_end(const EndOfProgram& end, EventSink& sink) {
         for (uint64_t block = 0; block < held.heap.records[index].count; ++block, ++room_) {
             sink.on_block({.block_id = held.first_ids[index] + block,
                            .time_ns = end.time_ns,
-                           .cause = ecap::ReleaseCause::kProcessEnded});
+                           .cause = end.cause});
         }
     }
     held_.erase(ended);

@@ -62,7 +62,7 @@ void ProbeBudget::adjust(std::span<Account* const> accounts, uint64_t elapsed_ns
         }
     }
     double spare_ns = kAim * percent_ / 100 * std::max(cpu_ns, kLeastUse * elapsed) - cost_ns;
-    balance_ns_ = std::min(balance_ns_ + spare_ns, kMostCreditNs);
+    balance_ns_ = std::clamp(balance_ns_ + spare_ns, -kMostCreditNs / 2, kMostCreditNs);
 
     std::vector<Account*> costliest(accounts.begin(), accounts.end());
     std::ranges::sort(costliest, std::greater(), &Account::cost_ns);

@@ -139,8 +139,11 @@ void ProbedProcesses::plan(const ProbePlan& plan) {
     Process& process = processes_[plan.pid];
     // Probes are tied to the first thread, and an exec from another makes that one the first.
     if (process.plan.serial != 0 && process.plan.serial != plan.serial) {
+        const size_t others = unfollowed_.size();
         process.plan = {.pid = plan.pid};
         set_probes(process);
+        // Its blocks are no loss: the exec has freed them.
+        unfollowed_.resize(others);
         process.is_waiting = process.has_executed = true;
     }
     process.plan = plan;
@@ -180,7 +183,8 @@ void ProbedProcesses::set_stage(Process& process, probe_stage stage) {
         ++state.epoch;
         process.staged_ns = now_ns();
         // Also from one way of following to the other, which does not know the same blocks.
-        if (is_followed_in(state.stage)) {
+        if (state.stage == STAGE_FOLLOWING ||
+            (state.stage == STAGE_SAMPLER && process.plan.sampler)) {
             unfollowed_.emplace_back(pid, NOTE_BLOCK);
         }
     }
@@ -364,10 +368,12 @@ void ProbedProcesses::look(uint64_t now) {
         } else if (process.applied == STAGE_PAUSED) {
             add_remark(
                 remarks_, "probed_in_bursts",
-                fmt::format("even so the cost was too high, so allocations were seen only in "
-                            "bursts and scaled by CPU time: shares hold, but totals are "
-                            "rough; raise --max-overhead, {}",
-                            kUsePreload));
+                fmt::format(
+                    "to keep the probes' cost under {}% of the targets' CPU, allocations were seen "
+                    "only in "
+                    "brief bursts and scaled by CPU time: totals can be off many times over, and "
+                    "what follows the last burst is missing; raise --max-overhead, {}",
+                    settings_.most_percent, kUsePreload));
         }
     }
     if (now > checked_ns_ + kSecond) {

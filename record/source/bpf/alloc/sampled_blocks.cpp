@@ -19,6 +19,18 @@ uint64_t end_of_pages(const heap_note& note) {
 
 }  // namespace
 
+// For blocks that BPF still has.
+template <typename Test>
+auto SampledBlocks::forgetting(Test test) {
+    return [this, test](const Key& key, const Block& block) {
+        const bool passes = test(key, block);
+        if (passes) {
+            forget_({key.first, key.second});
+        }
+        return passes;
+    };
+}
+
 template <typename Test>
 uint64_t SampledBlocks::release_blocks(Key first, Key last, Test test, BlockChange change,
                                        EventSink& sink) {
@@ -26,9 +38,6 @@ uint64_t SampledBlocks::release_blocks(Key first, Key last, Test test, BlockChan
     for (auto next = blocks_.lower_bound(first); next != blocks_.end() && next->first <= last;) {
         const auto block = next++;
         if (test(block->first, block->second)) {
-            if (change.cause != ReleaseCause::kFreed) {
-                forget_({block->first.first, block->first.second});
-            }
             change.block_id = block->second.id;
             sink.on_block(change);
             blocks_.erase(block);
@@ -154,10 +163,11 @@ std::map<uint64_t, double> SampledBlocks::count_by_record(uint32_t pid) const {
     return counts;
 }
 
-void SampledBlocks::on_end(uint64_t life, uint64_t time_ns, EventSink& sink) {
-    const BlockChange change{.time_ns = time_ns, .cause = ReleaseCause::kProcessEnded};
+void SampledBlocks::on_end(const EndOfProgram& end, EventSink& sink) {
+    const uint64_t life = life_of(end.pid, end.start_time, end.exec_id);
+    const BlockChange change{.time_ns = end.time_ns, .cause = end.cause};
     const auto all = [](const auto&...) { return true; };
-    release_blocks({life, 0}, {life, UINT64_MAX}, all, change, sink);
+    release_blocks({life, 0}, {life, UINT64_MAX}, forgetting(all), change, sink);
     release_mappings({life, 0}, {life, UINT64_MAX}, all, change, sink);
 }
 
@@ -170,7 +180,7 @@ uint64_t SampledBlocks::stop_following(uint32_t pid, heap_note_kind kind, uint64
     const auto is_its_mapping = [=](const Mapping& mapping) {
         return mapping.pid == pid && kind == NOTE_BLOCK;
     };
-    return release_blocks({}, kLastKey, is_its_block, change, sink) +
+    return release_blocks({}, kLastKey, forgetting(is_its_block), change, sink) +
            release_mappings({}, kLastKey, is_its_mapping, change, sink);
 }
 

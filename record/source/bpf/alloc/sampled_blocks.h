@@ -8,6 +8,7 @@
 
 #include "bpf/event/alloc/alloc_wire.h"
 #include "record/model/event_source.h"
+#include "record/model/heap_prober.h"
 
 namespace erecord {
 
@@ -30,7 +31,7 @@ public:
     // Of any kind that no sample follows.
     void apply(const heap_note& note, uint64_t time_ns, EventSink& sink);
 
-    void on_end(uint64_t life, uint64_t time_ns, EventSink& sink);
+    void on_end(const EndOfProgram& end, EventSink& sink);
     // These two return how many they gave up. Mappings go with NOTE_BLOCK.
     uint64_t stop_following(uint32_t pid, heap_note_kind kind, uint64_t time_ns, EventSink& sink);
     uint64_t give_up_mappings(uint64_t time_ns, EventSink& sink);
@@ -71,6 +72,8 @@ private:
         uint32_t pid = 0;
     };
 
+    template <typename Test>
+    auto forgetting(Test test);
     template <typename Test>
     uint64_t release_blocks(Key first, Key last, Test test, BlockChange change, EventSink& sink);
     template <typename Test>

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <link.h>
 #include <stdarg.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "record/source/bpf/alloc/sampler/sampler.h"
@@ -157,6 +158,11 @@ EXPORTED int posix_memalign(void** block, size_t alignment, size_t size) {
 
 EXPORTED void* valloc(size_t size) {
     return counted(UNCOUNTED(NEXT(valloc)(size)), size);
+}
+
+EXPORTED void* pvalloc(size_t size) {
+    const size_t rest = -size % getauxval(AT_PAGESZ);
+    return valloc(size + rest < size ? SIZE_MAX : size + rest);
 }
 
 // What the allocator maps is counted as it hands it out.
