@@ -41,6 +41,32 @@ LEAVE_OUT_ZSTD(v05)
 LEAVE_OUT_ZSTD(v06)
 LEAVE_OUT_ZSTD(v07)
 
+// zstd's searches for levels above 3, which is the recorder's. No result of theirs would be safe.
+#define NEVER_CALLED(function) \
+    void function(void) {      \
+        __builtin_trap();      \
+    }
+#define LEAVE_OUT_SEARCH(name, suffix)                               \
+    NEVER_CALLED(ZSTD_compressBlock_##name##suffix)                  \
+    NEVER_CALLED(ZSTD_compressBlock_##name##_dictMatchState##suffix) \
+    NEVER_CALLED(ZSTD_compressBlock_##name##_extDict##suffix)
+#define LEAVE_OUT_LAZY_SEARCH(name)                               \
+    LEAVE_OUT_SEARCH(name, )                                      \
+    LEAVE_OUT_SEARCH(name, _row)                                  \
+    NEVER_CALLED(ZSTD_compressBlock_##name##_dedicatedDictSearch) \
+    NEVER_CALLED(ZSTD_compressBlock_##name##_dedicatedDictSearch_row)
+LEAVE_OUT_LAZY_SEARCH(greedy)
+LEAVE_OUT_LAZY_SEARCH(lazy)
+LEAVE_OUT_LAZY_SEARCH(lazy2)
+LEAVE_OUT_SEARCH(btlazy2, )
+LEAVE_OUT_SEARCH(btopt, )
+LEAVE_OUT_SEARCH(btultra, )
+NEVER_CALLED(ZSTD_compressBlock_btultra2)
+NEVER_CALLED(ZSTD_dedicatedDictSearch_lazy_loadDictionary)
+NEVER_CALLED(ZSTD_insertAndFindFirstIndex)
+NEVER_CALLED(ZSTD_row_update)
+NEVER_CALLED(ZSTD_updateTree)
+
 // protobuf's extensions. A message that had any would need more of them, and so fail to link.
 long serialize_extensions(void) __asm__(
     "_ZNK6google8protobuf8internal12ExtensionSet22_InternalSerializeImplEPKNS0_"

@@ -317,9 +317,11 @@ ecap::RunningTotals Recording::write_chunk(Boundary boundary) {
 
 std::string Recording::finish() {
     backend_.source->stop();
+    if (backend_.source->walker().prober()) {
+        // The last execs have freed blocks.
+        pipeline_.drain();
+    }
     pipeline_.on_sampling_stopped();
-    // The last exits tell who lives on.
-    pipeline_.drain();
     const ecap::RunningTotals totals = write_chunk(Boundary::kRecording);
     Remarks remarks{.lowered_rate = limit_ ? limit_->describe() : "",
                     .notes = gather_notes(backend_.source->totals())};

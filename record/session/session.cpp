@@ -79,20 +79,15 @@ public:
         if (command_) {
             command_->start();
         }
-        set_sampler_in_use(true);
         try {
             recording_->commit();
             record_until_end(*recording_);
             std::fputs(recording_->finish().c_str(), stderr);
-            const std::vector<Sighting> survivors = recording_->live_targets();
             if (targets_.is_command) {
-                descendants_.emplace(command_->pid(), survivors);
+                descendants_.emplace(command_->pid(), recording_->live_targets());
             }
             recording_.reset();
-            const bool had_ended = command_ && command_->status();
             const int status = command_ ? end_command() : 0;
-            // One that was still running may have forked since.
-            set_sampler_in_use(!had_ended || !survivors.empty());
             return targets_.is_command ? status : 0;
         } catch (const ecap::Error& error) {
             recording_.reset();
@@ -108,12 +103,6 @@ public:
     }
 
 private:
-    void set_sampler_in_use(bool is_in_use) {
-        if (sampler_) {
-            sampler_->set_in_use(is_in_use);
-        }
-    }
-
     void record_until_end(Recording& recording) {
         const uint64_t end_ns =
             options_.duration_ns ? recording.start_ns() + *options_.duration_ns : kForever;

@@ -58,6 +58,13 @@ void Resolver::catch_up() {
     }
 }
 
+void Resolver::on_sampling_stopped() {
+    perf_maps_.on_sampling_stopped();
+    if (heaps_) {
+        heaps_->tell_last_ends();
+    }
+}
+
 void Resolver::foresee(const std::string& path, uint32_t pid) {
     if (heaps_) {
         heaps_->foresee(path, pid);

@@ -69,7 +69,7 @@ public:
     void catch_up();
     // As HeapFinder::foresee, where allocations are recorded.
     void foresee(const std::string& path, uint32_t pid);
-    void on_sampling_stopped() { perf_maps_.on_sampling_stopped(); }
+    void on_sampling_stopped();
     // The last chance to name frames in this chunk.
     void end_period(uint64_t period_start_ns, bool ends_segment);
 

@@ -76,6 +76,13 @@ TEST_F(Preloading, LeavesNoFileBehind) {
     EXPECT_FALSE(std::filesystem::exists(std::filesystem::path(path).parent_path()));
 }
 
+TEST_F(Preloading, LeavesItsFileToASurvivor) {
+    must(
+        R"(erecord -e alloc -- sh -c '(while [ ! -e go ]; do sleep 0.05; done; cat /dev/null; echo $LD_PRELOAD > copy) 2> said &'
+            touch go; await test -s copy; rm -r $(dirname $(< copy)))");
+    EXPECT_EQ(sandbox_.read("said"), "");
+}
+
 TEST_F(Preloading, ReachesAnotherUsersDescendants) {
     must("share heap; umask 077; erecord -e alloc --user nobody -- sh -c './heap totals; true'");
     EXPECT_GE(weigh("live").count(at("leak_large")), 3 << 20);

@@ -164,6 +164,15 @@ void HeapFinder::on_end(const Process& process) {
                     has_executed ? ecap::ReleaseCause::kFreed : ecap::ReleaseCause::kProcessEnded});
 }
 
+void HeapFinder::tell_last_ends() {
+    for (auto next = heaps_.begin(); next != heaps_.end();) {
+        const Process& process = *(next++)->second.process;
+        if (process.ended_ns != kForever) {
+            on_end(process);
+        }
+    }
+}
+
 void HeapFinder::publish(Heap& heap) {
     ProbePlan plan = heap.plan;
     if (heap.process) {

@@ -27,6 +27,8 @@ public:
     // Of a file.
     void on_mapping(const Process& process, const Mapping& mapping);
     void on_end(const Process& process);
+    // Those that `on_end` would hear of only after the recording.
+    void tell_last_ends();
     // Tells the prober what has changed. Not at each mapping, as the sampler's may come last.
     void publish(uint64_t now_ns);
 

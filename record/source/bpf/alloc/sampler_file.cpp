@@ -5,12 +5,15 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <vector>
 
 #include "record/source/bpf/bpf_object.h"
 #include "record/system/clock.h"
 #include "record/system/files.h"
+#include "record/system/proc/procfs.h"
+#include "record/system/shortage_watch.h"
 
 extern "C" const uint64_t sampler_packed_bpf[];
 
@@ -18,6 +21,8 @@ namespace erecord {
 namespace {
 
 constexpr const char* kFileName = "liberecord_alloc.so";
+// A start time is rounded down to a clock tick.
+constexpr uint64_t kStartSlackNs = 20 * kMillisecond;
 
 // Never one such as /tmp: once it is cleaned, anybody could put a library at a path that a
 // survivor still preloads.
@@ -62,6 +67,19 @@ void remove_those_of_earlier_boots(const std::string& folder) {
     }
 }
 
+// A static program has it only in its environment, and a server may write its title over that.
+bool is_in_use(const std::string& path, uint64_t since_ns) {
+    return std::ranges::any_of(list_numbers("/proc"), [&](uint32_t number) {
+        const auto read = [number](const char* name) {
+            return read_file(fmt::format("/proc/{}/{}", number, name)).value_or("");
+        };
+        const std::optional<ProcessStatus> status = parse_status(StatLine(read("stat")));
+        return status && !status->started_by(since_ns - kStartSlackNs) &&
+               (read("environ").find(path) != std::string::npos ||
+                read("maps").find(path) != std::string::npos);
+    });
+}
+
 }  // namespace
 
 std::unique_ptr<SamplerFile> SamplerFile::write() {
@@ -88,8 +106,15 @@ std::unique_ptr<SamplerFile> SamplerFile::write() {
 }
 
 SamplerFile::~SamplerFile() {
-    if (!is_in_use_) {
-        remove_copy(path_);
+    try {
+        const ShortageWatch shortage;
+        // Twice, as one may fork and exit during a look.
+        if (!is_in_use(path_, made_ns_) && !is_in_use(path_, made_ns_) &&
+            shortage.error_number() == 0) {
+            remove_copy(path_);
+        }
+    } catch (const std::bad_alloc&) {
+        return;
     }
 }
 

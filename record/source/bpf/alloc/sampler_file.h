@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "record/system/clock.h"
+
 namespace erecord {
 
 // The sampler that the recorder carries, as a file for one command to preload. A probe on it
@@ -15,16 +17,15 @@ public:
     explicit SamplerFile(std::string path) : path_(std::move(path)) {}
     SamplerFile(const SamplerFile&) = delete;
     SamplerFile& operator=(const SamplerFile&) = delete;
+    // It leaves the file to any survivor, whose programs would complain of a missing one. The first
+    // recording after the next boot removes it.
     ~SamplerFile();
 
     const std::string& path() const { return path_; }
-    // Each program that a survivor starts would complain of a missing file. The first recording
-    // after the next boot removes it.
-    void set_in_use(bool is_in_use) { is_in_use_ = is_in_use; }
 
 private:
     std::string path_;
-    bool is_in_use_ = false;
+    uint64_t made_ns_ = now_ns();
 };
 
 }  // namespace erecord
