@@ -336,8 +336,7 @@ void Merger::add_samples() {
             if (!keeps_thread[row.thread]) {
                 continue;
             }
-            if (is_first &&
-                options_.filter.keeps_time(since_start(row.time_ns))) {
+            if (is_first && options_.filter.keeps_time(since_start(row.time_ns))) {
                 const uint32_t main =
                     segment.processes[segment.threads[row.thread].process].executable;
                 profile_.modules[ids_.modules[main]].samples_as_main += row.count;

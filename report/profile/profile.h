@@ -144,7 +144,7 @@ inline constexpr const EventType& kHeldEvent = kEventTypes[ecap::kHeldSeries];
 // The event whose recording yields it, which may be itself.
 constexpr const EventType& source_of(const EventType& type) {
     return type.comes_with.empty()
-               ? type
+               ? kEventTypes[series_of(type)]
                : *std::ranges::find(kEventTypes, type.comes_with, &EventType::name);
 }
 

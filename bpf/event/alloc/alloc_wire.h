@@ -4,13 +4,20 @@
 #include "bpf/core/core_wire.h"
 
 // What a probe is on, as HeapCall of record/model/heap_prober.h explains.
-#define FOR_EACH_HEAP_CALL(X)                                                                \
-    X(RETURN)                                                                                \
-    X(RETURN_OF_ARGUMENT)                                                                    \
-    X(FREE)                                                                                  \
-    X(MUNMAP) X(MMAP) X(MREMAP) X(REALLOC) X(REALLOCARRAY) X(MALLOC) X(CALLOC) X(MEMALIGN)   \
-        X(POSIX_MEMALIGN) X(SAMPLER) X(COLLECTED_SAMPLE) X(COLLECTED_FREE) X(END_OF_MARKING) \
-            X(END_OF_SWEEPING)
+#define FOR_EACH_HEAP_CALL(X) \
+    X(RETURN)                 \
+    X(RETURN_OF_ARGUMENT)     \
+    X(FREE)                   \
+    X(MUNMAP)                 \
+    X(MMAP)                   \
+    X(MREMAP)                 \
+    X(REALLOC)                \
+    X(REALLOCARRAY)           \
+    X(MALLOC)                 \
+    X(CALLOC)                 \
+    X(MEMALIGN)               \
+    X(POSIX_MEMALIGN)         \
+    X(SAMPLER) X(COLLECTED_SAMPLE) X(COLLECTED_FREE) X(END_OF_MARKING) X(END_OF_SWEEPING)
 #define HEAP_CALL_NAME(name) CALL_##name,
 enum heap_call { FOR_EACH_HEAP_CALL(HEAP_CALL_NAME) HEAP_CALLS };
 

@@ -116,6 +116,10 @@ public:
 
     void after_drain(EventSink& sink) override {
         earlier_.pass_on(sink);
+        // Or else what it had freed untold would count as held at its exit.
+        if (!ends_.empty()) {
+            make_up_for_untold(ends_.front().time_ns, sink);
+        }
         for (const EndOfProgram& end : std::exchange(ends_, {})) {
             earlier_.on_end(end, sink);
             blocks_.on_end(end, sink);
@@ -128,21 +132,10 @@ public:
 
     void end_period(uint32_t, uint64_t end_ns, EventSink& sink) override {
         earlier_.check(end_ns, sink);
-        if (has_grown(HEAP_UNTOLD_UNMAPPING, untold_unmappings_)) {
-            given_up_mappings_ += blocks_.give_up_mappings(end_ns, sink);
-        }
-        if (has_grown(HEAP_UNTOLD_FREE, untold_frees_)) {
-            std::set<std::pair<uint64_t, uint64_t>> held;
-            for (const auto& entry :
-                 drainer_.read<block_key, __u8>(object_.map_fd("blocks"), false)) {
-                held.emplace(entry.first.life, entry.first.address);
-            }
-            blocks_.keep_only(
-                [&](const block_key& key) {
-                    return held.contains({key.life, key.address});
-                },
-                end_ns, sink);
-        }
+        const Untold untold_now{lost(HEAP_UNTOLD_FREE), lost(HEAP_UNTOLD_UNMAPPING)};
+        make_up_for_untold(end_ns, sink);
+        // Each is made up for in two periods, as its block's sample may come only in the second.
+        made_up_ = std::exchange(untold_by_last_period_, untold_now);
     }
 
     void add_totals(SourceTotals& totals) const override {
@@ -184,14 +177,32 @@ public:
     }
 
 private:
+    // Those that found the ring full.
+    struct Untold {
+        uint64_t frees = 0;
+        uint64_t unmappings = 0;
+    };
+
     uint64_t lost(heap_loss reason) const {
         return stats_.sum([reason](heap_stats& cpu) -> __u64& { return cpu.lost[reason]; });
     }
 
-    // In either of the last two periods: the block's own sample may have come only in the later.
-    bool has_grown(heap_loss reason, std::array<uint64_t, 2>& known) const {
-        const uint64_t now = lost(reason);
-        return std::exchange(known[0], std::exchange(known[1], now)) != now;
+    void make_up_for_untold(uint64_t time_ns, EventSink& sink) {
+        if (lost(HEAP_UNTOLD_UNMAPPING) != made_up_.unmappings) {
+            given_up_mappings_ += blocks_.give_up_mappings(time_ns, sink);
+        }
+        if (lost(HEAP_UNTOLD_FREE) != made_up_.frees) {
+            std::set<std::pair<uint64_t, uint64_t>> held;
+            for (const auto& entry :
+                 drainer_.read<block_key, __u8>(object_.map_fd("blocks"), false)) {
+                held.emplace(entry.first.life, entry.first.address);
+            }
+            blocks_.keep_only(
+                [&](const block_key& key) {
+                    return held.contains({key.life, key.address});
+                },
+                time_ns, sink);
+        }
     }
 
     void stop_following(EventSink& sink) {
@@ -249,8 +260,8 @@ private:
     tsl::robin_map<uint32_t, heap_note> notes_;
     std::vector<EndOfProgram> ends_;
     std::minstd_rand random_{static_cast<uint32_t>(now_ns())};
-    std::array<uint64_t, 2> untold_frees_{};
-    std::array<uint64_t, 2> untold_unmappings_{};
+    Untold made_up_;
+    Untold untold_by_last_period_;
     uint64_t given_up_mappings_ = 0;
     uint64_t unfollowed_ = 0;
 };

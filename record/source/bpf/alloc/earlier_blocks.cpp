@@ -35,7 +35,8 @@ void emit(const EarlierHeap& heap, const EarlierHeap::Record& record, uint64_t f
 
 void EarlierBlocks::pass_on(EventSink& sink) {
     for (EarlierHeap& heap : std::exchange(waiting_, {})) {
-        Held& held = held_[heap.pid] = {std::move(heap)};
+        Held& held = held_[heap.pid];
+        held = {std::move(heap)};
         for (EarlierHeap::Record& record : held.heap.records) {
             const uint64_t wanted = std::exchange(record.count, std::min(record.count, room_));
             refused_ += wanted - record.count;

@@ -146,9 +146,10 @@ void SampledBlocks::confirm(const heap_note& note, uint64_t time_ns, EventSink& 
          next != blocks_.end() && next->first.first == life; ++next) {
         Block& block = next->second;
         const bool counts = note.kind == NOTE_END_OF_MARKING || block.markings != 0;
-        if (block.kind == NOTE_COLLECTED_BLOCK && block.markings < kConfirmed && counts &&
-            ++block.markings == kConfirmed) {
-            sink.on_block({block.id, time_ns, Kind::kConfirmed});
+        if (block.kind == NOTE_COLLECTED_BLOCK && block.markings < kConfirmed && counts) {
+            if (++block.markings == kConfirmed) {
+                sink.on_block({block.id, time_ns, Kind::kConfirmed});
+            }
         }
     }
 }

@@ -11,6 +11,7 @@
 // Each takes up to three words, and passing on more than it has does no harm.
 typedef void* (*any_function)(uintptr_t, uintptr_t, uintptr_t);
 
+// NOLINTBEGIN(bugprone-reserved-identifier): they are the operators' and the linker's names.
 // X(name, whether its second argument is an alignment)
 #define FOR_EACH_NEW(X)           \
     X(_Znwm, false)               \
@@ -20,16 +21,18 @@ typedef void* (*any_function)(uintptr_t, uintptr_t, uintptr_t);
     X(_ZnwmSt11align_val_t, true) \
     X(_ZnamSt11align_val_t, true) \
     X(_ZnwmSt11align_val_tRKSt9nothrow_t, true) X(_ZnamSt11align_val_tRKSt9nothrow_t, true)
-#define FOR_EACH_DELETE(X)                                                      \
-    X(_ZdlPv)                                                                   \
-    X(_ZdaPv)                                                                   \
-    X(_ZdlPvm)                                                                  \
-    X(_ZdaPvm)                                                                  \
-    X(_ZdlPvRKSt9nothrow_t)                                                     \
-    X(_ZdaPvRKSt9nothrow_t)                                                     \
-    X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) \
-        X(_ZdaPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t)        \
-            X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+#define FOR_EACH_DELETE(X)    \
+    X(_ZdlPv)                 \
+    X(_ZdaPv)                 \
+    X(_ZdlPvm)                \
+    X(_ZdaPvm)                \
+    X(_ZdlPvRKSt9nothrow_t)   \
+    X(_ZdaPvRKSt9nothrow_t)   \
+    X(_ZdlPvSt11align_val_t)  \
+    X(_ZdaPvSt11align_val_t)  \
+    X(_ZdlPvmSt11align_val_t) \
+    X(_ZdaPvmSt11align_val_t) \
+    X(_ZdlPvSt11align_val_tRKSt9nothrow_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
 
 #define FIELD_OF(name, ...) any_function name;
 // An operator is here only if it is not the allocator's own. Such a one calls our malloc or free.
@@ -48,7 +51,6 @@ static any_function find_operator(const char* name) {
 // The loader passes over a symbol without a value. So a plugin that brings a name along gets its
 // own, and a program that asks for one finds none.
 static void withdraw_names_with(const char* part) {
-    // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's.
     extern const char __ehdr_start[] __attribute__((visibility("hidden")));
     extern ElfW(Sym) symbols_start[] __attribute__((visibility("hidden")));
     extern ElfW(Sym) symbols_end[] __attribute__((visibility("hidden")));
@@ -108,7 +110,6 @@ static void* allocate(size_t size, size_t alignment) {
     return alignment ? memalign(alignment, size ? size : 1) : malloc(size ? size : 1);
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier): they are the operators' names.
 #define DEFINE_NEW(name, is_aligned)                                                           \
     __attribute__((noinline)) static void* own##name(uintptr_t size, uintptr_t second,         \
                                                      uintptr_t third) {                        \

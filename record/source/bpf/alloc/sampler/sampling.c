@@ -50,7 +50,7 @@ static const void* slots[SLOTS_PER_BUCKET][1 << BUCKET_BITS];
 static uint64_t process_seed;
 
 static bool is_probed(unsigned site) {
-    const unsigned words = SITE_BYTES / sizeof(sampler_sites[0]);
+    const size_t words = SITE_BYTES / sizeof(sampler_sites[0]);
     return sampler_sites[site * words] != sampler_sites[SITES * words];
 }
 
