@@ -5,6 +5,9 @@
 namespace test {
 namespace {
 
+// Its root is no marker.
+const std::string kWhole = "^[^;]+;[^[;]+;(.*;)?main;(.*;)?";
+
 class Allocations : public GuestTest {
 protected:
     // Of `heap family`.
@@ -17,8 +20,7 @@ protected:
                                               {"for_other_thread", 0},
                                               {"map_and_trim", 5 << 20},
                                               {"map_no_memory", 0}}) {
-            EXPECT_EQ(live.count(std::string(";_start;.*;main;(.*;)?") + function + "$"), bytes)
-                << function << live.show();
+            EXPECT_EQ(live.count(kWhole + function + "$"), bytes) << function << live.show();
         }
     }
 };

@@ -21,9 +21,9 @@ SyntheticCapture leaky(uint64_t id = 0) {
     capture.origin.set_target("pid 100");
     capture.allocate("main;leak", 10, kMib).hold("main;leak", 10, kMib, 250 * kMillisecond);
     capture.allocate("main;cache", 1, 4 * kMib).hold("main;cache", 1, 4 * kMib, 250 * kMillisecond);
-    capture.reside(6 * 1024);
-    capture.next_second().allocate("main;churn", 1000, 9 * kMib).release(2).reside(2 * 1024);
-    capture.next_segment().hold("main;leak", 10, kMib, 250 * kMillisecond).reside(4 * 1024);
+    capture.reside(6 << 10);
+    capture.next_second().allocate("main;churn", 1000, 9 * kMib).release(2).reside(2 << 10);
+    capture.next_segment().hold("main;leak", 10, kMib, 250 * kMillisecond).reside(4 << 10);
     capture.allocate("main;leak", 20, 2 * kMib)
         .hold("main;leak", 20, 2 * kMib, 2250 * kMillisecond);
     return capture.next_second();

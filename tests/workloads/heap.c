@@ -182,7 +182,7 @@ SITE static void* for_borrower(void) {
 
 static void lends(void) {
     void* volatile block = for_borrower();
-    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): shells do this.
+    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,bugprone-unsafe-functions)
     if (vfork() == 0) {
         free(block);  // NOLINT(clang-analyzer-unix.Vfork)
         _exit(0);
