@@ -166,6 +166,17 @@ TEST_F(Commands, AStaticOneIsProbedFromItsStart) {
     }
 }
 
+// The recorder is held up just where it asks whether the process is still there.
+TEST_F(Commands, AnExitWhileItsProbesArePlannedLosesNoBlock) {
+    REQUIRE(has_program("strace"), "strace");
+    must(R"(strace -o calls -e 'inject=/^p?poll$:delay_enter=500000' erecord -e alloc \
+                --alloc-interval 1 --max-overhead 100 -- heap_static family go 2> messages &
+            await test -e ready; sleep 0.2; touch go end; wait $!)");
+    EXPECT_EQ(weigh("live").count(at("map_and_trim")), 5 * kMiB);
+    EXPECT_EQ(book("live", ".lost.total"), 0);
+    EXPECT_THAT(sandbox_.read("messages"), ::testing::Not(HasSubstr("a moment later")));
+}
+
 TEST_F(Commands, ThreadsThatArePreemptedKeepTheirOwnSamples) {
     must("erecord -e cpu,alloc -F 999 --alloc-interval 8K --map-size ring=128M -- heap threads");
     const Recording alloc = weigh("alloc");

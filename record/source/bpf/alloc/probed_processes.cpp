@@ -95,6 +95,17 @@ void ProbedProcesses::remark_on_failure(int error) {
     }
 }
 
+// Whether it is the command's first program, which had its probes before it ran.
+bool ProbedProcesses::is_foreseen(const ProbePlan& plan, bool needs_probes) {
+    if (plan.serial == 0 && needs_probes) {
+        foreseen_pid_ = plan.pid;
+    }
+    if (plan.pid == foreseen_pid_ && foreseen_serial_ == 0) {
+        foreseen_serial_ = plan.serial;
+    }
+    return plan.pid == foreseen_pid_ && plan.serial == foreseen_serial_;
+}
+
 void ProbedProcesses::plan(const ProbePlan& plan) {
     if (plan.pid == 0 && plan.sampler) {
         commands_sampler_ = plan.sampler;
@@ -112,15 +123,9 @@ void ProbedProcesses::plan(const ProbePlan& plan) {
         charge_parent(plan, plan.ended_ns != kForever ? plan.ended_ns - plan.began_ns
                                                       : cpu_time_ns(plan.pid));
     }
-    if (known != processes_.end() && has_exited(known->second.pidfd)) {
-        remove(known->second);
-        processes_.erase(known);
-        known = processes_.end();
-    }
     const bool needs_probes = plan.collector || !plan.allocators.empty() ||
                               (plan.sampler && !has_sampler_everywhere(plan));
-    if (needs_probes && plan.began_ns != 0 &&
-        (known == processes_.end() || known->second.plan.serial != 0)) {
+    if (!is_foreseen(plan, needs_probes) && needs_probes && plan.began_ns != 0) {
         add_remark(remarks_, "probed_late",
                    "a process that began during the recording got its probes a moment later, if at "
                    "all, so its first allocations are missing");
@@ -128,6 +133,16 @@ void ProbedProcesses::plan(const ProbePlan& plan) {
     if (is_stopped_ || plan.pid == 0 || std::cmp_equal(plan.pid, ::getpid()) ||
         plan.ended_ns != kForever || (known == processes_.end() && !needs_probes)) {
         return;
+    }
+    // One that has just exited keeps its stage, by which its samples in the ring are judged.
+    ecap::UniqueFd pidfd = open_pidfd(plan.pid);
+    if (pidfd ? has_exited(pidfd) : errno == ESRCH) {
+        return;
+    }
+    if (known != processes_.end() && has_exited(known->second.pidfd)) {
+        remove(known->second);
+        processes_.erase(known);
+        known = processes_.end();
     }
     if (known == processes_.end() && processes_.size() >= settings_.most_processes) {
         charge_parent(plan, kSecond);
@@ -148,7 +163,7 @@ void ProbedProcesses::plan(const ProbePlan& plan) {
     }
     process.plan = plan;
     if (!process.pidfd) {
-        process.pidfd = open_pidfd(plan.pid);
+        process.pidfd = std::move(pidfd);
         process.cpu_ns = cpu_time_ns(plan.pid);
     }
     if (process.is_waiting) {

@@ -80,6 +80,7 @@ private:
         bool has_account() const { return !plan.allocators.empty() || plan.collector; }
     };
 
+    bool is_foreseen(const ProbePlan& plan, bool needs_probes);
     bool has_sampler_everywhere(const ProbePlan& plan) const;
     std::vector<Probe> probes_of(const ProbedFile& file, Part part) const;
     void start(Process& process, uint64_t now_ns);
@@ -99,6 +100,8 @@ private:
     ProbeLinks commands_links_;
     std::map<uint32_t, Process> processes_;
     std::vector<std::pair<uint32_t, heap_note_kind>> unfollowed_;
+    uint32_t foreseen_pid_ = 0;
+    uint64_t foreseen_serial_ = 0;
     uint64_t looked_ns_ = 0;
     uint64_t checked_ns_ = 0;
     uint64_t next_young_start_ns_ = 0;
