@@ -42,8 +42,9 @@ TEST_P(Children, ThatAreBornDuringTheStartAreEachRecordedOnce) {
     // The children starve the recorder, and perf's ring takes the ticks of other processes too.
     const std::string ring =
         GetParam() == "perf" ? "--map-size ring=256M " : "--map-size ring=64M ";
+    // They share the CPUs in slices of about a tick, so a briefer spin now and then meets none.
     const Recording recording =
-        record("family breeding 6 >children & parent=$!\n" + erecord() + ring +
+        record("family breeding 12 >children & parent=$!\n" + erecord() + ring +
                R"(-p $parent --children &
         await test -s profile.ecap
         touch stop
@@ -52,7 +53,7 @@ TEST_P(Children, ThatAreBornDuringTheStartAreEachRecordedOnce) {
     EXPECT_EQ(must("sqlite3 profile.db \"SELECT count(DISTINCT pid) FROM samples WHERE stack_id IN "
                    "(SELECT stack_id FROM stack_frames WHERE function = 'spin')\""),
               sandbox_.read("children"));
-    const double due = 6 * std::stod(sandbox_.read("children"));
+    const double due = 12 * std::stod(sandbox_.read("children"));
     EXPECT_TRUE(recording.all(";spin$", kToMain + "run_breeding;spin", 0.7 * due));
     EXPECT_LT(recording.count(kInSpin), 1.3 * due + 10);
 }
