@@ -65,7 +65,7 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       host_([this](uint64_t address) { return backend_.source->kernel_symbol(address); }),
       pipeline_(pipeline_settings(options, targets, backend_, start_ns_), *backend_.source,
                 *backend_.events, host_, &backend_.source->walker()),
-      keeper_(targets, backend_, pipeline_),
+      keeper_(options.sampling, targets, backend_, pipeline_),
       chunk_start_ns_(start_ns_),
       segment_start_ns_(start_ns_),
       file_start_ns_(start_ns_),
@@ -73,9 +73,7 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
       // Arguments can be read only from a process that is still there.
       alertness_(options.keeps_arguments) {
     start_up.check(kCannotStart);
-    // For probes, which may well take most of a target's time, 100 means no limit.
-    if (options.sampling.max_overhead_percent &&
-        (*options.sampling.max_overhead_percent < 100 || !backend_.source->walker().prober())) {
+    if (options.sampling.limits_rate()) {
         limit_.emplace(*options.sampling.max_overhead_percent, options.sampling.frequency_hz,
                        now_ns());
     }
@@ -85,8 +83,8 @@ Recording::Recording(const Options& options, const Targets& targets, Poller& pol
     keeper_.take_up_running();
     start_sampling();
     keeper_.take_up_latecomers();
-    if (backend_.source->walker().prober()) {
-        probe_heaps();
+    if (options.sampling.has_probes()) {
+        set_first_probes();
     }
     if (backend_.bpf) {
         const auto is_target = targets.membership();
@@ -108,7 +106,7 @@ void Recording::start_sampling() {
 }
 
 // No tick will tell of a target, and the command must have its probes before it runs.
-void Recording::probe_heaps() {
+void Recording::set_first_probes() {
     if (targets_.is_command) {
         pipeline_.foresee(targets_.sampler, 0);
         pipeline_.foresee(find_program(options_.command.front()), targets_.pids.front());
@@ -317,8 +315,8 @@ ecap::RunningTotals Recording::write_chunk(Boundary boundary) {
 
 std::string Recording::finish() {
     backend_.source->stop();
-    if (backend_.source->walker().prober()) {
-        // The last execs have freed blocks.
+    if (options_.sampling.has_probes()) {
+        // The last execs have ended what their programs held.
         pipeline_.drain();
     }
     pipeline_.on_sampling_stopped();

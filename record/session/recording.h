@@ -57,7 +57,7 @@ private:
     using Boundary = ecap::Boundary;
 
     void start_sampling();
-    void probe_heaps();
+    void set_first_probes();
     void follow_cpus();
     bool is_file_full() const;
     uint64_t chunk_end_ns() const;

@@ -77,7 +77,7 @@ void TargetKeeper::follow_cgroup() {
     try {
         backend_.source->follow_new_cgroup();
         is_behind_cgroup_ = false;
-        if (backend_.source->walker().prober()) {
+        if (sampling_.has_probes()) {
             take_up_members();
         }
     } catch (const ecap::Error& error) {

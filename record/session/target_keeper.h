@@ -16,8 +16,9 @@ namespace erecord {
 // a service that has restarted. The references must outlive it, and its methods throw Error.
 class TargetKeeper {
 public:
-    TargetKeeper(const Targets& targets, Backend& backend, Pipeline& pipeline)
-        : targets_(targets), backend_(backend), pipeline_(pipeline) {}
+    TargetKeeper(const SamplingSettings& sampling, const Targets& targets, Backend& backend,
+                 Pipeline& pipeline)
+        : sampling_(sampling), targets_(targets), backend_(backend), pipeline_(pipeline) {}
 
     // Around the start of sampling.
     void take_up_running() { look(); }
@@ -38,6 +39,7 @@ private:
     void make_up_for_gaps();
     void leave_out_forbidden(std::vector<Sighting>& processes);
 
+    const SamplingSettings& sampling_;
     const Targets& targets_;
     Backend& backend_;
     Pipeline& pipeline_;

@@ -38,6 +38,13 @@ struct SamplingSettings {
                                       return other == &type || other->name == type.comes_with;
                                   });
     }
+    // No tick tells of the targets of such an event, and it keeps to the limit on cost by itself.
+    bool has_probes() const { return std::ranges::any_of(other_events, &EventType::is_probed); }
+    // Whether to sample less when over that limit. For probes, which may well take most of a
+    // target's time, 100 means none.
+    bool limits_rate() const {
+        return max_overhead_percent && (*max_overhead_percent < 100 || !has_probes());
+    }
 };
 
 // Whose events are wanted: one of the four.
