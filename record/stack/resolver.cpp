@@ -275,8 +275,8 @@ uint64_t Resolver::next_look_ns(uint64_t now_ns) {
     const uint64_t for_names = perf_maps_.is_catching_up() ? now_ns
                                : now_ns < look_again_ns_   ? look_again_ns_
                                                            : kForever;
-    return std::min(
-        {uploader_.next_look_ns(now_ns), runtimes_.looks().next_look_ns(now_ns), for_names});
+    return std::min({uploader_.next_look_ns(now_ns), runtimes_.looks().next_look_ns(now_ns),
+                     for_names, heaps_ ? heaps_->next_look_ns() : kForever});
 }
 
 bool Resolver::wants_new_segment() const {

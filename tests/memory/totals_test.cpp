@@ -177,6 +177,22 @@ TEST_F(Commands, AnExitWhileItsProbesArePlannedLosesNoBlock) {
     EXPECT_THAT(sandbox_.read("messages"), ::testing::Not(HasSubstr("a moment later")));
 }
 
+// Its loader has a malloc, and the recorder sees that well before the sampler.
+TEST_F(Commands, OneOnMuslIsNotProbedWhileItLoadsTheSampler) {
+    REQUIRE(has_program("strace"), "strace");
+    must(R"(erecord -e alloc --alloc-interval 1 -- \
+                strace -o calls -e 'inject=/^open:delay_enter=80000' heap_musl family 2> messages)");
+    EXPECT_EQ(weigh("live").count(at("by_malloc")), 10'000);
+    EXPECT_THAT(sandbox_.read("messages"), ::testing::Not(HasSubstr("warning")));
+}
+
+TEST_F(Commands, OneOnMuslThatDropsTheSamplerIsProbedAfterAll) {
+    must(R"(erecord -e alloc --alloc-interval 1 --max-overhead 100 -- \
+                env -u LD_PRELOAD heap_musl family go 2> messages &
+            await grep -q 'its allocator is probed' messages; touch go end; wait $!)");
+    EXPECT_EQ(weigh("live").count(at("by_malloc")), 10'000);
+}
+
 TEST_F(Commands, ThreadsThatArePreemptedKeepTheirOwnSamples) {
     must("erecord -e cpu,alloc -F 999 --alloc-interval 8K --map-size ring=128M -- heap threads");
     const Recording alloc = weigh("alloc");

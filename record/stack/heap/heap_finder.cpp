@@ -96,6 +96,7 @@ void HeapFinder::foresee(const std::string& path, uint32_t pid) {
     if (const auto image = ElfImage::map(std::move(file), FileVersion::of(status))) {
         Heap heap{{.pid = pid}};
         add(examine(*image, path, true), true, heap);
+        is_sampler_preloaded_ |= pid == 0 && heap.plan.sampler;
         publish(heap);
     }
 }
@@ -121,6 +122,10 @@ void HeapFinder::on_mapping(const Process& process, const Mapping& mapping) {
     Heap& heap = heaps_[process.serial];
     heap.process = &process;
     heap.plan.began_ns = process.snapshot_ns == 0 ? process.began_ns : heap.plan.began_ns;
+    const bool is_loader = !is_program && !std::exchange(heap.has_loader, true);
+    if (is_loader && found.allocator && is_sampler_preloaded_) {
+        heap.awaits_sampler_until_ns = heap.plan.began_ns + kLoadingNs;
+    }
     if (!found.binary.expired()) {
         if (found.collector && !heap.plan.collector && mapping.snapshot_ns != 0) {
             take_up_earlier(found, process, mapping);
@@ -188,10 +193,13 @@ void HeapFinder::publish(Heap& heap) {
 }
 
 void HeapFinder::publish(uint64_t now_ns) {
+    next_look_ns_ = kForever;
     // In the order of their serials, so that of two programs of one pid the later counts.
     for (auto& [serial, heap] : heaps_) {
         const ProbePlan& plan = heap.plan;
-        if (!heap.is_published) {
+        if (!plan.sampler && now_ns < heap.awaits_sampler_until_ns) {
+            next_look_ns_ = std::min(next_look_ns_, heap.awaits_sampler_until_ns);
+        } else if (!heap.is_published) {
             publish(heap);
         }
         if (!plan.sampler && plan.allocators.empty() && !plan.collector &&

@@ -31,6 +31,8 @@ public:
     void tell_last_ends();
     // Tells the prober what has changed. Not at each mapping, as the sampler's may come last.
     void publish(uint64_t now_ns);
+    // When a change that is held back is due.
+    uint64_t next_look_ns() const { return next_look_ns_; }
 
     // Whether the byte before that place may be a breakpoint on an allocator.
     bool follows_probe(const Process& process, const Mapping& mapping, uint64_t address) const;
@@ -49,6 +51,9 @@ private:
         // Null for one that is foreseen.
         const Process* process = nullptr;
         const Binary* sampler = nullptr;
+        // Where its loader has a malloc, as musl's does, the sampler is mapped after that.
+        uint64_t awaits_sampler_until_ns = 0;
+        bool has_loader = false;
         // Its malloc comes before the sampler's.
         bool has_own_allocator = false;
         bool is_published = false;
@@ -69,6 +74,8 @@ private:
     std::map<const Binary*, Found> found_;
     // By the serial of the process.
     std::map<uint64_t, Heap> heaps_;
+    bool is_sampler_preloaded_ = false;
+    uint64_t next_look_ns_ = kForever;
 };
 
 }  // namespace erecord
