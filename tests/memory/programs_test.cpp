@@ -46,11 +46,7 @@ TEST_F(Memory, OfGoIsItsOwnSampledHeap) {
     EXPECT_THAT(alloc.count(";main.main;main.drop$"), near_total(264 * kMiB, 64 << 10));
     const Recording live = weigh("live");
     EXPECT_THAT(live.count(at("main.keep")), near_total(64 * kMiB, 64 << 10));
-    // A collection that starts there keeps small blocks of its own, as Go's profile shows too.
-    EXPECT_EQ(must(R"(ereport sqlite -o profile.db; sqlite3 profile.db "SELECT DISTINCT function
-                      FROM blocks JOIN stack_frames USING (stack_id)
-                      WHERE function IN ('main.keep', 'main.drop') AND size_bytes / count > 8192")"),
-              "main.keep\n");
+    EXPECT_EQ(live.count("main.drop"), 0);
     EXPECT_EQ(alloc.count("mProf_Malloc"), 0) << alloc.show("mProf_Malloc");
 }
 

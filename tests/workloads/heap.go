@@ -42,6 +42,8 @@ func step(reached, next string) {
 
 func main() {
 	runtime.MemProfileRate = 64 << 10
+	// The first collection makes its workers, which would be live under whoever began it.
+	runtime.GC()
 	for i := 0; i < 4096; i++ {
 		keep()
 		for j := 0; j < 4; j++ {
