@@ -215,6 +215,19 @@ constexpr size_t series_of(const EventType& type) {
     return &type - kEventTypes.data();
 }
 
+// The event whose recording yields it, which may be itself.
+constexpr const EventType& source_of(const EventType& type) {
+    return type.comes_with.empty()
+               ? kEventTypes[series_of(type)]
+               : *std::ranges::find(kEventTypes, type.comes_with, &EventType::name);
+}
+
+// How a user asks erecord for it.
+inline std::string flag_of(const EventType& type) {
+    return type.report.flag.empty() ? "-e " + std::string(source_of(type).name)
+                                    : std::string(type.report.flag);
+}
+
 // Its rows last until they are released, so a report shows those of one moment.
 constexpr bool is_held(const EventType& type) {
     return series_of(type) == ecap::kHeldSeries;

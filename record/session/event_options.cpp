@@ -31,9 +31,7 @@ std::set<const EventType*> parse_events(const std::vector<std::string>& lists) {
             throw ecap::Error(fmt::format("-e: there is no event '{}'", name),
                               "`erecord -e list` shows the events; write -e cpu,alloc for two");
         }
-        events.insert(type->comes_with.empty()
-                          ? type
-                          : std::ranges::find(kEventTypes, type->comes_with, &EventType::name));
+        events.insert(&source_of(*type));
     }
     return events;
 }
@@ -51,11 +49,6 @@ std::string describe_events() {
         }
     }
     return text;
-}
-
-std::string flag_of(const EventType& type) {
-    return type.report.flag.empty() ? fmt::format("-e {}", type.name)
-                                    : std::string(type.report.flag);
 }
 
 }  // namespace erecord

@@ -15,7 +15,4 @@ std::set<const EventType*> parse_events(const std::vector<std::string>& lists);
 bool asks_for_list(const std::vector<std::string>& lists);
 std::string describe_events();
 
-// How a user asks for it.
-std::string flag_of(const EventType& type);
-
 }  // namespace erecord

@@ -33,10 +33,7 @@ struct SamplingSettings {
 
     uint64_t period_ns() const { return ecap::kSecond / frequency_hz; }
     bool records(const EventType& type) const {
-        return is_default(type) ? has_timer
-                                : std::ranges::any_of(other_events, [&](const EventType* other) {
-                                      return other == &type || other->name == type.comes_with;
-                                  });
+        return is_default(type) ? has_timer : other_events.contains(&source_of(type));
     }
     // No tick tells of the targets of such an event, and it keeps to the limit on cost by itself.
     bool has_probes() const { return std::ranges::any_of(other_events, &EventType::is_probed); }

@@ -112,11 +112,9 @@ void ReportOptions::check_event(const Profile& profile) const {
     if (profile.has(type) || (!asked_event_ && load_.with_all_events)) {
         return;
     }
-    const std::string flag = type.report.flag.empty() ? fmt::format("-e {}", source_of(type).name)
-                                                      : std::string(type.report.flag);
     throw ecap::Error(
         fmt::format("{} holds no {}", profile.first_capture().name, type.report.description),
-        fmt::format("record with erecord {}, or report -e {}", flag,
+        fmt::format("record with erecord {}, or report -e {}", flag_of(type),
                     list_names(profile.recorded_events())));
 }
 

@@ -141,13 +141,6 @@ struct ResidentSizes {
 inline constexpr size_t kLevelChanges = ecap::kSeriesCount;
 inline constexpr const EventType& kHeldEvent = kEventTypes[ecap::kHeldSeries];
 
-// The event whose recording yields it, which may be itself.
-constexpr const EventType& source_of(const EventType& type) {
-    return type.comes_with.empty()
-               ? kEventTypes[series_of(type)]
-               : *std::ranges::find(kEventTypes, type.comes_with, &EventType::name);
-}
-
 // What keeps samples apart besides their stacks. A command asks for no more than it shows, so that
 // its memory follows the number of distinct stacks and not the number of captures.
 struct Detail {

@@ -33,9 +33,6 @@ public:
     Uprobes(const std::array<int, HEAP_CALLS>& programs, bool has_cookies, bool has_sets)
         : programs_(programs), has_cookies_(has_cookies), has_sets_(has_sets) {}
 
-    // Otherwise each probe is a link, and takes as long to remove as a whole set.
-    bool has_sets() const { return has_sets_; }
-
     // In one process, or with a `pid` of 0 in all. Returns an errno, or 0.
     int attach(int file, std::span<const Probe> probes, uint32_t pid, ProbeLinks& links) const;
     // It does not wait for the kernel, which takes up to a tenth of a second for each link.
@@ -52,6 +49,7 @@ private:
 
     std::array<int, HEAP_CALLS> programs_;
     bool has_cookies_;
+    // Otherwise each probe is a link, and takes as long to remove as a whole set.
     bool has_sets_;
     HitCosts costs_;
     ProbeLinks to_detach_;
