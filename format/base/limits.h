@@ -20,6 +20,9 @@ inline constexpr uint32_t kNodes = 1U << 23;
 inline constexpr uint32_t kOtherRows = 1U << 20;
 // Labels, loss reasons, maps, warnings, and a module's load segments.
 inline constexpr size_t kListEntries = 4096;
+// Of one recording, and of all the captures of a report.
+inline constexpr size_t kCounters = 16;
+inline constexpr size_t kCountersOfReport = 256;
 // The labels' share of a chunk.
 inline constexpr size_t kLabelBytes = kChunkBytes / 16;
 // The memory that parsing one chunk may take.

@@ -39,7 +39,13 @@ Origin origin_of(const pb::Origin& row) {
         .has_timeline = row.has_timeline(),
         .interval_bytes = row.alloc_interval_bytes(),
         .redacted = row.redacted(),
+        .has_ended_waits = row.has_ended_waits(),
+        .waker_threshold_ns = row.waker_threshold_ns(),
+        .request_label_keys = {row.request_label_keys().begin(), row.request_label_keys().end()},
     };
+    for (const pb::Counter& counter : row.counters()) {
+        origin.counters.push_back({counter.name(), counter.period()});
+    }
     for (size_t series = 0; series < kSeriesCount; ++series) {
         origin.has_series[series] = is_recorded(row, series);
     }
@@ -60,10 +66,15 @@ RecorderCost cost_of(const pb::Health& health) {
 void check_heading(const pb::Chunk& chunk, Input& input) {
     const int longest_list =
         std::max({chunk.origin().labels_size(), chunk.books().lost_size(), chunk.warnings_size(),
-                  chunk.books_before().lost_size(), chunk.health().maps_size()});
+                  chunk.books_before().lost_size(), chunk.health().maps_size(),
+                  chunk.origin().request_label_keys_size()});
     if (std::cmp_greater(longest_list, limits::kListEntries)) {
         throw input.refusal(
             fmt::format("a list is longer than the limit of {}", limits::kListEntries));
+    }
+    if (std::cmp_greater(chunk.origin().counters_size(), limits::kCounters)) {
+        throw input.refusal(
+            fmt::format("it has more counters than the limit of {}", limits::kCounters));
     }
     input.charge(longest_list * kCostOfListEntry);
     if (std::max({chunk.sequence(), chunk.origin().start_unix_ns(), chunk.origin().period_ns(),
@@ -84,6 +95,9 @@ void note_identifying_data(const pb::Chunk& chunk, CaptureSummary& summary) {
         summary.has_process_names = true;
         summary.has_arguments |= process.arguments_size() > 0;
         summary.has_cgroups |= !process.cgroup().empty() || !process.container_id().empty();
+    }
+    for (const pb::Thread& thread : chunk.threads()) {
+        summary.has_request_labels |= thread.labels_size() > 0;
     }
     for (const pb::Module& module : chunk.modules()) {
         summary.has_directories |= has_directory(module.path());

@@ -75,8 +75,8 @@ struct CaptureSummary {
     // The chunks that an earlier capture had too, which `sample_totals` leaves out.
     uint64_t repeated_chunks = 0;
     SampleTotals sample_totals;
-    // By series, and without those chunks too.
-    std::map<size_t, EventBooks> event_books;
+    // By the event's name, and without those chunks too.
+    std::map<std::string, EventBooks, std::less<>> event_books;
     // The most that one sample counts as.
     uint32_t highest_weight = 1;
     RecorderCost cost;
@@ -93,6 +93,7 @@ struct CaptureSummary {
     bool has_directories = false;
     bool has_load_addresses = false;
     bool has_function_names = false;
+    bool has_request_labels = false;
 
     bool intact() const { return clean_end && damage.empty(); }
 };

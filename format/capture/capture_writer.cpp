@@ -36,6 +36,16 @@ void fill_origin(const Origin& origin, pb::Origin& row) {
         set_recorded(row, series, origin.has_series[series]);
     }
     row.set_alloc_interval_bytes(origin.interval_bytes);
+    for (const auto& [name, period] : origin.counters) {
+        pb::Counter& counter = *row.add_counters();
+        counter.set_name(name);
+        counter.set_period(period);
+    }
+    row.set_has_ended_waits(origin.has_ended_waits);
+    row.set_waker_threshold_ns(origin.waker_threshold_ns);
+    for (const std::string& key : origin.request_label_keys) {
+        row.add_request_label_keys(key);
+    }
 }
 
 void fill_totals(const RunningTotals& totals, pb::Totals& row) {

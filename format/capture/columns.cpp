@@ -1,30 +1,17 @@
 #include "format/capture/columns.h"
 
-#include <tuple>
-
 #include "format/capture.pb.h"
 
 namespace ecap {
 
 void merge_rows(std::vector<SeriesRow>& rows) {
-    // As few words, which compare faster than the fields.
-    const auto key = [](const SeriesRow& row) {
-        const RowStacks& stacks = row.stacks;
-        return std::tuple(
-            row.time_ns, uint64_t{row.thread} << 32 | row.cpu_plus_one,
-            uint64_t{stacks.user} << 32 | stacks.kernel,
-            uint64_t{stacks.interpreter} << 16 | stacks.ending << 8 | stacks.interpreter_ending);
-    };
-    std::sort(rows.begin(), rows.end(), [key](const SeriesRow& left, const SeriesRow& right) {
-        return key(left) < key(right);
+    std::sort(rows.begin(), rows.end(), [](const SeriesRow& left, const SeriesRow& right) {
+        return merging_key(left) < merging_key(right);
     });
     size_t kept = 0;
     for (const SeriesRow& row : rows) {
-        if (kept != 0 && key(rows[kept - 1]) == key(row)) {
-            rows[kept - 1].count += row.count;
-            for (size_t value = 0; value < kMostValues; ++value) {
-                rows[kept - 1].values[value] += row.values[value];
-            }
+        if (kept != 0 && merging_key(rows[kept - 1]) == merging_key(row)) {
+            add_weight(rows[kept - 1], row);
         } else {
             rows[kept++] = row;
         }
@@ -33,13 +20,23 @@ void merge_rows(std::vector<SeriesRow>& rows) {
 }
 
 void fill_series(pb::Chunk& chunk, size_t series, const std::vector<SeriesRow>& rows) {
-    pb::Samples& columns = add_rows_to(chunk, series);
+    fill_rows(add_rows_to(chunk, series), series, rows);
+}
+
+void fill_counted(pb::Chunk& chunk, std::string_view name, const std::vector<SeriesRow>& rows) {
+    pb::Counted& counted = *chunk.add_counted();
+    counted.set_name(std::string(name));
+    fill_rows(*counted.mutable_rows(), kCounterSeries, rows);
+}
+
+void fill_rows(pb::Samples& columns, size_t series, const std::vector<SeriesRow>& rows) {
     const auto of_stacks = [](auto RowStacks::*field) {
         return [field](const SeriesRow& row) { return row.stacks.*field; };
     };
     fill_column(*columns.mutable_count(), rows, &SeriesRow::count);
     fill_column(*columns.mutable_thread(), rows, &SeriesRow::thread);
     fill_column(*columns.mutable_cpu_plus_one(), rows, &SeriesRow::cpu_plus_one);
+    fill_column(*columns.mutable_queueing(), rows, &SeriesRow::queueing);
     fill_deltas(*columns.mutable_user_stack_delta(), rows, of_stacks(&RowStacks::user));
     fill_deltas(*columns.mutable_kernel_stack_delta(), rows, of_stacks(&RowStacks::kernel));
     fill_deltas(*columns.mutable_interpreter_stack_delta(), rows,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "format/capture/series.h"
@@ -10,7 +12,8 @@ namespace ecap {
 
 namespace pb {
 class Chunk;
-}
+class Samples;
+}  // namespace pb
 
 // The stacks of a row, as ids of its segment. 0 is the empty stack.
 struct RowStacks {
@@ -31,6 +34,7 @@ struct SeriesRow {
     uint32_t count = 1;
     uint32_t cpu_plus_one = 0;
     Values values{};
+    Queueing queueing = Queueing::kNone;
 };
 
 // Writes one field of every row into a column, unless it is 0 throughout.
@@ -58,9 +62,28 @@ void fill_deltas(Column& column, const Rows& rows, Field field) {
     }
 }
 
+// What rows must share to be merged, as few words, which compare faster than the fields.
+inline auto merging_key(const SeriesRow& row) {
+    const RowStacks& stacks = row.stacks;
+    return std::tuple(row.time_ns, uint64_t{row.thread} << 32 | row.cpu_plus_one,
+                      uint64_t{stacks.user} << 32 | stacks.kernel,
+                      uint64_t{stacks.interpreter} << 24 | stacks.ending << 16 |
+                          stacks.interpreter_ending << 8 | static_cast<uint8_t>(row.queueing));
+}
+
+inline void add_weight(SeriesRow& row, const SeriesRow& other) {
+    row.count += other.count;
+    for (size_t value = 0; value < kMostValues; ++value) {
+        row.values[value] += other.values[value];
+    }
+}
+
 // Sorts the rows, which makes the differences small, and merges equal ones.
 void merge_rows(std::vector<SeriesRow>& rows);
 // As they stand.
 void fill_series(pb::Chunk& chunk, size_t series, const std::vector<SeriesRow>& rows);
+void fill_counted(pb::Chunk& chunk, std::string_view name, const std::vector<SeriesRow>& rows);
+// With the values of that series.
+void fill_rows(pb::Samples& columns, size_t series, const std::vector<SeriesRow>& rows);
 
 }  // namespace ecap

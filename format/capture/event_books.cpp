@@ -43,11 +43,11 @@ void EventBooks::add(const EventBooks& other) {
 void add_event_notes(const pb::Chunk& chunk, Input& input, CaptureSummary& summary) {
     input.charge(chunk.event_notes_size() * kCostOfListEntry);
     for (const pb::EventNote& note : chunk.event_notes()) {
-        const size_t series = std::ranges::find(kSeriesNames, note.event()) - kSeriesNames.begin();
-        if (series == kSeriesCount) {
+        if (std::ranges::count(kSeriesNames, note.event()) == 0 &&
+            !summary.origin.find_counter(note.event())) {
             continue;
         }
-        EventBooks& books = summary.event_books[series];
+        EventBooks& books = summary.event_books[note.event()];
         if (note.samples() > 0) {
             books.add({.lost = {{note.reason(), {note.samples(), note.text()}}}});
         } else if (books.remarks.size() < limits::kListEntries) {
@@ -66,9 +66,14 @@ void add_event_samples(const Segment& segment, CaptureSummary& summary) {
         if (kSeries[series].counts_as_samples || kSeries[series].is_held || kept.rows.empty()) {
             continue;
         }
-        uint64_t& samples = summary.event_books[series].samples;
+        uint64_t& samples = summary.event_books[std::string(kSeriesNames[series])].samples;
         for (size_t row = 0; row < kept.rows.size(); ++row) {
             add_to(samples, is_estimated(series) ? kept.values[row].back() : kept.rows[row].count);
+        }
+    }
+    for (const auto& [name, kept] : segment.counted) {
+        for (const Segment::Sample& row : kept.rows) {
+            add_to(summary.event_books[name].samples, row.count);
         }
     }
 }

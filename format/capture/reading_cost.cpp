@@ -13,11 +13,15 @@ uint64_t longest(const Columns&... columns) {
     return std::max({columns.size()...});
 }
 
+uint64_t rows_in(const pb::Samples& rows) {
+    return longest(rows.count(), rows.thread());
+}
+
 }  // namespace
 
 uint64_t cost_of_row(size_t series) {
-    return sizeof(Segment::Sample) + (kSeries[series].value_count > 0 ? sizeof(Values) : 0) +
-           (kSeries[series].is_held ? sizeof(Segment::Hold) + sizeof(uint32_t) : 0);
+    return sizeof(Segment::Sample) + (layout_of(series).value_count > 0 ? sizeof(Values) : 0) +
+           (layout_of(series).is_held ? sizeof(Segment::Hold) + sizeof(uint32_t) : 0);
 }
 
 uint64_t reading_cost(const pb::Chunk& chunk) {
@@ -31,9 +35,16 @@ uint64_t reading_cost(const pb::Chunk& chunk) {
         longest(chunk.origin().labels(), chunk.books().lost(), chunk.books_before().lost(),
                 chunk.warnings(), chunk.health().maps()) *
             kCostOfListEntry;
-    for (size_t series = 0; series < kSeriesCount; ++series) {
-        const pb::Samples& rows = rows_of(chunk, series);
-        cost += longest(rows.count(), rows.thread()) * cost_of_row(series);
+    for (size_t series = 0; series < kStoredSeries; ++series) {
+        cost += rows_in(rows_of(chunk, series)) * cost_of_row(series);
+    }
+    for (const pb::Counted& counted : chunk.counted()) {
+        cost += rows_in(counted.rows()) * cost_of_row(kCounterSeries);
+    }
+    cost += rows_in(chunk.ended_waits().waiters()) *
+            (2 * cost_of_row(kWaitSeries) + sizeof(Segment::EndedWait));
+    for (const pb::Thread& thread : chunk.threads()) {
+        cost += thread.labels_size() * sizeof(Labels::value_type);
     }
     const auto shrinks = std::ranges::count_if(chunk.releases().bytes_left(),
                                                [](uint64_t bytes) { return bytes != 0; });

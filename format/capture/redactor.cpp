@@ -69,7 +69,8 @@ void redact_origin(pb::Origin& origin) {
             target.substr(0, space < slash ? space + 1 : 0) + std::string(file_name_of(target));
     }
     keep_fields_up_to(pb::Label::kValueFieldNumber, *origin.mutable_labels());
-    keep_fields_up_to(pb::Origin::kAllocIntervalBytesFieldNumber, origin);
+    keep_fields_up_to(pb::Counter::kPeriodFieldNumber, *origin.mutable_counters());
+    keep_fields_up_to(pb::Origin::kWakerThresholdNsFieldNumber, origin);
 }
 
 void redact_totals(pb::Totals& totals) {
@@ -106,12 +107,31 @@ void redact_rows(pb::Chunk& chunk) {
         keep_fields_up_to(pb::Process::kKernelThreadFieldNumber, process);
     }
     keep_fields_up_to(pb::RuntimeUse::kSupportedFieldNumber, *chunk.mutable_runtimes());
+    // Which leaves out its request labels.
     keep_fields_up_to(pb::Thread::kNameFieldNumber, *chunk.mutable_threads());
     for (pb::Function& function : *chunk.mutable_functions()) {
         function.set_name(without_directories(function.name()));
         function.set_mangled(without_directories(function.mangled()));
         function.set_file(std::string(file_name_of(function.file())));
         keep_fields_up_to(pb::Function::kStartLineFieldNumber, function);
+    }
+}
+
+void redact_series(pb::Chunk& chunk) {
+    constexpr uint64_t kLastColumn = pb::Samples::kEventsFieldNumber;
+    for (size_t series = 0; series < kStoredSeries; ++series) {
+        keep_fields_up_to(kLastColumn, add_rows_to(chunk, series));
+    }
+    for (pb::Counted& counted : *chunk.mutable_counted()) {
+        keep_fields_up_to(kLastColumn, *counted.mutable_rows());
+        keep_fields_up_to(pb::Counted::kRowsFieldNumber, counted);
+    }
+    if (chunk.has_ended_waits()) {
+        pb::EndedWaits& parts = *chunk.mutable_ended_waits();
+        keep_fields_up_to(kLastColumn, *parts.mutable_waiters());
+        keep_fields_up_to(kLastColumn, *parts.mutable_wakers());
+        keep_fields_up_to(pb::WaitEnds::kLockFieldNumber, *parts.mutable_ends());
+        keep_fields_up_to(pb::EndedWaits::kEndsFieldNumber, parts);
     }
 }
 
@@ -168,13 +188,11 @@ void Redactor::redact(pb::Chunk& chunk, const Segment& segment) {
     keep_fields_up_to(pb::FirstIds::kHoldingFieldNumber, *chunk.mutable_first_ids());
     keep_fields_up_to(pb::Frames::kFunctionDistanceFieldNumber, *chunk.mutable_frames());
     keep_fields_up_to(pb::Nodes::kFrameDeltaFieldNumber, *chunk.mutable_nodes());
-    for (size_t series = 0; series < kSeriesCount; ++series) {
-        keep_fields_up_to(pb::Samples::kSamplesFieldNumber, add_rows_to(chunk, series));
-    }
+    redact_series(chunk);
     keep_fields_up_to(pb::Releases::kBytesLeftFieldNumber, *chunk.mutable_releases());
     keep_fields_up_to(pb::EventNote::kTextFieldNumber, *chunk.mutable_event_notes());
     keep_fields_up_to(pb::Residents::kKibFieldNumber, *chunk.mutable_residents());
-    keep_fields_up_to(pb::Chunk::kResidentsFieldNumber, chunk);
+    keep_fields_up_to(pb::Chunk::kEndedWaitsFieldNumber, chunk);
 }
 
 }  // namespace ecap

@@ -11,6 +11,7 @@
 #include "format/base/runtime_use.h"
 #include "format/base/time_units.h"
 #include "format/capture/series.h"
+#include "format/capture/wait_end.h"
 #include "format/elf/module.h"
 
 // A capture as its reader hands it over. capture.proto explains the fields.
@@ -19,6 +20,11 @@ namespace ecap {
 using Labels = std::vector<std::pair<std::string, std::string>>;
 
 struct Origin {
+    struct Counter {
+        std::string name;
+        uint64_t period = 0;
+    };
+
     // False where damage took it. The rate is then erecord's default, and the rest is empty.
     bool known = false;
     std::string recorder_version;
@@ -41,6 +47,16 @@ struct Origin {
     // For the series that are sampled by bytes.
     uint64_t interval_bytes = 0;
     bool redacted = false;
+    std::vector<Counter> counters;
+    bool has_ended_waits = false;
+    uint64_t waker_threshold_ns = 0;
+    std::vector<std::string> request_label_keys;
+
+    // Null where that was not recorded.
+    const Counter* find_counter(std::string_view name) const {
+        const auto found = std::ranges::find(counters, name, &Counter::name);
+        return found != counters.end() ? &*found : nullptr;
+    }
 };
 
 // Whole and checked. An id is an index, and row 0 of each table is blank. Every id is in range, a
@@ -60,6 +76,7 @@ struct Segment {
         uint32_t process = 0;
         uint32_t tid = 0;
         std::string name;
+        Labels labels;
     };
     struct Function {
         std::string name;
@@ -94,7 +111,14 @@ struct Segment {
         uint32_t interpreter_stack = 0;
         uint32_t ending = 0;
         uint32_t interpreter_ending = 0;
-        uint32_t cpu_plus_one = 0;
+        uint32_t cpu_plus_one : 24 = 0;
+        Queueing queueing : 8 = Queueing::kNone;
+    };
+    struct EndedWait {
+        Sample waiter;
+        Sample waker;
+        Values values{};
+        WaitEnd end;
     };
     // When a row of the held series counts. A block that shrinks has a row for each of its sizes.
     struct Hold {
@@ -140,9 +164,28 @@ struct Segment {
     std::vector<Frame> frames;
     std::vector<Name> names;
     std::vector<Node> nodes;
+    // One that is derived is empty.
     std::array<Series, kSeriesCount> series;
+    // By the counter's name.
+    std::map<std::string, Series> counted;
+    std::vector<EndedWait> ended_waits;
     // None of them 0.
     std::vector<Resident> residents;
+
+    // Those of every series and counter, and the wakers.
+    template <typename Visit>
+    void for_each_row(Visit visit) const {
+        for (const Series& each : series) {
+            std::ranges::for_each(each.rows, visit);
+        }
+        for (const auto& [name, each] : counted) {
+            std::ranges::for_each(each.rows, visit);
+        }
+        for (const EndedWait& row : ended_waits) {
+            visit(row.waiter);
+            visit(row.waker);
+        }
+    }
 };
 
 }  // namespace ecap

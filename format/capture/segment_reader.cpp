@@ -9,6 +9,7 @@
 #include "format/base/limits.h"
 #include "format/base/units.h"
 #include "format/capture.pb.h"
+#include "format/capture/cells.h"
 #include "format/capture/module_row.h"
 #include "format/capture/reading_cost.h"
 
@@ -27,39 +28,17 @@ constexpr TableRule kTables[] = {
     {"frame", limits::kFrames},     {"node", limits::kNodes},
 };
 
-template <typename... Columns>
-int count_rows(const Input& input, const Columns&... columns) {
-    const int rows = std::max({columns.size()...});
-    if (((!columns.empty() && columns.size() != rows) || ...)) {
-        throw input.refusal("the columns of a table differ in length");
-    }
-    return rows;
-}
-
-// Unsigned, so that adding a negative delta wraps as it should.
-template <typename Column>
-uint64_t cell(const Column& column, int row) {
-    return column.empty() ? 0 : static_cast<uint64_t>(column.Get(row));
-}
-
-uint64_t checked_time(const Input& input, uint64_t nanoseconds) {
-    if (nanoseconds >= limits::kQuantity) {
-        throw input.refusal("a time is past the limit of 2^62 ns");
-    }
-    return nanoseconds;
-}
-
 template <size_t... Index>
 int count_series_rows(const Input& input, const pb::Samples& rows, size_t series,
                       std::index_sequence<Index...>) {
     return count_rows(input, rows.count(), rows.thread(), rows.user_stack_delta(),
                       rows.kernel_stack_delta(), rows.interpreter_stack_delta(), rows.ending(),
                       rows.interpreter_ending(), rows.time_ns_delta(), rows.cpu_plus_one(),
-                      value_column(rows, series, Index)...);
+                      rows.queueing(), value_column(rows, series, Index)...);
 }
 
 Values read_values(const Input& input, const pb::Samples& rows, size_t series, int row) {
-    const SeriesLayout& layout = kSeries[series];
+    const SeriesLayout& layout = layout_of(series);
     Values values{};
     for (size_t index = 0; index < layout.value_count; ++index) {
         values[index] = cell(value_column(rows, series, index), row);
@@ -104,11 +83,16 @@ void SegmentReader::add_tables(const pb::Chunk& chunk, bool after_lost_chunks) {
 
 uint64_t SegmentReader::add_events(const pb::Chunk& chunk, bool repeats) {
     uint64_t samples = 0;
-    for (size_t series = 0; series < kSeriesCount; ++series) {
+    for (size_t series = 0; series < kStoredSeries; ++series) {
         if (!repeats || kSeries[series].is_held) {
-            const uint64_t count = add_series(chunk, series);
+            const uint64_t count =
+                add_rows(chunk, rows_of(chunk, series), series, segment_.series[series]);
             samples += kSeries[series].counts_as_samples ? count : 0;
         }
+    }
+    if (!repeats) {
+        add_counted(chunk);
+        add_ended_waits(chunk);
     }
     holds_.add_rows(chunk.first_ids().holding(), chunk.start_ns());
     add_releases(chunk, repeats);
@@ -173,7 +157,11 @@ void SegmentReader::add_tasks(const pb::Chunk& chunk) {
     }
     extend(kThread, segment_.threads, chunk.first_ids().thread(), chunk.threads_size());
     for (const pb::Thread& row : chunk.threads()) {
+        input_.charge(row.labels_size() * sizeof(Labels::value_type));
         segment_.threads.push_back({checked(kProcess, row.process()), row.tid(), row.name()});
+        for (const pb::Label& label : row.labels()) {
+            segment_.threads.back().labels.emplace_back(label.key(), label.value());
+        }
     }
     for (const pb::RuntimeUse& row : chunk.runtimes()) {
         input_.charge(kCostOfRuntimeUse);
@@ -250,15 +238,14 @@ void SegmentReader::add_nodes(const pb::Chunk& chunk) {
 }
 
 // Returns the sum of the rows' counts.
-uint64_t SegmentReader::add_series(const pb::Chunk& chunk, size_t series) {
-    const pb::Samples& samples = rows_of(chunk, series);
+uint64_t SegmentReader::add_rows(const pb::Chunk& chunk, const pb::Samples& samples, size_t series,
+                                 Segment::Series& kept) {
     const int added =
         count_series_rows(input_, samples, series, std::make_index_sequence<kMostValues>());
     input_.charge(added * cost_of_row(series));
-    Segment::Series& kept = segment_.series[series];
     uint64_t total = 0;
     Segment::Sample sample;
-    const bool lacks_times = samples.time_ns_delta().empty() && !kSeries[series].is_held;
+    const bool lacks_times = samples.time_ns_delta().empty() && !layout_of(series).is_held;
     sample.time_ns = lacks_times ? (chunk.start_ns() + chunk.end_ns()) / 2 : 0;
     for (int row = 0; row < added; ++row) {
         const auto advance = [&](uint32_t& node, const auto& deltas) {
@@ -273,13 +260,25 @@ uint64_t SegmentReader::add_series(const pb::Chunk& chunk, size_t series) {
         sample.ending = cell(samples.ending(), row);
         sample.interpreter_ending = cell(samples.interpreter_ending(), row);
         sample.cpu_plus_one = cell(samples.cpu_plus_one(), row);
-        if (kSeries[series].value_count > 0) {
+        sample.queueing = static_cast<Queueing>(
+            std::min<uint64_t>(cell(samples.queueing(), row), pb::Queueing_MAX));
+        if (layout_of(series).value_count > 0) {
             kept.values.push_back(read_values(input_, samples, series, row));
         }
         total += sample.count;
         kept.rows.push_back(sample);
     }
     return total;
+}
+
+void SegmentReader::add_counted(const pb::Chunk& chunk) {
+    for (const pb::Counted& counted : chunk.counted()) {
+        add_rows(chunk, counted.rows(), kCounterSeries, segment_.counted[counted.name()]);
+        if (segment_.counted.size() > limits::kCounters) {
+            throw input_.refusal(
+                fmt::format("it has more counters than the limit of {}", limits::kCounters));
+        }
+    }
 }
 
 void SegmentReader::add_releases(const pb::Chunk& chunk, bool repeats) {
@@ -357,14 +356,17 @@ void SegmentReader::spread_losses() {
     }
 }
 
+bool SegmentReader::leads_to_lost_row(const Segment::Sample& row) const {
+    return lost_[kThread][row.thread] || lost_[kNode][row.user_stack] ||
+           lost_[kNode][row.kernel_stack] || lost_[kNode][row.interpreter_stack];
+}
+
 void SegmentReader::drop_unusable_rows(Segment::Series& series) const {
     const bool has_values = !series.values.empty();
     size_t kept = 0;
     for (size_t id = 0; id < series.rows.size(); ++id) {
         const Segment::Sample& row = series.rows[id];
-        if ((row.count == 0 && !has_values) || lost_[kThread][row.thread] ||
-            lost_[kNode][row.user_stack] || lost_[kNode][row.kernel_stack] ||
-            lost_[kNode][row.interpreter_stack]) {
+        if ((row.count == 0 && !has_values) || leads_to_lost_row(row)) {
             continue;
         }
         if (has_values) {
@@ -385,6 +387,10 @@ Segment SegmentReader::finish() && {
     for (Segment::Series& series : segment_.series) {
         drop_unusable_rows(series);
     }
+    for (auto& [name, series] : segment_.counted) {
+        drop_unusable_rows(series);
+    }
+    drop_unusable_waits();
     end_residents(segment_.end_ns);
     const uint64_t new_from_ns = segment_.new_from_ns;
     std::erase_if(segment_.residents, [&](const Segment::Resident& size) {

@@ -14,6 +14,7 @@ namespace ecap {
 namespace pb {
 class Chunk;
 class Names;
+class Samples;
 }  // namespace pb
 
 // Gathers the rows of one segment's chunks, and refuses those that break the format's rules.
@@ -40,11 +41,16 @@ private:
     void add_frames(const pb::Chunk& chunk);
     void add_names(const pb::Names& names);
     void add_nodes(const pb::Chunk& chunk);
-    uint64_t add_series(const pb::Chunk& chunk, size_t series);
+    uint64_t add_rows(const pb::Chunk& chunk, const pb::Samples& samples, size_t series,
+                      Segment::Series& kept);
+    void add_counted(const pb::Chunk& chunk);
+    void add_ended_waits(const pb::Chunk& chunk);
     void add_releases(const pb::Chunk& chunk, bool repeats);
     void add_residents(const pb::Chunk& chunk);
     void end_residents(uint64_t time_ns);
     void spread_losses();
+    bool leads_to_lost_row(const Segment::Sample& row) const;
+    void drop_unusable_waits();
     void drop_unusable_rows(Segment::Series& series) const;
 
     Input& input_;

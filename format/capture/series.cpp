@@ -17,6 +17,8 @@ constexpr ValueFields kTimes{{{&pb::Samples::blocked_ns, &pb::Samples::mutable_b
                               {&pb::Samples::runnable_ns, &pb::Samples::mutable_runnable_ns}}};
 constexpr ValueFields kSizes{{{&pb::Samples::bytes, &pb::Samples::mutable_bytes},
                               {&pb::Samples::samples, &pb::Samples::mutable_samples}}};
+constexpr ValueFields kEvents{{{&pb::Samples::events, &pb::Samples::mutable_events},
+                               {&pb::Samples::samples, &pb::Samples::mutable_samples}}};
 
 struct Fields {
     uint64_t number;
@@ -43,8 +45,14 @@ constexpr auto kFields = std::to_array<Fields>({
      kSizes, has_interval},
     {pb::Chunk::kHoldingsFieldNumber, &pb::Chunk::holdings, &pb::Chunk::mutable_holdings, kSizes,
      has_interval},
+    {0, nullptr, nullptr, kTimes,
+     [](const pb::Origin& origin) { return origin.waker_threshold_ns() != 0; }},
 });
 static_assert(kFields.size() == kSeriesCount, "a row is missing");
+
+const ValueField& value_field(size_t series, size_t index) {
+    return (series < kCounterSeries ? kFields[series].values : kEvents)[index];
+}
 
 }  // namespace
 
@@ -57,11 +65,11 @@ pb::Samples& add_rows_to(pb::Chunk& chunk, size_t series) {
 }
 
 const Column& value_column(const pb::Samples& rows, size_t series, size_t index) {
-    return (rows.*kFields[series].values[index].read)();
+    return (rows.*value_field(series, index).read)();
 }
 
 Column& value_column(pb::Samples& rows, size_t series, size_t index) {
-    return *(rows.*kFields[series].values[index].write)();
+    return *(rows.*value_field(series, index).write)();
 }
 
 bool is_series_field(uint64_t number) {

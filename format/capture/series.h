@@ -33,6 +33,8 @@ struct SeriesLayout {
     std::string_view value_past_limit;
     // Its rows are a table of things that last until a release ends them.
     bool is_held = false;
+    // It has no field of its own, as its rows follow from the ended waits.
+    bool is_derived = false;
 };
 
 inline constexpr std::string_view kSizePastLimit = "a size is past the limit of 2^62 bytes";
@@ -43,8 +45,21 @@ inline constexpr auto kSeries = std::to_array<SeriesLayout>({
     {.name = "waits", .value_count = 2, .value_past_limit = "a time is past the limit of 2^62 ns"},
     {.name = "alloc", .value_count = 2, .value_past_limit = kSizePastLimit},
     {.name = "live", .value_count = 2, .value_past_limit = kSizePastLimit, .is_held = true},
+    {.name = "wakeups", .value_count = 1, .is_derived = true},
 });
 inline constexpr size_t kSeriesCount = kSeries.size();
+// Those come first.
+inline constexpr size_t kStoredSeries =
+    std::ranges::count(kSeries, false, &SeriesLayout::is_derived);
+// Stands for any counter's series, of which a capture tells the names.
+inline constexpr size_t kCounterSeries = kSeriesCount;
+inline constexpr SeriesLayout kCounterLayout{
+    .value_count = 1, .value_past_limit = "a count is past the limit of 2^62"};
+
+constexpr const SeriesLayout& layout_of(size_t series) {
+    return series < kCounterSeries ? kSeries[series] : kCounterLayout;
+}
+
 inline constexpr auto kSeriesNames = [] {
     std::array<std::string_view, kSeriesCount> names;
     std::ranges::transform(kSeries, names.begin(), &SeriesLayout::name);
@@ -59,6 +74,10 @@ inline constexpr size_t kHeldSeries =
 // The values are those of Releases.Cause in capture.proto.
 enum class ReleaseCause : uint8_t { kFreed, kProcessEnded, kUnfollowed };
 
+// The values are those of Queueing in capture.proto.
+enum class Queueing : uint8_t { kNone, kRunQueue, kThrottled };
+
+// `series` is below kStoredSeries.
 const pb::Samples& rows_of(const pb::Chunk& chunk, size_t series);
 pb::Samples& add_rows_to(pb::Chunk& chunk, size_t series);
 

@@ -9,8 +9,18 @@ namespace ecap {
 namespace {
 
 constexpr ElfMachine kMachines[] = {
-    {x86_64::kElfNumber, x86_64::kRelativeRelocation, x86_64::kStubAlignment, x86_64::slot_of_stub},
-    {arm64::kElfNumber, arm64::kRelativeRelocation, arm64::kStubAlignment, arm64::slot_of_stub},
+    {x86_64::kElfNumber,
+     x86_64::kRelativeRelocation,
+     x86_64::kStubAlignment,
+     x86_64::slot_of_stub,
+     {x86_64::kThreadOffsetRelocation, x86_64::kThreadDescriptorRelocation,
+      x86_64::kThreadModuleRelocation, x86_64::kThreadGapBytes}},
+    {arm64::kElfNumber,
+     arm64::kRelativeRelocation,
+     arm64::kStubAlignment,
+     arm64::slot_of_stub,
+     {arm64::kThreadOffsetRelocation, arm64::kThreadDescriptorRelocation,
+      arm64::kThreadModuleRelocation, arm64::kThreadGapBytes}},
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ void ElfView::read_segments(Elf* elf) {
     for (int i = 0; i < static_cast<int>(count) && gelf_getphdr(elf, i, &header); ++i) {
         segments_.push_back({header.p_type, header.p_flags, header.p_offset, header.p_vaddr,
                              header.p_filesz, header.p_align,
-                             slice(file_, header.p_offset, header.p_filesz)});
+                             slice(file_, header.p_offset, header.p_filesz), header.p_memsz});
     }
 }
 

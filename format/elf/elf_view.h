@@ -16,6 +16,7 @@ struct ElfSegment {
     uint64_t file_size = 0;
     uint64_t alignment = 0;
     std::string_view bytes;  // shorter than file_size where the file is cut
+    uint64_t memory_size = 0;
 };
 
 struct ElfSection {

@@ -17,6 +17,9 @@ constexpr uint64_t raw(Address address) {
     return static_cast<uint64_t>(address);
 }
 
+// Marks the address of a variable. A frame has it as it is linked, as it may be in no file's bytes.
+inline constexpr uint64_t kVariableBit = uint64_t{1} << 62;
+
 // What makes two ELF files the same build. All three are raw bytes.
 struct ElfIdentity {
     std::string build_id;

@@ -1,6 +1,7 @@
 #include "format/elf/symbol_table.h"
 
 #include <elf.h>
+#include <fmt/format.h>
 
 #include <tuple>
 
@@ -159,6 +160,9 @@ const RangeMap<PltTarget>& SymbolTable::plt_stubs() const {
 
 std::optional<FunctionSymbol> SymbolTable::find(ElfAddress address,
                                                 std::string_view preferred) const {
+    if (raw(address) & kVariableBit) {
+        return find_variable(raw(address) & ~kVariableBit);
+    }
     if (const ElfSymbol* symbol = most_public(sized_, raw(address), preferred)) {
         return FunctionSymbol{.name = distinct_name(*symbol), .has_size = true};
     }
@@ -211,8 +215,37 @@ std::optional<FunctionSymbol> SymbolTable::find_plt_stub(uint64_t address) const
         }
         callee = symbol->name();
     }
-    const auto named = plt_names_.try_emplace(stub->start, std::string(callee) + "@plt").first;
+    const auto named = made_names_.try_emplace(stub->start, std::string(callee) + "@plt").first;
     return FunctionSymbol{.name = named->second, .has_size = true, .is_plt_stub = true};
+}
+
+std::optional<FunctionSymbol> SymbolTable::find_variable(uint64_t address) const {
+    // No larger than a lock or a condition is, so it is taken for one.
+    constexpr uint64_t kSmallBytes = 64;
+    if (!variables_) {
+        variables_.emplace();
+        for (const ElfSymbols& symbols : tables_) {
+            for (size_t i = 0; i < std::min(symbols.size(), kMostSymbols); ++i) {
+                if (const ElfSymbol symbol = symbols[i];
+                    symbol.type == STT_OBJECT && symbol.section != SHN_UNDEF && symbol.size > 0) {
+                    variables_->add(symbol.address, symbol.address + symbol.size, {symbol});
+                }
+            }
+        }
+        variables_->seal();
+    }
+    const ElfSymbol* symbol = most_public(*variables_, address, {});
+    if (!symbol) {
+        return std::nullopt;
+    }
+    if (symbol->size <= kSmallBytes) {
+        return FunctionSymbol{.name = symbol->name(), .has_size = true};
+    }
+    // A lock may have two futexes, which share a word.
+    const uint64_t offset = (address - symbol->address) / sizeof(uint64_t) * sizeof(uint64_t);
+    const auto named =
+        made_names_.try_emplace(address, fmt::format("{}+{:#x}", symbol->name(), offset));
+    return FunctionSymbol{.name = named.first->second, .has_size = true};
 }
 
 std::optional<Label> SymbolTable::label_before(ElfAddress address) const {

@@ -47,7 +47,8 @@ public:
     bool is_complete() const { return complete_; }
 
     // Never a neighbour's name. Of several names it takes the most public, and of equally public
-    // ones `preferred`.
+    // ones `preferred`. With kVariableBit it is a variable's, and a place far into that is told by
+    // an ending such as "+0x28".
     std::optional<FunctionSymbol> find(ElfAddress address, std::string_view preferred = {}) const;
     // The nearest label before it. Where `find` gives none, that names the address only if its
     // function is known to start there.
@@ -71,6 +72,7 @@ private:
     std::string_view distinct_name(const ElfSymbol& wanted) const;
     std::optional<FunctionSymbol> find_plt_stub(uint64_t address) const;
     std::optional<FunctionSymbol> find_label(uint64_t address) const;
+    std::optional<FunctionSymbol> find_variable(uint64_t address) const;
     bool is_mostly_described() const;
     const LanguageClues& clues() const;
     const AddressRanges& unwind_ranges() const;
@@ -84,7 +86,9 @@ private:
     mutable std::optional<LanguageClues> clues_;
     mutable std::optional<AddressRanges> unwind_ranges_;
     mutable std::optional<RangeMap<PltTarget>> plt_stubs_;
-    mutable std::map<uint64_t, std::string> plt_names_;
+    mutable std::optional<RangeMap<Entry>> variables_;
+    // Of PLT stubs, and of places in variables.
+    mutable std::map<uint64_t, std::string> made_names_;
     mutable std::optional<std::map<uint64_t, std::string>> outlined_names_;
     mutable std::vector<std::pair<std::string_view, uint64_t>> addresses_by_name_;
 };
