@@ -14,7 +14,8 @@ erecord_room(source/bpf USES ${source} record/source/perf bpf/core
 add_subdirectory(source/bpf/alloc/sampler)
 erecord_subfolders(events source/bpf)
 foreach(name IN LISTS events)
-  erecord_room(source/bpf/${name} USES ${source} record/source/bpf bpf/event/${name})
+  erecord_room(source/bpf/${name} USES ${source} record/source/bpf record/source/perf
+               bpf/event/${name})
   list(APPEND event_rooms record/source/bpf/${name})
 endforeach()
 
@@ -31,6 +32,7 @@ erecord_room(stack/infer USES ${unwind})
 erecord_room(stack/runtime USES ${unwind})
 erecord_room(stack/perf_map USES ${runtime})
 erecord_room(stack/heap USES ${runtime})
+erecord_room(stack/labels USES ${runtime} format/capture)
 
 # Each CPU and each runtime is a folder. A runtime may have a folder in it for each CPU.
 erecord_subfolders(cpus stack/arch)
@@ -54,7 +56,7 @@ foreach(name IN LISTS runtimes)
   endforeach()
 endforeach()
 erecord_room(stack USES ${runtime} record/stack/infer record/stack/perf_map record/stack/heap
-                        ${registered})
+                        record/stack/labels format/capture ${registered})
 
 erecord_room(aggregate USES ${basics} format/capture)
 erecord_room(output USES ${basics} format/capture)
@@ -64,7 +66,8 @@ erecord_room(pipeline USES ${basics} ${stages})
 erecord_room(session USES ${source} ${stages} record/source/perf record/source/bpf
                           ${event_rooms} record/process/live record/pipeline record/output)
 # No tick passes through this code, and all of it counts in the recorder's memory.
-foreach(room record_session record_stack_heap record_source_bpf_alloc)
+foreach(room record_session record_model record_stack_heap record_stack_labels
+             record_source_bpf_alloc record_source_bpf_counter record_source_bpf_waits)
   target_compile_options(${room} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 erecord_arrows(. format/base record/session)

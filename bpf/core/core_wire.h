@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/arch/chosen_arch.h"
+#include "format/base/label_keys.h"
 #include "format/base/mix.h"
 
 #define COMM_BYTES 16
@@ -12,6 +13,9 @@
 // No other mapping lies closer than this to the top of the main stack.
 #define MAIN_STACK_REACH (128ULL << 20)
 #define THREAD_STACK_REACH (64ULL << 20)
+
+// What the request labels of one sample may take.
+#define MOST_LABEL_WORDS 256
 
 enum target_mode { TARGET_PIDS, TARGET_CGROUP, TARGET_ALL };
 
@@ -34,6 +38,13 @@ struct settings {
     __u32 lacks_tail_calls;
     // Its programs may be preempted, so a sample holds a place in `scratch` and `stats` by thread.
     __u32 holds_scratch;
+    // The stage that reads request labels, or LAST_STAGE; and the hashes of the wanted keys.
+    __u32 labels_stage;
+    __u64 label_keys[LABEL_KEYS];
+    // Its programs run in an NMI, and so may interrupt any other that holds a lock.
+    __u32 runs_in_nmi;
+    // Its samples are of waits, whose locks a runtime may know better than the kernel.
+    __u32 wants_locks;
 };
 
 // A period is one chunk's worth of sampling; its low bit picks the `counts` map. A new generation
@@ -60,8 +71,8 @@ struct shared_globals {
     __u64 user_registers_offset;
 };
 
-// A sample passes through the programs of its event's `stages`: that of its interpreter, if it has
-// one, and then this one.
+// A sample passes through the programs of its event's `stages`: that for labels and that of its
+// interpreter, if it needs them, and then this one.
 #define LAST_STAGE 0
 #define MOST_STAGES 16
 
@@ -71,6 +82,9 @@ struct own_stacks_layout {
 };
 struct interpreter_layout {
     __u64 words[6];
+};
+struct labels_layout {
+    __u64 words[5];
 };
 
 // A value of `pids`.
@@ -95,6 +109,7 @@ struct target {
     __u16 interpreter_family;
     struct own_stacks_layout own_stacks;
     struct interpreter_layout interpreter;
+    struct labels_layout labels;
 };
 
 // A state of the automaton for --name: the next one for each byte. The first two are verdicts.
@@ -150,6 +165,9 @@ enum sample_flag {
     SAMPLE_UNFINISHED = 16,
     // New code will not wake the recorder for NEW_CODE_PAUSE_NS.
     SAMPLE_BEGINS_PAUSE = 32,
+    // What the thread's system call is waiting for. They are part of its stack.
+    SAMPLE_ON_MUTEX = 64,
+    SAMPLE_ON_CONNECTION = 128,
 };
 
 // The values of Ending in capture.proto that a walk in BPF can reach.
@@ -157,17 +175,20 @@ enum walk_ending {
     WALK_COMPLETE,
     WALK_NO_USER_STACK,
     WALK_TRUNCATED,
-    WALK_BAD_FRAME = 7,
+    WALK_STACK_NOT_COPIED = 6,
+    WALK_BAD_FRAME,
     WALK_STACK_SWITCH = 9,
 };
 
-// Opens every ring record. 64-bit words follow: kernel frames, interpreter words, pieces of the
-// interpreter's memory, and user frames. Frames are leaf first.
+// Opens every ring record. 64-bit words follow: kernel frames, labels, interpreter words, pieces of
+// the interpreter's memory, and user frames. Frames are leaf first.
 struct sample_header {
     __u64 time_ns;
     __u64 stack_id;
     __u64 start_time;
     __u64 cgroup_id;
+    // Of a counter: the events that it stands for.
+    __u64 amount;
     __u32 period;
     __u32 pid;
     __u32 tid;
@@ -180,7 +201,8 @@ struct sample_header {
     __u8 event;
     __u8 kernel_frames;
     __u16 interpreter_words;
-    __u32 user_frames;
+    __u16 user_frames;
+    __u16 label_words;
     __u16 memory_words;
     __u16 cpu_plus_one;
     // It counts as so many more than one.
@@ -267,6 +289,10 @@ struct sample {
     struct second_stack second_stack;
     struct stack_copy copy;
     struct walk walk;
+    struct labels_layout labels;
+    __u32 stage_after_labels;
+    // With `wants_locks`: the runtime's own lock that the thread waits for, or 0.
+    __u64 runtime_lock;
     struct own_stacks_layout own_stacks;
     // From the first stage of an event to its last.
     __u32 event_words[2];

@@ -28,7 +28,7 @@ static __always_inline bool send(struct sample* sample, struct cpu_stats* cpu, _
 
 // The walk has hashed its own.
 static __always_inline __u32 hashed_words(const struct sample_header* header) {
-    return header->kernel_frames + header->interpreter_words;
+    return header->kernel_frames + header->label_words + header->interpreter_words;
 }
 
 static long hash_words(__u64 call, struct sample** context) {
@@ -53,7 +53,8 @@ static __always_inline void compute_stack_id(struct sample* sample) {
     __u64 id = mix(header->stack_id << 32 | header->rules_key, header->start_time);
     id = mix(id, (__u64)header->pid << 32 | header->exec_id);
     id = mix(id, header->cgroup_id << 24 | header->event << 16 | header->ending << 8 |
-                     header->interpreter_ending);
+                     header->interpreter_ending |
+                     (header->flags & (SAMPLE_ON_MUTEX | SAMPLE_ON_CONNECTION)));
     id = mix(id, ((__u64*)header->process_name)[0]);
     id = mix(id, ((__u64*)header->process_name)[1]);
     header->stack_id = mix(id, sample->walk.frames_hash);
@@ -76,16 +77,20 @@ static __always_inline bool define_stack(struct sample* sample, struct cpu_stats
     return true;
 }
 
+static __always_inline void add_count(struct count* count, const struct count* more) {
+    count->samples += more->samples;
+    count->last_ns = more->last_ns;
+    count->values[0] += more->values[0];
+    count->values[1] += more->values[1];
+}
+
 // A thread runs on one CPU at a time, so nothing else touches its entry.
 static __always_inline bool add_to_counts(__u32 period, const struct count_key* key,
                                           const struct count* more, struct cpu_stats* cpu) {
     void* counts = period % 2 ? (void*)&counts_odd : (void*)&counts_even;
     struct count* count = bpf_map_lookup_elem(counts, key);
     if (count) {
-        count->samples += more->samples;
-        count->last_ns = more->last_ns;
-        count->values[0] += more->values[0];
-        count->values[1] += more->values[1];
+        add_count(count, more);
     } else if (bpf_map_update_elem(counts, key, more, BPF_NOEXIST) != 0) {
         return false;
     }
@@ -107,7 +112,9 @@ static __always_inline bool count_sample(struct sample* sample, struct cpu_stats
                             .tid = header->tid,
                             .cpu_plus_one = header->cpu_plus_one,
                             .event = header->event};
-    struct count one = {.samples = 1 + header->extra_weight, .last_ns = header->time_ns};
+    struct count one = {.samples = 1 + header->extra_weight,
+                        .last_ns = header->time_ns,
+                        .values = {header->amount}};
     __builtin_memcpy(key.thread_name, header->thread_name, COMM_BYTES);
     if (!config.timeline && add_to_counts(header->period, &key, &one, cpu)) {
         return true;

@@ -46,7 +46,8 @@ static __always_inline void follow_fork(__u64* arguments) {
                                .first_stage = known->first_stage,
                                .interpreter_family = known->interpreter_family,
                                .own_stacks = known->own_stacks,
-                               .interpreter = known->interpreter};
+                               .interpreter = known->interpreter,
+                               .labels = known->labels};
     pid = config.pid_namespace ? tid_in_our_namespace(child) : pid;
     if (!add_entry(pid, &inherited) && config.mode == TARGET_PIDS) {
         note_untracked_process();

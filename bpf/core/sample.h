@@ -71,6 +71,11 @@ static __always_inline void add_interrupted_kernel_frames(void* context, struct 
     }
 }
 
+// Interrupts and softirqs have a stack for each CPU. A task's own ends with its user registers.
+static __always_inline bool is_on_stack_of_task(__u64 sp, struct task_struct* task) {
+    return sp >= (__u64)KERNEL_FIELD(task, stack) && sp <= address_of_user_registers(task);
+}
+
 // Inside exec the registers and the memory belong to different programs.
 static __always_inline bool has_user_stack(struct task_struct* task) {
     return !(KERNEL_FIELD(task, flags) &

@@ -5,7 +5,17 @@
 #include "bpf/core/timing.h"
 #include "bpf/core/walk.h"
 
-// Readies the sample for the last stage. True where an interpreter's comes before that. `target`
+static __always_inline bool begin_with_labels(struct sample* sample, const struct target* target) {
+    if (config.labels_stage == LAST_STAGE) {
+        return target->first_stage != LAST_STAGE;
+    }
+    sample->labels = target->labels;
+    sample->stage_after_labels = target->first_stage;
+    sample->next_stage = config.labels_stage;
+    return true;
+}
+
+// Readies the sample for the last stage. True where another comes before that. `target`
 // may be null.
 static __always_inline bool begin_user_stack(struct sample* sample, struct task_struct* task,
                                              const struct target* target) {
@@ -24,8 +34,8 @@ static __always_inline bool begin_user_stack(struct sample* sample, struct task_
             sample->second_stack.thread_pointer = thread_pointer_of(task);
             sample->second_stack.was_forked =
                 KERNEL_FIELD(task, group_leader, flags) & PF_FORKNOEXEC;
-            return true;
         }
+        return begin_with_labels(sample, target);
     }
     return false;
 }

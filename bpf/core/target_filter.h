@@ -109,6 +109,12 @@ static __always_inline enum verdict judge(struct task_struct* task, __u32 pid,
     if (KERNEL_FIELD(task, flags) & (PF_EXITING | PF_KTHREAD)) {
         return SAMPLE;
     }
+#ifdef FOR_OLD_KERNELS
+    // Linux 5.10 would wait forever for a bucket's lock that the interrupted program holds.
+    if (config.runs_in_nmi) {
+        return SAMPLE;
+    }
+#endif
     *found = adopt(task, pid);
     if (*found) {
         return SAMPLE_NEWCOMER;

@@ -63,7 +63,7 @@ static __always_inline void walk_second_stack(struct sample* sample) {
 
 #ifdef __bpf__
 SEC("perf_event")
-int walk_interpreter(void* context) {
+int stage(void* context) {
     struct sample* sample = this_cpu_sample();
     if (sample) {
         walk_second_stack(sample);

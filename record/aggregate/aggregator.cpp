@@ -29,11 +29,14 @@ void AggregateTotals::add_losses(std::vector<ecap::Loss>& losses) const {
     losses.push_back({"stack_undefined", lost_undefined, "--unwind recorder"});
 }
 
-void AggregateTotals::add_notes(std::vector<ecap::RunningNote>& notes) const {
-    for (const EventType& type : kEventTypes) {
-        if (const uint64_t lost = without_room[series_of(type)]) {
-            notes.push_back({std::string(type.name), "no_room", lost,
-                             "a larger --alloc-interval, a lower --max-depth, or more memory"});
+void AggregateTotals::add_notes(const EventCatalog& events,
+                                std::vector<ecap::RunningNote>& notes) const {
+    for (const EventType* type : events.all()) {
+        if (const uint64_t lost = without_room[series_of(*type)]) {
+            notes.push_back(
+                {std::string(type->name), "no_room", lost,
+                 std::string(is_counter(*type) ? "a lower -F" : "a larger --alloc-interval") +
+                     ", a lower --max-depth, or more memory"});
         }
     }
 }
@@ -79,7 +82,8 @@ void Aggregator::add(const ResolvedEvent& event) {
                              .kernel = tables_->stack_id(event.kernel_frames),
                              .interpreter = tables_->stack_id(event.interpreter_frames),
                              .ending = stored(event.ending),
-                             .interpreter_ending = stored(event.interpreter_ending)}};
+                             .interpreter_ending = stored(event.interpreter_ending)},
+                            tables_->labels_id(event.labels)};
     if (event.stack_number) {
         numbered_.resize(std::max<size_t>(numbered_.size(), *event.stack_number + 1));
         numbered_[*event.stack_number] = stack;
@@ -93,29 +97,61 @@ void Aggregator::add(const ResolvedCount& count) {
     if (!count.stack_number) {
         return lose(count.measured, totals_.lost_undefined);
     }
-    StoredStack stack = numbered_.at(*count.stack_number);
+    add_row(count.measured, stack_of(count), true);
+}
+
+// Its time has come as a count too, which tells of any loss.
+void Aggregator::add(const ResolvedEndedWaits& ended) {
+    if (!ended.waiter.stack_number) {
+        return;
+    }
+    const WaitOutcome& outcome = ended.outcome;
+    ecap::EndedWaitRow row{
+        .waiter = row_of(ended.waiter.measured, stack_of(ended.waiter)),
+        .end = {.longest = {outcome.longest.length_ns, since_start(outcome.longest.start_ns)},
+                .lock = ended.lock.module ? tables_->stack_id({&ended.lock, 1}) : 0,
+                .length_class = outcome.length_class,
+                .by = outcome.by}};
+    if (outcome.by == ecap::EndedBy::kThread) {
+        const StoredStack waker =
+            ended.waker && ended.waker->stack_number ? stack_of(*ended.waker) : StoredStack();
+        row.waker = {.thread = tables_->thread_id(waker.process, outcome.waker_tid,
+                                                  outcome.waker_name, waker.labels),
+                     .stacks = waker.stacks};
+    }
+    tables_->add(row);
+}
+
+Aggregator::StoredStack Aggregator::stack_of(const ResolvedCount& count) {
+    StoredStack stack = numbered_.at(count.stack_number.value_or(0));
     ecap::RowStacks& stacks = stack.stacks;
     if (count.lacks_stack) {
         stacks = {.ending = stored(Ending::kStackNotCopied)};
+        stack.labels = 0;
     } else if (!count.replaced.empty()) {
         const uint32_t cut = tables_->cut_before(stacks.user, count.replaced);
         if (std::exchange(stacks.user, cut) != cut) {
             stacks.ending = stored(Ending::kMappingChanged);
         }
     }
-    add_row(count.measured, stack, true);
+    return stack;
+}
+
+ecap::SeriesRow Aggregator::row_of(const Measurement& measured, const StoredStack& stack) {
+    return {.time_ns = keeps_times_ ? since_start(measured.time_ns) : 0,
+            .thread =
+                tables_->thread_id(stack.process, measured.tid, measured.thread_name, stack.labels),
+            .stacks = stack.stacks,
+            .count = measured.count,
+            .cpu_plus_one = measured.cpu_plus_one,
+            .values = measured.values,
+            .queueing = measured.queueing};
 }
 
 void Aggregator::add_row(const Measurement& measured, const StoredStack& stack,
                          bool was_walked_in_kernel) {
     const EventType& type = *measured.type;
-    ecap::SeriesRow row{
-        .time_ns = keeps_times_ ? since_start(measured.time_ns) : 0,
-        .thread = tables_->thread_id(stack.process, measured.tid, measured.thread_name),
-        .stacks = stack.stacks,
-        .count = measured.count,
-        .cpu_plus_one = measured.cpu_plus_one,
-        .values = measured.values};
+    ecap::SeriesRow row = row_of(measured, stack);
     if (!is_held(type)) {
         tables_->add(type, row);
     }
@@ -138,10 +174,12 @@ void Aggregator::add_row(const Measurement& measured, const StoredStack& stack,
 void Aggregator::lose(const Measurement& measured, uint64_t& samples) {
     if (measured.type->counts_as_samples) {
         samples += measured.count;
+    } else if (is_counter(*measured.type)) {
+        totals_.without_room[series_of(*measured.type)] += measured.count;
     } else if (measured.type->report.scale == EventScale::kEstimated) {
         ++totals_.without_room[series_of(*measured.type)];
     } else {
-        has_lost_[series_of(*measured.type)] = true;
+        has_lost_[series_of(source_of(*measured.type))] = true;
     }
 }
 

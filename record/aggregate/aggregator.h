@@ -10,6 +10,8 @@
 #include "format/capture/series.h"
 #include "record/aggregate/held_blocks.h"
 #include "record/aggregate/segment_tables.h"
+#include "record/model/ended_waits.h"
+#include "record/model/event_catalog.h"
 #include "record/model/frame.h"
 #include "record/model/measurement.h"
 #include "record/model/resolved_event.h"
@@ -25,13 +27,14 @@ struct AggregateTotals {
     uint64_t lost_to_full_segment = 0;
     uint64_t lost_to_memory = 0;
     uint64_t lost_undefined = 0;
-    // By series: its amount, and for one whose values are estimated the samples that it lost.
-    std::array<uint64_t, ecap::kSeriesCount> amounts{};
-    std::array<uint64_t, ecap::kSeriesCount> without_room{};
+    // By series: its amount, and for a counter or one whose values are estimated the samples that
+    // it lost.
+    std::array<uint64_t, kMostSeries> amounts{};
+    std::array<uint64_t, kMostSeries> without_room{};
 
     uint64_t written() const { return unwound_in_kernel + unwound_in_recorder; }
     void add_losses(std::vector<ecap::Loss>& losses) const;
-    void add_notes(std::vector<ecap::RunningNote>& notes) const;
+    void add_notes(const EventCatalog& events, std::vector<ecap::RunningNote>& notes) const;
 };
 
 // The aggregate stage: makes events into the rows of a segment, and counts what becomes of each.
@@ -45,6 +48,7 @@ public:
     bool admit(const Measurement& measured);
     void add(const ResolvedEvent& event);
     void add(const ResolvedCount& count);
+    void add(const ResolvedEndedWaits& ended);
     void apply(BlockChange change);
     // Its id in this segment; 0 where there is no room.
     uint32_t process_row(const ProcessDescription& process);
@@ -64,8 +68,12 @@ private:
     struct StoredStack {
         uint32_t process = 0;
         ecap::RowStacks stacks;
+        uint32_t labels = 0;
     };
 
+    // Its stack must have a number.
+    StoredStack stack_of(const ResolvedCount& count);
+    ecap::SeriesRow row_of(const Measurement& measured, const StoredStack& stack);
     void add_row(const Measurement& measured, const StoredStack& stack, bool was_walked_in_kernel);
     uint64_t since_start(uint64_t time_ns) const {
         return std::max(time_ns, start_ns_) - start_ns_;

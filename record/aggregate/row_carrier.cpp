@@ -93,7 +93,12 @@ uint32_t RowCarrier::stack_id(uint32_t old) {
 
 void RowCarrier::carry(ecap::SeriesRow& row) {
     const ecap::pb::Thread& thread = row_with_id(from_.kept_->rows->threads(), row.thread);
-    row.thread = to_.thread_id(process_id(thread.process()), thread.tid(), thread.name());
+    ecap::Labels labels;
+    for (const ecap::pb::Label& label : thread.labels()) {
+        labels.emplace_back(label.key(), label.value());
+    }
+    row.thread = to_.thread_id(process_id(thread.process()), thread.tid(), thread.name(),
+                               to_.labels_id(labels));
     for (uint32_t* stack : {&row.stacks.user, &row.stacks.kernel, &row.stacks.interpreter}) {
         *stack = stack_id(*stack);
     }

@@ -109,8 +109,21 @@ void SegmentTables::add_arguments(const std::shared_ptr<const std::string>& comm
     }
 }
 
-uint32_t SegmentTables::thread_id(uint32_t process, uint32_t tid, std::string_view name) {
-    const NameKey key{process, tid, std::string(name)};
+uint32_t SegmentTables::labels_id(std::span<const ecap::Labels::value_type> labels) {
+    if (labels.empty()) {
+        return 0;
+    }
+    const auto [known, is_new] =
+        label_ids_.try_emplace({labels.begin(), labels.end()}, labels_.size() + 1);
+    if (is_new) {
+        labels_.push_back(&known->first);
+    }
+    return known->second;
+}
+
+uint32_t SegmentTables::thread_id(uint32_t process, uint32_t tid, std::string_view name,
+                                  uint32_t labels) {
+    const NameKey key{process, uint64_t{labels} << 32 | tid, std::string(name)};
     const auto known = threads_.find(key);
     if (known != threads_.end()) {
         return known->second;
@@ -119,7 +132,12 @@ uint32_t SegmentTables::thread_id(uint32_t process, uint32_t tid, std::string_vi
     row.set_process(process);
     row.set_tid(tid);
     row.set_name(std::string(name));
-    count_row(row);
+    for (size_t index = 0; labels != 0 && index < labels_[labels - 1]->size(); ++index) {
+        ecap::pb::Label& label = *row.add_labels();
+        label.set_key((*labels_[labels - 1])[index].first);
+        label.set_value((*labels_[labels - 1])[index].second);
+    }
+    count_row(row, row.labels_size());
     return threads_.emplace(key, threads_.size() + 1).first->second;
 }
 
@@ -399,11 +417,34 @@ void SegmentTables::flush_stacks(ecap::pb::Chunk& chunk) {
     }
 }
 
+void SegmentTables::flush_series(ecap::pb::Chunk& chunk) {
+    for (auto& [type, rows] : series_) {
+        if (rows.empty()) {
+            continue;
+        }
+        ecap::merge_rows(rows);
+        if (is_counter(*type)) {
+            ecap::fill_counted(chunk, type->name, rows);
+        } else {
+            ecap::fill_series(chunk, series_of(*type), rows);
+        }
+        rows.clear();
+    }
+    if (!ended_.empty()) {
+        ecap::fill_ended_waits(chunk, std::exchange(ended_, {}));
+    }
+    series_rows_ = 0;
+}
+
 void SegmentTables::flush(ecap::pb::Chunk& chunk) {
-    for (std::vector<ecap::SeriesRow>& rows : series_) {
-        for (ecap::SeriesRow& row : rows) {
+    for (Series& series : series_) {
+        for (ecap::SeriesRow& row : series.rows) {
             take_newest_names(row);
         }
+    }
+    for (ecap::EndedWaitRow& row : ended_) {
+        take_newest_names(row.waiter);
+        take_newest_names(row.waker);
     }
     if (kept_) {
         kept_->rows->MergeFrom(*rows_);
@@ -418,14 +459,7 @@ void SegmentTables::flush(ecap::pb::Chunk& chunk) {
     first.set_frame(flushed_.frames + 1);
     first.set_node(flushed_.nodes + 1);
     flush_stacks(chunk);
-    for (size_t series = 0; series < series_.size(); ++series) {
-        if (!series_[series].empty()) {
-            ecap::merge_rows(series_[series]);
-            ecap::fill_series(chunk, series, series_[series]);
-            series_[series].clear();
-        }
-    }
-    series_rows_ = 0;
+    flush_series(chunk);
     flushed_ = counts();
 }
 

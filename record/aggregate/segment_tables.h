@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -12,9 +13,12 @@
 #include <string_view>
 #include <vector>
 
+#include "format/base/limits.h"
 #include "format/base/mix.h"
 #include "format/capture/columns.h"
+#include "format/capture/segment.h"
 #include "format/capture/series.h"
+#include "format/capture/wait_columns.h"
 #include "record/model/event_types.h"
 #include "record/model/frame.h"
 #include "record/model/mapping.h"
@@ -28,6 +32,9 @@ class Process;
 
 namespace erecord {
 
+// Of one recording, with its counters.
+inline constexpr size_t kMostSeries = ecap::kSeriesCount + ecap::limits::kCounters;
+
 // The tables of one segment of the capture. Each thing gets an id and a row on first use.
 class SegmentTables {
 public:
@@ -36,7 +43,9 @@ public:
     ~SegmentTables();
 
     uint32_t process_id(const ProcessDescription& process);
-    uint32_t thread_id(uint32_t process, uint32_t tid, std::string_view name);
+    // 0 for none.
+    uint32_t labels_id(std::span<const ecap::Labels::value_type> labels);
+    uint32_t thread_id(uint32_t process, uint32_t tid, std::string_view name, uint32_t labels = 0);
     void note_runtimes(uint32_t process, std::span<const ecap::RuntimeUse> runtimes);
     // Of the frames that lie in one.
     void note_mappings(uint32_t process, std::span<const Frame> frames);
@@ -52,8 +61,14 @@ public:
     void take_newest_names(ecap::SeriesRow& row);
 
     void add(const EventType& type, const ecap::SeriesRow& row) {
-        series_[series_of(type)].push_back(row);
+        series_[series_of(type)].type = &type;
+        series_[series_of(type)].rows.push_back(row);
         ++series_rows_;
+    }
+    void add(const ecap::EndedWaitRow& row) {
+        ended_.push_back(row);
+        // It takes as much as two others.
+        series_rows_ += 2;
     }
 
     void add_resident(uint32_t process, uint64_t bytes);
@@ -114,6 +129,11 @@ private:
         uint32_t modules = 0, processes = 0, threads = 0, functions = 0, frames = 0, nodes = 0;
     };
 
+    struct Series {
+        const EventType* type = nullptr;
+        std::vector<ecap::SeriesRow> rows;
+    };
+
     // What has been flushed, and is in no other member.
     struct Kept {
         std::unique_ptr<ecap::pb::Chunk> rows;
@@ -139,6 +159,7 @@ private:
     void add_mapping(uint32_t process, const Mapping& mapping, const CodeModule& module);
     uint32_t with_newest_frames(uint32_t stack);
     void flush_stacks(ecap::pb::Chunk& chunk);
+    void flush_series(ecap::pb::Chunk& chunk);
     Counts counts() const;
 
     // Differs from every earlier segment's, so that ids cached in other objects expire.
@@ -173,7 +194,11 @@ private:
     std::vector<uint32_t> renamed_nodes_;
     std::vector<NameRow> names_;
     size_t inlined_names_ = 0;
-    std::array<std::vector<ecap::SeriesRow>, ecap::kSeriesCount> series_;
+    std::map<ecap::Labels, uint32_t> label_ids_;
+    // By id less one.
+    std::vector<const ecap::Labels*> labels_;
+    std::array<Series, kMostSeries> series_;
+    std::vector<ecap::EndedWaitRow> ended_;
     size_t series_rows_ = 0;
 };
 

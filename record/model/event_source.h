@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "record/model/block_change.h"
+#include "record/model/ended_waits.h"
 #include "record/model/process_event.h"
 #include "record/model/raw_event.h"
 
@@ -13,6 +14,7 @@ public:
     virtual ~EventSink() = default;
     virtual void on_event(const RawEvent& event) = 0;
     virtual void on_count(const RawCount& count) = 0;
+    virtual void on_ended(const RawEndedWaits& /*ended*/) {}
     virtual void on_block(const BlockChange& /*change*/) {}
     // For a source that cannot tell targets from others, before it counts the event as taken.
     virtual bool is_of_target(const RawEvent& /*event*/) { return true; }

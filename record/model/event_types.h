@@ -48,6 +48,15 @@ inline constexpr EventUnit kBytes{
     .total_past_limit = "the total size is past the limit of 2^62 bytes",
 };
 
+inline constexpr EventUnit kEvents{
+    .name = "count",
+    .format = ecap::format_count,
+    .column_suffix = "_events",
+    .json_suffix = "_events",
+    .step_title = "EVENTS",
+    .total_past_limit = "the total count is past the limit of 2^62",
+};
+
 // How a row comes by its values. They add up to its amount, by which reports weigh it.
 enum class EventScale {
     // Its one value is its count times the recording's period.
@@ -107,7 +116,7 @@ struct EventReport {
 
 // Something that happens to a thread, and that a recording counts by stack.
 struct EventType {
-    // One of ecap::kSeriesNames.
+    // One of ecap::kSeriesNames, or a counter's.
     std::string_view name;
     // For `erecord -e list`.
     std::string_view help;
@@ -126,7 +135,11 @@ struct EventType {
     bool has_few_stacks = false;
     // Its stack is taken at a probe, whose function is no part of it.
     bool is_probed = false;
+    // Its rows are of waits, and so have causes.
+    bool has_causes = false;
     EventReport report;
+    // Only of a counter: the number that an EventCatalog has given its series.
+    size_t counter_series = 0;
 };
 
 // In the order of ecap::kSeriesNames.
@@ -147,9 +160,10 @@ inline constexpr std::array<EventType, ecap::kSeriesCount> kEventTypes{{
     {.name = "waits",
      .help = "Where threads wait, and how long",
      .loss_warning = "some waits were lost, as there was no room for their stacks",
-     .summary = "{:.3f} s off the CPU (ereport --off-cpu)",
+     .summary = "{:.3f} s off the CPU (ereport --off-cpu); `ereport waits` says why",
      .traced_function = "__schedule",
      .has_few_stacks = true,
+     .has_causes = true,
      .report = {.unit = kNanoseconds,
                 .scale = EventScale::kSpans,
                 .values = {{{"blocked", "blocked"}, {"runnable", "runnable"}}},
@@ -195,6 +209,22 @@ inline constexpr std::array<EventType, ecap::kSeriesCount> kEventTypes{{
                 .rate_phrase = "held",
                 .description = "live blocks",
                 .steps = "bytes held"}},
+    {.name = "wakeups",
+     .comes_with = "waits",
+     .traced_function = "try_to_wake_up",
+     .has_few_stacks = true,
+     .has_causes = true,
+     .report = {.unit = kNanoseconds,
+                .values = {{{"waited", "waited for them"}}},
+                .noun = "wakeup",
+                .amount_key = "waited_for",
+                .amount_phrase = "waited for",
+                .info_title = "Wakers",
+                .page_label = "Wakers",
+                .rate_phrase = "threads waiting",
+                .sorts_by_total = true,
+                .description = "wakers",
+                .steps = "microseconds that others waited"}},
 }};
 static_assert(std::ranges::equal(kEventTypes, ecap::kSeries,
                                  [](const EventType& type, const ecap::SeriesLayout& series) {
@@ -211,14 +241,18 @@ consteval const EventType& event_type(std::string_view name) {
     return *std::ranges::find(kEventTypes, name, &EventType::name);
 }
 
+constexpr bool is_counter(const EventType& type) {
+    return type.counter_series != 0;
+}
+
 constexpr size_t series_of(const EventType& type) {
-    return &type - kEventTypes.data();
+    return is_counter(type) ? type.counter_series : &type - kEventTypes.data();
 }
 
 // The event whose recording yields it, which may be itself.
 constexpr const EventType& source_of(const EventType& type) {
     return type.comes_with.empty()
-               ? kEventTypes[series_of(type)]
+               ? type
                : *std::ranges::find(kEventTypes, type.comes_with, &EventType::name);
 }
 

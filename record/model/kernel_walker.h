@@ -63,6 +63,7 @@ struct WalkPlan {
     RuntimeLayout<6> interpreter_layout;
     // New with each interpreter that a process loads or executes. A fork keeps it.
     uint64_t interpreter_family = 0;
+    RuntimeLayout<5> labels;
 };
 
 class HeapProber;
@@ -80,6 +81,8 @@ public:
     virtual KernelWalker* kernel() { return nullptr; }
     // Null where it records no allocations.
     virtual HeapProber* prober() { return nullptr; }
+    // Whether it tells which lock a thread waits for.
+    virtual bool tells_locks() const { return false; }
 };
 
 // One that can walk native stacks too, in the kernel.

@@ -22,6 +22,7 @@ struct Measurement {
     uint64_t block_id = 0;
     // It may be garbage, and counts as held only once it is confirmed.
     bool awaits_confirmation = false;
+    ecap::Queueing queueing = ecap::Queueing::kNone;
 };
 
 }  // namespace erecord

@@ -15,6 +15,8 @@ inline constexpr size_t kMostKernelFrames = 127;
 // As much of a stack as the source could take. Each list is leaf first.
 struct RawStack {
     std::span<const uint64_t> kernel_frames;
+    // Frames.Flag of capture.proto, for the first of those.
+    uint32_t kernel_leaf_flags = 0;
     // Those that the kernel walked, ready to look up, and how that ended unless a copy follows.
     std::span<const uint64_t> user_frames;
     Ending ending = Ending::kComplete;
@@ -22,6 +24,9 @@ struct RawStack {
     uint32_t rules_key = 0;
     const StackCopy* copy = nullptr;
     bool is_32_bit = false;
+
+    // Only record/stack/labels/ can read them. Empty where the source did not look for any.
+    std::span<const uint64_t> label_words;
 
     // The source knew the process to have an interpreter, whether or not this thread was in it.
     bool was_interpreter_walked = false;

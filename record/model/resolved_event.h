@@ -43,6 +43,8 @@ struct ResolvedEvent {
     std::optional<uint32_t> stack_number;
     // It adds no row of its own.
     bool is_unfinished = false;
+    // Those of its request, in the order in which their keys were asked for.
+    std::span<const std::pair<std::string, std::string>> labels;
 };
 
 // More events under the stacks of an earlier ResolvedEvent.

@@ -42,10 +42,28 @@ void Pipeline::on_count(const RawCount& count) {
         // Another CPU may have defined it just as the next period began.
         early_counts_.push_back({count, std::string(count.measured.thread_name)});
     } else if (aggregator_.admit(count.measured)) {
-        if (const std::optional<ResolvedEvent> earlier = resolver_.carry_over(count.stack_id)) {
-            aggregator_.add(*earlier);
-        }
+        carry_over(count.stack_id);
         aggregator_.add(resolver_.resolve(count));
+    }
+}
+
+void Pipeline::on_ended(const RawEndedWaits& ended) {
+    const Measurement& measured = ended.waiter.measured;
+    const bool has_waker = !ended.waker_stack_id || resolver_.renew(*ended.waker_stack_id);
+    if ((!resolver_.renew(ended.waiter.stack_id) || !has_waker) && may_postpone_) {
+        early_ends_.push_back({ended, std::string(measured.thread_name)});
+    } else if (aggregator_.admit(measured)) {
+        carry_over(ended.waiter.stack_id);
+        if (ended.waker_stack_id) {
+            carry_over(*ended.waker_stack_id);
+        }
+        aggregator_.add(resolver_.resolve(ended));
+    }
+}
+
+void Pipeline::carry_over(uint64_t stack_id) {
+    if (const std::optional<ResolvedEvent> earlier = resolver_.carry_over(stack_id)) {
+        aggregator_.add(*earlier);
     }
 }
 
@@ -58,13 +76,18 @@ void Pipeline::drain() {
 
 void Pipeline::end_period(ecap::pb::Chunk& chunk, bool ends_segment) {
     const uint64_t end_ns = host_.now_ns();
-    std::vector<EarlyCount> postponed = std::exchange(early_counts_, {});
+    auto postponed = std::exchange(early_counts_, {});
+    auto postponed_ends = std::exchange(early_ends_, {});
     may_postpone_ = !ends_segment;
     source_.end_period(*this, ends_segment);
     may_postpone_ = false;
     for (auto& [count, thread_name] : postponed) {
         count.measured.thread_name = thread_name;
         on_count(count);
+    }
+    for (auto& [ended, thread_name] : postponed_ends) {
+        ended.waiter.measured.thread_name = thread_name;
+        on_ended(ended);
     }
 
     resolver_.end_period(period_start_ns_, ends_segment);

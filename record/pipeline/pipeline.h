@@ -41,6 +41,7 @@ public:
 
     void on_event(const RawEvent& event) override;
     void on_count(const RawCount& count) override;
+    void on_ended(const RawEndedWaits& ended) override;
     void on_block(const BlockChange& change) override { aggregator_.apply(change); }
     bool is_of_target(const RawEvent& event) override { return placer_.is_of_target(event); }
 
@@ -63,10 +64,13 @@ public:
     std::vector<std::string> warnings() const;
 
 private:
-    struct EarlyCount {
-        RawCount count;
+    template <typename Count>
+    struct Early {
+        Count count;
         std::string thread_name;
     };
+
+    void carry_over(uint64_t stack_id);
 
     EventSource& source_;
     Host& host_;
@@ -77,7 +81,8 @@ private:
     ResidentSizes residents_;
     uint64_t period_start_ns_;
     // Counts that came before their definitions, and wait for the end of the next period.
-    std::vector<EarlyCount> early_counts_;
+    std::vector<Early<RawCount>> early_counts_;
+    std::vector<Early<RawEndedWaits>> early_ends_;
     bool may_postpone_ = false;
 };
 

@@ -69,6 +69,11 @@ public:
     // Through the thread `tid`, or else the first one: either may have ended. Never null.
     virtual std::unique_ptr<ProcessMemory> open_memory(uint32_t pid, uint32_t tid) = 0;
 
+    // Where those of its mappings start, with code or without, whose names hold `word`.
+    virtual std::vector<uint64_t> find_mappings(uint32_t /*pid*/, std::string_view /*word*/) {
+        return {};
+    }
+
     // Null where the process is not there to ask.
     virtual RootDirectory root(uint32_t pid) = 0;
     // The regular file behind a mapping. `mapped_ns` is when it was mapped, or 0; a file written

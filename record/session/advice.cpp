@@ -93,7 +93,7 @@ std::string report_arguments(const Options& options, const Written& written, boo
     const std::string files = words_for_files(options.output, written);
     return has_samples || !options.sampling.has_timer || options.sampling.other_events.empty()
                ? files
-               : fmt::format("{} {}", options.flag_needing_bpf(), files);
+               : fmt::format("{} {}", flag_of(**options.sampling.other_events.begin()), files);
 }
 
 }  // namespace erecord

@@ -7,6 +7,7 @@
 #include "record/source/bpf/alloc/alloc.h"
 #include "record/source/bpf/bpf_event.h"
 #include "record/source/bpf/bpf_source.h"
+#include "record/source/bpf/counter/counter.h"
 #include "record/source/bpf/kernel_features.h"
 #include "record/source/bpf/libbpf_support.h"
 #include "record/source/bpf/waits/waits.h"
@@ -18,7 +19,7 @@
 namespace erecord {
 namespace {
 
-// One for each type of event but the timer's.
+// One for each type of event but the timer's and the counters.
 constexpr BpfEventMaker kBpfEvents[] = {kWaitsMaker, kAllocMaker};
 
 LockedMemory::Buffers event_buffers(const std::vector<int>& tids, const Cpus& cpus) {
@@ -93,7 +94,10 @@ Backend open_perf(const Options& options, const Targets& targets, const Cpus& cp
     backend.memory = std::make_unique<LockedMemory>(
         std::vector{event_buffers(tids, cpus),
                     {naps ? cpus.online().size() : 0, page_bytes()},
-                    {sampled, wanted_sample_buffer_bytes(options.sampling, sampled)}});
+                    {options.sampling.has_timer ? sampled : 0,
+                     wanted_sample_buffer_bytes(options.sampling, sampled)},
+                    {sampled * options.sampling.counters.size(),
+                     wanted_counter_buffer_bytes(options.sampling, sampled)}});
     backend.events = std::make_unique<ProcessEvents>(
         tids, *backend.memory, poller, naps ? Waking::kByDoorbellSoon : Waking::kByEachRecord);
     backend.source = make_perf_source(options.sampling, targets, native_arch().sampled_registers(),
@@ -172,7 +176,19 @@ std::vector<std::string> Backend::warnings() const {
 std::unique_ptr<BpfSource> open_bpf_source(const SamplingSettings& sampling, const Scope& scope,
                                            const Cpus& cpus, const ProcessEvents& events,
                                            Poller& poller) {
-    return std::make_unique<BpfSource>(sampling, scope, kBpfEvents, cpus.sampled().size(), events,
+    const auto make_events = [&](const BpfPrograms& programs, const MapSizes& sizes) {
+        std::vector<std::unique_ptr<BpfEvent>> made;
+        for (const BpfEventMaker& maker : kBpfEvents) {
+            if (sampling.records(maker.type)) {
+                made.push_back(maker.make(programs, sizes, sampling));
+            }
+        }
+        for (const RecordedCounter& counter : sampling.counters) {
+            made.push_back(make_counter(counter, programs, sizes, sampling, events));
+        }
+        return made;
+    };
+    return std::make_unique<BpfSource>(sampling, scope, make_events, cpus.sampled().size(), events,
                                        poller);
 }
 

@@ -1,18 +1,28 @@
 #pragma once
 
-#include <set>
+#include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "record/model/event_types.h"
+#include "record/source/sampling_settings.h"
 
 namespace erecord {
 
-// From each use of -e. Throws Error.
-std::set<const EventType*> parse_events(const std::vector<std::string>& lists);
+// The options that say what to record of a target, as they were typed.
+struct EventWords {
+    std::vector<std::string> events, label_keys;
+    std::array<bool, ecap::kSeriesCount> flags{};
+    std::optional<std::string> alloc_interval, period, waker_threshold;
+    bool wants_no_wakers = false;
+    bool has_frequency = false;
+};
 
-// Whether one of them is `-e list`, and what that prints.
+// Throws Error for wrong usage, and for an event that this machine lacks.
+void interpret_events(const EventWords& words, SamplingSettings& sampling);
+
 bool asks_for_list(const std::vector<std::string>& lists);
+// What `-e list` prints.
 std::string describe_events();
 
 }  // namespace erecord

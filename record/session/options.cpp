@@ -32,10 +32,12 @@ constexpr const char* kIntroduction =
   erecord -a -F 49 -o box.ecap         the whole machine, until Ctrl-C
   erecord -p 1234 --flight 30s         the last 30 s, whenever SIGUSR1 comes
   erecord -e alloc -- ./server         what allocates memory, and what leaks
+  erecord -p 1234 --off-cpu            also why threads wait, for `ereport waits`
+  erecord -e page-faults -- ./server   where a counter counts, or a tracepoint fires
   erecord --check                      what this kernel and these privileges allow
   ereport profile.ecap                 then read the capture, on any machine
 
-Samples where programs spend CPU time or memory, into a small capture that holds no stack bytes.
+Samples where programs spend CPU time, wait or allocate, into a small capture that holds no stack bytes.
 )";
 constexpr const char* kClosing =
     R"(Durations read 500ms, 30s, 5m, 1h or bare seconds; sizes read 64M, 64MiB or bare bytes.
@@ -48,16 +50,15 @@ static_assert(kHighestDepth <= ecap::limits::kStackDepth);
 // In the order of their enums.
 constexpr std::array kUnwindModes = {"auto", "kernel", "recorder"};
 constexpr std::array kBackends = {"auto", "bpf", "perf"};
-constexpr uint64_t kLongestInterval = 1 << 30;
 constexpr uint64_t kShortestFileNs = 100'000'000;
 
 // The options that need more reading than CLI11 gives them.
 struct Words {
     TargetWords targets;
-    std::vector<std::string> events, map_sizes, labels;
-    std::optional<std::string> frequency, max_depth, duration, cpus, alloc_interval;
+    EventWords events;
+    std::vector<std::string> map_sizes, labels;
+    std::optional<std::string> frequency, max_depth, duration, cpus;
     std::optional<std::string> flight, rotate, keep, max_size, max_overhead;
-    std::array<bool, ecap::kSeriesCount> event_flags{};
     std::string unwind = "auto";
     std::string backend = "auto";
 };
@@ -164,23 +165,31 @@ void declare(CLI::App& app, Options& options, Words& words) {
         ->group(group);
 
     group = "Sampling";
-    add(group, "-e,--event", "EVENT[,EVENT...]", words.events,
-        "cpu (the default), waits or alloc; repeatable; -e list tells more");
-    add(group, "--alloc-interval", "SIZE", words.alloc_interval,
+    add(group, "-e,--event", "EVENT[,EVENT...]", words.events.events,
+        "cpu (the default), waits, alloc, a counter or a tracepoint; see -e list");
+    add(group, "--alloc-interval", "SIZE", words.events.alloc_interval,
         "Mean bytes between sampled allocations (512K)");
-    add(group, "-F,--freq", "HZ", words.frequency, "Samples per second of CPU time (99)");
+    add(group, "-F,--freq", "HZ", words.frequency,
+        "Samples per second of CPU time, or of a counter (99)");
+    add(group, "-c,--count", "N", words.events.period,
+        "One sample in N events of a counter, instead of -F");
+    add(group, "--request-labels", "KEY[,KEY...]", words.events.label_keys,
+        "Keep these labels that the program sets on threads or goroutines");
     add(group, "--duration", "T", words.duration, "Stop after this long");
     add(group, "-C,--cpu", "CPUS", words.cpus, "Only these CPUs, such as 0,2-3");
     add(group, "--user", "NAME", options.user, "Run the command as this user");
     add(group, "--max-depth", "N", words.max_depth, "Frames kept, from the leaf (2048)");
     for (const EventType& type : kEventTypes) {
         if (!type.report.flag.empty()) {
-            app.add_flag(std::string(type.report.flag), words.event_flags[series_of(type)],
+            app.add_flag(std::string(type.report.flag), words.events.flags[series_of(type)],
                          fmt::format("Also record {}: -e {},{}", type.report.description,
                                      kDefaultEvent.name, type.name))
                 ->group(group);
         }
     }
+    add(group, "--waker-threshold", "T", words.events.waker_threshold,
+        "Of waits this long, also record who ends them (1ms)");
+    app.add_flag("--no-wakers", words.events.wants_no_wakers, "Record no waker")->group(group);
 
     group = "Leaving it running";
     add(group, "--flight", "T", words.flight,
@@ -210,39 +219,16 @@ void declare(CLI::App& app, Options& options, Words& words) {
     add(group, "--unwind", "auto|kernel|recorder", words.unwind,
         "Where stacks are walked; the stacks are the same");
     add(group, "--map-size", "NAME=N", words.map_sizes,
-        "pids, counts, stacks, rules, waiters, blocks (entries) or ring (bytes); repeatable");
+        "pids, counts, stacks, rules, waiters, sums, blocks (entries) or ring (bytes); repeatable");
 
     // Habits from perf record. Stacks and compression are always on.
     app.add_flag("-g,-z")->group("");
     app.add_option("--call-graph")->expected(1)->group("");
 }
 
-void interpret_events(const Words& words, SamplingSettings& sampling) {
-    sampling.other_events = parse_events(words.events);
-    sampling.has_timer = sampling.other_events.erase(&kDefaultEvent) != 0 || words.events.empty();
-    for (const EventType& type : kEventTypes) {
-        if (words.event_flags[series_of(type)]) {
-            sampling.other_events.insert(&type);
-            sampling.has_timer = true;
-        }
-    }
-    if (!words.alloc_interval) {
-        return;
-    }
-    sampling.alloc_interval_bytes = ecap::parse_size(*words.alloc_interval, "--alloc-interval");
-    if (sampling.alloc_interval_bytes == 0 || sampling.alloc_interval_bytes > kLongestInterval) {
-        throw ecap::Error(fmt::format("--alloc-interval cannot be {}", *words.alloc_interval),
-                          "choose from 1, which takes every call, to 1G");
-    }
-    if (!sampling.records(event_type("alloc"))) {
-        throw ecap::Error("--alloc-interval needs allocations to be recorded",
-                          "add -e alloc, or -e cpu,alloc");
-    }
-}
-
 void interpret(const Words& words, Options& options) {
     interpret_targets(words.targets, options);
-    interpret_events(words, options.sampling);
+    interpret_events(words.events, options.sampling);
     if (words.frequency) {
         options.sampling.frequency_hz = parse_number(*words.frequency, "-F", kHighestFrequency);
     }
@@ -338,7 +324,9 @@ void parse_with_pid_lists(CLI::App& app, std::vector<std::string> words) {
 }  // namespace
 
 std::string Options::flag_needing_bpf() const {
-    return sampling.other_events.empty() ? "" : flag_of(**sampling.other_events.begin());
+    return !sampling.other_events.empty() ? flag_of(**sampling.other_events.begin())
+           : !sampling.label_keys.empty() ? "--request-labels"
+                                          : "";
 }
 
 std::vector<std::string_view> Options::target_flags() const {
@@ -369,8 +357,8 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
     app.get_formatter()->column_width(34);
     app.get_formatter()->label("OPTIONS", "OPTIONS] [-- COMMAND...");
     declare(app, options, words);
-    for (const char* repeatable :
-         {"-p", "-e", "--name", "--unit", "--container", "--label", "--map-size"}) {
+    for (const char* repeatable : {"-p", "-e", "--name", "--unit", "--container", "--label",
+                                   "--map-size", "--request-labels"}) {
         app.get_option(repeatable)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
     // The command is everything after "--", or from the first word that is no option.
@@ -385,7 +373,7 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         throw ecap::Error(error.what(), kSeeHelp);
     }
-    if (asks_for_list(words.events)) {
+    if (asks_for_list(words.events.events)) {
         fmt::print("{}", describe_events());
         return std::nullopt;
     }
@@ -396,6 +384,7 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
     if (dashes != end) {
         options.command.insert(options.command.end(), dashes + options.command.empty(), end);
     }
+    words.events.has_frequency = words.frequency.has_value();
     interpret(words, options);
     for (const char* alias : {"/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}) {
         if (options.output.path == alias) {

@@ -49,7 +49,7 @@ struct Options {
     bool embeds_symbols = false;
     bool quiet = false;
 
-    // The flag of an event that only BPF can record, or empty.
+    // The flag of something that only BPF can record, or empty.
     std::string flag_needing_bpf() const;
     // Of those that were given and name a target.
     std::vector<std::string_view> target_flags() const;

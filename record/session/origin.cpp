@@ -53,6 +53,12 @@ ecap::Origin describe_origin(const Options& options, const Targets& targets,
     }
     origin.interval_bytes =
         options.sampling.records(event_type("alloc")) ? options.sampling.alloc_interval_bytes : 0;
+    for (const RecordedCounter& counter : options.sampling.counters) {
+        origin.counters.push_back({counter.name, options.sampling.counter_period});
+    }
+    origin.has_ended_waits = origin.has_series[ecap::kWaitSeries];
+    origin.waker_threshold_ns = origin.has_ended_waits ? options.sampling.waker_threshold_ns : 0;
+    origin.request_label_keys = options.sampling.label_keys;
     return origin;
 }
 

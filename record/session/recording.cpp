@@ -45,7 +45,8 @@ Pipeline::Settings pipeline_settings(const Options& options, const Targets& targ
                         .source_names_threads = backend.bpf != nullptr},
             .stack = {.max_depth = options.sampling.max_depth,
                       .unwind = backend.unwind,
-                      .embeds_symbols = options.embeds_symbols},
+                      .embeds_symbols = options.embeds_symbols,
+                      .label_keys = options.sampling.label_keys},
             .keeps_times = options.sampling.timeline};
 }
 
@@ -245,7 +246,7 @@ ecap::RunningTotals Recording::add_up(const SourceTotals& source, Boundary bound
 
 std::vector<ecap::RunningNote> Recording::gather_notes(const SourceTotals& source) const {
     std::vector<ecap::RunningNote> notes = source.notes;
-    pipeline_.totals().add_notes(notes);
+    pipeline_.totals().add_notes(*options_.sampling.events, notes);
     return notes;
 }
 

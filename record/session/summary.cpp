@@ -83,12 +83,13 @@ std::string summarize(const Options& options, const Written& written,
     if (!remarks.lowered_rate.empty()) {
         text += fmt::format("  rate:   {}\n", remarks.lowered_rate);
     }
-    for (const EventType& type : kEventTypes) {
-        if (!is_default(type) && options.sampling.records(type)) {
+    for (const EventType* each : options.sampling.events->all()) {
+        if (const EventType& type = *each;
+            !type.summary.empty() && options.sampling.records(type)) {
             const EventUnit& unit = type.report.unit;
             const uint64_t amount = aggregate.amounts[series_of(type)];
             text += fmt::format(
-                "  {:<8}{}\n", fmt::format("{}:", type.name),
+                "  {:<7} {}\n", fmt::format("{}:", type.name),
                 fmt::format(fmt::runtime(type.summary),
                             static_cast<double>(amount) / unit.json_divisor, unit.format(amount)));
             if (options.output.flight_ns != 0 && !is_held(type)) {

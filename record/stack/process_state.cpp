@@ -36,6 +36,7 @@ bool publish(SourceWalker* walker, const Process& process) {
     for (const LoadedRuntime& loaded : state.runtimes) {
         loaded.instance->describe(plan);
     }
+    plan.labels.assign(state.labels.layout);
     state.is_known_to_have_stage = !plan.interpreter.empty();
     return walker->publish(plan);
 }

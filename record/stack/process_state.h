@@ -7,6 +7,8 @@
 #include "record/model/kernel_walker.h"
 #include "record/process/binary.h"
 #include "record/process/process.h"
+#include "record/stack/labels/request_labels.h"
+#include "record/stack/lock_places.h"
 #include "record/stack/runtime/runtime.h"
 
 namespace erecord {
@@ -53,6 +55,10 @@ struct ProcessState final : ProcessAttachment {
     bool may_hide_loops = false;
     // Files that could not be read when they were mapped. One of them may hold a runtime.
     std::set<const Binary*> unexamined;
+
+    // Each is empty unless the recording asks for it.
+    LabelState labels;
+    LockPlaces locks;
 
     // It is added where it is new.
     ecap::RuntimeUse& use_of(const Runtime& runtime);

@@ -49,6 +49,9 @@ Resolver::Resolver(Settings settings, const EventSource& source, Host& host, Bin
     if (HeapProber* prober = walker ? walker->prober() : nullptr) {
         heaps_.emplace(settings_.registry.runtimes, *settings_.arch, host, *prober);
     }
+    if (!settings_.label_keys.empty()) {
+        labels_.emplace(settings_.label_keys, settings_.registry.runtimes, *settings_.arch, host);
+    }
 }
 
 void Resolver::catch_up() {
@@ -63,6 +66,9 @@ void Resolver::on_sampling_stopped() {
     if (heaps_) {
         heaps_->tell_last_ends();
     }
+    if (labels_) {
+        labels_->on_sampling_stopped();
+    }
 }
 
 void Resolver::foresee(const std::string& path, uint32_t pid) {
@@ -75,6 +81,23 @@ ResolvedEvent Resolver::resolve(const PlacedEvent& event) {
     ResolvedEvent resolved = find_frames(event, {});
     if (event.is_unfinished) {
         ids_.keep(event, user_frames_, runtime_frames_.found(), resolved.ending);
+    }
+    return resolved;
+}
+
+ResolvedEndedWaits Resolver::resolve(const RawEndedWaits& ended) {
+    ResolvedEndedWaits resolved{resolve(ended.waiter), ended.outcome};
+    if (ended.waker_stack_id) {
+        resolved.waker = resolve(RawCount{ended.waiter.measured, *ended.waker_stack_id});
+    }
+    if (const Process* process =
+            ended.lock_address != 0 ? ids_.process_of(ended.waiter.stack_id) : nullptr) {
+        const auto [frame, binary] =
+            state_of(*process).locks.find(ended.lock_address, ended.is_runtime_lock);
+        resolved.lock = frame;
+        if (binary && settings_.embeds_symbols) {
+            resolved.lock.name = embedded_names_.find(binary, ecap::FileOffset{frame.address});
+        }
     }
     return resolved;
 }
@@ -127,7 +150,20 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
             .interpreter_ending = interpreter_ending,
             .was_walked_in_kernel = event.stack_id && !event.stack.copy,
             .stack_number = event.stack_id ? ids_.define(event) : std::nullopt,
-            .is_unfinished = event.is_unfinished};
+            .is_unfinished = event.is_unfinished,
+            .labels = read_labels(event)};
+}
+
+std::span<const RequestLabels::Label> Resolver::read_labels(const PlacedEvent& event) {
+    if (!labels_) {
+        return {};
+    }
+    bool has_news = false;
+    const auto labels = labels_->read(event, state_of(*event.process).labels, has_news);
+    if (has_news) {
+        publish(walker_, *event.process);
+    }
+    return labels;
 }
 
 // Finds the mappings of the frames that the kernel walked, and goes on through the copy.
@@ -257,7 +293,12 @@ std::span<const Frame> Resolver::name_kernel_frames(const PlacedEvent& event) {
     const auto leaf = std::ranges::find_if(kernel_frames_, [traced](const Frame& frame) {
         return frame.name && frame.name->mangled == traced;
     });
-    return {leaf == kernel_frames_.end() ? kernel_frames_.begin() : leaf, kernel_frames_.end()};
+    const std::span frames(leaf == kernel_frames_.end() ? kernel_frames_.begin() : leaf,
+                           kernel_frames_.end());
+    if (!frames.empty()) {
+        frames.front().flags |= event.stack.kernel_leaf_flags;
+    }
+    return frames;
 }
 
 void Resolver::end_period(uint64_t period_start_ns, bool ends_segment) {
@@ -286,6 +327,9 @@ bool Resolver::wants_new_segment() const {
 void Resolver::add_warnings(std::vector<std::string>& warnings) const {
     warnings_.append_to(warnings);
     memory_.add_warnings(warnings);
+    if (labels_) {
+        labels_->add_warnings(warnings);
+    }
     if (analyser_.has_fallen_behind()) {
         warnings.emplace_back(
             "code without unwind data came faster than it could be analysed, so some stacks end "
@@ -300,6 +344,8 @@ void Resolver::add_warnings(std::vector<std::string>& warnings) const {
 
 void Resolver::on_fork(const Process& parent, Process& child) {
     child.has_jit = parent.has_jit;
+    state_of(child).labels = state_of(parent).labels;
+    state_of(child).locks = state_of(parent).locks;
     runtimes_.on_fork(parent, child);
     if (heaps_) {
         heaps_->on_fork(parent, child);
@@ -311,7 +357,17 @@ void Resolver::on_fork(const Process& parent, Process& child) {
 }
 
 void Resolver::on_mapping(Process& process, const Mapping& mapping) {
+    if (walker_ && walker_->tells_locks()) {
+        state_of(process).locks.on_mapping(mapping);
+    }
     if (!mapping.binary->is_anonymous()) {
+        if (LabelState& state = state_of(process).labels; labels_) {
+            labels_->on_mapping(process, mapping, state);
+            // At each mapping, since the end of an exec wipes what was published during it.
+            if (state.has_labels()) {
+                publish(walker_, process);
+            }
+        }
         runtimes_.on_mapping(process, mapping);
         if (heaps_) {
             heaps_->on_mapping(process, mapping);

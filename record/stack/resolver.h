@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "record/model/ended_waits.h"
 #include "record/model/ending.h"
 #include "record/model/event_source.h"
 #include "record/model/frame.h"
@@ -22,6 +23,7 @@
 #include "record/stack/heap/heap_finder.h"
 #include "record/stack/infer/analyser.h"
 #include "record/stack/kernel_symbols.h"
+#include "record/stack/labels/request_labels.h"
 #include "record/stack/perf_map/perf_maps.h"
 #include "record/stack/registry.h"
 #include "record/stack/rule_uploader.h"
@@ -51,6 +53,7 @@ public:
         uint32_t max_depth = 0;
         UnwindMode unwind = UnwindMode::kAuto;
         bool embeds_symbols = false;
+        std::vector<std::string> label_keys;
     };
 
     // What it refers to must outlive it. `walker` is null where the source cannot walk stacks.
@@ -59,6 +62,8 @@ public:
 
     ResolvedEvent resolve(const PlacedEvent& event);
     ResolvedCount resolve(const RawCount& count) const { return ids_.resolve(count); }
+    // It refers to its argument.
+    ResolvedEndedWaits resolve(const RawEndedWaits& ended);
 
     // Keeps a stack for another period. False where no event has defined it.
     bool renew(uint64_t stack_id) { return ids_.renew(stack_id); }
@@ -90,6 +95,7 @@ private:
     void add_native_frames(const PlacedEvent& event);
     Ending add_interpreter_frames(const PlacedEvent& event);
     std::span<const Frame> without_probed_frames(const PlacedEvent& event) const;
+    std::span<const RequestLabels::Label> read_labels(const PlacedEvent& event);
     std::span<const Frame> name_kernel_frames(const PlacedEvent& event);
 
     Settings settings_;
@@ -110,6 +116,7 @@ private:
     EmbeddedNames embedded_names_;
     StackIds ids_;
     std::optional<HeapFinder> heaps_;
+    std::optional<RequestLabels> labels_;
 
     // For a while after the kernel woke us for new code, it will not.
     uint64_t look_again_ns_ = 0;

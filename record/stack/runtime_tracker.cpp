@@ -179,9 +179,10 @@ bool RuntimeTracker::make_way(const Process& process, const LoadedRuntime& newco
 void RuntimeTracker::attach(const Process& process, LoadedRuntime loaded, bool is_forked) {
     loaded.is_in_program = loaded.binary == process.executable;
     memory_.turn_to(process);
-    loaded.instance = loaded.build->attach(
-        {++last_serial_, loaded.family, loaded.load_bias, loaded.is_in_program, is_forked,
-         loaded.binary->description().path, memory_, names_, warnings_});
+    loaded.instance =
+        loaded.build->attach({++last_serial_, loaded.family, loaded.load_bias, loaded.is_in_program,
+                              is_forked, loaded.binary->description().path, memory_, names_,
+                              warnings_, walker_ && walker_->tells_locks()});
     if (!loaded.instance) {
         return;
     }

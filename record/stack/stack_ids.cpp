@@ -20,6 +20,7 @@ void StackIds::keep(const PlacedEvent& event, std::span<const UserFrame> user_fr
     const RawStack& stack = event.stack;
     std::vector<uint64_t> words(stack.kernel_frames.begin(), stack.kernel_frames.end());
     words.insert(words.end(), stack.interpreter_words.begin(), stack.interpreter_words.end());
+    words.insert(words.end(), stack.label_words.begin(), stack.label_words.end());
     for (const UserFrame& frame : user_frames) {
         words.push_back(frame.address);
     }
@@ -36,6 +37,8 @@ void StackIds::keep(const PlacedEvent& event, std::span<const UserFrame> user_fr
     settled.kernel_frames = all.first(stack.kernel_frames.size());
     settled.interpreter_words =
         all.subspan(stack.kernel_frames.size(), stack.interpreter_words.size());
+    settled.label_words = all.subspan(stack.kernel_frames.size() + stack.interpreter_words.size(),
+                                      stack.label_words.size());
     settled.user_frames = all.last(user_frames.size());
     settled.memory_words = {};
     settled.ending = ending;
@@ -85,6 +88,11 @@ ResolvedCount StackIds::resolve(const RawCount& count) const {
         resolved.replaced.assign(ended.begin(), ended.end());
     }
     return resolved;
+}
+
+const Process* StackIds::process_of(uint64_t stack_id) const {
+    const auto found = definitions_.find(stack_id);
+    return found != definitions_.end() ? found->second.process.get() : nullptr;
 }
 
 void StackIds::end_period(bool ends_segment) {

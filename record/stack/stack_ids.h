@@ -41,6 +41,8 @@ public:
     // What defined it in an earlier segment, if nothing has in this one. Otherwise null.
     const LeftOver* left_over(uint64_t stack_id) const;
     ResolvedCount resolve(const RawCount& count) const;
+    // Null where no event of this segment has defined it.
+    const Process* process_of(uint64_t stack_id) const;
 
     void end_period(bool ends_segment);
     size_t size() const { return definitions_.size(); }

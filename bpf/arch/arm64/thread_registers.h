@@ -10,6 +10,10 @@
 #include "bpf/arch/arm64/machine.h"
 
 #define STATE_IS_32_BIT 0x10
+#define FUTEX_CALL 98
+#define IS_POLL_CALL(number) ((number) == 73)
+// Of the count of reasons not to preempt: an NMI, an interrupt, or a softirq that is being served.
+#define SERVING_INTERRUPT 0xff0100
 // On top of a signal's frame lie a frame pointer and a return address.
 #define SIGNAL_FRAME_BYTES (4688 + 16)
 #define SIGNAL_FIRST_RECORD 592
@@ -19,6 +23,7 @@
 // The saved registers open a perf_event context, in the layout of the ptrace ABI.
 #define CONTEXT_SP_WORD 31
 #define CONTEXT_PC_WORD 32
+#define CONTEXT_PERIOD_WORD 34
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -31,6 +36,11 @@ struct thread_struct {
 struct pt_regs {
     __u64 regs[31];
     __u64 sp, pc, pstate;
+    __s32 syscallno;
+};
+
+struct thread_info {
+    __u64 preempt_count;
 };
 
 #pragma clang attribute pop
@@ -78,6 +88,24 @@ static __always_inline __u64 interrupted_sp(void* context) {
 static __always_inline __u64 interrupted_link(void* context) {
     return ((__u64*)context)[DWARF_RETURN];
 }
+
+// Its entry code masks every kind of interrupt.
+static __always_inline bool is_on_entry_stack(__u64 sp) {
+    return false;
+}
+
+// Whether the code that runs on a task's own stack serves an interrupt. A task opens with that.
+#define serves_interrupt(task, is_user_thread) \
+    ((BPF_CORE_READ((struct thread_info*)(task), preempt_count) & SERVING_INTERRUPT) != 0)
+
+// Its number, for a thread that is in one. Its arguments lie where a function's would.
+static __always_inline __s64 system_call_of(struct pt_regs* registers) {
+    return registers->syscallno;
+}
+
+// From the CPU's thread pointer to the address of the table of thread-local blocks.
+#define THREAD_TABLE_DISTANCE 0
+#define MUSL_THREAD_TABLE_DISTANCE (-8)
 
 static __always_inline bool is_32_bit(struct pt_regs* registers) {
     return registers->pstate & STATE_IS_32_BIT;

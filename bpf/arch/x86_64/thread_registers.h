@@ -10,6 +10,10 @@
 #include "bpf/arch/x86_64/machine.h"
 
 #define USER32_CS 0x23
+#define FUTEX_CALL 202
+#define IS_POLL_CALL(number) ((number) == 7 || (number) == 271)
+#define CPU_AREA_START 0xfffffe0000000000ULL
+#define CPU_AREA_SHIFT 39
 #define UCONTEXT_FPSTATE 224
 // The kernel puts the vector registers on top of a signal frame, and the ucontext this far below.
 #define FPSTATE_ALIGNMENT 64
@@ -20,6 +24,7 @@
 // The saved registers open a perf_event context, in the layout of the ptrace ABI.
 #define CONTEXT_PC_WORD 16
 #define CONTEXT_SP_WORD 19
+#define CONTEXT_PERIOD_WORD 21
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -28,7 +33,7 @@ struct thread_struct {
 };
 
 struct pt_regs {
-    unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
+    unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip, orig_ax;
 };
 
 #pragma clang attribute pop
@@ -72,6 +77,25 @@ static __always_inline __u64 interrupted_sp(void* context) {
 static __always_inline __u64 interrupted_link(void* context) {
     return 0;
 }
+
+// In an NMI. The kernel's entry code starts on the user's stack or on one of the CPU's, which lie
+// here, and has saved no registers yet.
+static __always_inline bool is_on_entry_stack(__u64 sp) {
+    return (__s64)sp >= 0 || sp >> CPU_AREA_SHIFT == CPU_AREA_START >> CPU_AREA_SHIFT;
+}
+
+// Whether the code that runs on a task's own stack serves an interrupt. One from user code does.
+#define serves_interrupt(task, is_user_thread) \
+    ((is_user_thread) && (__s64)user_registers(task)->orig_ax < 0)
+
+// Its number, for a thread that is in one. Its arguments lie where a function's would.
+static __always_inline __s64 system_call_of(struct pt_regs* registers) {
+    return registers->orig_ax;
+}
+
+// From the CPU's thread pointer to the address of the table of thread-local blocks.
+#define THREAD_TABLE_DISTANCE 8
+#define MUSL_THREAD_TABLE_DISTANCE 8
 
 // Kernels disagree on the type of `cs`, but it always follows `ip`.
 static __always_inline bool is_32_bit(struct pt_regs* registers) {

@@ -7,19 +7,13 @@
 
 #define TICKS_PER_TIMING 7
 
-// Softirqs run on the CPU's interrupt stack. A task's own ends with its user registers.
-static __always_inline bool is_in_softirq(void* context, struct task_struct* task) {
-    __u64 sp = interrupted_sp(context);
-    return sp < (__u64)KERNEL_FIELD(task, stack) || sp > address_of_user_registers(task);
-}
-
 // Under -a the timers also fire on an idle CPU, which may be serving an interrupt.
 static __always_inline enum verdict judge_tick(void* context, struct task_struct* task, __u32 pid,
                                                struct target** found) {
     if (config.mode != TARGET_ALL || !(KERNEL_FIELD(task, flags) & PF_IDLE)) {
         return judge(task, pid, found);
     }
-    if (!is_in_softirq(context, task)) {
+    if (is_on_stack_of_task(interrupted_sp(context), task)) {
         return IGNORE;
     }
     return config.pid_namespace ? INVISIBLE : SAMPLE;

@@ -1,7 +1,9 @@
-// Lists the threads that are asleep, for waits that began before the recording did.
+// Lists the threads that are asleep, for waits that began before the recording did and for long
+// ones that were passed over.
 #pragma once
 
 #include "bpf/core/sample.h"
+#include "bpf/event/waits/system_calls.h"
 #include "bpf/event/waits/wait_wire.h"
 
 #define TASK_SLEEPING_STATES 0x7
@@ -21,11 +23,13 @@ int list_sleepers(struct bpf_iter__task* context) {
     }
     struct pt_regs* registers = user_registers_of_other(task);
     describe_task(&sleeper.header, task, pid, config.started_ns);
-    sleeper.header.flags = SAMPLE_UNFINISHED | (is_32_bit(registers) ? SAMPLE_32_BIT : 0);
+    sleeper.header.flags =
+        SAMPLE_UNFINISHED | mutex_flag(registers) | (is_32_bit(registers) ? SAMPLE_32_BIT : 0);
     sleeper.header.type = RECORD_COPY;
     long bytes = bpf_get_task_stack(task, sleeper.kernel_frames, sizeof(sleeper.kernel_frames), 0);
     sleeper.header.kernel_frames = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
     save_registers(sleeper.copy.registers, registers);
+    sleeper.lock = futex_of(registers);
     sleeper.waiter_key = KERNEL_FIELD(task, pid);
     sleeper.main_stack_end = KERNEL_FIELD(task, mm, start_stack);
     sleeper.thread_stack_end = thread_pointer_of(task);

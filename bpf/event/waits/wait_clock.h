@@ -2,6 +2,8 @@
 #pragma once
 
 #include "bpf/core/deliver.h"
+#include "bpf/event/waits/system_calls.h"
+#include "bpf/event/waits/throttling.h"
 #include "bpf/event/waits/wait_wire.h"
 
 #define RATE_WINDOW_NS 1000000000
@@ -12,6 +14,17 @@
 // The recorder may divide those, down to this.
 #define FEWEST_STACKS 16
 #define MOST_HALVINGS 16
+
+const volatile struct wait_settings wait_config SEC(".rodata.waits");
+
+struct sums_map {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, struct wait_key);
+    __type(value, struct wait_sum);
+};
+// As with the maps of counts, a period's low bit picks one.
+struct sums_map sums_even SEC(".maps");
+struct sums_map sums_odd SEC(".maps");
 
 // By the kernel's own thread id.
 struct {
@@ -53,6 +66,15 @@ static __always_inline __u32 halvings(struct rate* rate, __u32 allowed, __u64 no
     return rate->stacks < allowed ? 0 : 1 + (rate->stacks - allowed) / (allowed / 8);
 }
 
+// A rare wait among frequent ones is most likely at another place, and worth the most.
+static __always_inline bool is_first_at_its_place(struct waiter* waiter) {
+    struct pt_regs* registers = user_registers(bpf_get_current_task_btf());
+    __u64 bit = 1ULL << (mix(pc_of(registers), sp_of(registers)) >> 58);
+    bool is_first = !(waiter->places & bit);
+    waiter->places |= bit;
+    return is_first;
+}
+
 // How many waits this one stands for; 0 to pass it over. The odds depend only on the past, so the
 // scaled sums are unbiased.
 static __always_inline __u32 draw_weight(struct waiter* waiter, struct wait_stats* cpu,
@@ -65,6 +87,8 @@ static __always_inline __u32 draw_weight(struct waiter* waiter, struct wait_stat
     of_cpu = waiter->rate.stacks ? of_cpu : 0;
     __u32 most = of_thread > of_cpu ? of_thread : of_cpu;
     __u32 weight = 1U << (most < MOST_HALVINGS ? most : MOST_HALVINGS);
+    waiter->places = waiter->rate.stacks ? waiter->places : 0;
+    weight = weight > 1 && is_first_at_its_place(waiter) ? 1 : weight;
     if (weight > 1 && (bpf_get_prandom_u32() & (weight - 1))) {
         cpu->waits_passed_over++;
         return 0;
@@ -74,36 +98,97 @@ static __always_inline __u32 draw_weight(struct waiter* waiter, struct wait_stat
     return weight;
 }
 
-static __always_inline void start_clock(struct wait* wait, __u64 now_ns, __u32 weight,
+static __always_inline void start_clock(struct waiter* waiter, __u64 now_ns, __u32 weight,
                                         bool is_runnable) {
+    struct wait* wait = &waiter->wait;
     wait->since_ns = now_ns;
     wait->woken_ns = is_runnable ? now_ns : 0;
     wait->carried_ns = 0;
     wait->period = PERIOD_OF(shared.control);
     wait->weight = weight;
     wait->seal = seal_of(wait);
+    if (is_runnable) {
+        note_queue(waiter, bpf_get_current_task_btf());
+    }
 }
 
-static __always_inline void begin_wait(struct wait* wait, const struct sample_header* header,
+static __always_inline void begin_wait(struct waiter* waiter, const struct sample* sample,
                                        __u32 weight, bool is_runnable) {
-    wait->key = (struct count_key){
-        .stack_id = header->stack_id, .tid = header->tid, .event = header->event};
-    __builtin_memcpy(wait->key.thread_name, header->thread_name, COMM_BYTES);
+    const struct sample_header* header = &sample->header;
+    struct wait_key* key = &waiter->wait.key;
+    *key = (struct wait_key){
+        .thread = {.stack_id = header->stack_id, .tid = header->tid, .event = header->event}};
+    __builtin_memcpy(key->thread.thread_name, header->thread_name, COMM_BYTES);
+    if (!is_runnable) {
+        key->lock = sample->runtime_lock ? sample->runtime_lock | RUNTIME_LOCK
+                                         : futex_of(user_registers(bpf_get_current_task_btf()));
+    }
     // Taking the stack can outlast a short wait, and would be scaled up with it.
-    start_clock(wait, bpf_ktime_get_ns(), weight, is_runnable);
+    start_clock(waiter, bpf_ktime_get_ns(), weight, is_runnable);
 }
 
-static __always_inline void pass_over(struct wait* wait, __u64 now_ns, bool is_runnable) {
-    wait->key.event = config.event;
-    wait->key.lacks_stack = true;
-    start_clock(wait, now_ns, 1, is_runnable);
+static __always_inline void pass_over(struct waiter* waiter, __u64 now_ns, bool is_runnable) {
+    struct wait_key* key = &waiter->wait.key;
+    key->thread.event = config.event;
+    key->thread.lacks_stack = true;
+    key->lock = key->waker_stack_id = key->waker_kind = key->was_throttled = 0;
+    start_clock(waiter, now_ns, 1, is_runnable);
 }
 
-static __always_inline void end_wait(struct waiter* waiter, struct wait_stats* waits,
+static __always_inline void keep_longer(struct wait_part* kept, const struct wait_part* other) {
+    if (other->length_ns > kept->length_ns) {
+        *kept = *other;
+    }
+}
+
+// A thread runs on one CPU at a time, so nothing else touches its entry.
+static __always_inline bool add_to_sums(__u32 period, const struct wait_key* key,
+                                        const struct wait_sum* more) {
+    void* sums = period % 2 ? (void*)&sums_odd : (void*)&sums_even;
+    struct wait_sum* sum = bpf_map_lookup_elem(sums, key);
+    if (!sum) {
+        return bpf_map_update_elem(sums, key, more, BPF_NOEXIST) == 0;
+    }
+    add_count(&sum->count, &more->count);
+    keep_longer(&sum->blocked, &more->blocked);
+    keep_longer(&sum->queued, &more->queued);
+    return true;
+}
+
+// Verified once.
+__noinline int book_wait(__u32 waiter_key, __u64 now_ns) {
+    struct waiter* waiter = bpf_map_lookup_elem(&waiters, &waiter_key);
+    struct wait_stats* waits = this_cpu_waits();
+    struct cpu_stats* cpu = this_cpu_stats();
+    struct sample* sample = this_cpu_sample();
+    if (!waiter || !waits || !cpu || !sample) {
+        return 0;
+    }
+    struct wait* wait = &waiter->wait;
+    struct wait_sum sum;
+    enter_period(cpu);
+    __u32 period = PERIOD_OF(shared.control);
+    sum_up_wait(wait, now_ns, &sum);
+    judge_queue(waiter, sum.queued.length_ns);
+    // The recorder may have booked the start of a wait that outlasted its period, or have taken the
+    // stack of one that lacks it.
+    if (period != wait->period || config.timeline || wait->key.thread.lacks_stack ||
+        !add_to_sums(period, &wait->key, &sum)) {
+        sample->header = (struct sample_header){
+            .time_ns = now_ns, .period = period, .type = RECORD_OWN, .event = config.event};
+        *(struct wait*)words_of(sample) = *wait;
+        waits->lost_waits += !send(sample, cpu, sizeof(sample->header) + sizeof(*wait));
+    }
+    wait->weight = 0;
+    leave_period(cpu);
+    return 0;
+}
+
+static __always_inline void end_wait(struct task_struct* task, struct waiter* waiter,
                                      __u64 now_ns) {
     struct wait* wait = &waiter->wait;
     __u64 length = now_ns - wait->since_ns;
-    if (wait->key.lacks_stack && length < LONG_WAIT_NS) {
+    if (wait->key.thread.lacks_stack && length < LONG_WAIT_NS) {
         waiter->passed_ns += length < BRIEF_WAIT_NS ? length : 0;
         wait->weight = 0;
         return;
@@ -112,22 +197,5 @@ static __always_inline void end_wait(struct waiter* waiter, struct wait_stats* w
         wait->carried_ns = waiter->passed_ns;
         waiter->passed_ns = 0;
     }
-    struct cpu_stats* cpu = this_cpu_stats();
-    struct sample* sample = this_cpu_sample();
-    if (!cpu || !sample) {
-        return;
-    }
-    enter_period(cpu);
-    __u32 period = PERIOD_OF(shared.control);
-    struct count waited = measure_wait(wait, now_ns);
-    // The recorder may have booked the start of a wait that outlasted its period.
-    if (period != wait->period || config.timeline ||
-        !add_to_counts(period, &wait->key, &waited, cpu)) {
-        sample->header = (struct sample_header){
-            .time_ns = now_ns, .period = period, .type = RECORD_OWN, .event = config.event};
-        *(struct wait*)words_of(sample) = *wait;
-        waits->lost_waits += !send(sample, cpu, sizeof(sample->header) + sizeof(*wait));
-    }
-    wait->weight = 0;
-    leave_period(cpu);
+    book_wait(KERNEL_FIELD(task, pid), now_ns);
 }

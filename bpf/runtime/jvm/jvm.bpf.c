@@ -1,6 +1,6 @@
 // A virtual thread that has been parked gets only its innermost frames back onto the stack. The
 // rest stay in the heap, where they soon change, so its sample takes them along for the recorder to
-// walk.
+// walk. A thread that waits for a monitor sleeps on a futex of its own, so this also tells which.
 
 #include "bpf/runtime/thread_state.h"
 #include "bpf/runtime/walker.h"
@@ -60,8 +60,12 @@ REPEATABLE(add_chunk_piece, THICK_STEPS);
 static __always_inline void add_frames(struct sample* sample) {
     struct interpreter_walk* walk = walk_of(sample);
     const struct jvm_layout* layout = layout_of(sample);
-    __u64 thread = find_java_thread(sample);
-    __u64 entry = thread ? read_word(thread + layout->thread_entry) : 0;
+    bool wants_monitor = config.wants_locks && layout->thread_monitor;
+    __u64 thread = layout->thread_entry || wants_monitor ? find_java_thread(sample) : 0;
+    if (thread && wants_monitor) {
+        sample->runtime_lock = read_word(thread + layout->thread_monitor);
+    }
+    __u64 entry = thread && layout->thread_entry ? read_word(thread + layout->thread_entry) : 0;
     if (entry && add_piece(entry, ENTRY_BYTES)) {
         __u64 continuation = read_word(entry + ENTRY_CONTINUATION)
                                  ?: read_word(entry + ENTRY_CONTINUATION + sizeof(__u64));

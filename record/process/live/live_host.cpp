@@ -120,6 +120,10 @@ std::unique_ptr<ProcessMemory> LiveHost::open_memory(uint32_t pid, uint32_t tid)
     return std::make_unique<LiveMemory>(pid, tid);
 }
 
+std::vector<uint64_t> LiveHost::find_mappings(uint32_t pid, std::string_view word) {
+    return find_named_mappings(pid, word);
+}
+
 RootDirectory LiveHost::root(uint32_t pid) {
     ecap::UniqueFd opened = open_file(proc_path(pid, "root"), O_PATH);
     struct statx status {};

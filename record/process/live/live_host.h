@@ -37,6 +37,7 @@ public:
     std::vector<uint32_t> threads(uint32_t pid) override;
     std::optional<std::string> thread_name(uint32_t tid) override;
     std::unique_ptr<ProcessMemory> open_memory(uint32_t pid, uint32_t tid) override;
+    std::vector<uint64_t> find_mappings(uint32_t pid, std::string_view word) override;
     RootDirectory root(uint32_t pid) override;
     std::optional<FoundFile> find_mapped_file(uint32_t pid, const RootDirectory& root,
                                               const MappedRange& range,

@@ -46,4 +46,15 @@ Snapshot read_snapshot(uint32_t pid) {
     return snapshot;
 }
 
+std::vector<uint64_t> find_named_mappings(uint32_t pid, std::string_view word) {
+    std::vector<uint64_t> starts;
+    const std::string maps = read_maps(pid);
+    for (std::string_view rest = maps; !rest.empty();) {
+        if (const std::string_view line = take_until(rest, '\n'); line.find(word) != line.npos) {
+            starts.push_back(to_number(line, 16));
+        }
+    }
+    return starts;
+}
+
 }  // namespace erecord

@@ -18,7 +18,8 @@ class BpfEvent {
 public:
     virtual ~BpfEvent() = default;
 
-    virtual EventObject object() const = 0;
+    // One for each type of event that it takes stacks of.
+    virtual std::vector<EventObject> objects() const = 0;
 
     virtual void sample_on(int cpu) = 0;
     virtual void stop() = 0;
@@ -36,9 +37,14 @@ public:
     // When to drain again, at the latest.
     virtual uint64_t next_look_ns() const { return kForever; }
     // After the period's records and counts.
-    virtual void end_period(uint32_t period, uint64_t end_ns, EventSink& sink) = 0;
+    virtual void end_period(uint32_t period, uint64_t end_ns, bool ends_segment,
+                            EventSink& sink) = 0;
     virtual void add_totals(SourceTotals& totals) const = 0;
 };
+
+// Throws Error.
+using BpfEventsMaker =
+    std::function<std::vector<std::unique_ptr<BpfEvent>>(const BpfPrograms&, const MapSizes&)>;
 
 struct BpfEventMaker {
     const EventType& type;

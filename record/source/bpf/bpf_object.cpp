@@ -83,8 +83,12 @@ void set_stage(const bpf_object& event, uint32_t stage, const bpf_program& progr
                                       &descriptor, BPF_ANY));
 }
 
+void set_hook(bpf_program& program, const char* tracepoint) {
+    check("load", bpf_program__set_attach_target(&program, 0, tracepoint));
+}
+
 BpfObject::BpfObject(std::string_view name, const bpf_object& parent, const settings& config,
-                     std::initializer_list<std::string_view> own_maps)
+                     const std::vector<std::string_view>& own_maps)
     : object_(nullptr, bpf_object__close) {
     const std::string_view bytes = object_bytes(name);
     const std::string object_name(name);
@@ -113,9 +117,18 @@ BpfObject::BpfObject(std::string_view name, const bpf_object& parent, const sett
     }
 }
 
-BpfObject BpfObject::of_event(const EventType& type, const bpf_object& first, settings config) {
-    config.event = series_of(type);
-    return {type.name, first, config, {"scratch", "stages", "stats", "register_copies"}};
+BpfObject BpfObject::of_event(std::string_view name, const bpf_object& first,
+                              const settings& config) {
+    std::vector<std::string_view> own_maps{"scratch", "stages", "stats", "register_copies"};
+    // An NMI would wait forever for the lock of an LRU list that it has interrupted the holder of.
+    if (config.runs_in_nmi) {
+        own_maps.emplace_back("stacks");
+    }
+    return {name, first, config, own_maps};
+}
+
+void BpfObject::set_constants(const char* section, const void* constants, size_t bytes) {
+    check("set up", bpf_map__set_initial_value(&map(section), constants, bytes));
 }
 
 bpf_map& BpfObject::map(const char* name) const {

@@ -26,6 +26,8 @@ namespace erecord {
 
 namespace {
 
+constexpr std::string_view kLabelsStage = "labels";
+
 // The fourth field of /proc/loadavg reads "running/all".
 size_t count_tasks() {
     const std::string load = read_file("/proc/loadavg").value_or("");
@@ -34,7 +36,8 @@ size_t count_tasks() {
 
 settings choose_settings(const SamplingSettings& sampling, const Scope& scope,
                          const MapSizes& sizes) {
-    return {
+    const bool has_labels = !sampling.label_keys.empty();
+    settings chosen{
         .started_ns = now_ns(),
         .mode = scope.is_whole_machine ? TARGET_ALL
                 : scope.cgroup         ? TARGET_CGROUP
@@ -42,6 +45,7 @@ settings choose_settings(const SamplingSettings& sampling, const Scope& scope,
         .pid_namespace = own_pid_namespace(),
         .max_depth = sampling.max_depth,
         .word_capacity = MAX_KERNEL_FRAMES + MOST_MEMORY_WORDS +
+                         (has_labels ? MOST_LABEL_WORDS : 0) +
                          sampling.max_depth * (1 + MOST_WORDS_PER_INTERPRETER_FRAME),
         .rule_bucket_mask = static_cast<uint32_t>(sizes.rules / SLOTS_PER_BUCKET - 1),
         .copy_limit_bytes =
@@ -50,7 +54,14 @@ settings choose_settings(const SamplingSettings& sampling, const Scope& scope,
         .timeline = sampling.timeline,
         .event = series_of(kDefaultEvent),
         .lacks_tail_calls = !kernel_features().has_tail_calls,
+        .labels_stage = has_labels ? object_number(kLabelsStage) : LAST_STAGE,
     };
+    std::ranges::transform(sampling.label_keys, chosen.label_keys, [](const std::string& key) {
+        std::array<__u64, LABEL_KEY_BYTES / sizeof(__u64)> words{};
+        return hash_label_key(words.data(),
+                              key.copy(reinterpret_cast<char*>(words.data()), LABEL_KEY_BYTES));
+    });
+    return chosen;
 }
 
 uint64_t load(__u64& counter) {
@@ -76,7 +87,7 @@ std::optional<KernelSymbol> parse_printed_symbol(std::string_view text, uint64_t
 }  // namespace
 
 BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
-                     std::span<const BpfEventMaker> makers, size_t cpu_count,
+                     const BpfEventsMaker& make_events, size_t cpu_count,
                      const ProcessEvents& events, Poller& poller)
     : events_(events),
       cgroup_(scope.cgroup.get()),
@@ -85,19 +96,23 @@ BpfSource::BpfSource(const SamplingSettings& sampling, const Scope& scope,
       periods_ns_(split_period(period_ns_)),
       sizes_(choose_map_sizes(sampling, cpu_count, count_tasks())),
       programs_(choose_settings(sampling, scope, sizes_), sizes_, scope.name, sampling.verbose),
+      types_(sampling.events),
       walker_(programs_) {
     stats_.emplace_back(programs_.object().maps.stats);
     // Before the ring is mapped, so that its pages do not add to the memory that loading takes.
-    for (const BpfEventMaker& maker : makers) {
-        if (sampling.records(maker.type)) {
-            const auto& event = other_events_[series_of(maker.type)] =
-                maker.make(programs_, sizes_, sampling);
-            if (HeapProber* prober = event->prober()) {
-                walker_.set_prober(*prober);
-            }
-            walker_.stages().add_event(event->object());
-            stats_.emplace_back(bpf_object__find_map_by_name(&event->object().object, "stats"));
+    other_events_ = make_events(programs_, sizes_);
+    for (const auto& event : other_events_) {
+        if (HeapProber* prober = event->prober()) {
+            walker_.set_prober(*prober);
         }
+        for (const EventObject& object : event->objects()) {
+            events_by_series_[object.config.event] = event.get();
+            walker_.stages().add_event(object);
+            stats_.emplace_back(bpf_object__find_map_by_name(&object.object, "stats"));
+        }
+    }
+    if (!sampling.label_keys.empty()) {
+        walker_.stages().load(kLabelsStage);
     }
     if (!kernel_features().names_addresses) {
         // Reading it takes long enough for the ring to fill, so it comes before the samples.
@@ -138,7 +153,7 @@ void BpfSource::sample_on(const std::vector<int>& cpus) {
                  std::span(periods_ns_).first(has_timer_ ? periods_ns_.size() : 0)) {
                 start_tick(cpu, period_ns);
             }
-            for (const auto& [series, event] : other_events_) {
+            for (const auto& event : other_events_) {
                 event->sample_on(cpu);
             }
         }
@@ -159,7 +174,7 @@ void BpfSource::set_weight(uint32_t weight) {
     for (int cpu = 0; !has_timer_ && cpu < std::ssize(stats_.front().entries()); ++cpu) {
         set_weight_on(cpu);
     }
-    for (const auto& [series, event] : other_events_) {
+    for (const auto& event : other_events_) {
         event->set_weight(weight);
     }
 }
@@ -172,14 +187,14 @@ void BpfSource::set_weight_on(int cpu) {
 
 void BpfSource::stop() {
     ticks_.clear();
-    for (const auto& [series, event] : other_events_) {
+    for (const auto& event : other_events_) {
         event->stop();
     }
 }
 
 void BpfSource::take_up_running(const std::function<bool(uint32_t pid)>& is_target,
                                 EventSink& sink) {
-    for (const auto& [series, event] : other_events_) {
+    for (const auto& event : other_events_) {
         event->take_up_running(is_target, period_, sink);
     }
 }
@@ -189,14 +204,14 @@ void BpfSource::drain(EventSink& sink) {
         pass_on(*reinterpret_cast<const sample_header*>(record.data()), sink);
     }
     consume(sink);
-    for (const auto& [series, event] : other_events_) {
+    for (const auto& event : other_events_) {
         event->after_drain(sink);
     }
 }
 
 uint64_t BpfSource::next_look_ns(uint64_t /*now_ns*/) const {
     uint64_t next_ns = kForever;
-    for (const auto& [series, event] : other_events_) {
+    for (const auto& event : other_events_) {
         next_ns = std::min(next_ns, event->next_look_ns());
     }
     return next_ns;
@@ -213,8 +228,8 @@ void BpfSource::end_period(EventSink& sink, bool ends_segment) {
     wait_for_running_programs();
     consume(sink);
     drain_counts(sink);
-    for (const auto& [series, event] : other_events_) {
-        event->end_period(period_, end_ns, sink);
+    for (const auto& event : other_events_) {
+        event->end_period(period_, end_ns, ends_segment, sink);
     }
     if (kallsyms_) {
         kallsyms_->refresh();
@@ -248,7 +263,7 @@ SourceTotals BpfSource::totals() const {
             "kernel frames have no names, as this kernel's BPF cannot tell them and /proc/kallsyms "
             "shows no addresses; see `erecord --check`");
     }
-    for (const auto& [series, event] : other_events_) {
+    for (const auto& event : other_events_) {
         event->add_totals(totals);
     }
     walker_.stages().add_warnings(totals.warnings);
@@ -358,9 +373,9 @@ void BpfSource::start_tick(int cpu, uint64_t period_ns) {
 
 void BpfSource::pass_on(const sample_header& header, EventSink& sink) {
     if (header.event != series_of(kDefaultEvent)) {
-        other_events_.at(header.event)->on_record(header, sink);
+        events_by_series_.at(header.event)->on_record(header, sink);
     } else {
-        pass_on_record(header, sink);
+        pass_on_record(header, kDefaultEvent, sink);
     }
 }
 
@@ -404,7 +419,7 @@ void BpfSource::drain_counts(EventSink& sink) {
     counts_peak_ = std::max<uint64_t>(counts_peak_, entries.size());
     for (const auto& [key, value] : entries) {
         drained_ += value.samples;
-        sink.on_count(to_count(key, value));
+        sink.on_count(to_count(key, value, *types_->all().at(key.event)));
     }
 }
 

@@ -33,7 +33,7 @@ class BpfSource final : public LiveSource {
 public:
     // `events` and `poller` must outlive it. Throws Error.
     BpfSource(const SamplingSettings& sampling, const Scope& scope,
-              std::span<const BpfEventMaker> makers, size_t cpu_count, const ProcessEvents& events,
+              const BpfEventsMaker& make_events, size_t cpu_count, const ProcessEvents& events,
               Poller& poller);
 
     void sample_on(const std::vector<int>& cpus) override;
@@ -84,8 +84,9 @@ private:
     std::array<uint64_t, 2> periods_ns_;
     MapSizes sizes_;
     BpfPrograms programs_;
-    // By series.
-    std::map<size_t, std::unique_ptr<BpfEvent>> other_events_;
+    std::shared_ptr<const EventCatalog> types_;
+    std::vector<std::unique_ptr<BpfEvent>> other_events_;
+    std::map<size_t, BpfEvent*> events_by_series_;
     // Of every event.
     std::vector<SharedArray<cpu_stats>> stats_;
     BpfWalker walker_;

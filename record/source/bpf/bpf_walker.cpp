@@ -87,7 +87,8 @@ bool BpfWalker::publish(const WalkPlan& plan) {
     state.interpreter_family = plan.interpreter_family;
     state.own_stacks = std::bit_cast<own_stacks_layout>(plan.own_stacks);
     state.interpreter = std::bit_cast<interpreter_layout>(plan.interpreter_layout);
-    if (plan.has_jit || !plan.interpreter.empty() ||
+    state.labels = std::bit_cast<labels_layout>(plan.labels);
+    if (plan.has_jit || !plan.interpreter.empty() || plan.labels.words != WalkPlan().labels.words ||
         plan.own_stacks.words != WalkPlan().own_stacks.words) {
         globals_.has_runtime[state.program_slot % PROGRAM_SLOTS] = true;
     }

@@ -20,6 +20,7 @@ public:
     const InterpreterStages& stages() const { return stages_; }
     const RuleCache& rules() const { return rules_; }
 
+    bool tells_locks() const override { return stages_.wants_locks(); }
     HeapProber* prober() override { return prober_; }
     // It must outlive this.
     void set_prober(HeapProber& prober) { prober_ = &prober; }

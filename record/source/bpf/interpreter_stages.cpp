@@ -23,14 +23,14 @@ constexpr uint64_t kShortestPauseNs = 50 * kMillisecond;
 constexpr uint64_t kLongestPauseNs = kSecond;
 
 // The kernel lets a program pass only to one of its own type, on its own hook.
-void make_like(bpf_program& program, const bpf_program& model) {
+void make_like(bpf_program& program, const EventObject& event) {
+    const bpf_program& model = event.last_stage;
     bpf_program__set_type(&program, bpf_program__type(&model));
     bpf_program__set_expected_attach_type(&program, bpf_program__expected_attach_type(&model));
     if (bpf_program__type(&model) == BPF_PROG_TYPE_TRACING) {
-        const char* hook = ecap::file_name_of(bpf_program__section_name(&model)).data();
-        if (const int error = bpf_program__set_attach_target(&program, 0, hook)) {
-            fail_to("load", -error);
-        }
+        set_hook(program, event.hook
+                              ? event.hook
+                              : ecap::file_name_of(bpf_program__section_name(&model)).data());
     }
 }
 
@@ -74,8 +74,8 @@ uint32_t InterpreterStages::try_to_load(std::string_view interpreter) {
 void InterpreterStages::load_for(std::string_view interpreter, const EventObject& event) {
     const SpareDescriptors spare;
     BpfObject object(interpreter, event.object, event.config);
-    bpf_program& walker = object.program("walk_interpreter");
-    make_like(walker, event.last_stage);
+    bpf_program& walker = object.program("stage");
+    make_like(walker, event);
     object.load();
     set_stage(event.object, object_number(interpreter), walker);
     if (const bpf_map* lasting = bpf_object__find_map_by_name(&object.get(), "lasting")) {

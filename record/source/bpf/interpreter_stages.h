@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <set>
 #include <string>
@@ -12,12 +13,17 @@
 namespace erecord {
 
 // Loads an interpreter's walker when a process first needs it, so no other recording pays for it.
+// The stage for labels loads likewise.
 class InterpreterStages {
 public:
     explicit InterpreterStages(const settings& config) : config_(config) {}
 
     // Its object must outlive this.
     void add_event(const EventObject& event) { events_.push_back(event); }
+    bool wants_locks() const {
+        return std::ranges::any_of(
+            events_, [](const EventObject& event) { return event.config.wants_locks != 0; });
+    }
 
     // For each event that lacks it. Throws Error.
     void load(std::string_view interpreter);

@@ -28,14 +28,14 @@ constexpr MapRow kMaps[] = {
     {"pids", &MapSizes::pids, 4 * kMi},       {"counts", &MapSizes::counts, 4 * kMi},
     {"stacks", &MapSizes::stacks, 16 * kMi},  {"rules", &MapSizes::rules, 64 * kMi},
     {"ring", &MapSizes::ring, 1024 * kMi},    {"waiters", &MapSizes::waiters, 4 * kMi},
-    {"blocks", &MapSizes::blocks, 128 * kKi},
+    {"blocks", &MapSizes::blocks, 128 * kKi}, {"sums", &MapSizes::sums, 4 * kMi},
 };
 
 // Room for the largest copy, or for a few where they can come faster than the recorder wakes.
 uint64_t smallest_ring(const SamplingSettings& sampling, uint64_t samples_per_second) {
     constexpr uint64_t kLeisurelySamplesPerSecond = 512;
     const bool copies_are_rare = !sampling.copies_every_stack && !kernel_features().is_old() &&
-                                 sampling.other_events.empty() &&
+                                 sampling.other_events.empty() && sampling.counters.empty() &&
                                  samples_per_second <= kLeisurelySamplesPerSecond;
     return copies_are_rare ? 2 * kMi : 4 * kMi;
 }
@@ -47,7 +47,7 @@ void validate_map_sizes(const MapSizeOverrides& overrides) {
         const auto* map = std::ranges::find(kMaps, name, &MapRow::name);
         if (map == std::end(kMaps)) {
             throw ecap::Error(fmt::format("--map-size: there is no map '{}'", name),
-                              "choose pids, counts, stacks, rules, ring, waiters or blocks");
+                              "choose pids, counts, stacks, rules, ring, waiters, sums or blocks");
         }
         if (size == 0 || size > map->largest) {
             throw ecap::Error(
@@ -60,7 +60,8 @@ void validate_map_sizes(const MapSizeOverrides& overrides) {
 }
 
 MapSizes choose_map_sizes(const SamplingSettings& sampling, size_t cpus, size_t tasks) {
-    const uint64_t samples_per_second = cpus * sampling.frequency_hz;
+    const uint64_t samples_per_second =
+        cpus * sampling.frequency_hz * (1 + sampling.counters.size());
     MapSizes sizes{
         .pids = 4 * kKi + tasks + 64 * cpus,
         // A second's worth, were every sample distinct.
@@ -74,7 +75,13 @@ MapSizes choose_map_sizes(const SamplingSettings& sampling, size_t cpus, size_t 
     };
     if (sampling.records(event_type("waits"))) {
         sizes.waiters = 4 * kKi + 2 * tasks + 64 * cpus;
-        sizes.counts += sizes.waiters;
+        // Each thread's waits come in several lengths.
+        sizes.sums = 2 * sizes.waiters;
+    }
+    if (!sampling.counters.empty()) {
+        // A burst brings hundreds of samples at once, and -c any number.
+        sizes.ring = std::max(sizes.ring, 16 * kMi);
+        sizes.counts = std::max(sizes.counts, 2 * kKi);
     }
     if (sampling.records(event_type("alloc"))) {
         // 32 GiB at the usual interval.

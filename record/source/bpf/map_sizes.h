@@ -13,6 +13,7 @@ struct MapSizes {
     uint64_t stacks = 0;
     uint64_t rules = 0;
     uint64_t ring = 0;  // bytes
+    uint64_t sums = 0;
     uint64_t waiters = 0;
     uint64_t blocks = 0;
 };

@@ -18,28 +18,32 @@ static_assert(static_cast<int>(Ending::kTruncated) == WALK_TRUNCATED &&
 static_assert(static_cast<int>(StackKind::kOther) == STACK_OTHER);
 static_assert(kCodeReachBytes == CODE_REACH_BYTES && kMostKernelFrames == MAX_KERNEL_FRAMES);
 
+}  // namespace
+
 std::string_view to_name(const char (&comm)[COMM_BYTES]) {
     return {comm, ::strnlen(comm, COMM_BYTES)};
 }
 
-}  // namespace
-
-RawEvent to_event(const sample_header& header) {
+RawEvent to_event(const sample_header& header, const EventType& type) {
     const bool is_unfinished = header.flags & SAMPLE_UNFINISHED;
     const bool is_counted = header.type != RECORD_COPY && header.rules_key != 0;
-    return {.measured = {.type = &kEventTypes[header.event],
+    return {.measured = {.type = &type,
                          .time_ns = header.time_ns,
                          .tid = header.tid,
                          .thread_name = to_name(header.thread_name),
                          .count = is_unfinished ? 0 : 1 + header.extra_weight,
-                         .cpu_plus_one = header.cpu_plus_one},
+                         .cpu_plus_one = header.cpu_plus_one,
+                         .values = {header.amount}},
             .pid = header.pid,
             .process_name = to_name(header.process_name),
             .is_kernel_thread = (header.flags & SAMPLE_KERNEL_THREAD) != 0,
             .start_time = header.start_time,
             .exec_id = header.exec_id,
             .cgroup_id = header.cgroup_id,
-            .stack = {.ending = static_cast<Ending>(header.ending),
+            .stack = {.kernel_leaf_flags =
+                          (header.flags & SAMPLE_ON_MUTEX ? ecap::kOnMutex : 0) |
+                          (header.flags & SAMPLE_ON_CONNECTION ? ecap::kOnConnection : 0),
+                      .ending = static_cast<Ending>(header.ending),
                       .rules_key = header.rules_key,
                       .is_32_bit = (header.flags & SAMPLE_32_BIT) != 0,
                       .was_interpreter_walked = (header.flags & SAMPLE_INTERPRETED) != 0,
@@ -64,8 +68,8 @@ StackCopy to_copy(const stack_copy& copy, std::span<const std::byte> bytes) {
             .code = {copy.code, copy.code_bytes}};
 }
 
-RawCount to_count(const count_key& key, const count& counted) {
-    return {.measured = {.type = &kEventTypes[key.event],
+RawCount to_count(const count_key& key, const count& counted, const EventType& type) {
+    return {.measured = {.type = &type,
                          .time_ns = counted.last_ns,
                          .tid = key.tid,
                          .thread_name = to_name(key.thread_name),
@@ -76,8 +80,8 @@ RawCount to_count(const count_key& key, const count& counted) {
             .lacks_stack = key.lacks_stack != 0};
 }
 
-void pass_on_record(const sample_header& header, EventSink& sink) {
-    RawEvent event = to_event(header);
+void pass_on_record(const sample_header& header, const EventType& type, EventSink& sink) {
+    RawEvent event = to_event(header, type);
     if (header.type == RECORD_SEEN) {
         return sink.on_count({event.measured, header.stack_id});
     }
@@ -86,6 +90,7 @@ void pass_on_record(const sample_header& header, EventSink& sink) {
         return as_words(std::exchange(words, words + count), count);
     };
     event.stack.kernel_frames = take(header.kernel_frames);
+    event.stack.label_words = take(header.label_words);
     event.stack.interpreter_words = take(header.interpreter_words);
     event.stack.memory_words = take(header.memory_words);
     event.stack.user_frames = take(header.user_frames);

@@ -40,12 +40,19 @@ perf_event_attr tick_event(uint64_t period_ns) {
     return attributes;
 }
 
+bool is_lack_of_event(int error) {
+    return error == ENOENT || error == EOPNOTSUPP || error == EINVAL || error == ENODEV;
+}
+
 ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu,
                                unsigned long flags) {
     ecap::UniqueFd event(static_cast<int>(
         ::syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
     const int error = errno;
-    if (event || error == ESRCH || error == ENODEV) {
+    const bool is_of_cpu =
+        attributes.type != PERF_TYPE_SOFTWARE && attributes.type != PERF_TYPE_TRACEPOINT;
+    if (event || error == ESRCH || error == ENODEV ||
+        (error == ENOENT && is_of_cpu && flags == 0)) {
         return event;
     }
     note_shortage(error);

@@ -30,7 +30,10 @@ perf_event_attr software_event(perf_sw_ids kind);
 // The sampling timer, disabled.
 perf_event_attr tick_event(uint64_t period_ns);
 
-// Empty where the task has exited or the CPU has gone offline. Throws Error otherwise.
+// Of perf_event_open.
+bool is_lack_of_event(int error);
+// Empty where the task has exited, the CPU has gone offline, or it lacks a hardware event that
+// others have. Throws Error otherwise.
 ecap::UniqueFd open_perf_event(const perf_event_attr& attributes, int tid, int cpu,
                                unsigned long flags = 0);
 // Whether this process may open a timer that also ticks in the kernel's code.

@@ -10,13 +10,14 @@
 
 namespace erecord {
 
-// A record of the sampling timer. It points into the record.
+// A record of the sampling timer, or of a counter. It points into the record.
 struct PerfSample {
     // Which fields a record has.
     struct Layout {
         SampledRegisters registers;
         bool has_timer_id = false;
         bool has_link = false;
+        bool has_period = false;
     };
 
     PerfSample(std::string_view body, const Layout& layout);
@@ -29,6 +30,7 @@ struct PerfSample {
     uint32_t tid = 0;
     uint64_t time_ns = 0;
     uint64_t timer_id = 0;
+    uint64_t period = 0;
     // The kernel's frames, as words.
     std::string_view call_chain;
     uint64_t abi = PERF_SAMPLE_REGS_ABI_NONE;

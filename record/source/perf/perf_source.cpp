@@ -13,11 +13,13 @@
 #include "record/model/kernel_symbol.h"
 #include "record/model/raw_event.h"
 #include "record/source/perf/kallsyms.h"
+#include "record/source/perf/perf_counter.h"
 #include "record/source/perf/perf_events.h"
 #include "record/source/perf/perf_sample.h"
 #include "record/source/perf/sample_audit.h"
 #include "record/source/perf/sample_books.h"
 #include "record/source/perf/sample_buffers.h"
+#include "record/source/perf/sample_stacks.h"
 #include "record/source/perf/tick_readers.h"
 #include "record/source/perf/tick_thinner.h"
 #include "record/source/perf/timer_choice.h"
@@ -42,6 +44,13 @@ public:
                    settings.max_depth, poller),
           audit_(scope, cpus.sampled() == cpus.online()),
           books_(settings.period_ns(), timers_.sees_kernel()) {
+        for (const RecordedCounter& counter : settings.counters) {
+            counters_.emplace_back(
+                counter, settings,
+                std::make_unique<Timers>(settings, scope, registers, events.tids(),
+                                         cpus.online().front(), memory, poller, &counter),
+                cpus.online().size());
+        }
         // Reading the kernel's symbols takes long enough for the buffers to fill, so it comes
         // first.
         if (timers_.sees_kernel()) {
@@ -56,6 +65,13 @@ public:
     void learn_targets_from(const TargetList& targets) override { targets_ = targets; }
 
     void sample_on(const std::vector<int>& cpus) override {
+        for (PerfCounter& counter : counters_) {
+            counter.sample_on(cpus, targets_);
+        }
+        cpus_ = cpus;
+        if (!settings_.has_timer) {
+            return;
+        }
         timers_.open_on(cpus, [this](int cpu) { readers_.stop(cpu); });
         readers_.catch_up();
         run_timers();
@@ -65,7 +81,11 @@ public:
     }
 
     bool follow(const std::vector<Sighting>& processes) override {
-        const bool is_any_new = timers_.follow(processes);
+        bool is_any_new = timers_.follow(processes);
+        for (PerfCounter& counter : counters_) {
+            is_any_new |= counter.events().follow(processes);
+            counter.events().run(Timers::Kind::kOnThreads);
+        }
         if (has_started_) {
             readers_.catch_up();
             run_timers();
@@ -74,7 +94,10 @@ public:
     }
 
     void follow_new_cgroup() override {
-        const std::vector<int> cpus = timers_.cpus();
+        const std::vector<int> cpus = cpus_;
+        for (PerfCounter& counter : counters_) {
+            counter.events().close([](int) {});
+        }
         timers_.close([this](int cpu) { readers_.stop(cpu); });
         sample_on(cpus);
     }
@@ -96,6 +119,7 @@ public:
         last_reading_ = audit_.read(Occasion::kStartOrStop, targets_, timers_.cpus())
                             .value_or(CpuTimeReading{.is_partial = true});
         timers_.stop();
+        std::ranges::for_each(counters_, &PerfCounter::stop);
     }
 
     void drain(EventSink& sink) override {
@@ -113,6 +137,7 @@ public:
         readers_.catch_up();
         kallsyms_.refresh();
         timers_.forget_ended_threads();
+        std::ranges::for_each(counters_, &PerfCounter::end_period);
     }
 
     bool is_half_full() const override {
@@ -133,6 +158,9 @@ public:
         books_.add_losses(totals.losses, cure_for_full_ring(bytes), cure_for_unsampled());
         totals.losses.push_back(
             {"other_pid_namespace", invisible_, "run erecord in the host's pid namespace"});
+        for (const PerfCounter& counter : counters_) {
+            counter.add_totals(totals);
+        }
         return totals;
     }
 
@@ -160,6 +188,12 @@ private:
 
     // The time is read first, so that no sample of it is still to come.
     void drain_and_audit(EventSink& sink, const std::optional<CpuTimeReading>& reading) {
+        for (PerfCounter& counter : counters_) {
+            counter.drain(stacks_, weight_, sink);
+        }
+        if (!settings_.has_timer) {
+            return;
+        }
         drain_buffers(sink);
         if (reading) {
             audit(*reading);
@@ -210,6 +244,9 @@ private:
 
     std::vector<std::string> warnings() const {
         std::vector<std::string> warnings;
+        if (!settings_.has_timer) {
+            return warnings;
+        }
         if (!timers_.sees_kernel()) {
             warnings.emplace_back(
                 "time in the kernel is not sampled, which takes root or "
@@ -250,29 +287,11 @@ private:
                    : "the BPF backend, which sees brief threads and set-uid programs";
     }
 
-    // There the registers belong to a program that is no longer in memory.
-    bool is_inside_exec_or_exit(std::span<const uint64_t> kernel_frames) {
-        // Both are entered within a few frames of the system call.
-        const auto outermost = kernel_frames.last(std::min<size_t>(kernel_frames.size(), 8));
-        return std::ranges::any_of(outermost, [this](uint64_t address) {
-            const auto symbol = kallsyms_.find(address - 1);
-            return symbol &&
-                   (symbol->name.find("execve") != std::string::npos || symbol->name == "do_exit");
-        });
-    }
-
-    bool has_frame(std::initializer_list<std::string_view> names) {
-        return std::ranges::any_of(kernel_frames_, [&](uint64_t address) {
-            const auto symbol = kallsyms_.find(address);
-            return symbol && std::ranges::count(names, symbol->name) != 0;
-        });
-    }
-
     // In a pid namespace every outsider has pid 0, and a thread that cools a CPU idles under its
     // own.
     bool is_idle_task(uint32_t pid) {
         return timers_.sees_idle_cpus() &&
-               ((pid == 0 && !is_in_pid_namespace_) || has_frame({"do_idle"}));
+               ((pid == 0 && !is_in_pid_namespace_) || stacks_.has_kernel_frame({"do_idle"}));
     }
 
     void on_sample(const PerfSample& tick, int cpu, EventSink& sink) {
@@ -293,18 +312,12 @@ private:
         }
         event.measured.count = count;
         event.measured.cpu_plus_one = cpu + 1;
-        kernel_frames_.clear();
-        for (ecap::ByteReader chain(tick.call_chain); !chain.at_end();) {
-            if (const auto address = chain.u64(); address < PERF_CONTEXT_MAX) {
-                kernel_frames_.push_back(address);
-            }
-        }
-        const bool has_registers = tick.has_registers();
-        const bool is_idle = !has_registers && is_idle_task(event.pid);
-        if (is_idle && !has_frame({"handle_softirqs", "__do_softirq"})) {
+        stacks_.turn_to(tick);
+        const bool is_idle = !tick.has_registers() && is_idle_task(event.pid);
+        if (is_idle && !stacks_.has_kernel_frame({"handle_softirqs", "__do_softirq"})) {
             return;
         }
-        const bool has_user_stack = has_registers && !is_inside_exec_or_exit(kernel_frames_);
+        const bool has_user_stack = stacks_.has_user_stack();
         event.stack.ending = has_user_stack ? ending : Ending::kNoUserStack;
         if (is_of_anyone && has_user_stack && !sink.is_of_target(event)) {
             return;
@@ -320,28 +333,11 @@ private:
             invisible_ += count;
             return;
         }
-        StackCopy copy{.registers = tick.registers,
-                       .address = tick.sp,
-                       .bytes = std::as_bytes(std::span(tick.stack))};
-        event.cgroup_id = tick.cgroup_id;
-        if (has_user_stack) {
-            event.stack.copy = &copy;
-            event.stack.is_32_bit = tick.abi == PERF_SAMPLE_REGS_ABI_32;
-            if (walk) {
-                readers_.add_to(event.stack, copy, *walk);
-            }
-        } else {
-            event.is_kernel_thread = !has_registers && is_kernel_thread(kernel_frames_);
+        StackCopy& copy = stacks_.add_to(event, tick);
+        if (has_user_stack && walk) {
+            readers_.add_to(event.stack, copy, *walk);
         }
-        if (tick.link != 0 && !kernel_frames_.empty()) {
-            kernel_frames_.insert(kernel_frames_.begin() + 1, tick.link | 1);
-        }
-        event.stack.kernel_frames = kernel_frames_;
         sink.on_event(event);
-    }
-
-    bool is_kernel_thread(std::span<const uint64_t> kernel_frames) {
-        return scope_.pids.empty() && !is_inside_exec_or_exit(kernel_frames);
     }
 
     const SamplingSettings& settings_;
@@ -358,7 +354,9 @@ private:
     // Set once sampling has stopped.
     std::optional<CpuTimeReading> last_reading_;
     Kallsyms kallsyms_;
-    std::vector<uint64_t> kernel_frames_;
+    SampleStacks stacks_{kallsyms_, scope_.pids.empty()};
+    std::vector<PerfCounter> counters_;
+    std::vector<int> cpus_;
     uint64_t invisible_ = 0;
     uint64_t lost_ticks_ = 0;
     uint64_t ended_threads_ = 0;

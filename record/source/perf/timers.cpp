@@ -1,5 +1,6 @@
 #include "record/source/perf/timers.h"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "bpf/arch/chosen_arch.h"
 #include "format/base/error.h"
+#include "record/source/perf/counter_events.h"
 #include "record/source/perf/target_threads.h"
 #include "record/system/clock.h"
 #include "record/system/files.h"
@@ -35,18 +37,22 @@ bool has_cgroup_ids() {
 }  // namespace
 
 Timers::Timers(const SamplingSettings& settings, const Scope& scope, SampledRegisters registers,
-               std::vector<int> tids, int any_cpu, LockedMemory& memory, Poller& poller)
+               std::vector<int> tids, int any_cpu, LockedMemory& memory, Poller& poller,
+               const Counter* counter)
     : settings_(settings),
       scope_(scope),
+      counter_(counter),
       memory_(memory),
       poller_(poller),
       has_thread_timers_(tids != std::vector{kEveryTask}),
-      has_cpu_timers_(!has_thread_timers_ || (scope.is_command && may_sample(kEveryTask, any_cpu))),
+      has_cpu_timers_(!has_thread_timers_ ||
+                      (scope.is_command && !counter && may_sample(kEveryTask, any_cpu))),
       may_add_thread_timers_(!has_thread_timers_ && !scope.pids.empty()),
       tids_(has_thread_timers_ ? std::move(tids) : std::vector<int>()),
       kind_(has_thread_timers_ ? Kind::kOnThreads : Kind::kOnCpus),
       layout_{registers, scope.has_running_children || (has_cpu_timers_ && !scope.pids.empty())},
-      attributes_(tick_event(settings.period_ns())),
+      attributes_(counter ? counter_event(*counter, settings.counter_period, settings.frequency_hz)
+                          : tick_event(settings.period_ns())),
       awaits_exec_(scope.is_command) {
     attributes_.sample_type |=
         PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -74,7 +80,11 @@ perf_event_attr Timers::attributes_on_threads() const {
 }
 
 void Timers::choose_periods() {
-    if (!scope_.pids.empty()) {
+    if (counter_) {
+        // With this field, a software event of a fixed period would be sampled every time.
+        layout_.has_period = attributes_.freq;
+        attributes_.sample_type |= layout_.has_period ? uint64_t{PERF_SAMPLE_PERIOD} : 0;
+    } else if (!scope_.pids.empty()) {
         attributes_.sample_period = fast_timer_.emplace(settings_.period_ns()).period_ns();
     } else {
         const auto [first_ns, second_ns] = split_period(settings_.period_ns());
@@ -86,12 +96,18 @@ void Timers::choose_periods() {
 // Asks for the most that this kernel and these privileges allow.
 void Timers::settle_attributes(int cpu) {
     const uint64_t fields = attributes_.sample_type;
+    const bool wants_kernel = !attributes_.exclude_kernel;
+    // Without the kernel, these would never count.
+    const bool needs_kernel = counter_ && (!counter_->counts_user || happens_in_kernel(*counter_));
+    const uint64_t times =
+        counter_ ? PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING : 0;
     for (int attempt = 0;; ++attempt) {
         const bool is_modern = attempt % 2 == 0;
-        attributes_.read_format = is_modern ? PERF_FORMAT_LOST : 0;
+        attributes_.read_format = times | (is_modern ? PERF_FORMAT_LOST : 0);
         attributes_.sample_type =
             fields | (is_modern && has_cgroup_ids() ? uint64_t{PERF_SAMPLE_CGROUP} : 0);
-        attributes_.exclude_callchain_kernel = attributes_.exclude_kernel = attempt >= 2;
+        attributes_.exclude_callchain_kernel = attributes_.exclude_kernel =
+            attempt >= 2 || !wants_kernel;
         try {
             if (has_thread_timers_) {
                 open_perf_event(attributes_on_threads(), tids_.front(), cpu);
@@ -99,7 +115,12 @@ void Timers::settle_attributes(int cpu) {
                 open_perf_event(attributes_, cpu_target(), cpu, open_flags());
             }
             return;
-        } catch (const ecap::Error&) {
+        } catch (const ecap::Error& error) {
+            if (attempt == 1 && needs_kernel) {
+                throw ecap::Error(
+                    fmt::format("{} counts in the kernel: {}", counter_->name, error.what()),
+                    error.hint());
+            }
             if (attempt == 3) {
                 throw;
             }
@@ -109,7 +130,8 @@ void Timers::settle_attributes(int cpu) {
 
 void Timers::open_on(const std::vector<int>& cpus,
                      const std::function<void(int cpu)>& before_closing) {
-    const size_t bytes = wanted_sample_buffer_bytes(settings_, cpus.size());
+    const size_t bytes = (counter_ ? wanted_counter_buffer_bytes : wanted_sample_buffer_bytes)(
+        settings_, cpus.size());
     attributes_.wakeup_watermark = bytes / 4;
     for (const int cpu : cpus) {
         // An event that is bound to a CPU alone dies when that goes offline.
@@ -205,16 +227,34 @@ void Timers::offer_threads_of(const std::vector<Sighting>& processes) {
     }
 }
 
+std::span<const ecap::UniqueFd> Timers::events_of(const PerfBuffer& buffer, Kind kind) const {
+    const std::span events(buffer.events());
+    const size_t split = std::min(!has_cpu_timers_    ? 0
+                                  : second_period_ns_ ? SIZE_MAX
+                                                      : 1,
+                                  events.size());
+    return kind == Kind::kOnCpus ? events.first(split) : events.subspan(split);
+}
+
 void Timers::control(Kind kind, unsigned long request) const {
-    const size_t on_cpu = !has_cpu_timers_ ? 0 : second_period_ns_ ? SIZE_MAX : 1;
     for (const auto& [cpu, buffer] : buffers_) {
-        const std::span events(buffer->events());
-        const size_t split = std::min(on_cpu, events.size());
-        for (const ecap::UniqueFd& event :
-             kind == Kind::kOnCpus ? events.first(split) : events.subspan(split)) {
+        for (const ecap::UniqueFd& event : events_of(*buffer, kind)) {
             ::ioctl(event.get(), request, 0);
         }
     }
+}
+
+Timers::Reading Timers::read() const {
+    Reading sum;
+    for (const auto& [cpu, buffer] : buffers_) {
+        for (const ecap::UniqueFd& event : events_of(*buffer, kind_)) {
+            if (Reading one; ::read(event.get(), &one, sizeof(one)) > 0) {
+                sum = {sum.count + one.count, sum.enabled_ns + one.enabled_ns,
+                       sum.running_ns + one.running_ns, sum.lost + one.lost};
+            }
+        }
+    }
+    return sum;
 }
 
 void Timers::run(Kind wanted) {
@@ -290,6 +330,12 @@ size_t wanted_sample_buffer_bytes(const SamplingSettings& settings, size_t cpus)
             ? settings.map_sizes.at("ring") / cpus
             : std::min(size_t{settings.frequency_hz} * kStackBytes / 6, kLargestBuffer);
     return std::bit_ceil(std::max(bytes, kSmallestBuffer));
+}
+
+size_t wanted_counter_buffer_bytes(const SamplingSettings& settings, size_t cpus) {
+    // Until the kernel has found the period of a counter, its samples come in bursts.
+    return std::max(wanted_sample_buffer_bytes(settings, cpus),
+                    settings.map_sizes.contains("ring") ? 0 : kLargestBuffer / 4);
 }
 
 }  // namespace erecord

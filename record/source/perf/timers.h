@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "record/model/process_facts.h"
@@ -20,14 +21,15 @@ namespace erecord {
 
 // The perf backend's sampling timers, and the buffer that those of each CPU share. A command or -p
 // may have two kinds, of which one runs at a time: timers on whole CPUs, and timers on threads,
-// which new threads inherit.
+// which new threads inherit. A counter's events take the place of timers in the same way.
 class Timers {
 public:
     enum class Kind { kOnCpus, kOnThreads };
 
     // `tids` are those of `threads_to_follow`. The references must outlive it. Throws Error.
     Timers(const SamplingSettings& settings, const Scope& scope, SampledRegisters registers,
-           std::vector<int> tids, int any_cpu, LockedMemory& memory, Poller& poller);
+           std::vector<int> tids, int any_cpu, LockedMemory& memory, Poller& poller,
+           const Counter* counter = nullptr);
 
     // Before the first is opened.
     void include_idle_cpus() { attributes_.exclude_idle = 0; }
@@ -53,6 +55,16 @@ public:
     bool is_double(const PerfSample& tick, int cpu);
     void forget_ended_threads() { doubled_.forget_ended_threads(); }
 
+    // Of the running kind, added up.
+    struct Reading {
+        uint64_t count = 0;
+        uint64_t enabled_ns = 0;
+        uint64_t running_ns = 0;
+        uint64_t lost = 0;
+    };
+    // Only of a counter.
+    Reading read() const;
+    Kind kind() const { return kind_; }
     // The ticks that found no room. The buffers tell of those only with their next record. Empty
     // before Linux 6.0.
     std::optional<uint64_t> read_lost_ticks() const;
@@ -81,10 +93,12 @@ private:
     void settle_attributes(int cpu);
     std::unique_ptr<PerfBuffer> open_buffer(int cpu, size_t bytes);
     void add_thread_timers(PerfBuffer& buffer, int cpu, const std::vector<int>& tids) const;
+    std::span<const ecap::UniqueFd> events_of(const PerfBuffer& buffer, Kind kind) const;
     void control(Kind kind, unsigned long request) const;
 
     const SamplingSettings& settings_;
     const Scope& scope_;
+    const Counter* counter_;
     LockedMemory& memory_;
     Poller& poller_;
     bool has_thread_timers_;
@@ -111,5 +125,6 @@ private:
 
 // For each of `cpus` CPUs.
 size_t wanted_sample_buffer_bytes(const SamplingSettings& settings, size_t cpus);
+size_t wanted_counter_buffer_bytes(const SamplingSettings& settings, size_t cpus);
 
 }  // namespace erecord

@@ -84,6 +84,8 @@ struct InstanceContext {
     TargetMemory& memory;
     NameCache& names;
     RuntimeWarnings& warnings;
+    // The recording asks which of the runtime's own locks a thread is waiting for.
+    bool wants_locks = false;
 };
 
 // What one file says of the runtime in it, for all processes that map the file. It outlives their
@@ -158,6 +160,9 @@ public:
     virtual std::unique_ptr<NameTable> open_names(Elf* /*elf*/) const { return nullptr; }
     // For a recording of allocations. As with `recognise`, every mapped file is asked.
     virtual CollectedHeap find_heap(const ElfCode& /*file*/) const { return {}; }
+    // Likewise for one of request labels, and only of a program: where its BPF half finds them.
+    // 0 where it has none.
+    virtual uint64_t find_labels(const ElfCode& /*file*/) const { return 0; }
 
     const Description description;
     const CodeModule language;

@@ -72,8 +72,8 @@ public:
                      memory_bytes(&object_.map("open_calls")) +
                      memory_bytes(&object_.map("scratch"))) {}
 
-    EventObject object() const override {
-        return {object_.get(), object_.program("last_stage"), object_.config()};
+    std::vector<EventObject> objects() const override {
+        return {{object_.get(), object_.program("last_stage"), object_.config()}};
     }
     HeapProber* prober() override { return this; }
 
@@ -130,7 +130,7 @@ public:
 
     uint64_t next_look_ns() const override { return processes_.next_look_ns(); }
 
-    void end_period(uint32_t, uint64_t end_ns, EventSink& sink) override {
+    void end_period(uint32_t, uint64_t end_ns, bool, EventSink& sink) override {
         earlier_.check(end_ns, sink);
         const Untold untold_now{lost(HEAP_UNTOLD_FREE), lost(HEAP_UNTOLD_UNMAPPING)};
         make_up_for_untold(end_ns, sink);
@@ -240,7 +240,7 @@ private:
             .block_id = blocks_.add(note, header.pid, header.time_ns, sink),
             .awaits_confirmation = is_collected};
         NotedSample amending(measured, sink);
-        pass_on_record(header, amending);
+        pass_on_record(header, kAllocMaker.type, amending);
     }
 
     MapSizes sizes_;

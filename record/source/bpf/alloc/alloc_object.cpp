@@ -28,7 +28,7 @@ AllocObject::AllocObject(const BpfPrograms& programs, const MapSizes& sizes)
     : AllocObject(programs, sizes, choose_settings(programs.config())) {}
 
 AllocObject::AllocObject(const BpfPrograms& programs, const MapSizes& sizes, const settings& config)
-    : BpfObject(of_event(kAllocMaker.type, *programs.object().obj, config)),
+    : BpfObject(of_event(kAllocMaker.type.name, *programs.object().obj, config)),
       config_(config),
       attach_type_(attach_type_for_sets()) {
     const uint32_t cpus = bpf_map__max_entries(&map("stats"));

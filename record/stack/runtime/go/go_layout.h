@@ -17,6 +17,9 @@ struct go_layout {
     __u16 link_offset;
 };
 
+// Added to the offset of a goroutine's labels from Go 1.24 on, where they are a list and no map.
+#define LABELS_ARE_LISTED (1ULL << 32)
+
 // The goroutine that a thread is running, as the runtime words of its copy. All zero where it is
 // not known.
 enum goroutine_word {

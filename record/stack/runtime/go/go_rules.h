@@ -43,6 +43,8 @@ struct Port {
                         size_t at);
     // All zero for Go code in a shared library.
     go_layout (*find_layout)(const ecap::GoTable& table, const ecap::ElfView& view);
+    // Where in a goroutine the code of `runtime_setProfLabel` stores its argument, or 0.
+    uint32_t (*find_labels_offset)(std::string_view code);
 
     // These two are null where a call pushes its return address, which settles them.
     bool (*has_usual_frame)(std::string_view code, uint32_t stack_bytes) = nullptr;

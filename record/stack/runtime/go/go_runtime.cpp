@@ -14,6 +14,7 @@
 #include "record/stack/unwind/arch.h"
 #include "record/stack/unwind/row_source.h"
 #include "record/stack/unwind/rule.h"
+#include "record/system/files.h"
 
 namespace erecord::go {
 
@@ -120,6 +121,22 @@ public:
 
     CollectedHeap find_heap(const ElfCode& file) const override {
         return find_sampled_heap(file, version_of(file.view));
+    }
+
+    uint64_t find_labels(const ElfCode& file) const override {
+        constexpr uint64_t kFirstWithList = 24;
+        const Port* port = find_port(ports_, file.arch);
+        const auto table = port ? ecap::GoTable::open(file.elf) : nullptr;
+        const auto setter =
+            table ? table->runtime_function("runtime/pprof.runtime_setProfLabel") : std::nullopt;
+        const std::string version = setter ? version_of(file.view) : "";
+        if (!setter || version.empty() ||
+            port->find_layout(*table, file.view).running_offset == 0) {
+            return 0;
+        }
+        const uint64_t offset = port->find_labels_offset(file.view.loaded_at(ecap::raw(*setter)));
+        const bool has_list = to_number(version.substr(version.find('.') + 1)) >= kFirstWithList;
+        return offset != 0 && has_list ? offset | LABELS_ARE_LISTED : offset;
     }
 
 private:

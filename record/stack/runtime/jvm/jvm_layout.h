@@ -1,7 +1,7 @@
-// What both halves know of virtual threads. Valid as C and as C++.
+// What both halves know of virtual threads and of monitors. Valid as C and as C++.
 //
-// A sample of one brings these pieces of memory along: the start of its ContinuationEntry, and for
-// each StackChunk, innermost first, its head and then its frames.
+// A sample of a virtual thread brings these pieces of memory along: the start of its
+// ContinuationEntry, and for each StackChunk, innermost first, its head and then its frames.
 #pragma once
 
 #include "record/stack/runtime/frame_words.h"
@@ -18,7 +18,10 @@ struct jvm_layout {
     __u64 heap_base;
     // In a JavaThread. The size of its stack follows the end.
     __u16 thread_stack_end;
+    // 0 until the process has shown a virtual thread.
     __u16 thread_entry;
+    // Of the monitor that it is waiting to enter; 0 where that is not wanted.
+    __u16 thread_monitor;
     // In a Continuation.
     __u8 tail;
     // In a StackChunk, whose stack follows its head. The places in that count in words.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "format/base/text.h"
 #include "record/process/binary.h"
@@ -34,12 +35,24 @@ public:
 
     // A process has one stage in BPF, and an interpreter needs it more.
     void describe(WalkPlan& plan) const override {
-        if (vm_ && vm_->virtual_threads.for_kernel() && plan.interpreter.empty()) {
+        if (!vm_ || !plan.interpreter.empty()) {
+            return;
+        }
+        const Layout& known = vm_->layout;
+        jvm_layout layout = vm_->virtual_threads.for_kernel().value_or(jvm_layout{});
+        if (context_.wants_locks && known.pending_monitor &&
+            known.thread_stack_size.offset == known.thread_stack_end.offset + kWord) {
+            layout.thread_stack_end = known.thread_stack_end.offset;
+            layout.thread_monitor = known.pending_monitor.offset;
+        }
+        if (layout.thread_stack_end != 0) {
             plan.interpreter = kName;
-            plan.interpreter_layout.assign(*vm_->virtual_threads.for_kernel());
+            plan.interpreter_layout.assign(layout);
         }
     }
-    bool take_news() override { return vm_ && vm_->virtual_threads.take_news(); }
+    bool take_news() override {
+        return vm_ && (std::exchange(has_new_layout_, false) || vm_->virtual_threads.take_news());
+    }
 
     void amend(ecap::RuntimeUse& use) override {
         if (use.version.empty()) {
@@ -74,6 +87,7 @@ private:
             vm_.emplace(layout, context_.memory, context_.names);
             stepper_ = std::make_unique<Stepper>(*vm_, port_);
             vm_->follow_start();
+            has_new_layout_ = context_.wants_locks;
         }
         return layout;
     }
@@ -122,6 +136,7 @@ private:
     uint64_t tried_ns_ = 0;
     uint64_t starting_since_ns_ = 0;
     bool is_unknown_ = false;
+    bool has_new_layout_ = false;
 };
 
 class JvmBuild final : public Build {

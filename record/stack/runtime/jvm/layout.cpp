@@ -115,6 +115,8 @@ constexpr FieldRow kOptionalRows[] = {
     {&L::class_pool, {"InstanceKlass::_constants"}},
     {&L::class_fields, {"InstanceKlass::_fieldinfo_stream"}},
     {&L::object_bytes, {"Klass::_layout_helper"}},
+    {&L::pending_monitor,
+     {"JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"}},
     {&L::thread_stack_end, {"JavaThread::_stack_base", "Thread::_stack_base"}},
     {&L::thread_stack_size, {"JavaThread::_stack_size", "Thread::_stack_size"}},
     {&L::heap_base, {"CompressedOops::_base", "CompressedOops::_narrow_oop._base"}},

@@ -49,6 +49,9 @@ struct Layout {
     Field traversal_mark, compiled_state, entry_bytecode, flags, flag_count, flag_name, flag_value;
     Field hotness, method_counters, code_age;
 
+    // Only for waits.
+    Field pending_monitor;
+
     // Only for virtual threads.
     Field known_classes, class_pool, class_fields, object_bytes, thread_stack_end,
         thread_stack_size;

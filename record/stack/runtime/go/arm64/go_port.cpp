@@ -103,6 +103,17 @@ go_layout find_layout(const ecap::GoTable& table, const ecap::ElfView& view) {
     return layout.link_offset != 0 ? layout : go_layout{};
 }
 
+uint32_t find_labels_offset(std::string_view code) {
+    for (size_t index = 0; index < kMostSearched / 2; ++index) {
+        const Instruction found = Instruction::decode(arm64::word_of(code, index));
+        if (found.kind == Kind::kStore && found.first == 0 && found.base != kSp &&
+            found.offset > 0) {
+            return found.offset;
+        }
+    }
+    return 0;
+}
+
 constexpr std::string_view kEntryPoints[] = {"_rt0_arm64_linux"};
 
 }  // namespace
@@ -112,6 +123,7 @@ const Port kArm64Port{.arch = arm64::kArm64,
                       .sized_frame = sized_frame,
                       .switch_rule = arm64_switch_rule,
                       .find_layout = find_layout,
+                      .find_labels_offset = find_labels_offset,
                       .has_usual_frame = has_usual_frame,
                       .make_injected = make_injected};
 

@@ -61,6 +61,21 @@ go_layout find_layout(const ecap::GoTable& table, const ecap::ElfView& view) {
             has_cgo};
 }
 
+// mov %rax,n(%r14), or through a copy of that register.
+uint32_t find_labels_offset(std::string_view code) {
+    constexpr uint32_t kMostOffset = 1024;
+    code = code.substr(0, kSwitchCodeBytes / 2);
+    for (size_t at = 0; at < code.size(); ++at) {
+        ecap::ByteReader reader(code, at);
+        const bool is_store =
+            (reader.u8() & 0xfe) == 0x48 && reader.u8() == 0x89 && (reader.u8() & 0xf8) == 0x80;
+        if (const uint32_t offset = reader.u32(); is_store && offset < kMostOffset) {
+            return offset;
+        }
+    }
+    return 0;
+}
+
 Rule sized_frame(const Arch& arch, uint32_t stack_bytes) {
     return x86::sized_frame(arch, stack_bytes,
                             &arch == &x86::kX86_64 && stack_bytes >= arch.word_bytes);
@@ -70,7 +85,8 @@ constexpr std::string_view kEntryPoints[] = {"_rt0_amd64_linux", "_rt0_amd64"};
 
 }  // namespace
 
-const Port kX86_64Port{x86::kX86_64, kEntryPoints, sized_frame, switch_rule, find_layout};
-const Port kI386Port{x86::kI386, {}, sized_frame, switch_rule, find_layout};
+const Port kX86_64Port{x86::kX86_64, kEntryPoints, sized_frame,
+                       switch_rule,  find_layout,  find_labels_offset};
+const Port kI386Port{x86::kI386, {}, sized_frame, switch_rule, find_layout, find_labels_offset};
 
 }  // namespace erecord::go
