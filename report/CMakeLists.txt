@@ -21,14 +21,15 @@ embed_text(${texts})
 erecord_proto(pprof_proto output/pprof.proto)
 
 erecord_room(input USES format/base format/capture report/base LIBRARIES PkgConfig::re2)
+erecord_room(waits USES format/base report/base)
 erecord_room(profile USES format/base format/elf format/capture record/model report/base
-                          report/input report/symbols
+                          report/input report/symbols report/waits
              LIBRARIES PkgConfig::re2 PkgConfig::xxhash)
 erecord_room(output USES format/base format/elf format/capture record/model report/base
-                         report/input report/symbols report/profile
+                         report/input report/symbols report/waits report/profile
              LIBRARIES pprof_proto PkgConfig::sqlite PkgConfig::zlib)
 erecord_room(cli USES format/base format/capture record/model report/base report/input
-                      report/symbols report/profile report/output
+                      report/symbols report/waits report/profile report/output
              LIBRARIES Threads::Threads)
 
 erecord_arrows(. format/base report/base report/output report/cli)

@@ -11,9 +11,11 @@ PRODUCT = ("bpf", "format", "record", "report")
 STAGES = ("record/process", "record/stack", "record/aggregate", "record/output", "record/pipeline")
 
 # Only a registry, and the folders of that name, may say these.
-REGISTRIES = ("record/stack/registry.cpp", "bpf/stepping_runtimes.h", "bpf/arch/chosen_arch.h",
+REGISTRIES = ("record/stack/registry.cpp", "bpf/stepping_runtimes.h",
+              "bpf/labelling_runtimes.h", "bpf/arch/chosen_arch.h",
               "format/elf/elf_machine.cpp", "report/symbols/runtime_table.h",
-              "report/symbols/runtime_table.cpp", "report/symbols/jit_hints.cpp")
+              "report/symbols/runtime_table.cpp", "report/symbols/jit_hints.cpp",
+              "report/waits/cause_rules.cpp")
 NAMES = {
     "python": r"(?i)python",
     "ruby": r"(?i)ruby",

@@ -16,6 +16,7 @@ namespace {
 constexpr const Subcommand* kCommands[] = {
     &kTop,        //
     &kTree,       //
+    &kWaits,      //
     &kInfo,       //
     &kHtml,       //
     &kDiff,       //
@@ -31,6 +32,7 @@ constexpr const Subcommand* kCommands[] = {
 constexpr std::string_view kOpening = R"(Examples:
   ereport                                 the hottest functions in profile.ecap
   ereport tree --invert                   who calls them
+  ereport waits --min-wait 100ms          why threads stalled, and who held the lock
   ereport rotated/ --from 14:03 --to +1m  one minute out of a folder of captures
   ereport html night.ecap -o night.html   a flame graph to open in a browser
   ereport diff before.ecap after.ecap     what got slow

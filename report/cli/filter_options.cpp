@@ -59,7 +59,7 @@ ecap::Labels::value_type parse_label(std::string_view text, std::string_view opt
             std::string(ecap::trimmed(text.substr(equals + 1)))};
 }
 
-std::optional<uint64_t> parse_age(std::string_view text, std::string_view option) {
+std::optional<uint64_t> parse_length(std::string_view text, std::string_view option) {
     try {
         return text.empty() ? std::nullopt
                             : std::optional<uint64_t>(
@@ -97,11 +97,15 @@ void FilterOptions::declare(CommandLine& line) {
     line.option("--tid", "TID[,TID...]", tids_, "Only these threads");
     line.option("--comm", "NAME[,NAME...]", comms_, "Only processes or threads of this name");
     line.option("--host", "NAME[,NAME...]", hosts_, "Only captures from this host");
-    line.option("--label", "KEY=VALUE", labels_, "Only captures with this label; repeatable");
+    line.option("--label", "KEY=VALUE", labels_,
+                "Only captures or requests with this label; repeatable");
     line.option("--from", "T", from_, "Only from 14:03, 'yesterday 14:03', or 30s after the start");
     line.option("--to", "T", to_, "Only until such a time, or +1m after --from");
     line.option("--min-age", "T", min_age_, "Only blocks that have been held at least this long");
     line.option("--max-age", "T", max_age_, "Only blocks that have been held less long");
+    line.option("--cause", "NAME[,NAME...]", causes_, "Only such waits: lock, disk, network, ...");
+    line.option("--min-wait", "T", min_wait_, "Only waits that lasted at least this long");
+    line.flag("--no-idle", no_idle_, "No waits of threads that have nothing to do");
     line.option("--focus", "REGEX", focus_, "Only stacks with a matching function; repeatable");
     line.option("--ignore", "REGEX", ignore_, "No stacks with a matching function; repeatable");
     line.option("--file", "GLOB", files_, "Only stacks through such a source file; repeatable");
@@ -117,12 +121,17 @@ void FilterOptions::apply_to(LoadOptions& options) const {
         filter.labels.push_back(parse_label(label, "--label"));
     }
     options.times = TimeRange::parse(from_, "--from", to_, "--to");
-    filter.min_age_ns = parse_age(min_age_, "--min-age");
-    filter.max_age_ns = parse_age(max_age_, "--max-age");
+    filter.min_age_ns = parse_length(min_age_, "--min-age");
+    filter.max_age_ns = parse_length(max_age_, "--max-age");
     if (filter.max_age_ns && *filter.max_age_ns <= filter.min_age_ns.value_or(0)) {
         throw ecap::Error("--max-age leaves no age to keep", "make it longer than --min-age",
                           kExitUsage);
     }
+    for (const std::string& cause : split(causes_, ",\n")) {
+        filter.causes.push_back(parse_cause(cause));
+    }
+    filter.min_wait_ns = parse_length(min_wait_, "--min-wait");
+    filter.drops_idle = no_idle_;
     for (const std::string& expression : focus_) {
         filter.focus.emplace_back(expression, "--focus");
     }

@@ -20,6 +20,9 @@ public:
 private:
     std::string from_, to_, min_age_, max_age_;
     std::vector<std::string> pids_, tids_, comms_, hosts_, labels_, focus_, ignore_, files_;
+    std::vector<std::string> causes_;
+    std::string min_wait_;
+    bool no_idle_ = false;
 };
 
 // `parts` are KEY=VALUE or T..T, from `option`. Each takes the place of the filter of its kind.

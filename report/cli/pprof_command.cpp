@@ -9,7 +9,8 @@ int run(CommandLine& line) {
     ReportOptions options(line);
     options.take_captures();
     options.take_grouping(
-        "Keep samples apart with labels: process, thread, command, cpu, age or cgroup");
+        "Keep samples apart with labels: process, thread, command, cpu, age, cause, lock or "
+        "cgroup");
     options.take_event("Make {description} the default sample type");
     options.keep_all_events();
     options.always_weigh_by(nullptr);
@@ -20,7 +21,7 @@ int run(CommandLine& line) {
                                "choose when you view it: go tool pprof -lines");
     }
     OutputFile output = options.open_file_output("profile.pb.gz");
-    const Profile profile = options.load({.source = true});
+    const Profile profile = options.load({.source = true, .labels = true});
     return options.report(profile, output,
                           [&] { write_pprof(profile, options.event(profile), output); });
 }

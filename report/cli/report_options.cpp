@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "format/base/text.h"
+#include "record/model/counter.h"
 #include "report/base/exit_status.h"
 #include "report/cli/commands.h"
 #include "report/cli/progress.h"
@@ -16,13 +17,13 @@ namespace ereport {
 namespace {
 
 // "cpu, alloc or live".
-std::string list_names(const std::vector<const EventType*>& types) {
+std::string list_names(const std::vector<const EventType*>& types, std::string_view last = {}) {
     std::string text;
     for (const EventType* type : types) {
-        text += text.empty() ? "" : type == types.back() ? " or " : ", ";
+        text += text.empty() ? "" : type == types.back() && last.empty() ? " or " : ", ";
         text += type->name;
     }
-    return text;
+    return last.empty() ? text : fmt::format("{} or {}", text, last);
 }
 
 std::string list_all_events() {
@@ -31,7 +32,7 @@ std::string list_all_events() {
     for (const EventType& type : kEventTypes) {
         types.push_back(&type);
     }
-    return list_names(types);
+    return list_names(types, "a counter");
 }
 
 }  // namespace
@@ -41,7 +42,8 @@ void ReportOptions::take_captures() {
                      "Files or folders, which merge; default profile.ecap; - is standard input");
 }
 
-void ReportOptions::take_grouping(const std::string& help) {
+void ReportOptions::take_grouping(const std::string& help, std::string usual) {
+    by_ = std::move(usual);
     line_.option("--by", "WHAT", by_, help);
 }
 
@@ -78,11 +80,33 @@ const EventType& ReportOptions::event(const Profile& profile) const {
     return asked_event_ ? *asked_event_ : *profile.event;
 }
 
+const EventType* ReportOptions::find_event(const std::string& name) const {
+    if (const EventType* known = load_.events->find(
+            name == "cpu-clock" || name == "task-clock" ? kDefaultEvent.name : name)) {
+        return known;
+    }
+    const std::optional<erecord::Counter> counter = erecord::Counter::parse(name);
+    return counter ? &load_.events->counter(counter->name) : nullptr;
+}
+
+// What only waits have asks for them, unless another event is named.
+void ReportOptions::check_waits_are_wanted() {
+    const Filter& filter = load_.filter;
+    if (!filter.needs_causes() && !filter.min_wait_ns && !table_.grouping.is_of_waits()) {
+        return;
+    }
+    asked_event_ = asked_event_ ? asked_event_ : &kWaitEvent;
+    if (!asked_event_->has_causes && !load_.with_all_events) {
+        throw line_.usage_error(
+            fmt::format("{} have no causes, locks or lengths", asked_event_->report.description),
+            fmt::format("use -e {} or -e {}", kWaitEvent.name, kWakerEvent.name));
+    }
+}
+
 void ReportOptions::parse_event() {
     if (!event_.empty()) {
-        const std::string name = ecap::lower_case(ecap::trimmed(event_));
-        asked_event_ = std::ranges::find(kEventTypes, name, &EventType::name);
-        if (asked_event_ == kEventTypes.end()) {
+        asked_event_ = find_event(ecap::lower_case(ecap::trimmed(event_)));
+        if (!asked_event_) {
             throw line_.usage_error(fmt::format("--event: there is no event '{}'", event_),
                                     "choose " + list_all_events());
         }
@@ -97,6 +121,7 @@ void ReportOptions::parse_event() {
             asked_event_ = &type;
         }
     }
+    check_waits_are_wanted();
     load_.event = fixed_event_.value_or(asked_event_);
     const bool asks_for_ages = load_.filter.min_age_ns || load_.filter.max_age_ns ||
                                table_.grouping.by == Grouping::By::kAge;

@@ -23,7 +23,7 @@ public:
 
     // Declares CAPTURE...
     void take_captures();
-    void take_grouping(const std::string& help);
+    void take_grouping(const std::string& help, std::string usual = "");
     void take_json();
     // --by, --json, --sort and --limit.
     void take_table_options();
@@ -33,6 +33,8 @@ public:
     void keep_all_events() { load_.with_all_events = true; }
     // For sums that mean the same whatever was asked for. Null is as in LoadOptions.
     void always_weigh_by(const EventType* type) { fixed_event_ = type; }
+    // For a table that shows the quotient of two counters.
+    void keep_ratio() { load_.with_ratio = true; }
     void parse();
 
     const std::string& output_path() const { return output_path_; }
@@ -58,6 +60,8 @@ public:
 
 private:
     void parse_event();
+    const EventType* find_event(const std::string& name) const;
+    void check_waits_are_wanted();
     void check_event(const Profile& profile) const;
 
     CommandLine& line_;

@@ -11,6 +11,7 @@ int run(CommandLine& line) {
     options.take_captures();
     options.take_table_options();
     options.take_event("Weigh by {steps} instead of by samples");
+    options.keep_ratio();
     options.parse();
     OutputFile output = options.open_output();
     const Profile profile = options.load({.age = true});

@@ -45,4 +45,8 @@ private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 
+inline Database::Value or_null(uint64_t number) {
+    return number != 0 ? Database::Value(number) : Database::Value();
+}
+
 }  // namespace ereport

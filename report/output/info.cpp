@@ -31,6 +31,11 @@ std::string describe_extra_events(const ecap::Origin& origin) {
             }
         }
     }
+    for (const auto& [name, period] : origin.counters) {
+        text += fmt::format(", with {} at {}", name,
+                            period != 0 ? "a sample in " + format_count(period)
+                                        : fmt::format("{} Hz", origin.frequency_hz));
+    }
     return text;
 }
 
@@ -101,6 +106,9 @@ private:
         for (const auto& [key, value] : origin.labels) {
             field("Label", fmt::format("{}={}", key, value));
         }
+        field("Requests",
+              fmt::format("{}{}", origin.request_label_keys.empty() ? "" : "labelled by ",
+                          fmt::join(origin.request_label_keys, ", ")));
         for (const std::string& warning : capture.recorder_warnings) {
             field("Warning", warning);
         }
@@ -132,7 +140,7 @@ private:
             field(report.info_title, report.unit.format(sum_of(profile_, type).amount));
             return;
         }
-        const ecap::EventBooks& books = profile_.event_books[series_of(type)];
+        const ecap::EventBooks& books = profile_.own_books_of(type);
         field(report.info_title, describe_event(profile_, type));
         if (report.is_estimated() || !books.lost.empty()) {
             field("", describe_books(profile_, type));
@@ -298,7 +306,8 @@ private:
 // By process. One that has no sample has no `process`.
 std::vector<SampledProcess> weigh_processes(const Profile& profile) {
     std::vector<SampledProcess> processes(profile.processes.size());
-    for (const EventType& type : kEventTypes) {
+    for (const EventType* each : profile.events->all()) {
+        const EventType& type = *each;
         if (&type != profile.event && !type.report.is_estimated()) {
             continue;
         }

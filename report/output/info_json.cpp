@@ -175,6 +175,12 @@ void write_capture(const ecap::CaptureSummary& capture, JsonWriter& json) {
     }
     json.put("redacted", origin.redacted);
     write_labels(origin.labels, json);
+    json.column("request_labels", origin.request_label_keys, printable);
+    json.put("waker_threshold_ns", origin.waker_threshold_ns);
+    write_objects("counters", origin.counters, json, [&](const ecap::Origin::Counter& counter) {
+        json.put("name", printable(counter.name));
+        json.put("period", counter.period);
+    });
     json.column("warnings", capture.recorder_warnings, printable);
 }
 

@@ -55,6 +55,8 @@ constexpr std::string_view kScript =
 
 #include "report/page/details.js.inc"
 
+#include "report/page/stalls.js.inc"
+
 #include "report/page/heading.js.inc"
 
 #include "report/page/state.js.inc"
@@ -125,7 +127,7 @@ std::vector<std::string> facts_about(const Profile& profile) {
         facts.push_back(describe_stacks(profile));
     }
     for (const EventType* type : profile.recorded_events()) {
-        if (!is_default(*type)) {
+        if (!is_default(*type) && type != &kWakerEvent) {
             facts.push_back(describe_event(profile, *type));
         }
     }
@@ -143,6 +145,7 @@ void write_page(const Profile& profile, const EventType& opens_on, OutputFile& o
         json.put("opensOn", opens_on.name);
         stacks.write(json);
         write_samples(profile, stacks, json);
+        write_stalls(profile, stacks, json);
     });
 }
 

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <functional>
 #include <optional>
+#include <span>
 #include <tuple>
 #include <utility>
 
 #include "report/output/page_timeline.h"
+#include "report/output/waits_text.h"
 
 namespace ereport {
 namespace {
@@ -53,6 +55,7 @@ void write_event(const EventType& type, bool by_total, std::vector<PageRow> rows
         json.put("amountPhrase", type.report.amount_phrase);
         json.put("ratePhrase", type.report.rate_phrase);
         json.put("sortsByTotal", by_total);
+        json.put("hasCauses", type.has_causes);
         write_rows("rows", std::move(rows), type.report.unit.step, json);
         if (changes) {
             write_rows("changes", std::move(*changes), type.report.unit.step, json);
@@ -62,15 +65,22 @@ void write_event(const EventType& type, bool by_total, std::vector<PageRow> rows
 
 void write_tasks(const Profile& profile, const PageTimeline& timeline, JsonWriter& json) {
     const Texts& texts = profile.texts;
+    const auto put_labels = [&](const std::vector<Source::Label>& labels) {
+        json.column("keys", labels, [&](const Source::Label& label) { return texts[label.key]; });
+        json.column("values", labels,
+                    [&](const Source::Label& label) { return texts[label.value]; });
+    };
     json.array("sources", [&] {
         for (const Source& source : profile.sources) {
             json.object({}, [&] {
                 json.put("host", texts[source.host]);
-                json.column("keys", source.labels,
-                            [&](const Source::Label& label) { return texts[label.key]; });
-                json.column("values", source.labels,
-                            [&](const Source::Label& label) { return texts[label.value]; });
+                put_labels(source.labels);
             });
+        }
+    });
+    json.array("requests", [&] {
+        for (const std::vector<Source::Label>& labels : profile.request_labels) {
+            json.object({}, [&] { put_labels(labels); });
         }
     });
     json.object("processes", [&] {
@@ -87,6 +97,10 @@ void write_tasks(const Profile& profile, const PageTimeline& timeline, JsonWrite
         json.column("name", ids, [&](uint32_t id) { return texts[profile.threads[id].name]; });
         json.column("tid", ids, [&](uint32_t id) { return profile.threads[id].tid; });
         json.column("process", ids, [&](uint32_t id) { return profile.threads[id].process; });
+        json.column("request", ids, [&](uint32_t id) { return profile.threads[id].labels; });
+        json.column("cause", ids,
+                    [&](uint32_t id) { return to_string(profile.threads[id].cause); });
+        json.column("isIdle", ids, [&](uint32_t id) { return profile.threads[id].is_idle; });
     });
 }
 
@@ -204,9 +218,38 @@ void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter&
     json.array("events", [&] {
         for (const EventType* type : profile.recorded_events()) {
             write_event(*type, type->report.sorts_by_total, rows_of(profile.rows_of(*type)),
-                        is_held(*type) ? std::optional(rows_of(profile.series[kLevelChanges]))
+                        is_held(*type) ? std::optional(rows_of(profile.rows_of(kLevelChanges)))
                                        : std::nullopt,
                         json);
+        }
+    });
+}
+
+void write_stalls(const Profile& profile, const PageStacks& stacks, JsonWriter& json) {
+    constexpr size_t kMostRows = 500;
+    const WaitTable table(profile, {Grouping::By::kLine});
+    // The page's node for a site, or the root where --no-native has taken that.
+    const auto node_of = [&](uint32_t stack, uint32_t site) {
+        while (stack != 0 && profile.nodes[stack].frame != site) {
+            stack = profile.nodes[stack].parent;
+        }
+        return stacks.node(0, stack);
+    };
+    json.array("stalls", [&] {
+        for (const WaitTable::Row& row :
+             std::span(table.rows).first(std::min(table.rows.size(), kMostRows))) {
+            const std::string locks = describe_locks(profile, row);
+            json.object({}, [&] {
+                json.put("cause", describe_cause(row.cause, row.is_idle) +
+                                      (locks.empty() ? "" : ": " + locks));
+                json.put("site", table.groups.name(row.group));
+                json.put("node", node_of(row.example->stack, row.example->site));
+                json.put("count", row.sum.count);
+                json.put("total", format_wait(row.sum.total_ns));
+                json.put("p99", row.p99_ns ? format_wait(*row.p99_ns) : "-");
+                json.put("longest", row.longest_ns ? format_wait(*row.longest_ns) : "-");
+                json.put("waker", describe_wakers(profile, row));
+            });
         }
     });
 }

@@ -53,8 +53,11 @@ private:
     std::vector<uint32_t> places_;
 };
 
-// Writes `sources`, `processes`, `threads`, `timeline`, `residents` and `events`.
+// Writes `sources`, `requests`, `processes`, `threads`, `timeline`, `residents` and `events`.
 void write_samples(const Profile& profile, const PageStacks& stacks, JsonWriter& json);
+
+// Writes `stalls`.
+void write_stalls(const Profile& profile, const PageStacks& stacks, JsonWriter& json);
 
 // Writes `events`, with thread 0 for BEFORE and 1 for AFTER.
 void write_sides(const Profile& before, const Profile& after, const Comparison& comparison,

@@ -19,15 +19,6 @@
 namespace ereport {
 namespace {
 
-// An event has one for its count, one for its amount, and one for each value but the first.
-constexpr size_t kMostSampleTypes = [] {
-    size_t count = 0;
-    for (const EventType& type : kEventTypes) {
-        count += 1 + type.report.used_values().size();
-    }
-    return count;
-}();
-
 // Protobuf messages that follow each other read as one. So samples, whose stacks are spelled out,
 // leave one by one, and the tables that they use come last.
 class PprofWriter {
@@ -77,11 +68,15 @@ private:
         }
         // As in a heap profile, where the capture has no timer.
         const bool is_by_bytes = profile_.event->report.is_estimated();
-        const EventReport& periodic = is_by_bytes ? profile_.event->report : kDefaultEvent.report;
+        const ecap::Origin::Counter* counter =
+            profile_.first_capture().origin.find_counter(profile_.event->name);
+        const EventReport& periodic =
+            is_by_bytes || counter ? profile_.event->report : kDefaultEvent.report;
         set_measure(*heading.mutable_period_type(), is_by_bytes ? "space" : periodic.amount_key,
                     periodic.unit.name);
         heading.set_default_sample_type(strings_.intern(opens_on.report.amount_key));
         heading.set_period(is_by_bytes ? profile_.first_capture().origin.interval_bytes
+                           : counter   ? std::max<uint64_t>(counter->period, 1)
                                        : profile_.coverage.shortest_period_ns);
         heading.set_start_unix_ns(profile_.coverage.start_unix_ns + profile_.coverage.from_ns);
         heading.set_duration_ns(profile_.coverage.duration_ns);
@@ -172,13 +167,14 @@ private:
         // As text, since pprof takes the number 0 for no label.
         uint32_t cpu_plus_one = 0;
         uint32_t age_class = 0;
+        std::string_view word;
 
         bool is_set() const {
-            return text != 0 || number != 0 || cpu_plus_one != 0 || age_class != 0;
+            return text != 0 || number != 0 || cpu_plus_one != 0 || age_class != 0 || !word.empty();
         }
     };
 
-    std::array<OwnLabel, 10> own_labels(const Thread& thread) const {
+    std::array<OwnLabel, 13> own_labels(const Thread& thread) const {
         const MergedProcess& process = profile_.processes[thread.process];
         return {{{"host", has_many_hosts_ ? profile_.sources[process.source].host : 0},
                  {"pid", 0, process.pid},
@@ -190,7 +186,13 @@ private:
                  // Only --by command, as arguments may hold secrets.
                  {"command", process.pid == 0 ? process.command_line : 0},
                  {"cpu", 0, 0, thread.cpu_plus_one},
-                 {"age", 0, 0, 0, age_class_of(thread)}}};
+                 {"age", 0, 0, 0, age_class_of(thread)},
+                 {.key = "cause", .word = to_string(thread.cause)},
+                 {.key = "idle",
+                  .word = thread.cause == Cause::kNone ? ""
+                          : thread.is_idle             ? "yes"
+                                                       : "no"},
+                 {"lock", thread.lock}}};
     }
 
     // pprof adds a sample up once for each value of a key, so a user's key gives way to one in use.
@@ -209,6 +211,11 @@ private:
                 label_keys_.emplace(profile_.texts[label.key], profile_.texts[label.key]);
             }
         }
+        for (const std::vector<Source::Label>& labels : profile_.request_labels) {
+            for (const Source::Label& label : labels) {
+                label_keys_.emplace(profile_.texts[label.key], profile_.texts[label.key]);
+            }
+        }
         for (auto& [key, written] : label_keys_) {
             while (reserved.contains(key) && label_keys_.contains(written)) {
                 written.insert(0, "label:");
@@ -223,9 +230,15 @@ private:
             return label;
         };
         const Source& source = profile_.sources[profile_.processes[thread.process].source];
-        for (const Source::Label& label : source.labels) {
-            if (label.value != 0) {
-                add(label_keys_.at(profile_.texts[label.key])).set_text(text(label.value));
+        const std::vector<Source::Label>& of_request = profile_.request_labels[thread.labels];
+        for (const auto* labels : {&source.labels, &of_request}) {
+            for (const Source::Label& label : *labels) {
+                const bool gives_way =
+                    labels != &of_request &&
+                    std::ranges::count(of_request, label.key, &Source::Label::key) != 0;
+                if (label.value != 0 && !gives_way) {
+                    add(label_keys_.at(profile_.texts[label.key])).set_text(text(label.value));
+                }
             }
         }
         for (const OwnLabel& own : own_labels(thread)) {
@@ -235,6 +248,8 @@ private:
                 add(own.key).set_text(strings_.intern(std::to_string(own.cpu_plus_one - 1)));
             } else if (own.age_class != 0) {
                 add(own.key).set_text(strings_.intern(name_of_age_class(own.age_class)));
+            } else if (!own.word.empty()) {
+                add(own.key).set_text(strings_.intern(own.word));
             } else if (own.number != 0) {
                 pprof::Label& label = add(own.key);
                 label.set_number(own.number);
@@ -245,12 +260,16 @@ private:
 
     void write_samples() {
         // In the order of the sample types.
-        std::map<std::pair<uint32_t, uint32_t>, std::array<uint64_t, kMostSampleTypes>> rows;
+        std::map<std::pair<uint32_t, uint32_t>, std::vector<uint64_t>> rows;
         size_t type_count = 0;
         for (const EventType* type : profile_.recorded_events()) {
             const size_t value_count = type->report.used_values().size();
             for (const Sample& row : profile_.rows_of(*type)) {
-                const auto sums = std::span(rows[{row.thread, row.stack}]).subspan(type_count);
+                std::vector<uint64_t>& all = rows[{row.thread, row.stack}];
+                // An event has one for its count, one for its amount, and one for each value but
+                // the first.
+                all.resize(type_count + 1 + value_count);
+                const auto sums = std::span(all).subspan(type_count);
                 sums[0] += row.weight.count;
                 sums[1] += row.weight.amount;
                 for (size_t index = 1; index < value_count; ++index) {
@@ -271,7 +290,8 @@ private:
                 }
                 is_innermost = profile_.frames[frame].inlined_into == 0;
             }
-            sample.mutable_values()->Add(values.begin(), values.begin() + type_count);
+            sample.mutable_values()->Add(values.begin(), values.end());
+            sample.mutable_values()->Resize(static_cast<int>(type_count), 0);
             add_labels(sample, profile_.threads[key.first]);
             gzip_.write(message.SerializeAsString());
         }
@@ -284,7 +304,7 @@ private:
         const StackCounts stacks = count_stacks(profile_);
         comment(describe_origin(profile_));
         for (const EventType* type : profile_.recorded_events()) {
-            if (type->counts_as_samples || type->report.is_estimated()) {
+            if (type->counts_as_samples || type->report.is_estimated() || is_counter(*type)) {
                 comment(fmt::format(
                     "{}: {}",
                     is_default(*type) ? "samples" : fmt::format("samples of {}", type->name),

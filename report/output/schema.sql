@@ -12,6 +12,7 @@ CREATE TABLE event_losses (
     capture_id INTEGER REFERENCES captures, event TEXT, reason TEXT, samples INTEGER, cure TEXT);
 CREATE TABLE sources (id INTEGER PRIMARY KEY, host TEXT);
 CREATE TABLE labels (source_id INTEGER REFERENCES sources, key TEXT, value TEXT);
+CREATE TABLE request_labels (labels_id INTEGER, key TEXT, value TEXT);
 CREATE TABLE modules (
     id INTEGER PRIMARY KEY, name TEXT, path TEXT, build_id TEXT, symbols TEXT,
     self INTEGER, total INTEGER);

@@ -1,7 +1,6 @@
 #include "report/output/sqlite.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <cerrno>
@@ -10,6 +9,7 @@
 #include "format/base/error.h"
 #include "format/base/text.h"
 #include "report/output/database.h"
+#include "report/output/sqlite_events.h"
 #include "report/profile/overview.h"
 #include "report/profile/raw_profile.h"
 #include "report/profile/totals.h"
@@ -20,54 +20,12 @@ namespace {
 constexpr std::string_view kSchema =
 #include "report/output/schema.sql.inc"
     ;
-constexpr std::string_view kEventSchema =
-#include "report/output/event.sql.inc"
-    ;
 constexpr std::string_view kIndexes =
 #include "report/output/indexes.sql.inc"
     ;
 
-Database::Value or_null(uint64_t number) {
-    return number != 0 ? Database::Value(number) : Database::Value();
-}
-
 uint32_t as_number(bool flag) {
     return flag ? 1 : 0;
-}
-
-std::string table_of(const EventType& type) {
-    return fmt::format("{}_rows", type.report.noun);
-}
-
-std::vector<std::string> value_columns(const EventType& type) {
-    std::vector<std::string> columns;
-    for (const erecord::EventValue& value : type.report.used_values()) {
-        columns.push_back(fmt::format("{}{}", value.key, type.report.unit.column_suffix));
-    }
-    if (type.report.is_estimated()) {
-        columns.emplace_back("samples");
-    }
-    if (is_held(type)) {
-        columns.emplace_back("age_ns");
-    }
-    return columns;
-}
-
-std::string schema_of(const EventType& type) {
-    const std::vector<std::string> columns = value_columns(type);
-    return fmt::format(fmt::runtime(kEventSchema), fmt::arg("table", table_of(type)),
-                       fmt::arg("view", type.report.plural()),
-                       fmt::arg("values", fmt::join(columns, " INTEGER, ")),
-                       fmt::arg("value_names", fmt::join(columns, ", ")));
-}
-
-std::string indexes_of(const EventType& type) {
-    const auto index = [&](std::string_view name, std::string_view column) {
-        return fmt::format("CREATE INDEX {0}_by_{1} ON {0} ({2});", table_of(type), name, column);
-    };
-    const std::string by_stack = index("stack", "stack_id");
-    return is_default(type) ? by_stack + index("thread", "thread_id") + index("time", "time_ns")
-                            : by_stack;
 }
 
 // Ids in the database are the profile's own, so those of rows that no sample uses are missing.
@@ -82,9 +40,6 @@ public:
     void write() {
         database_.execute("BEGIN");
         database_.execute(kSchema);
-        for (const EventType& type : kEventTypes) {
-            database_.execute(schema_of(type));
-        }
         write_captures();
         write_sources();
         write_tasks();
@@ -93,12 +48,7 @@ public:
         write_calls();
         write_lines();
         write_stacks();
-        for (const EventType& type : kEventTypes) {
-            write_rows(type);
-        }
-        for (const EventType& type : kEventTypes) {
-            database_.execute(indexes_of(type));
-        }
+        write_events(profile_, threads_, database_);
         database_.execute(kIndexes);
         database_.execute("COMMIT");
     }
@@ -122,9 +72,9 @@ private:
             for (const auto& [reason, lost] : capture.sample_totals.lost) {
                 losses({id, printable(reason), lost.samples});
             }
-            for (const auto& [series, books] : capture.event_books) {
+            for (const auto& [name, books] : capture.event_books) {
                 for (const auto& [reason, lost] : books.lost) {
-                    event_losses({id, kEventTypes[series].name, printable(reason), lost.samples,
+                    event_losses({id, printable(name), printable(reason), lost.samples,
                                   printable(lost.cure)});
                 }
             }
@@ -138,6 +88,12 @@ private:
             sources({id, texts_[profile_.sources[id].host]});
             for (const Source::Label& label : profile_.sources[id].labels) {
                 labels({id, texts_[label.key], texts_[label.value]});
+            }
+        }
+        auto of_requests = database_.insert_into("request_labels", 3);
+        for (uint32_t id = 1; id < profile_.request_labels.size(); ++id) {
+            for (const Source::Label& label : profile_.request_labels[id]) {
+                of_requests({id, texts_[label.key], texts_[label.value]});
             }
         }
     }
@@ -159,9 +115,7 @@ private:
         }
         auto threads = database_.insert_into("threads", 4);
         for (uint32_t id = 1; id < profile_.threads.size(); ++id) {
-            Thread thread = profile_.threads[id];
-            thread.cpu_plus_one = 0;
-            thread.age_ns_plus_one = 0;
+            const Thread thread = profile_.threads[id].itself();
             const uint32_t fresh = threads_.size();
             if (threads_.intern(thread) == fresh) {
                 threads({fresh, thread.process, thread.tid, texts_[thread.name]});
@@ -237,11 +191,7 @@ private:
 
     void write_stacks() {
         std::vector<bool> is_sampled(profile_.nodes.size());
-        for (const std::vector<Sample>& rows : profile_.series) {
-            for (const Sample& row : rows) {
-                is_sampled[row.stack] = true;
-            }
-        }
+        profile_.for_each_stack([&](uint32_t stack, uint32_t) { is_sampled[stack] = true; });
         std::vector<bool> frame_is_used(profile_.frames.size());
         auto entries = database_.insert_into("stack_entries", 3);
         for (uint32_t stack = 1; stack < profile_.nodes.size(); ++stack) {
@@ -267,39 +217,11 @@ private:
         }
     }
 
-    void write_rows(const EventType& type) {
-        constexpr int kOtherColumns = 7;
-        const size_t value_count = type.report.used_values().size();
-        auto insert = database_.insert_into(
-            table_of(type), kOtherColumns + static_cast<int>(value_columns(type).size()));
-        uint64_t id = 0;
-        std::vector<Database::Value> cells;
-        for (const Sample& row : profile_.rows_of(type)) {
-            cells = {++id, row.weight.count};
-            for (size_t index = 0; index < value_count; ++index) {
-                cells.emplace_back(row.weight.value(type.report, index));
-            }
-            if (type.report.is_estimated()) {
-                cells.emplace_back(row.weight.samples(type.report));
-            }
-            Thread thread = profile_.threads[row.thread];
-            if (is_held(type)) {
-                cells.emplace_back(std::exchange(thread.age_ns_plus_one, 0) - 1);
-            }
-            const uint32_t cpu_plus_one = std::exchange(thread.cpu_plus_one, 0);
-            cells.insert(
-                cells.end(),
-                {row.time_ns, threads_.intern(thread), row.stack, describe_ending(row.ending).key,
-                 cpu_plus_one != 0 ? Database::Value(cpu_plus_one - 1) : or_null(0)});
-            insert.add(cells);
-        }
-    }
-
     const Profile& profile_;
     const Texts& texts_;
     Database database_;
     Groups functions_;
-    // Whatever their CPUs and ages.
+    // Each once, whatever its rows differ in.
     Table<Thread> threads_;
 };
 

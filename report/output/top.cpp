@@ -3,22 +3,71 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "record/model/counter.h"
 #include "report/output/table_json.h"
 #include "report/profile/ages.h"
+#include "report/profile/counters.h"
 #include "report/profile/overview.h"
 #include "report/profile/totals.h"
 
 namespace ereport {
 namespace {
 
-uint64_t figure_of(const SelfAndTotal& totals, const EventReport& report) {
+uint64_t figure_of(const SelfAndTotal& totals, const EventReport& report, bool by_total) {
     const uint64_t step = report.unit.step;
-    return report.is_periodic() ? totals.self.count : (totals.total.amount + step / 2) / step;
+    const Weight& weight = report.sorts_by_total || by_total ? totals.total : totals.self;
+    return report.is_periodic() ? totals.self.count : (weight.amount + step / 2) / step;
+}
+
+// The quotient of two counters, for each group.
+class Ratios {
+public:
+    Ratios(const Profile& profile, const Groups& groups) {
+        const auto sum = [&](const EventType& type) {
+            return sum_part(profile, profile.rows_of(type), groups.grouping().is_of_frames(),
+                            groups.members(), groups.size());
+        };
+        if (const std::optional<RatioEvents> events = ratio_of(profile)) {
+            above_ = sum(*events->numerator);
+            below_ = sum(*events->denominator);
+            overall_ =
+                divide(sum_of(profile, *events->numerator), sum_of(profile, *events->denominator));
+        }
+    }
+
+    bool empty() const { return below_.empty(); }
+    std::optional<double> overall() const { return overall_; }
+    std::optional<double> of(uint32_t group, bool by_total) const {
+        const auto measure = by_total ? &SelfAndTotal::total : &SelfAndTotal::self;
+        return empty() ? std::nullopt : divide(above_[group].*measure, below_[group].*measure);
+    }
+
+private:
+    // The two are sampled apart, so a quotient of few samples would be mostly chance.
+    static std::optional<double> divide(const Weight& above, const Weight& below) {
+        constexpr uint64_t kFewestSamples = 10;
+        return below.count >= kFewestSamples && below.amount != 0
+                   ? std::optional(static_cast<double>(above.amount) /
+                                   static_cast<double>(below.amount))
+                   : std::nullopt;
+    }
+
+    std::vector<SelfAndTotal> above_;
+    std::vector<SelfAndTotal> below_;
+    std::optional<double> overall_;
+};
+
+void put_ratio(std::string_view prefix, std::optional<double> ratio, JsonWriter& json) {
+    if (ratio) {
+        json.put(std::string(prefix).append(erecord::kCounterRatio.key),
+                 std::round(*ratio * 1e3) / 1e3);
+    }
 }
 
 // The columns between the shares and the name.
@@ -39,7 +88,7 @@ std::vector<TextTable::Column> figure_columns(const EventType& type) {
 std::vector<TextTable::Cell> figure_cells(const SelfAndTotal& totals, const MeanAges* ages,
                                           const EventReport& report, bool by_total) {
     if (!report.is_estimated()) {
-        return {{std::to_string(figure_of(totals, report))}};
+        return {{std::to_string(figure_of(totals, report, by_total))}};
     }
     const Weight& weight = by_total ? totals.total : totals.self;
     std::vector<TextTable::Cell> cells{{report.unit.format(weight.amount)},
@@ -103,11 +152,12 @@ TextTable::Cell share_cell(const Weight& part, const Weight& whole, bool with_he
     return {format_share(part.amount, whole.amount), with_heat ? heat : Style::kPlain};
 }
 
-size_t write_heading(const Profile& profile, OutputFile& output, const Screen& screen) {
+size_t write_heading(const Profile& profile, OutputFile& output, const Screen& screen,
+                     const std::string& more) {
     const std::string stacks = profile.samples().empty() ? "" : ", " + describe_stacks(profile);
     size_t lines = 0;
-    for (const std::string& line :
-         {describe_origin(profile), describe_span(profile), describe_total(profile) + stacks}) {
+    for (const std::string& line : {describe_origin(profile), describe_span(profile),
+                                    describe_total(profile) + more + stacks}) {
         if (!line.empty()) {
             output.write(fitted(line, screen.columns) + '\n');
             ++lines;
@@ -128,23 +178,33 @@ void write_rows_left_out(size_t count, OutputFile& output, const Screen& screen)
 void write_top(const Profile& profile, const TableOptions& options, size_t reserved_lines,
                OutputFile& output) {
     const Screen screen = Screen::of(output.fd());
-    reserved_lines += write_heading(profile, output, screen);
     const EventReport& report = profile.event->report;
+    const bool by_total = options.sort_by_total.value_or(report.sorts_by_total);
     const Groups groups(profile, options.grouping);
+    const Ratios ratios(profile, groups);
+    const std::optional<double> overall = ratios.overall();
+    reserved_lines += write_heading(
+        profile, output, screen,
+        overall ? fmt::format(", {:.2f} {}", *overall, erecord::kCounterRatio.phrase) : "");
     const std::vector<SelfAndTotal> totals = sum_by_group(profile, groups);
     const std::vector<uint32_t> ids = heaviest_first(profile, groups, totals, options);
     const size_t shown = options.rows_to_show(ids.size(), screen, reserved_lines);
     const std::vector<MeanAges> ages = ages_if_held(profile, groups);
     std::vector<TextTable::Column> columns = figure_columns(*profile.event);
     columns.insert(columns.begin(), {{"SELF", true}, {"TOTAL", true}});
+    if (!ratios.empty()) {
+        columns.push_back({std::string(erecord::kCounterRatio.title), true});
+    }
     columns.push_back({ecap::printable(options.grouping.title())});
     columns.push_back({std::string(groups.place_title())});
     TextTable table(std::move(columns));
     for (size_t row = 0; row < shown; ++row) {
         const uint32_t id = ids[row];
         std::vector<TextTable::Cell> cells =
-            figure_cells(totals[id], ages.empty() ? nullptr : &ages[id], report,
-                         options.sort_by_total.value_or(report.sorts_by_total));
+            figure_cells(totals[id], ages.empty() ? nullptr : &ages[id], report, by_total);
+        if (const std::optional<double> ratio = ratios.of(id, by_total); !ratios.empty()) {
+            cells.push_back({ratio ? fmt::format("{:.2f}", *ratio) : "-"});
+        }
         cells.insert(cells.begin(), {share_cell(totals[id].self, profile.total, true),
                                      share_cell(totals[id].total, profile.total, false)});
         cells.push_back({groups.name(id)});
@@ -161,15 +221,19 @@ void write_top_json(const Profile& profile, const TableOptions& options, OutputF
     const std::vector<uint32_t> ids = heaviest_first(profile, groups, totals, options);
     const size_t shown = options.rows_to_show(ids.size(), {}, 0);
     const std::vector<MeanAges> ages = ages_if_held(profile, groups);
+    const Ratios ratios(profile, groups);
     write_json_document(output, [&](JsonWriter& json) {
         put_subject(profile, options.grouping, json);
         put_extent(profile, json);
+        put_ratio("", ratios.overall(), json);
         json.array("rows", [&] {
             for (const uint32_t id : std::span(ids).first(shown)) {
                 json.object({}, [&] {
                     put_group(profile, groups, id, json);
                     put_totals(profile, totals[id], json);
                     put_ages(ages.empty() ? MeanAges() : ages[id], json);
+                    put_ratio("self_", ratios.of(id, false), json);
+                    put_ratio("total_", ratios.of(id, true), json);
                 });
             }
         });

@@ -23,8 +23,9 @@ struct TableOptions {
 // Coloured by its size, `with_heat`.
 TextTable::Cell share_cell(const Weight& part, const Weight& whole, bool with_heat);
 
-// What a profile is of, and a blank line. Returns the number of lines.
-size_t write_heading(const Profile& profile, OutputFile& output, const Screen& screen);
+// What a profile is of, with `more` after its total, and a blank line. Returns the number of lines.
+size_t write_heading(const Profile& profile, OutputFile& output, const Screen& screen,
+                     const std::string& more = "");
 
 // The line under a table that was cut short. Nothing where it was not.
 void write_rows_left_out(size_t count, OutputFile& output, const Screen& screen);

@@ -29,6 +29,7 @@ class App {
     this.flame = new FlameGraph(stacks, box => this.zoomTo(box));
     this.table = new FunctionTable(stacks, update, () => showMore('functions'), open);
     this.details = new Details(stacks, showMore, open, id => this.table.reveal(id));
+    this.stalls = new Stalls(stacks, () => showMore('stalls'), open);
     this.connect(update);
     store.start();
     if (store.state.zoom.length === 0) {
@@ -77,6 +78,7 @@ class App {
       this.timeline.show(shown.bars, shown.residents, event, state);
     }
     this.flame.show(tree, tree.find(state.zoom), matches);
+    this.stalls.show(event, state.more);
     this.table.show(sums, matches, state);
     const chosen = state.opened || this.table.firstFunction();
     this.table.mark(chosen);
@@ -92,7 +94,7 @@ class App {
     }
     this.events.selectedIndex = state.event;
     this.side.value = state.side;
-    this.picker.select(state.picks);
+    this.picker.select(state.picks, this.data.events[state.event]);
     byId('invert', HTMLElement).setAttribute('aria-pressed', `${state.inverted}`);
     // Never disabled: it would drop the focus, and it still scrolls the graph back.
     const isReset = fragment.write(state) === fragment.write(this.resetState());

@@ -2,16 +2,17 @@
 
 const UNSET = '(not set)';
 
-// The ways to narrow the threads, each within those before it: host, each label, process, thread.
+// The ways to narrow the threads, each within those before it: host, each label, process, thread,
+// and the cause of a wait.
 // A choice is known by its text, so a link also fits a page that was written again.
 class Facets {
   /** @param {PageData} data */
-  constructor({sources, processes, threads}) {
+  constructor({sources, requests, processes, threads}) {
     /** @type {Facet[]} */
     this.all = [];
     /** @type {number[]} */
     this.threads = [];
-    if (!sources || !processes || !threads) {
+    if (!sources || !requests || !processes || !threads) {
       return;
     }
     // Thread 0 stands for none.
@@ -20,12 +21,14 @@ class Facets {
     const hosts = sourceOf.map(source => source.host || UNSET);
     const varies = (/** @type {string[]} */ own) => this.threads.some(thread => own[thread] !== own[1]);
     const places = varies(hosts) ? hosts.map(host => ` on ${host}`) : hosts.map(() => '');
-    const labels = [...new Set(sources.flatMap(source => source.keys))].sort().map(key => ({
+    const labels = [...new Set([...sources, ...requests].flatMap(({keys}) => keys))].sort().map(key => ({
       key: `label.${key}`,
       title: `Label ${key}`,
       everything: `Any ${key}`,
-      own: sourceOf.map(({keys, values}) =>
-          keys.includes(key) ? `${key}=${values[keys.indexOf(key)]}` : `${key} ${UNSET}`),
+      own: sourceOf.map((source, thread) => {
+        const found = [requests[threads.request[thread]], source].find(({keys}) => keys.includes(key));
+        return found ? `${key}=${found.values[found.keys.indexOf(key)]}` : `${key} ${UNSET}`;
+      }),
     }));
     this.all = [{key: 'host', title: 'Host', everything: 'All hosts', own: hosts}, ...labels]
         .filter(facet => varies(facet.own));
@@ -43,6 +46,16 @@ class Facets {
       own: threads.name.map((name, thread) => `${name} (${threads.tid[thread]})${places[thread]}`),
       group: threads.name.map(name => `${name} (all)`),
     });
+    if (threads.cause.some(Boolean)) {
+      this.all.push({
+        key: 'cause',
+        title: 'Cause',
+        everything: 'Any cause',
+        own: threads.cause.map((cause, thread) => threads.isIdle[thread] ? `${cause} (idle)` : cause),
+        group: threads.cause.map((cause, thread) => cause && (threads.isIdle[thread] ? 'Idle' : 'Not idle')),
+        needsCauses: true,
+      });
+    }
   }
 
   /**
@@ -57,10 +70,11 @@ class Facets {
     const offered = this.all.map(({key, own, group = own}) => {
       const before = chosen;
       const pick = wanted.get(key);
-      const left = before.filter(thread => own[thread] === pick || group[thread] === pick);
-      if (pick !== undefined && left.length > 0) {
+      const fits = (/** @type {number} */ thread) => own[thread] === pick || group[thread] === pick;
+      if (pick && before.some(fits)) {
         picks.set(key, pick);
-        chosen = left;
+        // The rows of other events have no cause, and stay.
+        chosen = before.filter(thread => fits(thread) || !own[thread]);
       }
       return before;
     });
@@ -81,7 +95,7 @@ class Facets {
   static choicesOf({own, group}, threads, weights, pick) {
     /** @type {Map<string, {text: string, weight: number, member: string, isOfUse: boolean}>} */
     const choices = new Map();
-    for (const thread of threads) {
+    for (const thread of threads.filter(id => own[id])) {
       for (const text of group ? [group[thread], own[thread]] : [own[thread]]) {
         const choice = choices.get(text) || {text, weight: 0, member: own[thread], isOfUse: text === pick};
         choices.set(text, choice);

@@ -49,10 +49,14 @@ class Picker {
     });
   }
 
-  /** @param {State['picks']} picks */
-  select(picks) {
-    for (const list of this.lists) {
+  /**
+   * @param {State['picks']} picks
+   * @param {EventSeries} event
+   */
+  select(picks, event) {
+    this.lists.forEach((list, index) => {
       list.value = picks.get(list.name) || '';
-    }
+      list.hidden = Boolean(this.facets.all[index].needsCauses) && !event.hasCauses;
+    });
   }
 }

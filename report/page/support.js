@@ -106,10 +106,17 @@ function formatSize(bytes) {
   return power === 0 ? `${Math.round(bytes)} B` : `${(bytes / 1024 ** power).toFixed(1)} ${names[power - 1]}`;
 }
 
+/** @param {number} count */
+function formatEvents(count) {
+  return count < 1e6 ? Math.round(count).toLocaleString('en')
+                     : count.toLocaleString('en', {notation: 'compact', maximumSignificantDigits: 3});
+}
+
 /** @type {Record<string, Unit>} */
 const UNITS = {
   nanoseconds: {quantity: 'time', format: formatTime, formatRate: rate => rate.toFixed(2)},
   bytes: {quantity: 'size', format: formatSize, formatRate: rate => formatSize(rate * 1e6)},
+  count: {quantity: 'count', format: formatEvents, formatRate: rate => formatEvents(rate * 1e6)},
 };
 
 /**

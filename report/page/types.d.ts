@@ -17,7 +17,13 @@ interface PageData {
   // Only in a profile's page.
   sources?: { host: string; keys: string[]; values: string[] }[];
   processes?: { name: string[]; pid: number[]; source: number[]; recording: number[] };
-  threads?: { name: string[]; tid: number[]; process: number[] };
+  // The sets of labels that programs have set. The first is empty.
+  requests?: { keys: string[]; values: string[] }[];
+  // A thread has a row for each of its requests, and for each cause. That is empty for other events.
+  threads?: {
+    name: string[]; tid: number[]; process: number[]; request: number[]; cause: string[]; isIdle: number[];
+  };
+  stalls?: Stall[];
   timeline?: TimeScale;
   // By how much each process's resident size differs from that in the bin before.
   residents?: { process: number[]; bin: number[]; kib: number[] };
@@ -26,6 +32,18 @@ interface PageData {
 
   // Only in a diff, where a row's thread is 0 for BEFORE and 1 for AFTER.
   diff?: Noise;
+}
+
+// A row of `ereport waits`. Its node is that of its call site.
+interface Stall {
+  cause: string;
+  site: string;
+  node: number;
+  count: number;
+  total: string;
+  p99: string;
+  longest: string;
+  waker: string;
 }
 
 // Times count from the start of the earliest capture. A row's bin counts from `firstBin`, which
@@ -59,6 +77,7 @@ interface EventSeries {
   amountPhrase: string;
   ratePhrase: string;
   sortsByTotal: boolean;
+  hasCauses: boolean;
   rows: Rows;
   // For a state, whose `rows` are those of the last moment: what each bin adds to it, or takes away.
   changes?: Rows;
@@ -147,7 +166,7 @@ interface Column {
   decorate?: (id: number, cell: HTMLElement) => void;
 }
 
-// A way to narrow the threads: by host, by one label, by process or by thread.
+// A way to narrow the threads: by host, by one label, by process, by thread or by cause.
 interface Facet {
   key: string;
   title: string;
@@ -155,6 +174,7 @@ interface Facet {
   // By thread: the choice that takes it in, and the one that takes in all of the same name.
   own: string[];
   group?: string[];
+  needsCauses?: boolean;
 }
 
 // One bin of the timeline.

@@ -58,6 +58,12 @@ Comparison::Side measure_side(const Profile& profile, double common_total) {
 }
 
 double coarsest_sample(const Profile& profile) {
+    if (is_counter(*profile.event)) {
+        const auto found = profile.coarsest_samples.find(series_of(*profile.event));
+        return found != profile.coarsest_samples.end()
+                   ? static_cast<double>(std::max<uint64_t>(found->second, 1))
+                   : 1;
+    }
     return profile.event->report.is_estimated() ? profile.coverage.coarsest_interval_bytes
                                                 : profile.coverage.coarsest_sample_ns;
 }

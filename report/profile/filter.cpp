@@ -20,6 +20,23 @@ bool passes(const std::vector<Wanted>& wanted, Test test) {
     return wanted.empty() || std::ranges::any_of(wanted, test);
 }
 
+// Values of one key are alternatives; different keys must all be there.
+template <typename Has>
+bool has_labels(const ecap::Labels& labels, Has has) {
+    return std::ranges::all_of(labels, [&](const auto& label) {
+        return passes(
+            labels, [&](const auto& wanted) { return wanted.first == label.first && has(wanted); });
+    });
+}
+
+bool holds(const ecap::Labels& labels, const ecap::Labels::value_type& wanted) {
+    return std::ranges::any_of(labels, [&](const auto& label) {
+        const std::string_view value = ecap::trimmed(label.second);
+        return ecap::trimmed(label.first) == wanted.first &&
+               (value == wanted.second || ecap::printable(value) == wanted.second);
+    });
+}
+
 // The kernel keeps 15 bytes of a name, and users type all of it.
 bool is_comm(std::string_view wanted, const std::string& name) {
     constexpr size_t kCommBytes = 15;
@@ -147,24 +164,25 @@ Warning Pattern::warning_about_no_match() const {
 }
 
 bool Filter::keeps_origin(const ecap::Origin& origin) const {
-    // Values of one key are alternatives; different keys must all be there.
-    const auto has = [&](const auto& wanted) {
-        return std::ranges::any_of(origin.labels, [&](const auto& label) {
-            return ecap::trimmed(label.first) == wanted.first &&
-                   ecap::trimmed(label.second) == wanted.second;
-        });
-    };
-    const auto has_key_of = [&](const auto& label) {
-        return passes(
-            labels, [&](const auto& wanted) { return wanted.first == label.first && has(wanted); });
-    };
     return passes(hosts, [&](const std::string& host) { return host == origin.host_name; }) &&
-           std::ranges::all_of(labels, has_key_of);
+           has_labels(labels, [&](const auto& wanted) {
+               return std::ranges::count(origin.request_label_keys, wanted.first) != 0 ||
+                      holds(origin.labels, wanted);
+           });
 }
 
-bool Filter::keeps_thread(const ecap::Segment::Process& process,
+bool Filter::keeps_thread(const ecap::Origin& origin, const ecap::Segment::Process& process,
                           const ecap::Segment::Thread& thread) const {
-    return passes(pids, [&](uint32_t pid) { return pid == process.pid; }) &&
+    // A request's label goes before the capture's.
+    const auto has_label = [&](const auto& wanted) {
+        const auto has_key = [&](const ecap::Labels& all) {
+            return std::ranges::count(all, wanted.first, &ecap::Labels::value_type::first) != 0;
+        };
+        return holds(has_key(thread.labels) ? thread.labels : origin.labels, wanted) ||
+               (wanted.second == kNoValue && !has_key(thread.labels) && !has_key(origin.labels));
+    };
+    return has_labels(labels, has_label) &&
+           passes(pids, [&](uint32_t pid) { return pid == process.pid; }) &&
            passes(tids, [&](uint32_t tid) { return tid == thread.tid; }) &&
            passes(comms, [&](const std::string& comm) {
                return is_comm(comm, process.name) || is_comm(comm, thread.name);
@@ -183,13 +201,20 @@ void filter_by_function(const Filter& filter, Profile& profile) {
     const std::vector<bool> focused = matching_stacks(profile, filter.focus);
     const std::vector<bool> ignored = matching_stacks(profile, filter.ignore);
     const std::vector<bool> in_files = stacks_in_files(profile, filter.files);
-    const auto is_unwanted = [&](const Sample& sample) {
+    const auto is_unwanted = [&](const auto& sample) {
+        const Thread& thread = profile.threads[sample.thread];
+        if (thread.cause != Cause::kNone &&
+            ((filter.drops_idle && thread.is_idle) ||
+             !passes(filter.causes, [&](Cause cause) { return cause == thread.cause; }))) {
+            return true;
+        }
         return ignored[sample.stack] || (!filter.focus.empty() && !focused[sample.stack]) ||
                (!filter.files.empty() && !in_files[sample.stack]);
     };
-    for (std::vector<Sample>& rows : profile.series) {
+    for (auto& [series, rows] : profile.series) {
         std::erase_if(rows, is_unwanted);
     }
+    std::erase_if(profile.ended_waits, is_unwanted);
 }
 
 }  // namespace ereport

@@ -11,6 +11,7 @@
 
 #include "format/capture/segment.h"
 #include "report/symbols/symbolizer.h"
+#include "report/waits/cause.h"
 
 namespace re2 {
 class RE2;
@@ -41,6 +42,9 @@ private:
     std::shared_ptr<const re2::RE2> compiled_;
 };
 
+// The name of the group that lacks what is grouped by.
+inline constexpr std::string_view kNoValue = "[none]";
+
 // Which samples to keep. A sample must pass every kind of test, and one entry of each list.
 struct Filter {
     std::vector<uint32_t> pids;
@@ -56,19 +60,24 @@ struct Filter {
     // Of held blocks.
     std::optional<uint64_t> min_age_ns;
     std::optional<uint64_t> max_age_ns;
+    // Of the events that have causes.
+    std::vector<Cause> causes;
+    bool drops_idle = false;
+    std::optional<uint64_t> min_wait_ns;
     std::vector<Pattern> focus;
     std::vector<Pattern> ignore;
     // Globs of source files.
     std::vector<std::string> files;
 
     bool keeps_origin(const ecap::Origin& origin) const;
-    bool keeps_thread(const ecap::Segment::Process& process,
+    bool keeps_thread(const ecap::Origin& origin, const ecap::Segment::Process& process,
                       const ecap::Segment::Thread& thread) const;
     bool keeps_time(uint64_t time_ns) const;
     bool keeps_age(uint64_t age_ns) const;
+    bool needs_causes() const { return !causes.empty() || drops_idle; }
 };
 
-// Applies --focus, --ignore and --file, which need the frames' names.
+// Applies --focus, --ignore, --file, --cause and --no-idle, which need the frames' names.
 void filter_by_function(const Filter& filter, Profile& profile);
 
 }  // namespace ereport

@@ -12,6 +12,7 @@
 #include "format/base/text.h"
 #include "report/base/exit_status.h"
 #include "report/profile/ages.h"
+#include "report/profile/filter.h"
 #include "report/profile/raw_profile.h"
 
 namespace ereport {
@@ -20,8 +21,9 @@ namespace {
 using By = Grouping::By;
 
 // In the order of Grouping::By.
-constexpr std::string_view kWords[] = {"function", "line", "file", "module", "process", "thread",
-                                       "command",  "cpu",  "age",  "cgroup", "host",    "label"};
+constexpr std::string_view kWords[] = {"function", "line",    "file", "module", "process",
+                                       "thread",   "command", "cpu",  "age",    "cause",
+                                       "lock",     "cgroup",  "host", "label"};
 
 bool has_command_lines(const Profile& profile) {
     return std::ranges::any_of(profile.captures, &ecap::CaptureSummary::has_arguments);
@@ -64,6 +66,9 @@ void Grouping::add_needs_to(Detail& detail) const {
     detail.command_line |= by == By::kCommand;
     detail.cpu |= by == By::kCpu;
     detail.age |= by == By::kAge;
+    detail.cause |= by == By::kCause;
+    detail.lock |= by == By::kLock;
+    detail.labels |= by == By::kLabel;
     detail.cgroup |= by == By::kCgroup;
     detail.source |= by == By::kHost || by == By::kLabel;
 }
@@ -83,6 +88,14 @@ std::optional<Warning> Grouping::warning_about(const Profile& profile) const {
         (by == By::kCommand || (by == By::kProcess && has_namesakes(profile)))) {
         return Warning{"the capture has no command lines, so processes are known only by name",
                        "record with erecord --args, and report --by command"};
+    }
+    const auto has_label = [&](const Sample& sample) {
+        return profile.label_of(profile.threads[sample.thread], label_key) != 0;
+    };
+    if (by == By::kLabel && std::ranges::none_of(profile.samples(), has_label)) {
+        return Warning{
+            fmt::format("no sample has the label '{}'", label_key),
+            "erecord stores those of --label, and of --request-labels; `ereport info` lists them"};
     }
     if (by == By::kCpu && std::ranges::none_of(profile.samples(), has_cpu)) {
         return profile.event->counts_as_samples
@@ -160,19 +173,21 @@ Group Groups::group_of_thread(const Thread& thread) const {
             return {process.cgroup};
         case By::kHost:
             return {source.host};
+        case By::kCause:
+            return {.number = 2 * static_cast<uint32_t>(thread.cause) + thread.is_idle};
+        case By::kLock:
+            return {thread.lock};
         default:
-            for (const Source::Label& label : source.labels) {
-                if (profile_.texts[label.key] == grouping_.label_key) {
-                    return {label.value};
-                }
-            }
-            return {};
+            return {profile_.label_of(thread, grouping_.label_key)};
     }
 }
 
 std::string Groups::name(uint32_t id) const {
     const Group& group = groups_[id];
-    std::string name = group.name != 0 ? profile_.texts[group.name] : "[none]";
+    std::string name(group.name != 0 ? profile_.texts[group.name] : kNoValue);
+    if (grouping_.by == By::kCause && group.number != 0) {
+        return describe_cause(static_cast<Cause>(group.number / 2), group.number % 2 != 0);
+    }
     if (grouping_.by == By::kProcess || grouping_.by == By::kThread) {
         return fmt::format("{} ({})", name, group.number);
     }

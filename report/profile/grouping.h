@@ -23,6 +23,8 @@ struct Grouping {
         kCommand,
         kCpu,
         kAge,
+        kCause,
+        kLock,
         kCgroup,
         kHost,
         kLabel
@@ -33,7 +35,7 @@ struct Grouping {
     // For help and hints.
     static constexpr std::string_view kOfFrames = "function (default), line, file, module";
     static constexpr std::string_view kOfSamples =
-        "process, thread, command, cpu, age, cgroup, host or label:KEY";
+        "process, thread, command, cpu, age, cause, lock, cgroup, host or label:KEY";
     // For an output of whole stacks.
     static std::string help_for_stacks();
 
@@ -41,6 +43,7 @@ struct Grouping {
     static Grouping parse(std::string_view text);
     // Whether it sorts frames into groups, rather than whole samples.
     bool is_of_frames() const { return by <= By::kModule; }
+    bool is_of_waits() const { return by == By::kCause || by == By::kLock; }
     void add_needs_to(Detail& detail) const;
     // As it is typed.
     std::string word() const;
@@ -55,7 +58,7 @@ struct Group {
     TextId name = 0;
     uint32_t module = 0;
     TextId file = 0;
-    uint32_t number = 0;  // a line, a pid, a tid, a CPU plus one, or a class of ages
+    uint32_t number = 0;  // a line, a pid, a tid, a CPU plus one, a class of ages, or a cause
     uint32_t process = 0;
 
     bool operator==(const Group&) const = default;

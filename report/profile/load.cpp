@@ -9,10 +9,12 @@
 #include <utility>
 
 #include "format/base/units.h"
+#include "report/profile/counters.h"
 #include "report/profile/merger.h"
 #include "report/profile/naming.h"
 #include "report/profile/signatures.h"
 #include "report/profile/stacks.h"
+#include "report/profile/wait_causes.h"
 
 namespace ereport {
 namespace {
@@ -100,7 +102,8 @@ void plan_times(CaptureFiles& files, LoadOptions& options, Plan& plan) {
 
 ProfileLoader::ProfileLoader(const LoadOptions& options, Coverage coverage)
     : options_(options),
-      profile_{.coverage = std::move(coverage),
+      profile_{.events = options.events,
+               .coverage = std::move(coverage),
                .has_runs = options.detail.recording,
                .has_all_events = options.with_all_events},
       merger_(std::make_unique<Merger>(options, profile_, raw_)) {
@@ -122,8 +125,9 @@ void ProfileLoader::add(ecap::Input input) {
     };
     for (ecap::CaptureSummary& capture : ecap::read_new_events(input, seen_, on_segment)) {
         profile_.sample_totals.add(capture.sample_totals);
-        for (const auto& [series, books] : capture.event_books) {
-            profile_.event_books[series].add(books);
+        add_counters(capture.origin, *options_.events);
+        for (const auto& [name, books] : capture.event_books) {
+            profile_.event_books[name].add(books);
         }
         if (!options_.detail.time_in_bins) {
             // Only a timeline needs them, and they grow with the input.
@@ -150,7 +154,9 @@ Profile ProfileLoader::finish() && {
     add_samples(std::move(frames));
     raw_ = {};
     filter_by_function(options_.filter, profile_);
-    std::ranges::for_each(profile_.series, merge_equal_samples);
+    for (auto& [series, rows] : profile_.series) {
+        merge_equal_samples(rows);
+    }
     for (const Sample& sample : profile_.samples()) {
         profile_.total += sample.weight;
     }
@@ -161,11 +167,16 @@ void ProfileLoader::choose_event() {
     if (options_.event) {
         profile_.event = options_.event;
     } else if (!profile_.captures.empty() && !profile_.has(kDefaultEvent)) {
-        profile_.event = &first_event_of(profile_.first_capture().origin);
+        const EventType* first =
+            options_.events->find(first_event_of(profile_.first_capture().origin));
+        profile_.event = first ? first : profile_.event;
     }
     // The merge could not know yet whether a later capture has the default event.
     for (uint32_t id = 0; !options_.with_all_events && id < raw_.samples.size(); ++id) {
-        if (raw_.samples[id].series != series_of(*profile_.event)) {
+        const size_t series = raw_.samples[id].series;
+        if (series != series_of(*profile_.event) &&
+            !(options_.with_ratio && series != kLevelChanges &&
+              is_part_of_ratio(*options_.events->all()[series]))) {
             raw_.weight_of_sample[id] = {};
         }
     }
@@ -173,12 +184,14 @@ void ProfileLoader::choose_event() {
 
 void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
     StackBuilder stacks(raw_, std::move(frames), profile_);
+    WaitCauses causes(raw_, stacks, profile_);
+    causes.add_ended_waits(options_.detail.process_root);
     for (uint32_t id = 0; id < raw_.samples.size(); ++id) {
         const SampleKey& sample = raw_.samples[id];
         if (const SplitWeight& weight = raw_.weight_of_sample[id]; !weight.empty()) {
             std::vector<Sample>& rows = profile_.series[sample.series];
             rows.push_back({.time_ns = sample.time_ns,
-                            .thread = sample.thread,
+                            .thread = causes.thread_of(sample, options_.detail.lock),
                             .stack = stacks.build(sample, options_.detail.process_root),
                             .ending = worse_ending(sample),
                             .is_inferred = sample.is_inferred != 0,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string_view>
 
 #include "report/input/time_range.h"
@@ -14,10 +15,14 @@ struct LoadOptions {
     Filter filter;
     TimeRange times;
     Detail detail;
+    // Loading adds the counters that it meets.
+    std::shared_ptr<EventCatalog> events = std::make_shared<EventCatalog>();
     // What to weigh by, and whether to keep the rows of the others too. Null is the default event,
     // or else the first capture's first.
     const EventType* event = nullptr;
     bool with_all_events = false;
+    // Or else only those of the counters that have a quotient.
+    bool with_ratio = false;
     bool with_inlined = true;
     // Otherwise a sample that has interpreter frames has only those.
     bool with_native = true;

@@ -13,6 +13,7 @@
 #include "format/base/units.h"
 #include "format/capture.pb.h"
 #include "report/profile/ages.h"
+#include "report/profile/counters.h"
 
 namespace ereport {
 namespace {
@@ -87,6 +88,7 @@ Merger::Merger(const LoadOptions& options, Profile& profile, RawProfile& raw)
     detail_.cgroup |= detail_.process;
     detail_.recording |= detail_.process;
     detail_.command_line |= detail_.process;
+    detail_.cause |= detail_.lock || detail_.ended_waits || options.filter.needs_causes();
     profile_.modules.emplace_back();
     raw_.other_paths.emplace_back();
     profile_.sources.emplace_back();
@@ -97,7 +99,9 @@ void Merger::add(const ecap::Segment& segment) {
         return;
     }
     segment_ = &segment;
-    first_event_ = first_event_ ? first_event_ : &first_event_of(segment.origin);
+    add_counters(segment.origin, *options_.events);
+    first_event_ =
+        first_event_ ? first_event_ : options_.events->find(first_event_of(segment.origin));
     ids_ = {.frames = std::vector<uint32_t>(segment.frames.size()),
             .nodes = std::vector<uint32_t>(segment.nodes.size()),
             .processes = std::vector<uint32_t>(segment.processes.size()),
@@ -128,7 +132,7 @@ void Merger::add(const ecap::Segment& segment) {
 }
 
 bool Merger::wants(const EventType& type) const {
-    return options_.with_all_events ||
+    return options_.with_all_events || (options_.with_ratio && is_part_of_ratio(type)) ||
            (options_.event ? &type == options_.event : is_default(type) || &type == first_event_);
 }
 
@@ -202,6 +206,21 @@ void Merger::add_runtimes(uint32_t row, uint32_t process) {
     }
 }
 
+uint32_t Merger::labels_id(const ecap::Labels& labels) {
+    if (!detail_.labels || labels.empty()) {
+        return 0;
+    }
+    std::vector<Source::Label> kept;
+    for (const auto& [key, value] : labels) {
+        kept.push_back({profile_.texts.intern(key), profile_.texts.intern(value)});
+    }
+    const auto [found, is_new] = label_ids_.try_emplace(kept, profile_.request_labels.size());
+    if (is_new) {
+        profile_.request_labels.push_back(std::move(kept));
+    }
+    return found->second;
+}
+
 uint32_t Merger::thread_id(uint32_t row, uint32_t source) {
     uint32_t& id = ids_.threads[row];
     if (id == 0) {
@@ -211,9 +230,11 @@ uint32_t Merger::thread_id(uint32_t row, uint32_t source) {
             process = add_process(segment_->processes[thread.process], source);
             add_runtimes(thread.process, process);
         }
-        id = profile_.threads.intern(
-            detail_.thread ? Thread{process, thread.tid, profile_.texts.intern(thread.name)}
-                           : Thread{process});
+        Thread kept = detail_.thread
+                          ? Thread{process, thread.tid, profile_.texts.intern(thread.name)}
+                          : Thread{process};
+        kept.labels = labels_id(thread.labels);
+        id = profile_.threads.intern(kept);
     }
     return id;
 }
@@ -315,35 +336,48 @@ void Merger::add_samples() {
     std::vector<bool>& keeps_thread = ids_.keeps_thread;
     keeps_thread.reserve(segment.threads.size());
     for (const ecap::Segment::Thread& thread : segment.threads) {
-        keeps_thread.push_back(
-            options_.filter.keeps_thread(segment.processes[thread.process], thread));
+        keeps_thread.push_back(options_.filter.keeps_thread(
+            segment.origin, segment.processes[thread.process], thread));
     }
     for (const EventType& type : kEventTypes) {
-        const ecap::Segment::Series& series = segment.series[series_of(type)];
-        const bool is_wanted = wants(type);
-        const bool is_first = &type == &first_event_of(segment.origin);
-        if (is_held(type)) {
-            continue;
+        if (!is_held(type)) {
+            add_series(type, segment.series[series_of(type)], source);
         }
-        for (size_t id = 0; id < series.rows.size(); ++id) {
-            const ecap::Segment::Sample& row = series.rows[id];
-            if (!keeps_thread[row.thread]) {
-                continue;
-            }
-            if (is_first && options_.filter.keeps_time(since_start(row.time_ns))) {
-                const uint32_t main =
-                    segment.processes[segment.threads[row.thread].process].executable;
-                profile_.modules[ids_.modules[main]].samples_as_main += row.count;
-            }
-            if (is_wanted) {
-                add_event(type, row, series.values_of(id), source);
-            }
-        }
+    }
+    for (const auto& [name, series] : segment.counted) {
+        add_series(counter_named(name, *options_.events), series, source);
     }
     if (wants(kHeldEvent)) {
         add_holdings(source);
     }
+    if (wants(kWakerEvent) || (wants(kWaitEvent) && (detail_.cause || takes_whole_waits()))) {
+        add_ended_waits(source);
+    }
     add_processes(source);
+}
+
+void Merger::add_series(const EventType& type, const ecap::Segment::Series& series,
+                        uint32_t source) {
+    const ecap::Segment& segment = *segment_;
+    const bool is_wanted = wants(type) && !(type.has_causes && takes_whole_waits());
+    const bool is_first = type.name == first_event_of(segment.origin);
+    for (size_t id = 0; id < series.rows.size(); ++id) {
+        const ecap::Segment::Sample& row = series.rows[id];
+        if (!ids_.keeps_thread[row.thread]) {
+            continue;
+        }
+        if (is_first && options_.filter.keeps_time(since_start(row.time_ns))) {
+            const uint32_t main = segment.processes[segment.threads[row.thread].process].executable;
+            profile_.modules[ids_.modules[main]].samples_as_main += row.count;
+        }
+        if (is_wanted && is_counter(type)) {
+            uint64_t& coarsest = profile_.coarsest_samples[series_of(type)];
+            coarsest = std::max(coarsest, series.values_of(id).front() / std::max(row.count, 1U));
+        }
+        if (is_wanted) {
+            add_event(type, row, series.values_of(id), source);
+        }
+    }
 }
 
 void Merger::add_event(const EventType& type, const ecap::Segment::Sample& row, ecap::Values values,
@@ -395,7 +429,11 @@ uint64_t Merger::since_start(uint64_t recording_time_ns) const {
 
 void Merger::add_row(const EventType& type, const ecap::Segment::Sample& row, uint32_t source,
                      uint64_t time_ns, const SplitWeight& weight) {
-    add_weight(type, sample_id(series_of(type), row, source, time_ns), weight);
+    if (type.has_causes && detail_.cause) {
+        add_row_by_cause(type, row, source, time_ns, weight);
+    } else {
+        add_weight(type, sample_id(series_of(type), row, source, time_ns), weight);
+    }
 }
 
 void Merger::add_weight(const EventType& type, uint32_t sample, const SplitWeight& weight) {
@@ -409,13 +447,10 @@ void Merger::add_weight(const EventType& type, uint32_t sample, const SplitWeigh
 
 uint32_t Merger::sample_id(size_t series, const ecap::Segment::Sample& row, uint32_t source,
                            uint64_t time_ns, std::optional<uint64_t> age_ns) {
-    const auto narrow = [](uint32_t ending) -> uint16_t {
-        return std::min<uint32_t>(ending, UINT16_MAX);
-    };
     SampleKey sample{.time_ns = detail_.time ? time_ns / bin_ns_ * bin_ns_ : 0,
                      .thread = thread_id(row.thread, source),
                      .interpreter_stack = stack_id(row.interpreter_stack),
-                     .interpreter_ending = narrow(row.interpreter_ending),
+                     .interpreter_ending = narrow_ending(row.interpreter_ending),
                      .series = static_cast<uint16_t>(series),
                      .is_inferred = row.user_stack < ids_.inferred_nodes.size() &&
                                     ids_.inferred_nodes[row.user_stack]};
@@ -431,13 +466,17 @@ uint32_t Merger::sample_id(size_t series, const ecap::Segment::Sample& row, uint
             sample.user_stack = stack_id(row.user_stack);
             sample.kernel_stack = stack_id(row.kernel_stack);
         }
-        sample.ending = narrow(row.ending);
+        sample.ending = narrow_ending(row.ending);
     } else if (runtime_stack_id(row.user_stack) != 0) {
         // It takes the native frames to put the two languages in order.
         sample.user_stack = stack_id(row.user_stack);
-        sample.ending = narrow(row.ending);
+        sample.ending = narrow_ending(row.ending);
         raw_.weaves_without_native = true;
     }
+    return intern(sample);
+}
+
+uint32_t Merger::intern(const SampleKey& sample) {
     const uint32_t id = raw_.samples.intern(sample);
     check_table_size(std::max(raw_.nodes.size(), raw_.samples.size()), profile_.input_bytes);
     raw_.weight_of_sample.resize(raw_.samples.size());

@@ -11,7 +11,7 @@ void Merger::add_processes(uint32_t source) {
     const Filter& filter = options_.filter;
     std::vector<bool> is_kept(segment.processes.size());
     for (size_t row = 1; row < segment.processes.size(); ++row) {
-        is_kept[row] = filter.keeps_thread(segment.processes[row], {});
+        is_kept[row] = filter.keeps_thread(segment.origin, segment.processes[row], {});
     }
     for (size_t row = 1; row < segment.threads.size(); ++row) {
         const uint32_t process = segment.threads[row].process;
@@ -70,6 +70,11 @@ void Merger::add_holdings(uint32_t source) {
 }
 
 void Merger::finish() {
+    for (const auto& [recording, unfinished] : unfinished_) {
+        for (const Ended& row : unfinished.rows) {
+            add_ended(row);
+        }
+    }
     for (const auto& [sample, weight] : std::move(moment_).finish()) {
         add_weight(kHeldEvent, sample, weight);
     }

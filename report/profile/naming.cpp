@@ -26,14 +26,18 @@ using Work = std::map<uint32_t, ModuleWork>;
 
 Work collect_sampled_frames(const RawProfile& raw) {
     std::vector<bool> node_is_used(raw.nodes.size());
+    const auto use = [&](uint32_t id) {
+        const SampleKey& sample = raw.samples[id];
+        node_is_used[sample.user_stack] = true;
+        node_is_used[sample.kernel_stack] = true;
+        node_is_used[sample.interpreter_stack] = true;
+    };
     for (uint32_t id = 0; id < raw.samples.size(); ++id) {
         if (!raw.weight_of_sample[id].empty()) {
-            const SampleKey& sample = raw.samples[id];
-            node_is_used[sample.user_stack] = true;
-            node_is_used[sample.kernel_stack] = true;
-            node_is_used[sample.interpreter_stack] = true;
+            use(id);
         }
     }
+    raw.waits.for_each_use(use, [&](uint32_t lock) { node_is_used[lock] = true; });
     std::vector<bool> frame_is_used(raw.frames.size());
     for (uint32_t id = raw.nodes.size() - 1; id > 0; --id) {
         if (node_is_used[id]) {

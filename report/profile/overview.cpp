@@ -53,8 +53,11 @@ std::string describe_rate(const Profile& profile) {
         });
         return interval.empty() ? "" : " at a sample per " + interval;
     }
-    const std::string rate = common(profile, "rate", [](const Origin& o) {
-        return o.has_series[series_of(kDefaultEvent)]
+    const std::string rate = common(profile, "rate", [&](const Origin& o) {
+        const Origin::Counter* counter = o.find_counter(profile.event->name);
+        return counter && counter->period != 0
+                   ? std::optional("a sample in " + ecap::format_count(counter->period))
+               : counter || o.has_series[series_of(kDefaultEvent)]
                    ? std::optional(fmt::format("{} Hz", o.frequency_hz))
                    : std::nullopt;
     });
@@ -178,6 +181,7 @@ std::vector<std::string_view> identifying_data(const Profile& profile) {
          }},
         {"start_time", [](const Capture& c) { return c.origin.start_unix_ns != 0; }},
         {"labels", [](const Capture& c) { return !c.origin.labels.empty(); }},
+        {"request_labels", [](const Capture& c) { return c.has_request_labels; }},
         {"process_names", [](const Capture& c) { return c.has_process_names; }},
         {"arguments", [](const Capture& c) { return c.has_arguments; }},
         {"cgroups", [](const Capture& c) { return c.has_cgroups; }},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 namespace ereport {
 namespace {
@@ -30,33 +31,55 @@ constexpr auto kEndings = std::to_array<EndingFacts>({
 
 bool Profile::has(const EventType& type) const {
     return !rows_of(type).empty() || std::ranges::any_of(coverage.captures, [&](size_t id) {
-        return captures[id].origin.has_series[series_of(type)];
+        return erecord::was_recorded(captures[id].origin, type);
     });
 }
 
 std::vector<const EventType*> Profile::recorded_events() const {
     std::vector<const EventType*> types;
-    for (const EventType& type : kEventTypes) {
-        if (has(type)) {
-            types.push_back(&type);
-        }
-    }
+    std::ranges::copy_if(events->all(), std::back_inserter(types),
+                         [this](const EventType* type) { return has(*type); });
     return types;
 }
 
+const std::vector<Sample>& Profile::rows_of(size_t number) const {
+    static const std::vector<Sample> none;
+    const auto found = series.find(number);
+    return found != series.end() ? found->second : none;
+}
+
+TextId Profile::label_of(const Thread& thread, std::string_view key) const {
+    for (const auto* labels :
+         {&request_labels[thread.labels], &sources[processes[thread.process].source].labels}) {
+        for (const Source::Label& label : *labels) {
+            if (texts[label.key] == key) {
+                return label.value;
+            }
+        }
+    }
+    return 0;
+}
+
+const ecap::EventBooks& Profile::own_books_of(const EventType& type) const {
+    static const ecap::EventBooks none;
+    const auto found = event_books.find(type.name);
+    return found != event_books.end() ? found->second : none;
+}
+
 ecap::EventBooks Profile::books_of(const EventType& type) const {
-    ecap::EventBooks books = event_books[series_of(type)];
+    ecap::EventBooks books = own_books_of(type);
     if (const EventType& source = source_of(type); &source != &type) {
-        books.add(event_books[series_of(source)]);
-        books.samples = event_books[series_of(type)].samples;
+        books.add(own_books_of(source));
+        books.samples = own_books_of(type).samples;
     }
     return books;
 }
 
-const EventType& first_event_of(const ecap::Origin& origin) {
+std::string_view first_event_of(const ecap::Origin& origin) {
     const auto* first = std::ranges::find(origin.has_series, true);
-    return first == origin.has_series.end() ? kDefaultEvent
-                                            : kEventTypes[first - origin.has_series.begin()];
+    return first != origin.has_series.end() ? kEventTypes[first - origin.has_series.begin()].name
+           : origin.counters.empty()        ? kDefaultEvent.name
+                                            : std::string_view(origin.counters.front().name);
 }
 
 std::string_view to_string(FrameKind kind) {

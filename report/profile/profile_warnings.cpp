@@ -77,7 +77,7 @@ std::vector<Warning> about_losses(const Profile& profile) {
              lost.cure});
     }
     for (const EventType* type : events_behind(profile)) {
-        for (const auto& [reason, lost] : profile.event_books[series_of(*type)].lost) {
+        for (const auto& [reason, lost] : profile.own_books_of(*type).lost) {
             warnings.push_back({fmt::format("lost {} of {}: {}", count_of(lost.samples, "sample"),
                                             type->report.description, reason),
                                 lost.cure});
@@ -110,11 +110,15 @@ std::string why_no_samples(const Profile& profile) {
                : "its targets used next to no CPU; record them while they are at work";
 }
 
+std::string plural_of(const EventType& type) {
+    return is_counter(type) ? std::string(type.name) : type.report.plural();
+}
+
 std::string name_other_events(const Profile& profile) {
     std::vector<std::string> names;
-    for (const EventType& type : kEventTypes) {
-        if (&type != profile.event && !profile.rows_of(type).empty()) {
-            names.push_back(type.report.plural());
+    for (const EventType* type : profile.events->all()) {
+        if (type != profile.event && !profile.rows_of(*type).empty()) {
+            names.push_back(plural_of(*type));
         }
     }
     return fmt::format("{}", fmt::join(names, " or "));
@@ -122,14 +126,15 @@ std::string name_other_events(const Profile& profile) {
 
 std::string describe_extent(const Profile& profile, const SelfAndTotal& totals) {
     if (totals.total.empty()) {
-        return "is only in the stacks of " + name_other_events(profile);
+        const std::string others = name_other_events(profile);
+        return "is only in the stacks of " + (others.empty() ? plural_of(kWakerEvent) : others);
     }
     const EventReport& report = profile.event->report;
     const auto amount = [&](const Weight& weight) {
         return fmt::format("{} ({})",
-                           report.is_periodic()
-                               ? count_of(weight.count, report.noun)
-                               : report.unit.format(weight.amount) + " of " + report.plural(),
+                           report.is_periodic() ? count_of(weight.count, report.noun)
+                                                : report.unit.format(weight.amount) + " of " +
+                                                      plural_of(*profile.event),
                            format_share(weight.amount, profile.total.amount));
     };
     const std::string held = "holds " + amount(totals.self);
@@ -186,9 +191,9 @@ std::vector<Warning> about_symbols(const Profile& profile) {
 }  // namespace
 
 uint64_t samples_read_from(const ecap::CaptureSummary& capture) {
-    const EventType& type = first_event_of(capture.origin);
-    const auto books = capture.event_books.find(series_of(type));
-    return type.counts_as_samples || books == capture.event_books.end()
+    const std::string_view first = first_event_of(capture.origin);
+    const auto books = capture.event_books.find(first);
+    return first == kDefaultEvent.name || books == capture.event_books.end()
                ? capture.sample_totals.samples
                : books->second.samples;
 }
@@ -231,7 +236,7 @@ std::vector<Warning> warnings_about_events(const Profile& profile) {
     bool is_probed = false;
     for (const EventType* type : events_behind(profile)) {
         is_probed |= type->is_probed;
-        for (const std::string& remark : profile.event_books[series_of(*type)].remarks) {
+        for (const std::string& remark : profile.own_books_of(*type).remarks) {
             remarks.push_back({remark});
         }
     }
@@ -249,15 +254,15 @@ std::vector<Warning> warnings_about(const Profile& profile) {
     std::vector<Warning> warnings = warnings_about_losses(profile);
     std::ranges::copy(warnings_about_events(profile), std::back_inserter(warnings));
     append_some(warnings, about_symbols(profile), "symbols", "info");
-    if (!std::ranges::all_of(profile.series, &std::vector<Sample>::empty)) {
+    if (!std::ranges::all_of(profile.series,
+                             [](const auto& series) { return series.second.empty(); })) {
         return warnings;
     }
-    const EventType& type = profile.has(*profile.event)
-                                ? *profile.event
-                                : first_event_of(profile.first_capture().origin);
+    const EventType* first = profile.events->find(first_event_of(profile.first_capture().origin));
+    const EventType& type = profile.has(*profile.event) || !first ? *profile.event : *first;
     if (!type.counts_as_samples) {
         warnings.push_back(
-            {fmt::format("there are no {}, or the filters leave none", type.report.plural())});
+            {fmt::format("there are no {}, or the filters leave none", plural_of(type))});
     } else if (profile.sample_totals.samples == 0) {
         const bool is_explained = has_damage(profile) || profile.sample_totals.taken > 0;
         warnings.push_back({"there are no samples", is_explained ? "" : why_no_samples(profile)});

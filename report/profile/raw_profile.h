@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "report/profile/profile.h"
+#include "report/profile/raw_waits.h"
 
 // Captures merged by address, before any name is looked up. Modules, threads and texts are already
 // the Profile's.
@@ -41,13 +42,19 @@ struct SampleKey {
     uint32_t user_stack = 0;
     uint32_t kernel_stack = 0;
     uint32_t interpreter_stack = 0;
-    uint16_t ending = 0;
-    uint16_t interpreter_ending = 0;
-    uint16_t series = 0;
-    uint16_t is_inferred = 0;
+    // Of RawWaits, where its cause is wanted.
+    uint32_t context = 0;
+    uint8_t ending = 0;
+    uint8_t interpreter_ending = 0;
+    uint16_t series : 15 = 0;
+    uint16_t is_inferred : 1 = 0;
 
     bool operator==(const SampleKey&) const = default;
 };
+
+inline uint8_t narrow_ending(uint32_t ending) {
+    return std::min<uint32_t>(ending, UINT8_MAX);
+}
 
 struct RawProfile {
     Table<CarriedName> names;
@@ -56,6 +63,7 @@ struct RawProfile {
     NodeTable nodes;
     Table<SampleKey> samples;
     std::vector<SplitWeight> weight_of_sample = std::vector<SplitWeight>(1);
+    RawWaits waits;
     // By module: where else the same build was seen.
     std::vector<std::vector<std::string>> other_paths;
     // By module. It may be shorter, where the last ones are in no stack.

@@ -31,12 +31,19 @@ uint32_t StackBuilder::build(const SampleKey& sample, bool with_process_root) {
     stack = sample.interpreter_stack != 0 ? append_woven(stack, sample)
                                           : append_stack(stack, sample.user_stack);
     const EventType& type =
-        sample.series == kLevelChanges ? kHeldEvent : kEventTypes[sample.series];
+        sample.series == kLevelChanges ? kHeldEvent : *profile_.events->all()[sample.series];
     if (source_of(type).is_probed) {
         stack = without_wrappers(stack, base);
     }
     stack = append_stack(stack, sample.kernel_stack);
     return stack != root ? stack : append_label(root, "[no stack]");
+}
+
+uint32_t StackBuilder::build_whole(const SampleKey& sample) {
+    weaves_without_native_ = false;
+    const uint32_t stack = build(sample, false);
+    weaves_without_native_ = raw_.weaves_without_native;
+    return stack;
 }
 
 // So that the leaf is the place that asked for memory, or else the wrapper that did.
@@ -87,7 +94,7 @@ uint32_t StackBuilder::append_woven(uint32_t base, const SampleKey& sample) {
     frames_woven_ += frames.size();
     check_table_size(frames_woven_ / kWalkedPerKept, profile_.input_bytes);
 
-    if (raw_.weaves_without_native) {
+    if (weaves_without_native_) {
         std::erase_if(frames, [this](WovenFrame woven) {
             return profile_.modules[raw_.frames[woven.frame].module].recorded.kind !=
                    ecap::ModuleKind::kInterpreted;

@@ -19,6 +19,9 @@ public:
     // From the root: the process if asked for, a marker where a walk ended early, the user stack
     // with the interpreter's frames woven in, and the kernel stack.
     uint32_t build(const SampleKey& sample, bool with_process_root);
+    // With its native frames, whatever the profile is to show.
+    uint32_t build_whole(const SampleKey& sample);
+    uint32_t frame_of(uint32_t raw_frame) const { return frames_[raw_frame]; }
 
 private:
     uint32_t without_wrappers(uint32_t stack, uint32_t base) const;
@@ -46,6 +49,7 @@ private:
     std::vector<WovenFrame> woven_frames_;
     std::vector<uint32_t> woven_stacks_;
     uint64_t frames_woven_ = 0;
+    bool weaves_without_native_ = raw_.weaves_without_native;
 };
 
 }  // namespace ereport

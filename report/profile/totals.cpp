@@ -73,14 +73,11 @@ std::vector<uint32_t> ids_between(uint32_t first, uint32_t end) {
 
 std::vector<bool> used_nodes(const Profile& profile) {
     std::vector<bool> used(profile.nodes.size());
-    for (const std::vector<Sample>& rows : profile.series) {
-        for (const Sample& row : rows) {
-            for (uint32_t node = row.stack; node != 0 && !used[node];
-                 node = profile.nodes[node].parent) {
-                used[node] = true;
-            }
+    profile.for_each_stack([&](uint32_t stack, uint32_t) {
+        for (uint32_t node = stack; node != 0 && !used[node]; node = profile.nodes[node].parent) {
+            used[node] = true;
         }
-    }
+    });
     return used;
 }
 
@@ -168,10 +165,9 @@ void check_spelled_size(const Profile& profile,
     // Time repeats a stack in no output that spells them out.
     Table<Node> seen;
     uint64_t bytes = 0;
-    const auto add = [&](const Sample& sample) {
+    profile.for_each_stack([&](uint32_t stack, uint32_t thread) {
         const uint32_t count = seen.size();
-        bytes +=
-            seen.intern({sample.stack, sample.thread}) == count ? stack_bytes[sample.stack] : 0;
+        bytes += seen.intern({stack, thread}) == count ? stack_bytes[stack] : 0;
         if (bytes > limit) {
             throw ecap::Error(
                 fmt::format("refusing to go on: the stacks in {} of capture would "
@@ -179,10 +175,7 @@ void check_spelled_size(const Profile& profile,
                             ecap::format_size(profile.input_bytes), ecap::format_size(limit)),
                 "`ereport top` and `ereport html` do not spell stacks out");
         }
-    };
-    for (const std::vector<Sample>& rows : profile.series) {
-        std::ranges::for_each(rows, add);
-    }
+    });
 }
 
 }  // namespace ereport

@@ -90,6 +90,11 @@ std::string readable_name(const std::string& mangled, int options) {
             return readable_name(mangled.substr(0, mangled.rfind(stub)), options) + "@plt";
         }
     }
+    // A place in a variable.
+    if (const size_t offset = mangled.rfind("+0x");
+        offset != mangled.npos && mangled.starts_with('_') && offset == mangled.find('+')) {
+        return capped(readable_name(mangled.substr(0, offset), options) + mangled.substr(offset));
+    }
     std::string symbol(ecap::without_clone_suffixes(mangled));
     Output output;
     const bool readable = (symbol.starts_with("_Z") || symbol.starts_with("_R")) &&

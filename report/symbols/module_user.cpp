@@ -15,12 +15,10 @@ constexpr size_t kMostFileNames = 256;
 // By node: a process whose stack has it, or 0.
 std::vector<uint32_t> processes_of_nodes(const Segment& segment) {
     std::vector<uint32_t> processes(segment.nodes.size());
-    for (const Segment::Series& series : segment.series) {
-        for (const Segment::Sample& row : series.rows) {
-            processes[row.user_stack] = processes[row.kernel_stack] =
-                segment.threads[row.thread].process;
-        }
-    }
+    segment.for_each_row([&](const Segment::Sample& row) {
+        processes[row.user_stack] = processes[row.kernel_stack] =
+            segment.threads[row.thread].process;
+    });
     for (size_t id = processes.size() - 1; id > 0; --id) {
         uint32_t& parent = processes[segment.nodes[id].parent];
         parent = parent != 0 ? parent : processes[id];

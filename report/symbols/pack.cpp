@@ -20,10 +20,12 @@ using FramesByModule = std::map<uint32_t, std::vector<uint32_t>>;
 // The ids of the frames in any stack, by module.
 FramesByModule sampled_frames(const Segment& segment) {
     std::vector<bool> node_is_used(segment.nodes.size());
-    for (const Segment::Series& series : segment.series) {
-        for (const Segment::Sample& row : series.rows) {
-            node_is_used[row.user_stack] = node_is_used[row.kernel_stack] = true;
-        }
+    segment.for_each_row([&](const Segment::Sample& row) {
+        node_is_used[row.user_stack] = node_is_used[row.kernel_stack] = true;
+    });
+    for (const Segment::EndedWait& row : segment.ended_waits) {
+        const Segment::Frame& lock = segment.frames[segment.nodes[row.end.lock].frame];
+        node_is_used[row.end.lock] = segment.modules[lock.module].kind == ecap::ModuleKind::kElf;
     }
     std::set<uint32_t> used;
     for (size_t id = segment.nodes.size() - 1; id > 0; --id) {
