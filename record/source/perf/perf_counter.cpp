@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "format/base/byte_reader.h"
 #include "format/base/mix.h"
 #include "format/base/units.h"
@@ -13,8 +16,10 @@ namespace {
 
 // Reading an event interrupts its CPU.
 constexpr uint64_t kReadEveryNs = 200 * kMillisecond;
-// A total that lacks more than one part in so many is worth a remark.
+// A total that is off by more than one part in so many is worth a remark.
 constexpr uint64_t kTolerance = 50;
+constexpr size_t kMostStreams = 1 << 16;
+constexpr std::string_view kUnsampled = "[unsampled]";
 
 }  // namespace
 
@@ -60,11 +65,45 @@ void PerfCounter::drain(SampleStacks& stacks, uint32_t weight, EventSink& sink) 
             was_throttled_ = true;
         }
     });
+    if (has_stopped_) {
+        book_unsampled(sink);
+    }
+}
+
+uint64_t PerfCounter::events_of(const PerfSample& sample) {
+    if (events_->layout().reading_words == 0) {
+        return period_ != 0 ? period_ : sample.period;
+    }
+    // Those of ended threads pile up. A forgotten stream goes by its period once.
+    if (counts_.size() == kMostStreams) {
+        counts_.clear();
+    }
+    const auto [known, is_new] = counts_.try_emplace(sample.stream_id, sample.count);
+    return is_new ? std::min(sample.count, sample.period)
+                  : sample.count - std::exchange(known->second, sample.count);
+}
+
+// What threads did after their last samples has no stack, but belongs in the total. The kernel
+// tells only the sum.
+void PerfCounter::book_unsampled(EventSink& sink) {
+    const uint64_t booked = sampled_events_ + unsampled_events_;
+    if (reading_.count <= booked || events_->tick_on_strangers()) {
+        return;
+    }
+    const uint64_t events = reading_.count - booked;
+    unsampled_events_ += events;
+    RawEvent event{.measured = {.type = counter_.type,
+                                .time_ns = read_ns_,
+                                .count = 1,
+                                .values = {events * scale_ / WHOLE_SCALE}},
+                   .stack = {.ending = Ending::kNoUserStack}};
+    event.process_name = event.measured.thread_name = kUnsampled;
+    sink.on_event(event);
 }
 
 void PerfCounter::on_sample(const PerfSample& sample, int cpu, SampleStacks& stacks,
                             uint32_t weight, EventSink& sink) {
-    const uint64_t period = period_ != 0 ? period_ : sample.period;
+    const uint64_t period = events_of(sample);
     sampled_events_ += period;
     const bool is_of_anyone = events_->is_of_anyone(sample, cpu);
     if ((!is_of_anyone && events_->is_double(sample, cpu)) ||
@@ -138,14 +177,20 @@ void PerfCounter::add_totals(SourceTotals& totals) const {
                                      "kernel.perf_event_paranoid=1",
                                      name)});
     }
-    if (has_stopped_ && lost == 0 &&
-        reading_.count > sampled_events_ + reading_.count / kTolerance) {
+    if (unsampled_events_ > reading_.count / kTolerance) {
         notes.push_back(
             {name, "unsampled", 0,
-             fmt::format("{} of the {} {} came after their thread's last sample, and are in no "
-                         "row; a higher -F, a lower -c or the BPF backend leaves fewer",
-                         ecap::format_count(reading_.count - sampled_events_),
-                         ecap::format_count(reading_.count), name)});
+             fmt::format("{} of the {} {} have no stack, and are under {}; a higher -F, a lower -c "
+                         "or the BPF backend leaves fewer",
+                         ecap::format_count(unsampled_events_), ecap::format_count(reading_.count),
+                         name, kUnsampled)});
+    }
+    if (has_stopped_ && sampled_events_ > reading_.count + reading_.count / kTolerance) {
+        notes.push_back({name, "overstated", 0,
+                         fmt::format("the kernel counted {} {}, but its samples claim {}; -c or "
+                                     "the BPF backend is exact",
+                                     ecap::format_count(reading_.count), name,
+                                     ecap::format_count(sampled_events_))});
     }
 }
 

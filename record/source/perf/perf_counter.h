@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "bpf/core/multiplexing.h"
@@ -29,6 +30,8 @@ public:
 
 private:
     void read();
+    uint64_t events_of(const PerfSample& sample);
+    void book_unsampled(EventSink& sink);
     void on_sample(const PerfSample& sample, int cpu, SampleStacks& stacks, uint32_t weight,
                    EventSink& sink);
 
@@ -42,6 +45,9 @@ private:
     Timers::Reading reading_;
     // Of all samples in the buffers, before any scale.
     uint64_t sampled_events_ = 0;
+    uint64_t unsampled_events_ = 0;
+    // At its latest sample, by stream ID.
+    std::unordered_map<uint64_t, uint64_t> counts_;
     uint64_t samples_ = 0;
     uint64_t lost_ = 0;
     uint64_t invisible_ = 0;

@@ -10,7 +10,11 @@ PerfSample::PerfSample(std::string_view body, const Layout& layout) {
     tid = fields.u32();
     time_ns = fields.u64();
     timer_id = layout.has_timer_id ? fields.u64() : 0;
+    stream_id = layout.reading_words != 0 ? fields.u64() : 0;
     period = layout.has_period ? fields.u64() : 0;
+    if (layout.reading_words != 0) {
+        count = ecap::ByteReader(fields.bytes(layout.reading_words * sizeof(uint64_t))).u64();
+    }
     call_chain = fields.bytes(fields.u64() * sizeof(uint64_t));
     abi = fields.u64();
     for (const PerfRegister& known : layout.registers.all) {

@@ -18,6 +18,8 @@ struct PerfSample {
         bool has_timer_id = false;
         bool has_link = false;
         bool has_period = false;
+        // Of the event's reading, which opens with its count. With 0 there is no stream ID either.
+        size_t reading_words = 0;
     };
 
     PerfSample(std::string_view body, const Layout& layout);
@@ -31,6 +33,9 @@ struct PerfSample {
     uint64_t time_ns = 0;
     uint64_t timer_id = 0;
     uint64_t period = 0;
+    // Each inherited copy of an event has an ID and a count of its own.
+    uint64_t stream_id = 0;
+    uint64_t count = 0;
     // The kernel's frames, as words.
     std::string_view call_chain;
     uint64_t abi = PERF_SAMPLE_REGS_ABI_NONE;

@@ -70,6 +70,9 @@ Timers::Timers(const SamplingSettings& settings, const Scope& scope, SampledRegi
     attributes_.watermark = 1;
     choose_periods();
     settle_attributes(any_cpu);
+    if (layout_.has_period) {
+        ask_for_readings(any_cpu);
+    }
 }
 
 perf_event_attr Timers::attributes_on_threads() const {
@@ -125,6 +128,21 @@ void Timers::settle_attributes(int cpu) {
                 throw;
             }
         }
+    }
+}
+
+// While the kernel varies a period, a sample may name the next one instead of its own.
+void Timers::ask_for_readings(int cpu) {
+    constexpr uint64_t kFields = PERF_SAMPLE_READ | PERF_SAMPLE_STREAM_ID;
+    attributes_.sample_type |= kFields;
+    try {
+        if (has_thread_timers_ || may_add_thread_timers_) {
+            open_perf_event(attributes_on_threads(), 0, cpu);
+        }
+        layout_.reading_words = 1 + std::popcount(attributes_.read_format);
+    } catch (const ecap::Error&) {
+        // Inherited events have none before Linux 6.12.
+        attributes_.sample_type &= ~kFields;
     }
 }
 

@@ -91,6 +91,7 @@ private:
     size_t smallest_buffer_bytes() const;
     void choose_periods();
     void settle_attributes(int cpu);
+    void ask_for_readings(int cpu);
     std::unique_ptr<PerfBuffer> open_buffer(int cpu, size_t bytes);
     void add_thread_timers(PerfBuffer& buffer, int cpu, const std::vector<int>& tids) const;
     std::span<const ecap::UniqueFd> events_of(const PerfBuffer& buffer, Kind kind) const;
