@@ -22,3 +22,5 @@ target_link_libraries(erecord_static PRIVATE ${rooms} $<TARGET_FILE:capture_prot
 target_link_options(erecord_static PRIVATE -static-pie LINKER:--gc-sections
                     LINKER:-z,pack-relative-relocs
                     LINKER:-Map=${CMAKE_CURRENT_BINARY_DIR}/erecord_static.map)
+
+install(FILES ../include/erecord/labels.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/erecord)

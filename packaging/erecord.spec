@@ -20,6 +20,7 @@ cp -a %{tree}/. %{buildroot}
 %defattr(-, root, root)
 %config(noreplace) /etc/default/erecord
 /usr/bin/erecord
+/usr/include/erecord
 /usr/lib/erecord
 /usr/lib/systemd/system/erecord.service
 /usr/share/bash-completion/completions/erecord

@@ -61,6 +61,11 @@ add_sampler() {
     install -Dm644 -t "$1/usr/lib/erecord" "$build/lib/liberecord_alloc.so"
 }
 
+# add_header ROOT
+add_header() {
+    install -Dm644 -t "$1/usr/include/erecord" include/erecord/labels.h
+}
+
 # make_deb PROGRAM SUMMARY DESCRIPTION [CONTROL_LINE...]
 make_deb() {
     local root=$work/$1 depends
@@ -78,6 +83,7 @@ make_debs() {
     local root=$work/erecord script
     add_service "$root" lib/systemd/system
     add_sampler "$root"
+    add_header "$root"
     for script in postinst prerm; do
         install -D "packaging/erecord.$script.sh" "$root/DEBIAN/$script"
     done
@@ -95,6 +101,7 @@ make_rpm() {
     add_program "$root" erecord "$dist/erecord"
     add_service "$root" usr/lib/systemd/system
     add_sampler "$root"
+    add_header "$root"
     mv "$root"/usr/share/zsh/{vendor-completions,site-functions}
     rpmbuild -bb --quiet --target "${triplet%%-*}-linux" packaging/erecord.spec \
         --define "_topdir $work/rpm" --define "_dbpath $work/rpm/db" --define "_rpmdir $work/out" \

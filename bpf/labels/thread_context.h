@@ -21,8 +21,10 @@ static __always_inline __u64 find_in_block(const struct label_layout* layout, __
                                            __u64 index) {
     __u64 words[2] = {};
     read_user(words, sizeof(words), index);
+    // NOLINTBEGIN(bugprone-branch-clone): the two differ only on some CPUs
     __u64 table =
         read_word(thread + (layout->has_musl ? MUSL_THREAD_TABLE_DISTANCE : THREAD_TABLE_DISTANCE));
+    // NOLINTEND(bugprone-branch-clone)
     // glibc has two words for each module, and the table's length before its start.
     __u64 entry_bytes = (layout->has_musl ? 1 : 2) * sizeof(__u64);
     if (words[0] - 1 >= read_word(table - (layout->has_musl ? 0 : entry_bytes))) {

@@ -1,0 +1,2 @@
+erecord_tests(labels_tests)
+add_dependencies(labels_tests workloads erecord ereport)
