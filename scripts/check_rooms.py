@@ -42,6 +42,8 @@ EXCEPTIONS = {"go": ("format/elf/elf_identity.cpp", "report/symbols/elf_file.cpp
 EVENT_WORDS = re.compile(r"(?i)off[-_ ]?cpu|blocked_ns|runnable|\bwaits[_(\"]|[\"._]waits\b|(?-i:\bWait\b)"
                          r"|\"(?:alloc|live)\"")
 EVENT_READERS = (*STAGES, "report")
+# How waits ended is a table beside the events. Others may pass it on, and files named for it read it.
+WAIT_TABLE = re.compile(r"(?:ended|raw|whole|is_of)_waits|waits_text|raw\.waits")
 
 Arrows = dict[str, set[str]]
 
@@ -89,7 +91,8 @@ def check_names(file: str, text: str) -> Iterator[str]:
             is_allowed = folder in Path(file).parts or file in EXCEPTIONS.get(folder, ())
             if not is_allowed and (found := re.search(pattern, text)):
                 yield f"{file}: says '{found[0]}' outside a folder {folder}/"
-    if is_below(file, EVENT_READERS) and (found := EVENT_WORDS.search(text)):
+    is_reader = is_below(file, EVENT_READERS) and not re.match("report/.*wait", file)
+    if is_reader and (found := EVENT_WORDS.search(WAIT_TABLE.sub("", text))):
         yield f"{file}: says '{found[0]}', and should loop over the event types"
 
 

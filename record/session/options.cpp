@@ -174,7 +174,7 @@ void declare(CLI::App& app, Options& options, Words& words) {
     add(group, "-c,--count", "N", words.events.period,
         "One sample in N events of a counter, instead of -F");
     add(group, "--request-labels", "KEY[,KEY...]", words.events.label_keys,
-        "Keep these labels that the program sets on threads or goroutines");
+        "Keep these labels that the program sets on its threads");
     add(group, "--duration", "T", words.duration, "Stop after this long");
     add(group, "-C,--cpu", "CPUS", words.cpus, "Only these CPUs, such as 0,2-3");
     add(group, "--user", "NAME", options.user, "Run the command as this user");

@@ -8,7 +8,8 @@ CREATE TABLE ended_wait_rows (
     waker_site_id INTEGER REFERENCES frames);
 
 CREATE VIEW ended_waits AS
-SELECT count, total_ns, least_ns, below_ns, longest_ns, longest_start_ns, cause, idle, lock,
+SELECT count, ended_wait_rows.total_ns AS total_ns, least_ns, below_ns, longest_ns,
+       longest_start_ns, cause, idle, lock,
        own.name AS function, site.file, site.line, pid, tid, comm, threads.name AS thread, stack_id,
        ended_by, waker, waker_tid, other.name AS waker_function, waker_site.file AS waker_file,
        waker_site.line AS waker_line, waker_stack_id, labels_id, process_id, thread_id,

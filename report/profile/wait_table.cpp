@@ -89,6 +89,12 @@ void sum_up(const Profile& profile, const Members& members, WaitTable::Row& row)
                                               waits.waker_site != 0 ? 0 : waits.waker_name))
                    : std::nullopt;
     });
+    // A timer ends one try for a lock, and its holder the last.
+    if (row.cause == Cause::kLock) {
+        std::ranges::stable_partition(row.wakers, [](const WaitTable::Part& part) {
+            return part.example->by == EndedBy::kThread;
+        });
+    }
 }
 
 uint64_t figure_of(const WaitTable::Row& row, WaitTable::Order order) {
@@ -158,9 +164,15 @@ std::string describe_wakers(const Profile& profile, const WaitTable::Row& row) {
         return {};
     }
     const WaitTable::Part& first = row.wakers.front();
+    // Brief waits have no waker, and a lock's tries that timed out say nothing of its holder.
+    const bool is_holder = row.cause == Cause::kLock && first.example->by == EndedBy::kThread;
+    uint64_t known_ns = 0;
+    for (const WaitTable::Part& part : row.wakers) {
+        known_ns += !is_holder || part.example->by == EndedBy::kThread ? part.sum.total_ns : 0;
+    }
     const auto percent =
         static_cast<uint64_t>(100 * static_cast<double>(first.sum.total_ns) /
-                              static_cast<double>(std::max<uint64_t>(row.sum.total_ns, 1)));
+                              static_cast<double>(std::max<uint64_t>(known_ns, 1)));
     const std::string waker = describe_waker(profile, *first.example);
     return percent >= kNearlyAllPercent ? waker : fmt::format("{}% {}", percent, waker);
 }

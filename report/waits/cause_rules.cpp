@@ -77,7 +77,7 @@ constexpr UserRule kUserRules[] = {
      "Condition.wait Event.wait Thread.join Thread._wait_for_tstate_lock Semaphore.acquire "
      "Future.result Queue.get Queue.put "
      "_queue_SimpleQueue_get*"},
-    {kPolling, kOwn, "_worker BaseServer.serve_forever BaseEventLoop._run_once"},
+    {kPolling, kOwn, "BaseServer.serve_forever BaseEventLoop._run_once"},
     {kSleep, 0, "time_sleep pysleep"},
     {kChild, 0, "Popen.wait Popen._wait Popen.communicate"},
 

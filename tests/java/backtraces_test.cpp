@@ -96,6 +96,13 @@ TEST_P(JavaBacktraces, KeepALambdaThatIsInlinedIntoItsGlue) {
         << recording.show();
 }
 
+TEST_P(JavaBacktraces, NameWhoWaitsForAMonitorAndWhoHeldIt) {
+    must("erecord -e waits -- " + java() + "Contends");
+    EXPECT_THAT(
+        must("ereport waits --cause lock -n 1 profile.ecap"),
+        ::testing::ContainsRegex(R"(lock: monitor 0x.* Contends\.lookUp .* Contends\.rebuild)"));
+}
+
 TEST_P(JavaBacktraces, FollowThoseOfThePythonThatCallsThem) {
     const Recording recording = record("erecord -F 999 -- /usr/bin/python3 " + kJavaPrograms +
                                            "embeds_java.py " + library() + " $BUILD/java",

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/recording.h"
+#include "tests/support/wait_report.h"
 
 namespace test {
 namespace {
@@ -23,6 +24,25 @@ protected:
         return recording;
     }
 };
+
+TEST_F(RunningServers, PostgresWithALockedTable) {
+    REQUIRE(run("ls /usr/lib/postgresql/*/bin/pgbench").status == 0, "postgresql");
+    must(R"(source $SRC/tests/record/servers.sh
+            trap 'stop_server; end_jobs' EXIT
+            start_postgres
+            erecord -e waits -p $server --children & recorder=$!
+            await test -s profile.ecap
+            psql -c 'begin; lock table pgbench_history; select pg_sleep(1); commit'
+            await psql -c 'begin; lock table pgbench_history; commit'
+            kill -INT $recorder; wait $recorder)");
+    const WaitReport report(sandbox_, "--min-wait 300ms");
+    const nlohmann::json& first = report.rows().at(0);
+    EXPECT_EQ(first["cause"], "lock") << report.text();
+    // Its deadlock timer cuts each wait in pieces, and most clients queue behind the first.
+    EXPECT_GT(WaitReport(sandbox_).row("LockRelationOid", "lock")["total_ns"], 0.8e9);
+    const Recording holders(sandbox_, "profile.ecap", "-e wakeups --cause lock");
+    EXPECT_GT(holders.count(";LockReleaseAll;"), 0) << holders.show();
+}
 
 TEST_F(RunningServers, PostgresUnderPgbench) {
     REQUIRE(run("ls /usr/lib/postgresql/*/bin/pgbench").status == 0, "postgresql");

@@ -116,6 +116,9 @@ static __always_inline void begin_wait(struct waiter* waiter, const struct sampl
                                        __u32 weight, bool is_runnable) {
     const struct sample_header* header = &sample->header;
     struct wait_key* key = &waiter->wait.key;
+    bool has_timed_out = key->waker_kind == WAKER_INTERRUPT;
+    bool has_same_stack = key->thread.stack_id == header->stack_id;
+    __u64 last_lock = key->lock;
     *key = (struct wait_key){
         .thread = {.stack_id = header->stack_id, .tid = header->tid, .event = header->event}};
     __builtin_memcpy(key->thread.thread_name, header->thread_name, COMM_BYTES);
@@ -123,6 +126,10 @@ static __always_inline void begin_wait(struct waiter* waiter, const struct sampl
         key->lock = sample->runtime_lock ? sample->runtime_lock | RUNTIME_LOCK
                                          : futex_of(user_registers(bpf_get_current_task_btf()));
     }
+    // A condition variable takes turns between two adjacent words.
+    waiter->is_retrying =
+        has_timed_out &&
+        (last_lock ? key->lock - last_lock + sizeof(__u32) <= 2 * sizeof(__u32) : has_same_stack);
     // Taking the stack can outlast a short wait, and would be scaled up with it.
     start_clock(waiter, bpf_ktime_get_ns(), weight, is_runnable);
 }
@@ -131,6 +138,7 @@ static __always_inline void pass_over(struct waiter* waiter, __u64 now_ns, bool 
     struct wait_key* key = &waiter->wait.key;
     key->thread.event = config.event;
     key->thread.lacks_stack = true;
+    waiter->is_retrying = false;
     key->lock = key->waker_stack_id = key->waker_kind = key->was_throttled = 0;
     start_clock(waiter, now_ns, 1, is_runnable);
 }

@@ -103,6 +103,8 @@ struct waiter {
     // The queue that it became runnable in, and how long that had been throttled until then.
     __u64 queue;
     __u64 throttled_ns;
+    // Its last wait was for the same thing, and timed out.
+    __u64 is_retrying;
 };
 
 static inline __attribute__((always_inline)) __u64 seal_of(const struct wait* wait) {

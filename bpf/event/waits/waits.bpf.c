@@ -155,7 +155,7 @@ int on_waking(__u64* context) {
     struct task_struct* woken = (void*)context[0];
     struct waiter* waiter = find_waiter(woken);
     if (!waiter || !waiter->wait.weight || waiter->wait.woken_ns ||
-        !deserves_waker(&waiter->wait, bpf_ktime_get_ns())) {
+        !deserves_waker(waiter, bpf_ktime_get_ns())) {
         return 0;
     }
     struct cpu_stats* cpu = this_cpu_stats();

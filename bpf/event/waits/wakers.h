@@ -17,9 +17,11 @@ static __always_inline void note_waker(struct sample* sample, struct wait_stats*
     }
 }
 
-static __always_inline bool deserves_waker(const struct wait* wait, __u64 now_ns) {
+// The last try for a lock may be brief, however long all of them took.
+static __always_inline bool deserves_waker(const struct waiter* waiter, __u64 now_ns) {
+    const struct wait* wait = &waiter->wait;
     __u64 length = now_ns - wait->since_ns;
-    return length >= wait_config.waker_threshold_ns &&
+    return (length >= wait_config.waker_threshold_ns || waiter->is_retrying) &&
            (!wait->key.thread.lacks_stack || length >= LONG_WAIT_NS);
 }
 
