@@ -252,7 +252,7 @@ constexpr size_t series_of(const EventType& type) {
 // The event whose recording yields it, which may be itself.
 constexpr const EventType& source_of(const EventType& type) {
     return type.comes_with.empty()
-               ? type
+               ? type  // NOLINT(bugprone-return-const-ref-from-parameter): all types are static
                : *std::ranges::find(kEventTypes, type.comes_with, &EventType::name);
 }
 
