@@ -68,6 +68,19 @@ TEST_P(CountersOf, AnAttachLeavesOutTheNeighbours) {
     EXPECT_EQ(of(kCalls).count(""), 300);
 }
 
+// Both count nanoseconds here, so their quotient is 1.
+TEST_P(CountersOf, HardwareGiveInstructionsPerCycle) {
+    must("LD_PRELOAD=$WORKLOADS/clock_as_pmu.so " + erecord() +
+         " -c 2000000 -e cycles,instructions -- counted 0 0 0 1200");
+    EXPECT_TRUE(of("cycles").all(";compute$", kToMain + "(most|rest);compute$", 100e6));
+    const std::string near_one = R"((0\.9|1\.0)[0-9]*)";
+    EXPECT_THAT(must("ereport top --no-inline"),
+                AllOf(ContainsRegex(near_one + " instructions per cycle"),
+                      ContainsRegex(near_one + " +compute ")));
+    EXPECT_THAT(must("ereport top --json --no-inline --limit 1"),
+                ContainsRegex("\"self_ipc\": " + near_one));
+}
+
 FOR_EACH(CountersOf, "bpf", "perf");
 
 TEST_F(Counters, ThePerfBackendKeepsWhatFollowsTheLastSample) {

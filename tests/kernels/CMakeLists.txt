@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(guest_tests ${sources})
 target_link_libraries(guest_tests PRIVATE test_support GTest::gmock_main)
-add_dependencies(guest_tests workloads confined)
+add_dependencies(guest_tests workloads confined counted)
 
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(confined confined.c)

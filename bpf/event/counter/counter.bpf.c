@@ -44,8 +44,11 @@ static __always_inline bool has_saved_registers(void* context, struct task_struc
         return true;
     }
     __u64 sp = interrupted_sp(context);
-    return !is_on_entry_stack(sp) &&
-           sp - address_of_user_registers(task) - 1 >= bpf_core_type_size(struct pt_regs);
+    __u64 registers = address_of_user_registers(task);
+    __u64 end = registers + bpf_core_type_size(struct pt_regs);
+    // Or the compiler would make one comparison of two, by sums that no pointer may be in.
+    barrier_var(end);
+    return !is_on_entry_stack(sp) && (sp <= registers || sp > end);
 }
 
 static __always_inline void end_sample(struct cpu_stats* cpu, bool was_sent) {

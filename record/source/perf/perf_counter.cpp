@@ -55,7 +55,9 @@ void PerfCounter::read() {
 void PerfCounter::drain(SampleStacks& stacks, uint32_t weight, EventSink& sink) {
     drain_in_time_order(events_->buffers(), [&](int cpu, const PerfBuffer::Record& record) {
         if (record.header.type == PERF_RECORD_SAMPLE) {
-            if (counter_.is_of_cpu() && now_ns() > read_ns_ + kReadEveryNs) {
+            // The scale of the first few turns is mostly chance, so it must not last.
+            if (counter_.is_of_cpu() &&
+                now_ns() > read_ns_ + std::min(kReadEveryNs, reading_.running_ns / 8)) {
                 read();
             }
             on_sample(PerfSample(record.body, events_->layout()), cpu, stacks, weight, sink);
