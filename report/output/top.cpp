@@ -157,7 +157,7 @@ size_t write_heading(const Profile& profile, OutputFile& output, const Screen& s
     const std::string stacks = profile.samples().empty() ? "" : ", " + describe_stacks(profile);
     size_t lines = 0;
     for (const std::string& line : {describe_origin(profile), describe_span(profile),
-                                    describe_total(profile) + more + stacks}) {
+                                    describe_total(profile) + stacks, more}) {
         if (!line.empty()) {
             output.write(fitted(line, screen.columns) + '\n');
             ++lines;
@@ -185,7 +185,7 @@ void write_top(const Profile& profile, const TableOptions& options, size_t reser
     const std::optional<double> overall = ratios.overall();
     reserved_lines += write_heading(
         profile, output, screen,
-        overall ? fmt::format(", {:.2f} {}", *overall, erecord::kCounterRatio.phrase) : "");
+        overall ? fmt::format("{:.2f} {}", *overall, erecord::kCounterRatio.phrase) : "");
     const std::vector<SelfAndTotal> totals = sum_by_group(profile, groups);
     const std::vector<uint32_t> ids = heaviest_first(profile, groups, totals, options);
     const size_t shown = options.rows_to_show(ids.size(), screen, reserved_lines);

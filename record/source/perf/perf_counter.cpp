@@ -73,8 +73,19 @@ void PerfCounter::drain(SampleStacks& stacks, uint32_t weight, EventSink& sink) 
 }
 
 uint64_t PerfCounter::events_of(const PerfSample& sample) {
+    if (period_ != 0) {
+        return period_;
+    }
     if (events_->layout().reading_words == 0) {
-        return period_ != 0 ? period_ : sample.period;
+        // The period may be too long, but all samples together cannot exceed the count. Where
+        // threads and CPUs may take turns to count, that is not known.
+        if (!events_->has_only_threads()) {
+            return sample.period;
+        }
+        if (sampled_events_ + sample.period > reading_.count) {
+            read();
+        }
+        return std::min(sample.period, reading_.count - std::min(reading_.count, sampled_events_));
     }
     // Those of ended threads pile up. A forgotten stream goes by its period once.
     if (counts_.size() == kMostStreams) {
@@ -187,7 +198,8 @@ void PerfCounter::add_totals(SourceTotals& totals) const {
                          ecap::format_count(unsampled_events_), ecap::format_count(reading_.count),
                          name, kUnsampled)});
     }
-    if (has_stopped_ && sampled_events_ > reading_.count + reading_.count / kTolerance) {
+    if (has_stopped_ && period_ == 0 && events_->layout().reading_words == 0 &&
+        sampled_events_ > reading_.count + reading_.count / kTolerance) {
         notes.push_back({name, "overstated", 0,
                          fmt::format("the kernel counted {} {}, but its samples claim {}; -c or "
                                      "the BPF backend is exact",
