@@ -16,6 +16,9 @@
 namespace ecap {
 namespace {
 
+// Outputs repeat them for each stack.
+constexpr int kMostLabelsOfThread = 64;
+
 struct TableRule {
     std::string_view name;
     uint32_t most_rows;
@@ -157,6 +160,10 @@ void SegmentReader::add_tasks(const pb::Chunk& chunk) {
     }
     extend(kThread, segment_.threads, chunk.first_ids().thread(), chunk.threads_size());
     for (const pb::Thread& row : chunk.threads()) {
+        if (row.labels_size() > kMostLabelsOfThread) {
+            throw input_.refusal(
+                fmt::format("a thread has more labels than the limit of {}", kMostLabelsOfThread));
+        }
         input_.charge(row.labels_size() * sizeof(Labels::value_type));
         segment_.threads.push_back({checked(kProcess, row.process()), row.tid(), row.name()});
         for (const pb::Label& label : row.labels()) {

@@ -2,9 +2,13 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
+#include "format/base/text.h"
 #include "format/capture/wait_end.h"
 #include "format/elf/elf_view.h"
 #include "record/process/load_bias.h"
+#include "record/system/clock.h"
 
 namespace erecord {
 
@@ -28,13 +32,35 @@ void LockPlaces::on_mapping(const Mapping& mapping) {
     }
 }
 
-LockPlaces::Place LockPlaces::find(uint64_t address, bool is_runtime_lock) const {
+// No event tells of that, nor of the data that is then mapped in its place.
+bool LockPlaces::was_unloaded(Variables& variables, const Process& process, Host& host) {
+    if (variables.binary == process.executable || process.ended_ns != kForever ||
+        host.now_ns() < variables.next_check_ns) {
+        return false;
+    }
+    variables.next_check_ns = host.now_ns() + kSecond;
+    const auto is_its_own = [&](uint64_t start) {
+        return start >= variables.load_bias && start <= variables.start;
+    };
+    const std::string_view name = ecap::file_name_of(variables.binary->description().path);
+    // A process that is exiting shows no mappings at all.
+    return std::ranges::none_of(host.find_mappings(process.pid, name), is_its_own) &&
+           !host.find_mappings(process.pid, "/").empty();
+}
+
+LockPlaces::Place LockPlaces::find(uint64_t address, bool is_runtime_lock, const Process& process,
+                                   Host& host) {
     static const CodeModule futexes(
         {ecap::ModuleKind::kAnonymous, std::string(ecap::kFutexModule)});
     static const CodeModule runtime_locks(
         {ecap::ModuleKind::kAnonymous, std::string(ecap::kRuntimeLockModule)});
     const auto next = variables_.upper_bound(address);
-    if (is_runtime_lock || next == variables_.end() || address < next->second.start) {
+    bool is_global = !is_runtime_lock && next != variables_.end() && address >= next->second.start;
+    if (is_global && was_unloaded(next->second, process, host)) {
+        variables_.erase(next);
+        is_global = false;
+    }
+    if (!is_global) {
         // A lock may have two futexes, which share a word.
         return {{is_runtime_lock ? &runtime_locks : &futexes, address & -sizeof(uint64_t)}};
     }

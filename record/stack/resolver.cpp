@@ -92,8 +92,8 @@ ResolvedEndedWaits Resolver::resolve(const RawEndedWaits& ended) {
     }
     if (const Process* process =
             ended.lock_address != 0 ? ids_.process_of(ended.waiter.stack_id) : nullptr) {
-        const auto [frame, binary] =
-            state_of(*process).locks.find(ended.lock_address, ended.is_runtime_lock);
+        const auto [frame, binary] = state_of(*process).locks.find(
+            ended.lock_address, ended.is_runtime_lock, *process, host_);
         resolved.lock = frame;
         if (binary && settings_.embeds_symbols) {
             resolved.lock.name = embedded_names_.find(binary, ecap::FileOffset{frame.address});

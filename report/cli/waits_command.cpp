@@ -52,6 +52,15 @@ int run(CommandLine& line) {
              "record with a newer erecord"});
     }
     const WaitTable table(profile, wanted.grouping, order);
+    const uint64_t whole_ns = table.busy.total_ns + table.idle.total_ns;
+    if (profile.total.amount > whole_ns + whole_ns / 100 ||
+        !std::ranges::all_of(profile.captures, &ecap::CaptureSummary::intact)) {
+        profile.request_warnings.push_back(
+            {"waits that were going on where the input breaks off are in no row",
+             "`ereport top -e waits --by cause` has their time; a recorder that is stopped by "
+             "Ctrl-C "
+             "writes them"});
+    }
     return options.report(profile, output, [&] {
         if (options.wants_json()) {
             write_waits_json(profile, table, wanted, output);

@@ -43,7 +43,7 @@ void put_waker(const Profile& profile, const EndedWaits& waits, JsonWriter& json
 
 void put_longest(const Profile& profile, const EndedWaits& waits, JsonWriter& json) {
     const Thread& thread = profile.threads[waits.thread];
-    json.put("start_s", static_cast<double>(waits.sum.longest.start_ns) / 1e9);
+    json.put("start_s", start_in_seconds(waits));
     json.put("start_time", format_utc(profile.coverage.start_unix_ns + waits.sum.longest.start_ns));
     json.put("pid", profile.processes[thread.process].pid);
     json.put("tid", thread.tid);

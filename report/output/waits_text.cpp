@@ -166,8 +166,7 @@ private:
         write_line(fmt::format("{:>7}  {}{}, from {:.3f} s after the start, in {} ({}){}",
                                format_wait(waits.sum.longest.length_ns), to_string(thread.cause),
                                thread.lock != 0 ? ": " + texts[thread.lock] : "",
-                               static_cast<double>(waits.sum.longest.start_ns) / 1e9,
-                               texts[thread.name], thread.tid, labels));
+                               start_in_seconds(waits), texts[thread.name], thread.tid, labels));
         write_line(
             fmt::format("{:9}at {}", "", describe_callers(profile_, waits.stack, waits.site)));
         if (waits.by == ecap::EndedBy::kThread) {
@@ -188,6 +187,10 @@ private:
 };
 
 }  // namespace
+
+double start_in_seconds(const EndedWaits& waits) {
+    return static_cast<double>(static_cast<int64_t>(waits.sum.longest.start_ns)) / 1e9;
+}
 
 std::string format_wait(uint64_t nanoseconds) {
     const double ms = static_cast<double>(nanoseconds) / 1e6;

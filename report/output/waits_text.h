@@ -15,5 +15,7 @@ void write_waits_json(const Profile& profile, const WaitTable& table, const Tabl
 std::string_view name_of_ender(ecap::EndedBy by);
 // With three digits, down to microseconds.
 std::string format_wait(uint64_t nanoseconds);
+// Of their longest. Negative for one that began before a rotated file.
+double start_in_seconds(const EndedWaits& waits);
 
 }  // namespace ereport

@@ -85,9 +85,10 @@ std::optional<Merger::Ended> Merger::read_ended(const Segment::EndedWait& row, u
     const uint64_t time_ns = since_start(row.waiter.time_ns);
     // A wait whose times are known counts whole wherever a part of it lies.
     const bool has_times = row.waiter.count == 1 && longest.length_ns != 0;
-    if (has_times ? start_ns + longest.length_ns <= filter.from_ns.value_or(0) ||
-                        start_ns >= filter.to_ns.value_or(UINT64_MAX)
-                  : !filter.keeps_time(time_ns)) {
+    if (has_times
+            ? since_start(longest.start_ns + longest.length_ns) <= filter.from_ns.value_or(0) ||
+                  start_ns >= filter.to_ns.value_or(UINT64_MAX)
+            : !filter.keeps_time(time_ns)) {
         return std::nullopt;
     }
     const Queueing queueing = queueing_of(row.waiter, row.values.front(), segment.origin);

@@ -61,7 +61,8 @@ std::vector<const EventType*> events_behind(const Profile& profile) {
     std::vector<const EventType*> types = profile.recorded_events();
     std::erase_if(types, [&](const EventType* type) {
         return !profile.has_all_events && type != profile.event &&
-               type != &source_of(*profile.event);
+               type != &source_of(*profile.event) &&
+               (type != &kWakerEvent || profile.ended_waits.empty());
     });
     return types;
 }

@@ -145,7 +145,8 @@ void WaitCauses::add_ended_waits(bool with_process_root) {
         const SampleKey& waiter = raw_.samples[key.waiter];
         const SampleKey& waker = raw_.samples[key.waker];
         WaitSum sum = waits.sum_of_ended[id];
-        sum.longest.start_ns = profile_.coverage.since_start(sum.longest.start_ns);
+        // It wraps for one that began before the file did.
+        sum.longest.start_ns -= profile_.coverage.start_unix_ns;
         profile_.ended_waits.push_back(
             {.thread = thread_of(waiter, true),
              .stack = stacks_.build(waiter, with_process_root),

@@ -156,9 +156,10 @@ TEST_F(Events, AreThoseThatWereAskedFor) {
                     " -- true; ereport info --json | jq -j '[.events[].name] | join(\" \")'");
     };
     EXPECT_EQ(recorded(""), "cpu");
-    EXPECT_EQ(recorded("-e waits"), "waits");
-    EXPECT_EQ(recorded("--off-cpu"), "cpu waits");
-    EXPECT_EQ(recorded("-e ' CPU, live' -e waits"), "cpu waits alloc live");
+    EXPECT_EQ(recorded("-e waits"), "waits wakeups");
+    EXPECT_EQ(recorded("--off-cpu --no-wakers"), "cpu waits");
+    EXPECT_EQ(recorded("--off-cpu"), "cpu waits wakeups");
+    EXPECT_EQ(recorded("-e ' CPU, live' -e waits"), "cpu waits alloc live wakeups");
     EXPECT_THAT(must("erecord -e list"), HasSubstr("\nalloc "));
 }
 

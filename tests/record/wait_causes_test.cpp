@@ -55,12 +55,26 @@ TEST_F(WaitCauses, ReachEveryOutputAndFilter) {
     EXPECT_EQ(locked.count(";for_pipe;"), 0);
     const Recording holders(sandbox_, "profile.ecap", "-e wakeups --cause lock");
     EXPECT_GT(holders.count(";rebuild_table;"), 0.9 * holders.count("")) << holders.show();
-    EXPECT_THAT(must("ereport pprof -o p.pb.gz profile.ecap; zcat p.pb.gz"),
+    EXPECT_THAT(must("ereport pprof --by lock -o p.pb.gz profile.ecap; zcat p.pb.gz"),
                 HasSubstr("table_lock"));
     EXPECT_EQ(must(R"(ereport sqlite -o p.db profile.ecap
                       sqlite3 p.db "select cause, lock from ended_waits order by longest_ns desc" >rows
                       grep -m 1 -v ^condition rows)"),
               "lock|table_lock\n");
+}
+
+TEST_F(WaitCauses, ThatOutlastAFileKeepTheirStart) {
+    must(R"(mkdir files; erecord -e waits --rotate 1s -o files/w.ecap -- sleep 1.5
+            for file in files/*; do cp "$file" profile.ecap; done)");
+    const nlohmann::json longest = WaitReport(sandbox_, "--cause sleep").rows().at(0)["longest"];
+    EXPECT_LT(longest["start_s"], -0.2);
+}
+
+TEST_F(WaitCauses, ThatAreCutOffAreToldOf) {
+    must(R"(sleep 600 & erecord -e waits -p $! & recorder=$!
+            has_waits() { [[ $(ereport folded -e waits) ]]; }
+            await has_waits; kill -KILL $recorder)");
+    EXPECT_THAT(run("ereport waits").err, HasSubstr("are in no row"));
 }
 
 TEST_F(WaitCauses, HaveNoWakersWhereNoneAreWanted) {

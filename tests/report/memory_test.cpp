@@ -68,7 +68,7 @@ TEST_F(Memory, CpuStaysTheDefaultWhereAnyCaptureHasIt) {
 }
 
 TEST_F(Memory, AWrongEventIsAClearError) {
-    EXPECT_TRUE(fails("ereport -e heap", 2, "cpu, waits, alloc or live"));
+    EXPECT_TRUE(fails("ereport -e heap", 2, "cpu, waits, alloc, live, wakeups or a counter"));
     EXPECT_TRUE(fails("ereport -e cpu", 1, "holds no CPU samples"));
     EXPECT_TRUE(fails("ereport -e live --off-cpu", 2, "different events"));
     EXPECT_TRUE(fails("ereport --min-age 1s", 2, "-e live"));

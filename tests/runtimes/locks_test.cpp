@@ -27,6 +27,13 @@ TEST_F(Locks, OfPythonHaveTheirHolders) {
     expect_holders("/usr/bin/python3 " + kPrograms + "contends.py", "Python's global lock");
 }
 
+TEST_F(Locks, TakeNoNameFromAnUnloadedLibrary) {
+    REQUIRE(has_program("/usr/bin/python3"), "Debian's python3");
+    must("erecord -e waits -- /usr/bin/python3 " + kPrograms + "unloads.py");
+    const WaitReport report(sandbox_, "--cause lock --min-wait 100ms");
+    EXPECT_THAT(report.rows().at(0)["longest"]["lock"], ::testing::StartsWith("0x"));
+}
+
 TEST_F(Locks, OfRubyHaveTheirHolders) {
     REQUIRE(has_program("/usr/bin/ruby"), "Debian's ruby");
     expect_holders("/usr/bin/ruby " + kPrograms + "contends.rb", "Ruby's global lock");

@@ -1,5 +1,6 @@
 #include "record/source/bpf/counter/counter.h"
 
+#include <bpf/bpf.h>
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 
@@ -111,6 +112,13 @@ public:
             0) {
             totals.notes.push_back(remark_on_multiplexing(counter_));
         }
+        if (const uint64_t skipped = skipped_by_kernel()) {
+            totals.notes.push_back(
+                {counter_.name, "skipped", 0,
+                 fmt::format("the kernel skipped {} events of {}, which came while a BPF program "
+                             "ran on their CPU; --backend perf counts them",
+                             skipped, counter_.name)});
+        }
         if (!missed_cpus_.empty()) {
             totals.notes.push_back(remark_on_missed_cpus(counter_, missed_cpus_.size()));
         }
@@ -118,6 +126,14 @@ public:
 
 private:
     bool is_tracepoint() const { return counter_.kind == Counter::Kind::kTracepoint; }
+
+    // It counts that for tracepoints alone, and since Linux 6.7.
+    uint64_t skipped_by_kernel() const {
+        bpf_prog_info info{};
+        __u32 size = sizeof(info);
+        bpf_obj_get_info_by_fd(bpf_program__fd(&object_.program("on_event")), &info, &size);
+        return info.recursion_misses;
+    }
 
     void attach(const ecap::UniqueFd& event) const {
         if (::ioctl(event.get(), PERF_EVENT_IOC_SET_BPF,

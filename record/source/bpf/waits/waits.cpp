@@ -182,7 +182,9 @@ public:
                 "threads left the CPU too often to take every stack, so their waits are sampled "
                 "and the off-CPU times scaled");
         }
-        if (stats_.sum(&wait_stats::lost_waits) != 0) {
+        if (const uint64_t lost = stats_.sum(&wait_stats::lost_waits)) {
+            totals.notes.push_back(
+                {std::string(kWaitsMaker.type.name), "ring_full", lost, larger_ring()});
             warnings.push_back("a full ring lost some waits; use " + larger_ring());
         }
         if (const uint64_t lost = stats_.sum(&wait_stats::lost_wakers)) {
