@@ -250,7 +250,7 @@ static _Thread_local int statistics;
 // Each rise of the scheduler's own count is one wait.
 static APART void for_cpu(int round) {
     int64_t queued = -1;
-    for (struct timespec ran = {0}; ran.tv_sec * 1000 * MS + ran.tv_nsec < (round + 1) * 10 * MS;) {
+    for (struct timespec ran = {0}; ran.tv_sec * 1000 * MS + ran.tv_nsec < 10 * MS * (round + 1);) {
         char text[80] = {0};
         const int64_t now = pread(statistics, text, sizeof(text) - 1, 0) > 0
                                 ? strtoll(strchr(text, ' '), NULL, 10)
