@@ -35,7 +35,7 @@ def measure():
     else:
         print("SKIPPED: bpftrace is not installed")
     times = interleave({name: partial(us_per_switch, rounds, tool)
-                        for name, tool in tools.items()}, repeats=21)
+                        for name, tool in tools.items()}, repeats=11)
     print("Time per switch of a pipe ping-pong")
     for name, values in times.items():
         show(f"  {name}", values, "us")
