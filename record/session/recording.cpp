@@ -315,6 +315,8 @@ ecap::RunningTotals Recording::write_chunk(Boundary boundary) {
 }
 
 std::string Recording::finish() {
+    // A signal can end the recording before the process events of a pause were read.
+    pipeline_.drain();
     backend_.source->stop();
     if (options_.sampling.has_probes()) {
         // The last execs have ended what their programs held.
