@@ -12,14 +12,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// DW_AT_GNU_discriminator
+constexpr unsigned kCallDiscriminator = 0x2136;
+
 const char* or_empty(const char* text) {
     return text ? text : "";
 }
 
 }  // namespace
 
-DwarfIndex::DwarfIndex(const ElfFile& file, const ElfFile* supplement, SplitFilePlaces split_places)
-    : file_(file), split_places_(std::move(split_places)), handle_(file) {
+DwarfIndex::DwarfIndex(const ElfFile& file, const ElfFile* supplement, SplitFilePlaces split_places,
+                       Discriminators discriminators)
+    : file_(file),
+      split_places_(std::move(split_places)),
+      discriminators_(discriminators),
+      handle_(file) {
     if (!handle_.get()) {
         note_damage(handle_.problem());
         return;
@@ -119,9 +126,9 @@ DwarfIndex::UnitContents& DwarfIndex::contents_of(Unit& unit) {
     unit.contents = std::make_unique<UnitContents>();
     UnitContents& contents = *unit.contents;
     if (dwarf_hasattr(&unit.entry, DW_AT_stmt_list)) {
-        contents.lines = LineTable(handle_.line_sections(),
-                                   number_attribute(unit.entry, DW_AT_stmt_list, UINT64_MAX),
-                                   or_empty(text_attribute(unit.entry, DW_AT_comp_dir)), code_);
+        contents.lines = LineTable(
+            handle_.line_sections(), number_attribute(unit.entry, DW_AT_stmt_list, UINT64_MAX),
+            or_empty(text_attribute(unit.entry, DW_AT_comp_dir)), code_, discriminators_);
     }
     require_room_for_libdw();
     const std::optional<Dwarf_Die> entry = entry_with_scopes(unit.entry);
@@ -152,13 +159,14 @@ bool DwarfIndex::find(ecap::ElfAddress address, std::vector<FrameView>& frames) 
         frames.push_back({.file = lines.file_name(place.file), .line = place.line});
         return false;
     }
+    uint32_t discriminator = lines.discriminator_at(raw(address));
     const size_t first = frames.size();
     bool all_named = true;
     for (;;) {
         Dwarf_Die entry = scopes.entry_of(scope);
         const DwarfFunction& function = names_.function_of(entry);
         frames.push_back({function.shown, function.mangled, lines.file_name(place.file), place.line,
-                          function.start_line, function.language});
+                          function.start_line, function.language, discriminator});
         scope = scopes.caller_of(scope);
         if (scope == DwarfScopes::kNone) {
             if (!all_named || frames.size() - first > ecap::limits::kInlineDepth) {
@@ -173,6 +181,9 @@ bool DwarfIndex::find(ecap::ElfAddress address, std::vector<FrameView>& frames) 
         all_named = all_named && !function.shown.empty();
         place.file = number_attribute(entry, DW_AT_call_file, UINT32_MAX);
         place.line = number_attribute(entry, DW_AT_call_line);
+        if (discriminators_ == Discriminators::kKeep) {
+            discriminator = number_attribute(entry, kCallDiscriminator);
+        }
     }
 }
 

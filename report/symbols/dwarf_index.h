@@ -19,7 +19,8 @@ namespace ereport {
 class DwarfIndex {
 public:
     // `supplement` is the file that supplement_link() names, or null. Both must outlive this.
-    DwarfIndex(const ElfFile& file, const ElfFile* supplement, SplitFilePlaces split_places);
+    DwarfIndex(const ElfFile& file, const ElfFile* supplement, SplitFilePlaces split_places,
+               Discriminators discriminators = Discriminators::kDrop);
 
     const ElfFile& file() const { return file_; }
     bool is_usable() const { return !unit_ranges_.empty(); }
@@ -49,6 +50,7 @@ private:
 
     const ElfFile& file_;
     SplitFilePlaces split_places_;
+    Discriminators discriminators_;
     std::optional<DwarfHandle> supplement_;
     DwarfHandle handle_;
     ecap::AddressRanges code_;

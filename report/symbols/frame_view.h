@@ -15,6 +15,8 @@ struct FrameView {
     uint32_t line = 0;
     uint32_t start_line = 0;
     ecap::Language language = ecap::Language::kUnknown;
+    // Tells apart the blocks of one line. 0 unless the DwarfIndex keeps discriminators.
+    uint32_t discriminator = 0;
 };
 
 }  // namespace ereport

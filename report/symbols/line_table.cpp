@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "format/base/limits.h"
 
@@ -64,8 +65,9 @@ void append_path(std::string& path, std::string_view part) {
 }  // namespace
 
 LineTable::LineTable(const LineSections& sections, uint64_t offset, std::string_view unit_directory,
-                     const ecap::AddressRanges& code)
-    : unit_directory_(unit_directory) {
+                     const ecap::AddressRanges& code, Discriminators discriminators)
+    : keeps_discriminators_(discriminators == Discriminators::kKeep),
+      unit_directory_(unit_directory) {
     ByteReader section(sections.lines, offset);
     const uint32_t short_length = section.u32();
     const size_t offset_size = short_length == UINT32_MAX ? 8 : 4;
@@ -134,13 +136,18 @@ std::vector<LineTable::PathEntry> LineTable::read_paths(ByteReader& reader,
 }
 
 // Keeps only the rows that a lookup could tell from their neighbours.
-void LineTable::add_row(const Row& row, size_t sequence_start) {
+void LineTable::add_row(const Row& row, uint32_t discriminator, size_t sequence_start) {
     if (rows_.size() > sequence_start && rows_.back().address == row.address) {
         rows_.pop_back();
     }
     if (rows_.size() == sequence_start || rows_.back().place.line != row.place.line ||
-        rows_.back().place.file != row.place.file) {
+        rows_.back().place.file != row.place.file ||
+        (keeps_discriminators_ && discriminators_[rows_.size() - 1] != discriminator)) {
         rows_.push_back(row);
+        if (keeps_discriminators_) {
+            discriminators_.resize(rows_.size());
+            discriminators_.back() = discriminator;
+        }
     }
 }
 
@@ -148,12 +155,15 @@ void LineTable::run(ByteReader& program, const Header& header, const ecap::Addre
     constexpr Row kFirstRow{.place = {.file = 1, .line = 1}};
     const unsigned first_special = header.operand_counts.size() + 1;
     Row row = kFirstRow;
+    uint32_t discriminator = 0;  // holds for one row
     size_t sequence_start = 0;
     const auto advance = [&](uint64_t count) { row.address += count * header.instruction_size; };
     const auto run_extended = [&](ByteReader operation) {
         const uint8_t opcode = operation.u8();
         if (opcode == DW_LNE_set_address) {
             row.address = operation.sized(operation.remaining());
+        } else if (opcode == DW_LNE_set_discriminator) {
+            discriminator = operation.uleb();
         } else if (opcode == DW_LNE_end_sequence) {
             if (rows_.size() > sequence_start && code.find(rows_[sequence_start].address)) {
                 sequences_.add(rows_[sequence_start].address, row.address,
@@ -162,6 +172,7 @@ void LineTable::run(ByteReader& program, const Header& header, const ecap::Addre
             }
             rows_.resize(sequence_start);
             row = kFirstRow;
+            discriminator = 0;
         }
     };
     while (!program.at_end()) {
@@ -169,7 +180,7 @@ void LineTable::run(ByteReader& program, const Header& header, const ecap::Addre
         if (opcode >= first_special) {
             advance((opcode - first_special) / header.line_range);
             row.place.line += header.line_base + (opcode - first_special) % header.line_range;
-            add_row(row, sequence_start);
+            add_row(row, std::exchange(discriminator, 0), sequence_start);
             continue;
         }
         switch (opcode) {
@@ -177,7 +188,7 @@ void LineTable::run(ByteReader& program, const Header& header, const ecap::Addre
                 run_extended(ByteReader(program.bytes(program.uleb())));
                 break;
             case DW_LNS_copy:
-                add_row(row, sequence_start);
+                add_row(row, std::exchange(discriminator, 0), sequence_start);
                 break;
             case DW_LNS_advance_pc:
                 advance(program.uleb());
@@ -203,14 +214,24 @@ void LineTable::run(ByteReader& program, const Header& header, const ecap::Addre
     }
 }
 
-std::optional<SourcePlace> LineTable::find(uint64_t address) const {
+std::optional<size_t> LineTable::find_row(uint64_t address) const {
     const auto* sequence = sequences_.find(address);
     if (!sequence) {
         return std::nullopt;
     }
     const auto [first, end] = sequence->value;
     const std::span<const Row> rows(rows_.data() + first + 1, rows_.data() + end);
-    return rows_[first + ecap::count_up_to(rows, &Row::address, address)].place;
+    return first + ecap::count_up_to(rows, &Row::address, address);
+}
+
+std::optional<SourcePlace> LineTable::find(uint64_t address) const {
+    const std::optional<size_t> row = find_row(address);
+    return row ? std::optional(rows_[*row].place) : std::nullopt;
+}
+
+uint32_t LineTable::discriminator_at(uint64_t address) const {
+    const std::optional<size_t> row = keeps_discriminators_ ? find_row(address) : std::nullopt;
+    return row ? discriminators_[*row] : 0;
 }
 
 std::string_view LineTable::file_name(uint32_t number) {

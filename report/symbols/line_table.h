@@ -23,6 +23,9 @@ struct SourcePlace {
     uint32_t line = 0;
 };
 
+// They split a line into more rows, which only a profile for a compiler has a use for.
+enum class Discriminators { kDrop, kKeep };
+
 // One unit's line program, DWARF 2 to 5. libdw sorts the rows of all sequences into one list, where
 // the rows of a function that the linker dropped get mixed into live code. This keeps them apart.
 class LineTable {
@@ -30,10 +33,13 @@ public:
     LineTable() = default;
     // Sequences that do not start in `code` are dropped.
     LineTable(const LineSections& sections, uint64_t offset, std::string_view unit_directory,
-              const ecap::AddressRanges& code);
+              const ecap::AddressRanges& code,
+              Discriminators discriminators = Discriminators::kDrop);
 
     bool is_damaged() const { return damaged_; }
     std::optional<SourcePlace> find(uint64_t address) const;
+    // 0 where there is none, or they were dropped.
+    uint32_t discriminator_at(uint64_t address) const;
     // Empty for an unknown number. It lasts as long as the table.
     std::string_view file_name(uint32_t number);
 
@@ -62,13 +68,16 @@ private:
     static std::vector<PathEntry> read_paths(ecap::ByteReader& reader, const LineSections& sections,
                                              size_t offset_size);
     void run(ecap::ByteReader& program, const Header& header, const ecap::AddressRanges& code);
-    void add_row(const Row& row, size_t sequence_start);
+    void add_row(const Row& row, uint32_t discriminator, size_t sequence_start);
+    std::optional<size_t> find_row(uint64_t address) const;
 
     bool damaged_ = false;
+    bool keeps_discriminators_ = false;
     std::string_view unit_directory_;
     std::vector<PathEntry> directories_;
     std::vector<PathEntry> files_;
     std::vector<Row> rows_;
+    std::vector<uint32_t> discriminators_;  // of each row, where they are kept
     ecap::RangeMap<RowSpan> sequences_;
 };
 
