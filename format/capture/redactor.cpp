@@ -48,7 +48,7 @@ bool starts_with_source_place(std::string_view text) {
 }
 
 bool has_run_time_addresses(const Module& module) {
-    if (module.kind == ModuleKind::kKernel) {
+    if (module.kind == ModuleKind::kKernel || module.kind == ModuleKind::kKernelModule) {
         return module.identity.build_id.empty();
     }
     // A blank row stands for no module, or for one that damage took.

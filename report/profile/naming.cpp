@@ -8,6 +8,7 @@
 
 #include "format/base/shortage.h"
 #include "report/symbols/hints.h"
+#include "report/symbols/kernel_module_map.h"
 
 namespace ereport {
 namespace {
@@ -61,8 +62,12 @@ Work collect_sampled_frames(const RawProfile& raw) {
     return work;
 }
 
+bool is_kernel_code(ModuleKind kind) {
+    return kind == ModuleKind::kKernel || kind == ModuleKind::kKernelModule;
+}
+
 bool can_have_symbol_file(const ecap::Module& module) {
-    const bool is_elf = module.kind == ModuleKind::kElf || module.kind == ModuleKind::kKernel;
+    const bool is_elf = module.kind == ModuleKind::kElf || is_kernel_code(module.kind);
     return module.kind == ModuleKind::kVdso || (is_elf && !module.identity.empty());
 }
 
@@ -137,7 +142,7 @@ std::string fix_without_symbol_file(const ecap::Module& module, const ModuleUser
 }
 
 FrameKind physical_kind(ModuleKind kind) {
-    if (kind == ModuleKind::kKernel || kind == ModuleKind::kKernelModule) {
+    if (is_kernel_code(kind)) {
         return FrameKind::kKernel;
     }
     return kind == ModuleKind::kInterpreted ? FrameKind::kInterpreted : FrameKind::kNative;
@@ -213,6 +218,9 @@ private:
             return is_jit_name(profile_.texts[raw_.names[chain].name]);
         }
         // The running kernel's own symbols are as good as those of its file.
+        if (module.recorded.kind == ModuleKind::kKernelModule) {
+            return found.frames.front().file.empty() || !may_place_named_frame(found.address);
+        }
         const bool as_good =
             module.recorded.kind == ModuleKind::kKernel && !gives_lines(module.symbols);
         // By file and not by line, as clang gives line 0 to some of its code.

@@ -76,8 +76,8 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path, const std::strin
     }
     file->name_ = shown;
     file->inode_ = {status.st_dev, status.st_ino};
-    // An object file has no addresses yet. dwz gives its shared files that type too.
-    const bool unlinked = header.e_type == ET_REL && (file->has_code() || file->notes().empty());
+    // Unlike an object file, a kernel module has an id. So has a file that dwz made.
+    const bool unlinked = file->is_relocatable() && file->notes().build_id.empty();
     return file->view().file().empty() || unlinked ? nullptr : std::move(file);
 }
 
@@ -107,6 +107,11 @@ bool ElfFile::matches(const ecap::ElfIdentity& wanted) const {
 
 uint32_t ElfFile::crc() const {
     return libdeflate_crc32(0, view_.file().data(), view_.file().size());
+}
+
+bool ElfFile::is_relocatable() const {
+    GElf_Ehdr header{};
+    return gelf_getehdr(elf(), &header) && header.e_type == ET_REL;
 }
 
 bool ElfFile::has_code() const {

@@ -23,8 +23,9 @@ struct FileLink {
 
 class ElfFile {
 public:
-    // Null unless `path` is a regular file that holds a linked program, a library or their debug
-    // data. It never opens a FIFO or a device. Throws Shortage. `name` is by default the path.
+    // Null unless `path` is a regular file that holds a linked program, a library, a kernel module
+    // or their debug data. It never opens a FIFO or a device. Throws Shortage. `name` is by default
+    // the path.
     static std::unique_ptr<ElfFile> open(const std::string& path, const std::string& name = {});
     static std::unique_ptr<ElfFile> from_bytes(std::string bytes, std::string name);
 
@@ -45,6 +46,8 @@ public:
     bool matches(const ecap::ElfIdentity& wanted) const;
     uint32_t crc() const;
 
+    // As a kernel module is: its sections have no addresses yet.
+    bool is_relocatable() const;
     bool has_code() const;
     bool has_dwarf() const;
     bool has_symtab() const { return view_.section(".symtab") != nullptr; }

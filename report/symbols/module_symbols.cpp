@@ -7,6 +7,7 @@
 
 #include "report/symbols/decompress.h"
 #include "report/symbols/dwarf_index.h"
+#include "report/symbols/relocation.h"
 
 namespace ereport {
 namespace {
@@ -24,6 +25,9 @@ ModuleSymbols::ModuleSymbols(ElfFiles files, FileFinder& finder, Reach reach)
       may_download_(reach == Reach::kDownloads),
       files_(std::move(files)),
       files_tried_for_dwarf_(reach == Reach::kSymbolTables ? files_.size() : 0) {
+    if (std::ranges::any_of(files_, &ElfFile::is_relocatable)) {
+        relocate_best_file();
+    }
     for (const auto& file : files_) {
         if (const std::string damage = file->damage(); !damage.empty()) {
             warnings_.push_back(damage_warning(*file, damage));
@@ -42,6 +46,30 @@ ModuleSymbols::ModuleSymbols(ElfFiles files, FileFinder& finder, Reach reach)
 }
 
 ModuleSymbols::~ModuleSymbols() = default;
+
+// One file serves alone, as two files of a module need not number their sections alike.
+void ModuleSymbols::relocate_best_file() {
+    const auto relocated = [&](const ElfFile& file) {
+        Relocated result = relocate(file);
+        if (!result.file) {
+            warnings_.push_back(damage_warning(file, result.problem));
+        }
+        return std::move(result.file);
+    };
+    std::unique_ptr<ElfFile> best;
+    for (size_t i = 0; !best && (i < files_.size() || add_download()); ++i) {
+        best = files_[i]->has_dwarf() ? relocated(*files_[i]) : nullptr;
+    }
+    for (size_t i = 0; !best && i < files_.size(); ++i) {
+        best = files_[i]->has_dwarf() ? nullptr : relocated(*files_[i]);
+    }
+    may_download_ = false;
+    files_.clear();
+    kernel_module_ = best ? KernelModuleMap(best->view()) : KernelModuleMap();
+    if (best) {
+        files_.push_back(std::move(best));
+    }
+}
 
 bool ModuleSymbols::add_download() {
     if (!std::exchange(may_download_, false) || files_.empty()) {
@@ -135,7 +163,9 @@ void ModuleSymbols::add_dwarf_frames(ecap::ElfAddress address) {
         const bool is_final = index->find(address, frames_);
         const bool named = !frames_.empty() && !frames_.back().function.empty();
         named_by_dwarf_ = named_by_dwarf_ || named;
-        names_are_final_ = is_final && named;
+        // A module's public names are `init_module` and the like, where the kernel shows the
+        // source's.
+        names_are_final_ = (is_final || kernel_module_) && named;
         // Only damage makes another copy of the same build's DWARF worth reading.
         if (index->damage().empty() || (named && frames_.front().line != 0) || !dwarf(rank + 1)) {
             return;
@@ -190,6 +220,11 @@ void ModuleSymbols::name_outermost_frame(ecap::ElfAddress address) {
 
 const std::vector<FrameView>& ModuleSymbols::frames_at(ecap::ElfAddress address) {
     frames_.clear();
+    const auto placed = kernel_module_ ? kernel_module_->place(raw(address)) : address;
+    if (!placed) {
+        return frames_;
+    }
+    address = *placed;
     if (runtime_table_) {
         runtime_table_->add_frames(address, frames_);
     }

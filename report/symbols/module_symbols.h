@@ -10,6 +10,7 @@
 #include "report/symbols/elf_file.h"
 #include "report/symbols/file_finder.h"
 #include "report/symbols/frame_view.h"
+#include "report/symbols/kernel_module_map.h"
 #include "report/symbols/runtime_table.h"
 #include "report/symbols/symbolizer.h"
 
@@ -18,6 +19,7 @@ namespace ereport {
 class DwarfIndex;
 
 // All that the files of one build say about its addresses. For one thread at a time.
+// Those of a kernel module, which is not linked, are as its frames have them.
 class ModuleSymbols {
 public:
     // From the most that it may use to the least.
@@ -33,7 +35,7 @@ public:
     const std::vector<FrameView>& frames_at(ecap::ElfAddress address);
     ecap::ElfAddress function_start(ecap::ElfAddress address);
     std::optional<ecap::Label> label_before(ecap::ElfAddress address) {
-        return symbols().label_before(address);
+        return kernel_module_ ? std::nullopt : symbols().label_before(address);
     }
     std::optional<ecap::ElfAddress> address_of(std::string_view symbol) const;
 
@@ -45,6 +47,7 @@ public:
     uint64_t file_bytes() const;
 
 private:
+    void relocate_best_file();
     const ecap::SymbolTable& symbols();
     DwarfIndex* dwarf(size_t rank);
     std::unique_ptr<DwarfIndex> index_dwarf(const ElfFile& file, const ElfFile* supplement);
@@ -60,6 +63,7 @@ private:
     ElfFiles helper_files_;  // supplements and MiniDebugInfo
     size_t files_tried_for_dwarf_;
     std::vector<std::unique_ptr<DwarfIndex>> dwarf_;
+    std::optional<KernelModuleMap> kernel_module_;
     std::optional<RuntimeTable> runtime_table_;
     std::optional<ecap::SymbolTable> symbols_;
     std::unordered_map<const char*, std::string> shown_names_;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "format/base/units.h"
+#include "report/symbols/kernel_module_map.h"
 #include "report/symbols/module_user.h"
 
 namespace ereport {
@@ -146,8 +147,7 @@ private:
             carries_names = carries_names || has_name;
             outcome_.named_addresses += has_name || !address.frames.empty() ? 1 : 0;
             if (!address.frames.empty()) {
-                if (!has_name || is_better(address.frames.front(),
-                                           segment.functions[carried->function], module)) {
+                if (!has_name || is_better(address, segment.functions[carried->function], module)) {
                     names[frames[i]] = std::move(address.frames);
                 }
             } else if (!carried && address.function_start != address.address) {
@@ -173,10 +173,13 @@ private:
 
     // The file tells of debug data, since a line may be 0 there too.
     // The running kernel's own symbols are as good as those of its file.
-    static bool is_better(const SourceFrame& found, const Segment::Function& carried,
+    static bool is_better(const AddressNames& found, const Segment::Function& carried,
                           const ecap::Module& module) {
-        return !found.file.empty() ||
-               (carried.file.empty() && module.kind != ecap::ModuleKind::kKernel);
+        const bool has_file = !found.frames.front().file.empty();
+        if (module.kind == ecap::ModuleKind::kKernelModule) {
+            return has_file && may_place_named_frame(found.address);
+        }
+        return has_file || (carried.file.empty() && module.kind != ecap::ModuleKind::kKernel);
     }
 
     // Reports call a build by the first path that it was seen at.

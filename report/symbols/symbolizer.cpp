@@ -28,7 +28,8 @@ constexpr uint64_t kMostOpenFileBytes = uint64_t{2} << 30;
 bool has_files(const ecap::Module& module) {
     return module.kind == ModuleKind::kVdso ||
            (module.kind == ModuleKind::kElf && !module.identity.empty()) ||
-           (module.kind == ModuleKind::kKernel && !module.identity.build_id.empty());
+           ((module.kind == ModuleKind::kKernel || module.kind == ModuleKind::kKernelModule) &&
+            !module.identity.build_id.empty());
 }
 
 // Modules with one key are one build, whatever their paths.
@@ -40,6 +41,9 @@ std::optional<ElfAddress> link_time_address(const ecap::Module& module, uint64_t
                                             std::optional<ElfAddress> kernel_text) {
     if (module.kind == ModuleKind::kKernel) {
         return kernel_text ? std::optional(ElfAddress{raw(*kernel_text) + address}) : std::nullopt;
+    }
+    if (module.kind == ModuleKind::kKernelModule) {
+        return ElfAddress{address};
     }
     return module.to_elf_address(ecap::FileOffset{address});
 }
@@ -149,7 +153,8 @@ void Symbolizer::OpenModule::open(std::span<const ModuleRequest* const> requests
         files.push_back(std::move(image));
     }
     // A kernel's debug file runs to a gigabyte, and the capture has the kernel's names.
-    const bool may_download = module.kind == ModuleKind::kElf && !shortage;
+    const bool may_download =
+        (module.kind == ModuleKind::kElf || module.kind == ModuleKind::kKernelModule) && !shortage;
     const bool must_download = may_download && files.empty();
     if (auto file =
             must_download ? finder.download(module.identity, module.path, warnings) : nullptr) {

@@ -20,7 +20,7 @@ namespace ereport {
 using ecap::SourceFrame;
 
 struct AddressNames {
-    // The link-time address, or the capture's own in the kernel and outside every segment.
+    // The link-time address, or the capture's own in kernel code and outside every segment.
     uint64_t address = 0;
     // Innermost first. Empty where nothing names the address.
     std::vector<SourceFrame> frames;

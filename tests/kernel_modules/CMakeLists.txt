@@ -1,0 +1,2 @@
+erecord_tests(kernel_modules_tests)
+add_dependencies(kernel_modules_tests ereport)
