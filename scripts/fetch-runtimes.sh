@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # fetch-runtimes.sh NAME... puts conda-forge's openjdk-N, dotnet-N, nodejs-N, python-X.Y, python-X.Yt
 # (without the GIL), ruby-X.Y, perl-X.Y or php-X.Y into the development cache, where the tests find
-# them, and prints that folder.
+# them, and prints that folder. profiler-cli is Mozilla's reader of Firefox profiles, from npm.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh
@@ -31,11 +31,27 @@ unpack_debian_php() {
     touch "$root/fetched"
 }
 
+# One file without dependencies, which needs a newer Node.js than Debian's.
+install_profiler_cli() {
+    local root=$1 node
+    node=$(scripts/fetch-runtimes.sh nodejs-24)/nodejs-24/bin
+    rm -rf "$root"
+    PATH=$node:$PATH npm install --global --prefix "$root" --silent --ignore-scripts --no-audit \
+        --no-fund --no-update-notifier @firefox-devtools/profiler-cli@0.10.0 ||
+        die "cannot fetch profiler-cli from npm"
+    ln -s "$node/node" "$root/bin/node"
+    touch "$root/fetched"
+}
+
 folder=$ERECORD_DEV_CACHE/runtimes
 for name in "$@"; do
     [[ -e $folder/$name/fetched ]] && continue
     if [[ $name == php-8.4 ]]; then
         unpack_debian_php "$folder/$name" >&2
+        continue
+    fi
+    if [[ $name == profiler-cli ]]; then
+        install_profiler_cli "$folder/$name" >&2
         continue
     fi
     command -v micromamba >/dev/null ||

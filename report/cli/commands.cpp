@@ -22,6 +22,7 @@ constexpr const Subcommand* kCommands[] = {
     &kDiff,       //
     &kFolded,     //
     &kPprof,      //
+    &kFirefox,    //
     &kSqlite,     //
     &kCheck,      //
     &kPack,       //

@@ -26,6 +26,7 @@ extern const Subcommand kHtml;
 extern const Subcommand kDiff;
 extern const Subcommand kFolded;
 extern const Subcommand kPprof;
+extern const Subcommand kFirefox;
 extern const Subcommand kSqlite;
 extern const Subcommand kCheck;
 extern const Subcommand kPack;

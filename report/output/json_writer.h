@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -60,6 +61,16 @@ public:
         } else {
             add_value(value);
         }
+    }
+
+    template <typename Value>
+    void put(Key key, const std::optional<Value>& value) {
+        value ? put(key, *value) : put(key, nullptr);
+    }
+
+    void put(Key key, std::nullptr_t) {
+        begin(key);
+        add("null");
     }
 
     template <typename Body>
