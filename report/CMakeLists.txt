@@ -1,6 +1,7 @@
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+pkg_check_modules(md REQUIRED IMPORTED_TARGET GLOBAL libmd)
 
 erecord_room(base USES format/base)
 add_subdirectory(symbols)
@@ -25,11 +26,18 @@ erecord_room(waits USES format/base report/base)
 erecord_room(profile USES format/base format/elf format/capture record/model report/base
                           report/input report/symbols report/waits
              LIBRARIES PkgConfig::re2 PkgConfig::xxhash)
+erecord_room(annotate/decode USES format/base report/symbols)
+erecord_room(annotate/arm64 USES format/base report/annotate/decode)
+erecord_room(annotate/x86_64 USES report/annotate/decode)
+erecord_room(annotate USES format/base format/elf report/base report/symbols report/profile
+                           report/annotate/decode report/annotate/arm64 report/annotate/x86_64
+             LIBRARIES PkgConfig::md)
 erecord_room(output USES format/base format/elf format/capture record/model report/base
-                         report/input report/symbols report/waits report/profile
+                         report/input report/symbols report/waits report/profile report/annotate
              LIBRARIES pprof_proto PkgConfig::sqlite PkgConfig::zlib)
 erecord_room(cli USES format/base format/capture record/model report/base report/input
                       report/symbols report/waits report/profile report/output
+                      report/annotate
              LIBRARIES Threads::Threads)
 
 erecord_arrows(. format/base report/base report/output report/cli)

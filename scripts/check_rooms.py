@@ -15,7 +15,7 @@ REGISTRIES = ("record/stack/registry.cpp", "bpf/stepping_runtimes.h",
               "bpf/labelling_runtimes.h", "bpf/arch/chosen_arch.h",
               "format/elf/elf_machine.cpp", "report/symbols/runtime_table.h",
               "report/symbols/runtime_table.cpp", "report/symbols/jit_hints.cpp",
-              "report/waits/cause_rules.cpp")
+              "report/waits/cause_rules.cpp", "report/annotate/instruction_sets.cpp")
 NAMES = {
     "python": r"(?i)python",
     "ruby": r"(?i)ruby",

@@ -92,7 +92,7 @@ make_debs() {
         "Records whole stacks, without frame pointers, into a small capture." "Suggests: ereport"
     make_deb ereport "reports from erecord's captures" \
         "Names the stacks of a capture, and writes tables, flame graphs, pprof and SQLite." \
-        "Recommends: libarchive13, libdebuginfod1"
+        "Recommends: libarchive13, libdebuginfod1, libllvm19 | libllvm15"
 }
 
 # It holds the static file, as no such system has Debian's libraries.

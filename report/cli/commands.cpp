@@ -16,6 +16,7 @@ namespace {
 constexpr const Subcommand* kCommands[] = {
     &kTop,        //
     &kTree,       //
+    &kAnnotate,   //
     &kWaits,      //
     &kInfo,       //
     &kHtml,       //
@@ -33,6 +34,7 @@ constexpr const Subcommand* kCommands[] = {
 constexpr std::string_view kOpening = R"(Examples:
   ereport                                 the hottest functions in profile.ecap
   ereport tree --invert                   who calls them
+  ereport annotate parse --asm            the hot lines and instructions of one
   ereport waits --min-wait 100ms          why threads stalled, and who held the lock
   ereport rotated/ --from 14:03 --to +1m  one minute out of a folder of captures
   ereport html night.ecap -o night.html   a flame graph to open in a browser

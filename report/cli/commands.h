@@ -20,6 +20,7 @@ struct Subcommand {
 // Each is defined in NAME_command.cpp, and has a row in commands.cpp.
 extern const Subcommand kTop;
 extern const Subcommand kTree;
+extern const Subcommand kAnnotate;
 extern const Subcommand kWaits;
 extern const Subcommand kInfo;
 extern const Subcommand kHtml;

@@ -38,6 +38,8 @@ struct Library : LateLibrary {
         find<decltype(find_debuginfo)>("debuginfod_find_debuginfo");
     decltype(&debuginfod_find_executable) find_executable =
         find<decltype(find_executable)>("debuginfod_find_executable");
+    decltype(&debuginfod_find_source) find_source =
+        find<decltype(find_source)>("debuginfod_find_source");
     decltype(&debuginfod_set_progressfn) set_progressfn =
         find<decltype(set_progressfn)>("debuginfod_set_progressfn");
     decltype(&debuginfod_set_user_data) set_user_data =
@@ -55,6 +57,7 @@ const Library& library() {
 }
 
 struct DownloadProgress {
+    std::string_view noun;
     std::string name;
     std::atomic<long> done = 0, total = 0;
 };
@@ -69,11 +72,11 @@ int note_progress(debuginfod_client* client, long done, long total) {
 void report_progress(const DownloadProgress& progress) {
     const long done = progress.done, total = progress.total;
     ecap::print_message(
-        "ereport",
-        done > 0 ? fmt::format("downloading symbols for {}: {}{}", progress.name,
-                               ecap::format_size(done),
-                               total > 0 ? " of " + ecap::format_size(total) : "")
-                 : fmt::format("waiting for debuginfod to send symbols for {}", progress.name));
+        "ereport", done > 0 ? fmt::format("downloading {} for {}: {}{}", progress.noun,
+                                          progress.name, ecap::format_size(done),
+                                          total > 0 ? " of " + ecap::format_size(total) : "")
+                            : fmt::format("waiting for debuginfod to send {} for {}", progress.noun,
+                                          progress.name));
 }
 
 // A request that lacks descriptors or memory fails as if the server or the library were at fault.
@@ -88,13 +91,18 @@ struct Reply {
     std::string failure;  // what was answered instead of "not found"
 };
 
-Reply ask(debuginfod_client* client, const std::string& build_id, const std::string& kind) {
+Reply ask(debuginfod_client* client, const std::string& build_id, const std::string& kind,
+          const std::string& source_path) {
     const ecap::UniqueFd log_file(::memfd_create("debuginfod", MFD_CLOEXEC));
     library().set_verbose_fd(client, log_file.get());
     char* path = nullptr;
-    const int result = (kind == "debuginfo" ? library().find_debuginfo : library().find_executable)(
-        client, reinterpret_cast<const unsigned char*>(build_id.data()),
-        static_cast<int>(build_id.size()), &path);
+    const auto* id = reinterpret_cast<const unsigned char*>(build_id.data());
+    const auto id_size = static_cast<int>(build_id.size());
+    const auto find_elf =
+        kind == "debuginfo" ? library().find_debuginfo : library().find_executable;
+    const int result = kind == "source"
+                           ? library().find_source(client, id, id_size, source_path.c_str(), &path)
+                           : find_elf(client, id, id_size, &path);
     library().set_verbose_fd(client, -1);
     const ecap::UniqueFd file(result);
     const std::unique_ptr<char, decltype(&std::free)> owner(path, std::free);
@@ -117,6 +125,24 @@ Reply ask(debuginfod_client* client, const std::string& build_id, const std::str
     return {.error = -result, .failure = log.failure};
 }
 
+struct Request {
+    std::string_view noun;
+    // As the protocol has them, in the order to try.
+    std::vector<const char*> kinds;
+};
+
+Request request_for(WantedFile::Kind kind) {
+    switch (kind) {
+        case WantedFile::Kind::kCode:
+            return {"instructions", {"executable"}};
+        case WantedFile::Kind::kSource:
+            return {"source lines", {"source"}};
+        default:
+            // A binary without DWARF may still have a symbol table, or its runtime's.
+            return {"symbols", {"debuginfo", "executable"}};
+    }
+}
+
 }  // namespace
 
 Debuginfod::Debuginfod() {
@@ -130,7 +156,7 @@ Debuginfod::Debuginfod() {
 }
 
 std::string Debuginfod::fetch(const std::string& build_id, const std::string& name,
-                              std::vector<Warning>& warnings) {
+                              std::vector<Warning>& warnings, const WantedFile& wanted) {
     if (urls_.empty() || given_up_ || build_id.empty() || build_id.size() > kLongestBuildId) {
         return {};
     }
@@ -149,32 +175,34 @@ std::string Debuginfod::fetch(const std::string& build_id, const std::string& na
                             library().problem(),
                         "install libdebuginfod1, or set DEBUGINFOD_URLS to nothing"});
     }
-    DownloadProgress progress{std::filesystem::path(name).filename()};
+    const auto [noun, kinds] = request_for(wanted.kind);
+    DownloadProgress progress{noun, std::filesystem::path(name).filename()};
     library().set_user_data(client.get(), &progress);
     library().set_progressfn(client.get(), note_progress);
 
-    // A binary without DWARF may still have a symbol table, or its runtime's.
-    for (const char* kind : {"debuginfo", "executable"}) {
+    for (const char* kind : kinds) {
         // Newer libraries tell of no progress until a server has answered.
-        std::future<Reply> asking = std::async(ask, client.get(), build_id, kind);
+        std::future<Reply> asking =
+            std::async(ask, client.get(), build_id, kind, wanted.source_path);
         while (asking.wait_for(kProgressInterval) == std::future_status::timeout) {
             report_progress(progress);
         }
         const Reply reply = asking.get();
         if (!reply.path.empty()) {
             if (const char* url = library().get_url(client.get())) {
-                ecap::print_message("ereport", fmt::format("downloaded symbols for {} from {}",
+                ecap::print_message("ereport", fmt::format("downloaded {} for {} from {}", noun,
                                                            progress.name, url));
             }
             return reply.path;
         }
         if (reply.error == EFBIG) {
-            warnings.push_back({"the symbols of " + name + " are larger than DEBUGINFOD_MAXSIZE"});
+            warnings.push_back(
+                {fmt::format("the {} of {} are larger than DEBUGINFOD_MAXSIZE", noun, name)});
         } else if (reply.error == ENOENT && !reply.failure.empty()) {
             // The servers do answer, and may yet have the next module's file.
             require_room_to_ask_for(name);
             warnings.push_back(
-                {fmt::format("debuginfod at {} failed to send the symbols of {}: {}", urls_, name,
+                {fmt::format("debuginfod at {} failed to send the {} of {}: {}", urls_, noun, name,
                              reply.failure),
                  "the next report asks again; DEBUGINFOD_VERBOSE=1 shows each server's answer"});
             return {};

@@ -133,8 +133,9 @@ std::unique_ptr<ElfFile> FileFinder::follow_debug_link(
 
 std::unique_ptr<ElfFile> FileFinder::download(const ecap::ElfIdentity& identity,
                                               const std::string& name,
-                                              std::vector<Warning>& warnings) {
-    const std::string path = debuginfod_.fetch(identity.build_id, name, warnings);
+                                              std::vector<Warning>& warnings,
+                                              WantedFile::Kind kind) {
+    const std::string path = debuginfod_.fetch(identity.build_id, name, warnings, {kind});
     auto file = ElfFile::open(path);
     if (file && file->matches(identity)) {
         return file;
@@ -150,6 +151,14 @@ std::unique_ptr<ElfFile> FileFinder::download(const ecap::ElfIdentity& identity,
         fs::remove(path, ignored);
     }
     return nullptr;
+}
+
+std::string FileFinder::download_source(const ecap::ElfIdentity& identity, const std::string& path,
+                                        std::vector<Warning>& warnings) {
+    // The protocol has no way to name a relative path.
+    return path.starts_with('/') ? debuginfod_.fetch(identity.build_id, path, warnings,
+                                                     {WantedFile::Kind::kSource, path})
+                                 : "";
 }
 
 std::unique_ptr<ElfFile> FileFinder::find_supplement(const ElfFile& owner,

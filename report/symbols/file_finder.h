@@ -29,7 +29,11 @@ public:
     [[nodiscard]] std::optional<Shortage> find_local(const ecap::Module& module,
                                                      ElfFiles& files) const;
     std::unique_ptr<ElfFile> download(const ecap::ElfIdentity& identity, const std::string& name,
-                                      std::vector<Warning>& warnings);
+                                      std::vector<Warning>& warnings,
+                                      WantedFile::Kind kind = WantedFile::Kind::kSymbols);
+    // Its path in debuginfod's cache, or empty.
+    std::string download_source(const ecap::ElfIdentity& identity, const std::string& path,
+                                std::vector<Warning>& warnings);
     // Both look on this machine only. `stored` are further places to try.
     std::unique_ptr<ElfFile> find_supplement(const ElfFile& owner, const FileLink& link) const;
     std::unique_ptr<ElfFile> follow_debug_link(const ElfFile& binary,

@@ -42,8 +42,7 @@ FieldValue read_field(ByteReader& reader, uint64_t form, const LineSections& sec
         case DW_FORM_data8:
             return {.number = reader.u64()};
         case DW_FORM_data16:
-            reader.skip(16);
-            return {};
+            return {.text = reader.bytes(16)};
         case DW_FORM_block:
             reader.skip(reader.uleb());
             return {};
@@ -69,6 +68,38 @@ LineTable::LineTable(const LineSections& sections, uint64_t offset, std::string_
     : keeps_discriminators_(discriminators == Discriminators::kKeep),
       unit_directory_(unit_directory) {
     ByteReader section(sections.lines, offset);
+    Header header;
+    std::optional<ByteReader> program = read_header(section, sections, header);
+    if (program) {
+        run(*program, header, code);
+    }
+    damaged_ = !program || !program->ok();
+    rows_.shrink_to_fit();
+    sequences_.seal();
+}
+
+SourceChecksums LineTable::read_checksums(const LineSections& sections) {
+    SourceChecksums checksums;
+    for (ByteReader section(sections.lines); section.ok() && !section.at_end();) {
+        LineTable table;
+        Header header;
+        if (!table.read_header(section, sections, header) || table.directories_.empty()) {
+            continue;
+        }
+        table.unit_directory_ = table.directories_.front().name;
+        for (uint32_t number = 0; number < table.files_.size(); ++number) {
+            // Zeros stand for a file that the compiler could not read.
+            if (const std::string_view sum = table.files_[number].checksum;
+                sum.find_first_not_of('\0') != sum.npos) {
+                checksums[std::string(table.file_name(number))].emplace(sum);
+            }
+        }
+    }
+    return checksums;
+}
+
+std::optional<ByteReader> LineTable::read_header(ByteReader& section, const LineSections& sections,
+                                                 Header& header) {
     const uint32_t short_length = section.u32();
     const size_t offset_size = short_length == UINT32_MAX ? 8 : 4;
     ByteReader program(section.bytes(offset_size == 8 ? section.u64() : short_length));
@@ -76,7 +107,7 @@ LineTable::LineTable(const LineSections& sections, uint64_t offset, std::string_
     program.skip(version >= 5 ? 2 : 0);  // the sizes of an address and a segment selector
     ByteReader reader(program.bytes(program.sized(offset_size)));
 
-    Header header{.instruction_size = reader.u8()};
+    header.instruction_size = reader.u8();
     reader.skip(version >= 4 ? 2 : 1);  // operations per instruction, and the first `is_stmt`
     header.line_base = reader.read<int8_t>();
     header.line_range = reader.u8();
@@ -88,14 +119,10 @@ LineTable::LineTable(const LineSections& sections, uint64_t offset, std::string_
         read_old_paths(reader);
     }
     if (!reader.ok() || version < 2 || version > 5 || header.line_range == 0) {
-        damaged_ = true;
         files_.clear();
-        return;
+        return std::nullopt;
     }
-    run(program, header, code);
-    damaged_ = !program.ok();
-    rows_.shrink_to_fit();
-    sequences_.seal();
+    return program;
 }
 
 // Before DWARF 5 both lists count from 1, and directory 0 is the unit's.
@@ -129,6 +156,8 @@ std::vector<LineTable::PathEntry> LineTable::read_paths(ByteReader& reader,
                 path.name = value.text;
             } else if (content == DW_LNCT_directory_index) {
                 path.directory = value.number;
+            } else if (content == DW_LNCT_MD5) {
+                path.checksum = value.text;
             }
         }
     }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +28,9 @@ struct SourcePlace {
 // They split a line into more rows, which only a profile for a compiler has a use for.
 enum class Discriminators { kDrop, kKeep };
 
+// By a source file's path: the MD5 sums, as raw bytes, that units have for it.
+using SourceChecksums = std::map<std::string, std::set<std::string>, std::less<>>;
+
 // One unit's line program, DWARF 2 to 5. libdw sorts the rows of all sequences into one list, where
 // the rows of a function that the linker dropped get mixed into live code. This keeps them apart.
 class LineTable {
@@ -35,6 +40,9 @@ public:
     LineTable(const LineSections& sections, uint64_t offset, std::string_view unit_directory,
               const ecap::AddressRanges& code,
               Discriminators discriminators = Discriminators::kDrop);
+
+    // From the headers of all units. Only DWARF 5 has any, and gcc writes none.
+    static SourceChecksums read_checksums(const LineSections& sections);
 
     bool is_damaged() const { return damaged_; }
     std::optional<SourcePlace> find(uint64_t address) const;
@@ -53,6 +61,7 @@ private:
     struct PathEntry {
         std::string_view name;
         uint64_t directory = 0;
+        std::string_view checksum;
         std::string joined;
     };
     struct Row {
@@ -64,6 +73,9 @@ private:
         size_t end;
     };
 
+    // Moves `section` past the unit, and returns its program. Nothing where the header is damaged.
+    std::optional<ecap::ByteReader> read_header(ecap::ByteReader& section,
+                                                const LineSections& sections, Header& header);
     void read_old_paths(ecap::ByteReader& reader);
     static std::vector<PathEntry> read_paths(ecap::ByteReader& reader, const LineSections& sections,
                                              size_t offset_size);
