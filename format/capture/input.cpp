@@ -154,6 +154,11 @@ Input Input::open(const std::string& path, std::string* copy) {
     return {name, std::make_unique<FileLayer>(name, std::move(fd), copy)};
 }
 
+Input Input::from_file(std::string name, UniqueFd file) {
+    auto layer = std::make_unique<FileLayer>(name, std::move(file), nullptr);
+    return {std::move(name), std::move(layer)};
+}
+
 Input Input::from_bytes(std::string name, std::string bytes) {
     return {std::move(name), std::make_unique<Layer>(std::move(bytes))};
 }

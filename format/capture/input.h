@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "format/base/error.h"
+#include "format/base/unique_fd.h"
 
 namespace ecap {
 
@@ -16,6 +17,7 @@ class Input {
 public:
     // "-" is standard input. `copy` gets the bytes as they are read, for a pipe's second reading.
     static Input open(const std::string& path, std::string* copy = nullptr);
+    static Input from_file(std::string name, UniqueFd file);
     static Input from_bytes(std::string name, std::string bytes);
     Input(Input&&) noexcept;
     Input& operator=(Input&&) noexcept;

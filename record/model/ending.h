@@ -17,6 +17,9 @@ enum class Ending : uint8_t {
     kMappingChanged,
     kStackSwitch,
     kProcessEnded,
+    kNoCallGraph,
+    kNoFramePointer,
+    kBranchesEnded,
 };
 
 }  // namespace erecord

@@ -6,6 +6,7 @@
 namespace erecord {
 
 struct KernelSymbol {
+    // Empty where only the extent of the image or the module is known.
     std::string name;
     // Empty for the kernel's own image.
     std::string module;

@@ -12,6 +12,15 @@ namespace erecord {
 
 inline constexpr size_t kMostKernelFrames = 127;
 
+// How a source that has no unwind rules came by a stack's addresses.
+enum class Chain : uint8_t {
+    kNone,
+    // The sampled instruction, and then return addresses.
+    kFramePointers,
+    // The sampled instruction, and then calls.
+    kCalls,
+};
+
 // As much of a stack as the source could take. Each list is leaf first.
 struct RawStack {
     std::span<const uint64_t> kernel_frames;
@@ -24,6 +33,10 @@ struct RawStack {
     uint32_t rules_key = 0;
     const StackCopy* copy = nullptr;
     bool is_32_bit = false;
+    // With one, `user_frames` are as it has them, and `ending` holds unless they reach the root.
+    Chain chain = Chain::kNone;
+    // For a chain of frame pointers; 0 where it is not known.
+    uint64_t link_register = 0;
 
     // Only record/stack/labels/ can read them. Empty where the source did not look for any.
     std::span<const uint64_t> label_words;

@@ -251,11 +251,13 @@ std::shared_ptr<Binary> BinaryCache::vdso(const Process& process, const MappedRa
 }
 
 std::shared_ptr<Binary> BinaryCache::unreachable(const MappedRange& range) {
-    std::weak_ptr<Binary>& known = unreachable_[range.path];
+    ecap::Module module = host_.describe_absent_file(range);
+    module.path = range.path;
+    std::weak_ptr<Binary>& known = unreachable_[module];
     std::shared_ptr<Binary> binary = known.lock();
     if (!binary) {
-        known = binary = std::make_shared<Binary>(
-            ecap::Module{ecap::ModuleKind::kElf, without_deleted_mark(range.path)}, nullptr);
+        module.path = without_deleted_mark(range.path);
+        known = binary = std::make_shared<Binary>(std::move(module), nullptr);
     }
     return binary;
 }

@@ -82,7 +82,7 @@ private:
     std::map<FileVersion, std::shared_ptr<Binary>> files_;
     // Also for a file that is gone by the time that we hear of another mapping of it.
     std::map<MappedInode, Find> by_mapped_inode_;
-    std::map<std::string, std::weak_ptr<Binary>> unreachable_;
+    std::map<ecap::Module, std::weak_ptr<Binary>> unreachable_;
     std::shared_ptr<Binary> vdso_;
     std::shared_ptr<Binary> vdso_32_;
     // By pid.

@@ -81,6 +81,8 @@ public:
     virtual std::optional<FoundFile> find_mapped_file(uint32_t pid, const RootDirectory& root,
                                                       const MappedRange& range,
                                                       uint64_t mapped_ns) = 0;
+    // What is known of one that cannot be found, besides its path.
+    virtual ecap::Module describe_absent_file(const MappedRange& /*range*/) { return {}; }
     // That of an installed debug package.
     virtual ecap::UniqueFd open_debug_file(const std::string& build_id) = 0;
     // That of 64-bit processes.
@@ -88,6 +90,8 @@ public:
 
     virtual KernelImage kernel_image() = 0;
     virtual std::optional<KernelSymbol> kernel_symbol(uint64_t address) = 0;
+    // Empty where it is not known.
+    virtual std::string kernel_module_build_id(const std::string& /*name*/) { return {}; }
 
     // As much as can be read, from the start.
     std::string read_memory(uint32_t pid, uint64_t address, size_t bytes) {

@@ -30,9 +30,13 @@ const CodeModule& KernelSymbols::image() {
 }
 
 const CodeModule& KernelSymbols::loaded_module(const std::string& name) {
-    return loaded_modules_
-        .try_emplace(name, ecap::Module{ecap::ModuleKind::kKernelModule, "[" + name + "]"})
-        .first->second;
+    const CodeModule*& current = current_modules_[name];
+    if (!current) {
+        const std::string build_id = host_.kernel_module_build_id(name);
+        const ecap::Module module{ecap::ModuleKind::kKernelModule, "[" + name + "]", {build_id}};
+        current = &loaded_modules_.try_emplace({name, build_id}, module).first->second;
+    }
+    return *current;
 }
 
 const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
@@ -43,7 +47,8 @@ const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
     const CodeModule& kernel = image();
     std::optional<KernelSymbol> found = host_.kernel_symbol(address);
     // A symbol's size is the distance to the next, so a huge one is a hole in the table.
-    if (!found || address - found->start >= found->size || found->size > kLargestSymbol) {
+    if (!found || address - found->start >= found->size ||
+        (found->size > kLargestSymbol && !found->name.empty())) {
         return nullptr;
     }
     if (found->name.starts_with("bpf_prog_") || found->name.starts_with("bpf_trampoline_")) {
@@ -58,8 +63,9 @@ const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
                       ? &kernel
                       : &loaded_module(found->module.empty() ? "kernel" : found->module),
         // Elsewhere the address is opaque, and the same for the same name on any machine.
-        .frame_address = has_offset ? found->start - text_address_
-                                    : std::hash<std::string>()(found->name) >> 24 << 20,
+        .frame_address = has_offset            ? found->start - text_address_
+                         : found->name.empty() ? 0
+                                               : std::hash<std::string>()(found->name) >> 24 << 20,
         // The reader drops suffixes such as .isra.0, and demangles Rust.
         .name = {.mangled = found->name},
         .is_permanent = found->module.empty(),
@@ -111,8 +117,8 @@ void KernelSymbols::resolve(std::span<const uint64_t> addresses, uint64_t time_n
         const Symbol* symbol = find(address);
         if (symbol && symbol->start <= address &&
             (symbol->is_permanent || !has_changed_since(address, time_ns))) {
-            frames.push_back(
-                {symbol->module, symbol->frame_address + (address - symbol->start), &symbol->name});
+            frames.push_back({symbol->module, symbol->frame_address + (address - symbol->start),
+                              symbol->known_name()});
         } else {
             frames.push_back({&loaded_module("kernel"), 0});
         }
@@ -143,6 +149,7 @@ void KernelSymbols::end_period(uint64_t time_ns) {
 
 void KernelSymbols::forget_transient_symbols() {
     if (std::exchange(has_transient_symbols_, false)) {
+        current_modules_.clear();
         std::erase_if(by_end_, [](const auto& entry) { return !entry.second.is_permanent; });
     }
 }

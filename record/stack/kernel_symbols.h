@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "record/model/frame.h"
@@ -40,6 +41,8 @@ private:
         bool is_permanent = false;
         bool is_interrupt_entry = false;
         bool is_thunk = false;
+
+        const FrameName* known_name() const { return name.mangled.empty() ? nullptr : &name; }
     };
 
     const Symbol* find(uint64_t address);
@@ -55,7 +58,10 @@ private:
     std::unique_ptr<CodeModule> image_;
     uint64_t text_address_ = 0;
     bool is_restricted_ = false;
-    std::map<std::string, CodeModule> loaded_modules_;
+    // By name and build-id.
+    std::map<std::pair<std::string, std::string>, CodeModule> loaded_modules_;
+    // Another build may take a name's place, so these are forgotten with its symbols.
+    std::map<std::string, const CodeModule*> current_modules_;
     std::map<uint64_t, Symbol> by_end_;
     bool has_transient_symbols_ = false;
     std::vector<ProcessEvent> changes_;

@@ -1,10 +1,12 @@
 #include "record/stack/resolver.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "format/elf/module.h"
 #include "record/process/binary.h"
 #include "record/stack/process_state.h"
+#include "record/stack/unwind/chains.h"
 #include "record/stack/unwind/code_view.h"
 #include "record/system/clock.h"
 #include "record/system/reserves.h"
@@ -136,6 +138,7 @@ ResolvedEvent Resolver::find_frames(const PlacedEvent& event, std::span<const Ru
     if (!runtime_frames_.found().empty()) {
         RuntimeFrames::drop_hidden(stack_.native);
     }
+    mark_gaps();
     ProcessDescription process = describe_process(*event.process, event.process_name);
     process.is_kernel_thread = event.is_kernel_thread;
     // An event that is carried over may be from before a move.
@@ -176,6 +179,11 @@ Ending Resolver::walk(const PlacedEvent& event) {
     analyser_.on_sample();
     CodeView code(process, time_ns, tables_, host_);
     user_frames_.clear();
+    gaps_.clear();
+    const Arch* arch = raw.is_32_bit ? settings_.arch->narrow : settings_.arch;
+    if (raw.chain != Chain::kNone && arch) {
+        return follow_chain(code, raw, *arch, user_frames_, gaps_);
+    }
     const bool may_be_stale = state.upload.may_be_stale(raw.rules_key);
     for (const uint64_t address : raw.user_frames) {
         const Mapping* mapping = code.find(address);
@@ -191,7 +199,6 @@ Ending Resolver::walk(const PlacedEvent& event) {
     if (!raw.copy) {
         return raw.ending;
     }
-    const Arch* arch = raw.is_32_bit ? settings_.arch->narrow : settings_.arch;
     if (!arch) {
         return Ending::kNoUnwindData;
     }
@@ -242,6 +249,13 @@ void Resolver::add_native_frames(const PlacedEvent& event) {
     runtime_frames_.name(stack_.native);
     if (has_jit_frames) {
         perf_maps_.note_frames(event.process, stack_.native);
+    }
+}
+
+void Resolver::mark_gaps() {
+    for (const size_t index : gaps_ | std::views::reverse) {
+        stack_.native.insert(stack_.native.begin() + static_cast<ptrdiff_t>(index) + 1,
+                             {.module = &gap_module_, .name = &gap_name_});
     }
 }
 

@@ -93,6 +93,7 @@ private:
     ResolvedEvent find_frames(const PlacedEvent& event, std::span<const RuntimeFrame> known);
     Ending walk(const PlacedEvent& event);
     void add_native_frames(const PlacedEvent& event);
+    void mark_gaps();
     Ending add_interpreter_frames(const PlacedEvent& event);
     std::span<const Frame> without_probed_frames(const PlacedEvent& event) const;
     std::span<const RequestLabels::Label> read_labels(const PlacedEvent& event);
@@ -118,6 +119,10 @@ private:
     std::optional<HeapFinder> heaps_;
     std::optional<RequestLabels> labels_;
 
+    // Stands where a chain of frame pointers may lack callers.
+    const CodeModule gap_module_{{ecap::ModuleKind::kAnonymous, "[skipped]"}};
+    const FrameName gap_name_{"[skipped]"};
+
     // For a while after the kernel woke us for new code, it will not.
     uint64_t look_again_ns_ = 0;
     // The kernel counts stacks whose names could not be read for a shortage. Once that is over,
@@ -127,6 +132,7 @@ private:
 
     // Kept between events for their memory.
     std::vector<UserFrame> user_frames_;
+    std::vector<size_t> gaps_;
     WovenStack stack_;
     std::vector<Frame> kernel_frames_;
 };

@@ -24,6 +24,10 @@ constexpr auto kEndings = std::to_array<EndingFacts>({
     {kIncomplete, "mapping_changed", "code was replaced at about the time of the sample"},
     {kIncomplete, "stack_switch", "the thread had switched stacks, and left no way back"},
     {kIncomplete, "process_ended", "it exited or ran another program before its code was read"},
+    {kIncomplete, "no_call_graph", "perf recorded no callers; give it --call-graph dwarf"},
+    {kIncomplete, "no_frame_pointer",
+     "perf followed frame pointers into code without; give it --call-graph dwarf"},
+    {kIncomplete, "branches_ended", "the CPU's record of calls held no more"},
     {kIncomplete, "other", "a reason that only a later ereport knows"},
 });
 

@@ -12,7 +12,7 @@
 #include "record/model/event_types.h"
 #include "record/model/kernel_symbol.h"
 #include "record/model/raw_event.h"
-#include "record/source/perf/kallsyms.h"
+#include "record/source/kallsyms.h"
 #include "record/source/perf/perf_counter.h"
 #include "record/source/perf/perf_events.h"
 #include "record/source/perf/perf_sample.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "record/model/raw_event.h"
-#include "record/source/perf/kallsyms.h"
+#include "record/source/kallsyms.h"
 #include "record/source/perf/perf_sample.h"
 
 namespace erecord {

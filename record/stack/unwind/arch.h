@@ -36,6 +36,8 @@ struct Branch {
 // All that a CPU decides. Registers go by their DWARF numbers.
 struct Arch {
     uint16_t elf_machine = 0;
+    // As `uname -m` spells it.
+    std::string_view name;
     unsigned word_bytes = 8;
     // The smallest that it has.
     uint64_t page_bytes = 4096;

@@ -31,6 +31,7 @@ constexpr auto kPerfRegisters = [] {
 
 constinit const Arch kArm64{
     .elf_machine = EM_AARCH64,
+    .name = "aarch64",
     // A program gets higher addresses only by asking for them. A signature lies above them.
     .address_mask = register_bit(48) - 1,
     .stat_bytes = 128,

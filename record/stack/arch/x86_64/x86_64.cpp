@@ -44,6 +44,7 @@ constexpr std::string_view kKernelThunkWords[] = {"_thunk", "_safe_ret"};
 
 constinit const Arch kX86_64 = with_instructions({
     .elf_machine = EM_X86_64,
+    .name = "x86_64",
     .stat_bytes = 144,
     .jump_buffer_bytes = 200,
     .bp = kRbp,
@@ -62,6 +63,7 @@ constinit const Arch kX86_64 = with_instructions({
 
 constinit const Arch kI386 = with_instructions({
     .elf_machine = EM_386,
+    .name = "i686",
     .word_bytes = 4,
     .bp = 5,
     .sp = 4,

@@ -1,4 +1,4 @@
-#include "record/source/perf/kallsyms.h"
+#include "record/source/kallsyms.h"
 
 #include <algorithm>
 #include <charconv>
@@ -32,8 +32,7 @@ void Kallsyms::load() {
     text_.clear();
     entries_.clear();
     const SpareDescriptors spare;
-    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen("/proc/kallsyms", "re"),
-                                                     std::fclose);
+    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path_.c_str(), "re"), std::fclose);
     if (!file && note_shortage(errno)) {
         // No list of modules reads like this, so the next refresh tries again.
         modules_ = "?";
@@ -45,6 +44,11 @@ void Kallsyms::load() {
         uint64_t address = 0;
         const std::string_view rest(std::from_chars(line.begin(), line.end(), address, 16).ptr,
                                     line.end());
+        if (rest.ends_with(" _text\n") || rest.ends_with(" _stext\n") ||
+            rest.ends_with(" _etext\n")) {
+            const std::string_view name = rest.substr(rest.rfind(' ') + 1);
+            landmarks_[std::string(name.substr(0, name.size() - 1))] = address;
+        }
         if (address != 0 && rest.size() > 3 &&
             std::string_view("tTwW").find(rest[1]) != rest.npos) {
             entries_.push_back({address, static_cast<uint32_t>(text_.size())});
@@ -66,6 +70,14 @@ KernelSymbol Kallsyms::to_symbol(const Entry& entry) const {
     const std::string_view module = line.substr(std::min(tab + 2, line.size()));
     return {std::string(line.substr(0, tab)), std::string(module.substr(0, module.find(']'))),
             entry.address};
+}
+
+uint64_t Kallsyms::address_of(std::string_view name) {
+    if (!is_loaded_) {
+        load();
+    }
+    const auto found = landmarks_.find(name);
+    return found != landmarks_.end() ? found->second : 0;
 }
 
 std::optional<KernelSymbol> Kallsyms::find(uint64_t address) {
