@@ -32,12 +32,14 @@ erecord_room(annotate/x86_64 USES report/annotate/decode)
 erecord_room(annotate USES format/base format/elf report/base report/symbols report/profile
                            report/annotate/decode report/annotate/arm64 report/annotate/x86_64
              LIBRARIES PkgConfig::md)
+erecord_room(pgo USES format/base format/elf report/symbols report/profile report/annotate
+                      report/annotate/decode)
 erecord_room(output USES format/base format/elf format/capture record/model report/base
                          report/input report/symbols report/waits report/profile report/annotate
              LIBRARIES pprof_proto PkgConfig::sqlite PkgConfig::zlib)
 erecord_room(cli USES format/base format/capture record/model report/base report/input
                       report/symbols report/waits report/profile report/output
-                      report/annotate
+                      report/annotate report/pgo
              LIBRARIES Threads::Threads)
 
 erecord_arrows(. format/base report/base report/output report/cli)

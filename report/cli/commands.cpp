@@ -25,6 +25,7 @@ constexpr const Subcommand* kCommands[] = {
     &kPprof,      //
     &kFirefox,    //
     &kSqlite,     //
+    &kPgo,        //
     &kCheck,      //
     &kPack,       //
     &kSymbols,    //

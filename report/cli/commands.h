@@ -29,6 +29,7 @@ extern const Subcommand kFolded;
 extern const Subcommand kPprof;
 extern const Subcommand kFirefox;
 extern const Subcommand kSqlite;
+extern const Subcommand kPgo;
 extern const Subcommand kCheck;
 extern const Subcommand kPack;
 extern const Subcommand kSymbols;
