@@ -129,6 +129,8 @@ DwarfHandle::DwarfHandle(const ElfFile& file) : dwarf_(nullptr, dwarf_end) {
         }
         keep(dwarf_part(sections[index].name), std::move(*plain));
     }
+    // By the descriptor's path, libdw 0.191 would open whatever is called FILE.dwp.
+    elf_cntl(file.elf(), ELF_C_FDDONE);
     require_room_for_libdw();
     dwarf_.reset(dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr));
     if (!dwarf_) {

@@ -79,39 +79,43 @@ void DwarfIndex::list_units() {
     unit_ranges_.seal();
 }
 
-std::optional<Dwarf_Die> DwarfIndex::entry_with_scopes(Dwarf_Die unit) {
+std::optional<DwarfScopes> DwarfIndex::read_scopes(Dwarf_Die unit) {
     const char* name = text_attribute(unit, DW_AT_dwo_name);
     name = name ? name : text_attribute(unit, DW_AT_GNU_dwo_name);
     if (!name) {
-        return unit;
+        return DwarfScopes(unit, code_);
     }
     const fs::path directory = or_empty(text_attribute(unit, DW_AT_comp_dir));
     std::error_code ignored;
     const fs::path beside = fs::canonical(file_.path(), ignored).parent_path();
-    // libdw opens the file by itself, at these two places, and would wait on a FIFO.
-    const fs::path usual[] = {beside / name, beside / directory / name};
-    Dwarf_Die split{};
-    const auto link = [&] {
-        require_room_for_libdw();
-        dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-    };
     uint64_t id = 0;
     dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr);
-    if (!fs::is_other(usual[0], ignored) && !fs::is_other(usual[1], ignored)) {
-        // It looks only once for each unit, so a file elsewhere has to be known first.
-        const std::vector<fs::path> paths = split_places_.candidates(name);
-        const auto moved = std::ranges::find_if(paths, [&](const fs::path& path) {
-            return path != usual[0] && path != usual[1] && holds_split_unit(path, id);
+    const ecap::UniqueFd unpacked = split_places_.unpack(handle_.get(), id);
+    std::vector<fs::path> paths{path_of(unpacked)};
+    if (!unpacked) {
+        paths = split_places_.candidates(name);
+        paths.insert(paths.end(), {beside / name, beside / directory / name});
+    }
+    // libdw looks only once for each unit, so the file has to be known first.
+    const auto found = std::ranges::find_if(
+        paths, [&](const fs::path& path) { return holds_split_unit(path, id); });
+    Dwarf_Die split{};
+    // Where the name cannot be replaced, it opens the recorded path, and would wait on a FIFO.
+    if (found != paths.end() && !fs::is_other(directory / name, ignored)) {
+        handle_.with_string_replaced(name, *found, [&] {
+            require_room_for_libdw();
+            dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
         });
-        moved != paths.end() ? handle_.with_string_replaced(name, *moved, link) : link();
     }
     if (split.addr) {
         throw_when_out_of_memory(dwarf_cu_getdwarf(split.cu));
-        return split;
-    }
-    // libdw does not say why it failed. This throws where a limit was the cause.
-    for (const fs::path& path : usual) {
-        holds_split_unit(path, id);
+        DwarfScopes scopes(split, code_);
+        if (!unpacked || split_places_.fits(file_, unit, scopes)) {
+            return scopes;
+        }
+    } else if (found != paths.end()) {
+        // libdw does not say why it failed. This throws where a limit was the cause.
+        holds_split_unit(*found, id);
     }
     if (missing_split_file_.empty()) {
         missing_split_file_ = directory / name;
@@ -131,17 +135,16 @@ DwarfIndex::UnitContents& DwarfIndex::contents_of(Unit& unit) {
             or_empty(text_attribute(unit.entry, DW_AT_comp_dir)), code_, discriminators_);
     }
     require_room_for_libdw();
-    const std::optional<Dwarf_Die> entry = entry_with_scopes(unit.entry);
-    if (entry) {
-        contents.scopes = DwarfScopes(*entry, code_);
-    }
+    std::optional<DwarfScopes> scopes = read_scopes(unit.entry);
+    const bool has_scopes = scopes.has_value();
+    contents.scopes = std::move(scopes).value_or(DwarfScopes());
     if (contents.lines.is_damaged() || contents.scopes.is_damaged()) {
         note_damage(fmt::format("the {} of its unit at {:#x} cannot be read",
                                 contents.lines.is_damaged() ? "lines" : "functions",
                                 dwarf_dieoffset(&unit.entry)));
     }
     // Without its scopes, a line of an inlined function would be shown as one of its caller.
-    if (!entry || contents.scopes.is_damaged()) {
+    if (!has_scopes || contents.scopes.is_damaged()) {
         contents = {};
     }
     return contents;

@@ -27,6 +27,7 @@ public:
     // The first damage met so far, and the first split unit (.dwo) that could not be read.
     const std::string& damage() const { return damage_; }
     const std::string& missing_split_file() const { return missing_split_file_; }
+    std::optional<Warning> package_problem() const { return split_places_.package_problem(); }
     bool has_supplement() const { return supplement_ && supplement_->get(); }
 
     // Appends the frames at `address`, innermost first. Where a function cannot be named there is
@@ -45,7 +46,7 @@ private:
 
     void list_units();
     UnitContents& contents_of(Unit& unit);
-    std::optional<Dwarf_Die> entry_with_scopes(Dwarf_Die unit);
+    std::optional<DwarfScopes> read_scopes(Dwarf_Die unit);
     void note_damage(std::string what);
 
     const ElfFile& file_;

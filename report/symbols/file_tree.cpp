@@ -177,6 +177,10 @@ bool FileTree::add_symbols(const std::string& path) {
         split_files_[fs::path(name).filename()].push_back(path);
         return true;
     }
+    if (!file && name.ends_with(".dwp")) {
+        packages_.push_back(path);
+        return true;
+    }
     if (!file) {
         return false;
     }

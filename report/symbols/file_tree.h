@@ -50,6 +50,8 @@ public:
     std::vector<std::string> namesakes(const ecap::Module& module) const;
     // The .dwo files of this base name.
     std::vector<std::string> split_files(const std::string& name) const;
+    // The .dwp files.
+    const std::vector<std::string>& packages() const { return packages_; }
 
 private:
     void add_folder(const std::string& folder);
@@ -69,6 +71,7 @@ private:
     std::optional<Shortage> shortage_;
     std::multimap<std::string, std::string> by_note_;
     std::map<std::string, std::vector<std::string>> split_files_;
+    std::vector<std::string> packages_;
     std::multimap<uint64_t, std::string> by_code_address_;
     std::vector<std::string> nameless_debug_files_;
 };

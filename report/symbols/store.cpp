@@ -11,6 +11,7 @@
 #include "format/base/error.h"
 #include "format/base/text.h"
 #include "report/base/resource_limits.h"
+#include "report/symbols/split_files.h"
 #include "report/symbols/user_folder.h"
 
 namespace ereport {
@@ -21,6 +22,7 @@ namespace fs = std::filesystem;
 constexpr const char* kDebugFile = "debug";
 constexpr const char* kExecutable = "executable";
 constexpr const char* kOrigin = "origin";
+constexpr const char* kPackageEnding = ".dwp";
 // Its hexadecimal form must fit a file name. A file's whole identity is checked before each use.
 constexpr size_t kLongestKeyBytes = 100;
 
@@ -33,6 +35,10 @@ std::vector<std::string> files_in(const fs::path& folder) {
         }
     }
     return files;
+}
+
+const char* name_in_store(const ElfFile& file) {
+    return file.has_code() ? kExecutable : kDebugFile;
 }
 
 auto worth(const ElfFile& file) {
@@ -101,7 +107,7 @@ bool SymbolStore::add(const ElfFile& file, const ecap::ElfIdentity& identity) co
         throw ecap::system_error("cannot create " + folder.string(), error.value(),
                                  "XDG_DATA_HOME moves the store");
     }
-    const fs::path path = folder / (file.has_code() ? kExecutable : kDebugFile);
+    const fs::path path = folder / name_in_store(file);
     const bool is_first = use(identity).empty();
     const auto stored = ElfFile::open(path);
     if (stored && (worth(*stored) > worth(file) || stored->view().file() == file.view().file())) {
@@ -111,6 +117,16 @@ bool SymbolStore::add(const ElfFile& file, const ecap::ElfIdentity& identity) co
     if (is_first) {
         write_whole(folder / kOrigin, fs::absolute(file.name()).lexically_normal().string());
     }
+    return true;
+}
+
+bool SymbolStore::add_package(const ElfFile& package, const ElfFile& owner,
+                              const ecap::ElfIdentity& identity) const {
+    const fs::path path = (root_ / store_key(identity) / name_in_store(owner)) += kPackageEnding;
+    if (ElfFile(path, open_split_file(path), {}).view().file() == package.view().file()) {
+        return false;
+    }
+    write_whole(path, package.view().file());
     return true;
 }
 
@@ -129,6 +145,9 @@ std::vector<StoredBuild> SymbolStore::list() const {
         for (const std::string& file : build.files) {
             const uint64_t bytes = fs::file_size(file, error);
             build.bytes += error ? 0 : bytes;
+            std::error_code absent;
+            const uint64_t package_bytes = fs::file_size(file + kPackageEnding, absent);
+            build.bytes += absent ? 0 : package_bytes;
         }
         builds.push_back(std::move(build));
     }

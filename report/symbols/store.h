@@ -31,6 +31,10 @@ public:
     std::vector<std::string> use(const ecap::ElfIdentity& identity) const;
     // False where the store has this file already, or one that says more.
     bool add(const ElfFile& file, const ecap::ElfIdentity& identity) const;
+    // The .dwp package of a file that was added, which reports then find beside it. False where the
+    // store has it already.
+    bool add_package(const ElfFile& package, const ElfFile& owner,
+                     const ecap::ElfIdentity& identity) const;
     // The most recently used first.
     std::vector<StoredBuild> list() const;
     void remove(const StoredBuild& build) const;

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "format/base/error.h"
+#include "report/symbols/dwarf_handle.h"
 #include "report/symbols/file_finder.h"
+#include "report/symbols/package_search.h"
 #include "report/symbols/runtime_table.h"
 
 namespace ereport {
@@ -18,12 +20,14 @@ public:
 
     void add_with_links(const ElfFile& file) {
         const ecap::ElfIdentity identity = file.identity();
-        if (identity.empty() || !add(file, identity) || file.has_dwarf()) {
+        if (identity.empty() || !add(file, identity)) {
             return;
         }
-        if (const auto linked = finder_.follow_debug_link(file, {})) {
+        const auto linked = file.has_dwarf() ? nullptr : finder_.follow_debug_link(file, {});
+        if (linked) {
             add(*linked, identity);
         }
+        add_package(linked ? *linked : file, file, identity);
     }
 
     bool has(const std::string& path) const { return done_.contains(real_path(path)); }
@@ -56,10 +60,37 @@ private:
         return true;
     }
 
+    // A package has no build-id, so only the file with the units' ids can tell whose it is.
+    void add_package(const ElfFile& owner, const ElfFile& binary,
+                     const ecap::ElfIdentity& identity) {
+        // Every split unit has its addresses there.
+        if (!owner.view().section(".debug_addr") || !owner.damage().empty() ||
+            has_package_.contains(store_key(identity))) {
+            return;
+        }
+        const DwarfHandle dwarf(owner);
+        const std::set<uint64_t> ids = split_unit_ids(dwarf.get());
+        if (ids.empty()) {
+            return;
+        }
+        const auto [package, problem] = find_package({&owner, &binary}, ids, finder_.tree());
+        if (package) {
+            const ElfFile& file = package->file();
+            done_.insert(real_path(file.path()));
+            has_package_.insert(store_key(identity));
+            on_file_({finder_.tree().name_of(file.path()), store_key(identity),
+                      store_.add_package(file, owner, identity)});
+        } else if (problem) {
+            warnings.push_back({problem->message, "add this build's .dwp file with its binary"});
+        }
+    }
+
     const FileFinder& finder_;
     const SymbolStore& store_;
     const std::function<void(const ImportedFile&)>& on_file_;
     std::set<std::string> done_;
+    // By the store's key.
+    std::set<std::string> has_package_;
 };
 
 }  // namespace
@@ -83,6 +114,13 @@ std::vector<Warning> import_files(const std::vector<std::string>& paths, const S
                 {finder.tree().name_of(path) +
                      " has neither a build-id nor code, so nothing can be matched with it",
                  "add it together with the stripped binary whose .gnu_debuglink names it"});
+        }
+    }
+    for (const std::string& path : finder.tree().packages()) {
+        if (!importer.has(path)) {
+            importer.warnings.push_back(
+                {finder.tree().name_of(path) + " is not added: no file that came with it uses it",
+                 "add it together with its binary or debug file"});
         }
     }
     if (importer.is_empty()) {

@@ -15,7 +15,7 @@ struct ImportedFile {
     bool is_new = false;
 };
 
-// Copies the ELF files in `paths` into the store, with the debug and dwz files that they link to.
+// Copies the ELF files in `paths` into the store, with their debug, dwz and .dwp files.
 // Throws where there is none that a capture could ever be matched with.
 std::vector<Warning> import_files(const std::vector<std::string>& paths, const SymbolStore& store,
                                   const std::function<void(const ImportedFile&)>& on_file);

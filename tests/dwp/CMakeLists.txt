@@ -1,0 +1,2 @@
+erecord_tests(dwp_tests)
+add_dependencies(dwp_tests ereport)
