@@ -24,9 +24,12 @@ AddressSamples collect_address_samples(const Profile& profile, const std::set<ui
         return profile.frames[frame].address;
     };
 
+    double taken = 0;
+    for (const Sample& sample : profile.samples()) {
+        taken += static_cast<double>(sample.weight.samples(profile.event->report));
+    }
     const double samples_per_amount =
-        static_cast<double>(profile.total.count) /
-        static_cast<double>(std::max<uint64_t>(profile.total.amount, 1));
+        taken / std::max(static_cast<double>(profile.total.amount), 1.0);
     std::vector<double> ended_at(profile.nodes.size());
     std::vector<bool> is_used(profile.nodes.size());
     for (const Sample& sample : profile.samples()) {
