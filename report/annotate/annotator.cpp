@@ -28,9 +28,9 @@ Annotation Annotator::annotate(uint32_t group) {
     Annotation annotation{.group = group};
     list_lines(profile_, functions_, frames_, sources_, annotation);
     if (annotation.sources.empty()) {
-        annotation.warnings.push_back(
-            {fmt::format("{} has no source lines", functions_.name(group)),
-             profile_.modules[functions_[group].module].fix});
+        annotation.warnings.push_back({fmt::format("{} in {} has no source lines",
+                                                   functions_.name(group), functions_.place(group)),
+                                       profile_.modules[functions_[group].module].fix});
     }
     if (options_.with_instructions ||
         (options_.with_instructions_for_want_of_lines && annotation.sources.empty())) {

@@ -102,6 +102,8 @@ public:
             throw ecap::Error(fmt::format("'{}' may be one of several functions", typed),
                               "name one of " + list(chosen, false));
         }
+        std::ranges::stable_sort(chosen, std::greater(),
+                                 [&](uint32_t id) { return totals_[id].total.amount; });
         return chosen;
     }
 

@@ -117,9 +117,17 @@ void ModuleCode::list_functions(const ElfFile& file) {
 }
 
 std::optional<ModuleCode::Span> ModuleCode::listed_span_at(uint64_t address) const {
-    const auto* range = functions_.find(address);
-    range = range ? range : unwound_.find(address);
-    return range ? std::optional(Span{range->start, range->end}) : std::nullopt;
+    if (const auto* function = functions_.find(address)) {
+        return Span{function->start, function->end};
+    }
+    const auto* range = unwound_.find(address);
+    if (!range) {
+        return std::nullopt;
+    }
+    // The unwind data of a signal's trampoline starts a byte before its code.
+    const std::optional<ecap::Label> label = symbols_->label_before(ElfAddress{address});
+    return Span{label && raw(label->address) == range->start + 1 ? range->start + 1 : range->start,
+                range->end};
 }
 
 // The last address in that direction that has the same name. A runtime's own table and an

@@ -34,8 +34,8 @@ SourceChecksums checksums_in(const ElfFile& file) {
 }  // namespace
 
 std::string_view to_string(SourceCheck check) {
-    constexpr std::string_view kNames[] = {"verified",  "debuginfod", "unchecked", "newer",
-                                           "too-short", "differs",    "missing"};
+    constexpr std::string_view kNames[] = {"verified", "debuginfod", "unchecked", "newer",
+                                           "misfit",   "differs",    "missing"};
     return kNames[static_cast<size_t>(check)];
 }
 
@@ -44,8 +44,8 @@ SourceFinder::SourceFinder(const Profile& profile, std::optional<SourcePlaces> p
     : profile_(profile), places_(std::move(places)), finder_(finder) {
     for (uint32_t id = 1; id < profile.frames.size(); ++id) {
         const Function& function = profile.function_of(id);
-        uint32_t& last = last_lines_[{function.module, profile.texts[function.file]}];
-        last = std::max(last, profile.frames[id].line);
+        landmarks_[{function.module, profile.texts[function.file]}].add(
+            profile.texts[function.name], function.start_line, profile.frames[id].line);
     }
 }
 
@@ -78,7 +78,9 @@ void SourceFinder::judge(uint32_t module, bool is_served, SourceFile& file) {
         file.verdict = std::move(verdict);
     };
     const Build& build = build_of(module);
-    const auto last = last_lines_.find({module, file.recorded_path});
+    const auto landmarks = landmarks_.find({module, file.recorded_path});
+    const std::string misfit =
+        landmarks != landmarks_.end() ? landmarks->second.misfit_of(file.text) : "";
     if (const auto sums = build.checksums.find(file.recorded_path); sums != build.checksums.end()) {
         const auto is_known = [&](const std::string& sum) { return sums->second.contains(sum); };
         std::ranges::any_of(file.text.checksums(), is_known)
@@ -86,18 +88,16 @@ void SourceFinder::judge(uint32_t module, bool is_served, SourceFile& file) {
             : rule(
                   SourceCheck::kDiffers,
                   "is not the file that was compiled: its checksum differs, so lines may be wrong");
-    } else if (last != last_lines_.end() && last->second > file.text.line_count()) {
-        rule(SourceCheck::kTooShort,
-             fmt::format("is not the file that ran: it has {} lines, and line {} has samples",
-                         file.text.line_count(), last->second));
     } else if (is_served) {
         rule(SourceCheck::kServed, "came from debuginfod, by build-id");
+    } else if (!misfit.empty()) {
+        rule(SourceCheck::kMisfit, "does not look like the file that ran: " + misfit);
     } else if (file.text.modified_unix_ns() > build.made_unix_ns.value_or(INT64_MAX)) {
         rule(
             SourceCheck::kNewer,
             fmt::format("is newer than {} and has no checksum, so lines may be wrong", build.made));
     } else {
-        rule(SourceCheck::kUnchecked, "has no checksum to be held against");
+        rule(SourceCheck::kUnchecked, "is unchecked, for want of a checksum");
     }
 }
 

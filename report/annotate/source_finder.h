@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "report/annotate/landmarks.h"
 #include "report/annotate/source_places.h"
 #include "report/annotate/source_text.h"
 #include "report/profile/profile.h"
@@ -17,9 +18,9 @@
 namespace ereport {
 
 // How far a file is known to be the one that was compiled or run. From best to worst.
-enum class SourceCheck { kVerified, kServed, kUnchecked, kNewer, kTooShort, kDiffers, kMissing };
+enum class SourceCheck { kVerified, kServed, kUnchecked, kNewer, kMisfit, kDiffers, kMissing };
 
-// "verified", "debuginfod", "unchecked", "newer", "too-short", "differs" or "missing".
+// "verified", "debuginfod", "unchecked", "newer", "misfit", "differs" or "missing".
 std::string_view to_string(SourceCheck check);
 
 // All its text is printable.
@@ -64,7 +65,7 @@ private:
     const Profile& profile_;
     std::optional<SourcePlaces> places_;
     FileFinder& finder_;
-    std::map<Key, uint32_t> last_lines_;
+    std::map<Key, Landmarks> landmarks_;
     std::map<uint32_t, Build> builds_;
     std::map<std::pair<uint32_t, std::string>, SourceFile> files_;
     std::vector<Warning> warnings_;

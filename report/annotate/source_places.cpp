@@ -91,6 +91,10 @@ std::vector<std::string> SourcePlaces::candidates(const std::string& recorded) c
             paths.push_back(rest->empty() ? fs::path(new_path) : fs::path(new_path) / *rest);
         }
     }
+    // A checkout may have a namesake of one of the system's headers.
+    if (recorded.starts_with("/usr/include/") || recorded.starts_with("/usr/lib/")) {
+        paths.push_back(recorded);
+    }
     std::vector<fs::path> endings;
     const std::vector<fs::path> parts = parts_of(recorded);
     for (auto part = parts.rbegin(); part != parts.rend(); ++part) {

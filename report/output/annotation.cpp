@@ -15,7 +15,7 @@ namespace {
 using Kind = ListingRow::Kind;
 
 constexpr size_t kShareColumns = 6;
-// Without samples, a run of up to twice as many rows as these is not worth folding.
+// What stays at each end of a run of rows that is folded.
 constexpr size_t kContextRows = 6;
 
 std::vector<SelfAndTotal> weigh(const Profile& profile, const RowKeys& keys) {
@@ -117,6 +117,21 @@ private:
     size_t label_columns_ = 0;
 };
 
+void write_title(const Profile& profile, const Groups& functions, const WeighedAnnotation& weighed,
+                 const Screen& screen, OutputFile& output) {
+    const EventReport& report = profile.event->report;
+    const auto& [self, total] = weighed.totals;
+    const uint32_t group = weighed.annotation.group;
+    output.write(fmt::format("{}  {}\n", styled(functions.name(group), Style::kBold, screen),
+                             functions.place(group)));
+    output.write(fmt::format("total {}, self {}. Shares below are of its {} {} ({}).\n",
+                             format_share(total.amount, profile.total.amount),
+                             format_share(self.amount, profile.total.amount),
+                             ecap::format_count(total.count),
+                             total.count == 1 ? std::string(report.noun) : report.plural(),
+                             report.unit.format(total.amount)));
+}
+
 }  // namespace
 
 WeighedAnnotation::WeighedAnnotation(const Profile& profile, Annotation unweighed,
@@ -135,21 +150,19 @@ void write_annotations(const Profile& profile, const Groups& functions,
     size_t left_out = 0;
     for (const WeighedAnnotation& weighed : annotations) {
         const auto& [annotation, totals, lines, instructions] = weighed;
-        output.write(fmt::format(
-            "{}{}  {}\ntotal {}, self {}. Shares below are of its {} ({}).\n",
-            &weighed == &annotations.front() ? "" : "\n",
-            styled(functions.name(annotation.group), Style::kBold, screen),
-            functions.place(annotation.group),
-            format_share(totals.total.amount, profile.total.amount),
-            format_share(totals.self.amount, profile.total.amount),
-            fmt::format("{} {}", ecap::format_count(totals.total.count),
-                        totals.total.count == 1 ? std::string(profile.event->report.noun)
-                                                : profile.event->report.plural()),
-            profile.event->report.unit.format(totals.total.amount)));
-        left_out += ListingWriter(lines, totals.total, screen, output)
-                        .write(source_rows(annotation), folds);
-        left_out += ListingWriter(instructions, totals.total, screen, output)
-                        .write(instruction_rows(annotation), folds);
+        output.write(&weighed == &annotations.front() ? "" : "\n");
+        write_title(profile, functions, weighed, screen, output);
+        // A light namesake would push the heaviest off the screen.
+        const bool is_light = totals.total.amount < annotations.front().totals.total.amount / 10;
+        const auto write = [&](const std::vector<SelfAndTotal>& weights,
+                               std::vector<ListingRow> rows) {
+            left_out += folds && is_light
+                            ? rows.size()
+                            : ListingWriter(weights, weighed.totals.total, screen, output)
+                                  .write(std::move(rows), folds);
+        };
+        write(lines, source_rows(annotation));
+        write(instructions, instruction_rows(annotation));
     }
     if (left_out > 0) {
         const std::string text =

@@ -5,6 +5,7 @@
 
 #include "format/base/text.h"
 #include "report/output/diff.h"
+#include "report/output/page_code.h"
 #include "report/output/page_data.h"
 #include "report/output/page_timeline.h"
 #include "report/profile/overview.h"
@@ -52,6 +53,8 @@ constexpr std::string_view kScript =
 #include "report/page/table.js.inc"
 
 #include "report/page/functions.js.inc"
+
+#include "report/page/listing.js.inc"
 
 #include "report/page/details.js.inc"
 
@@ -136,8 +139,9 @@ std::vector<std::string> facts_about(const Profile& profile) {
 
 }  // namespace
 
-void write_page(const Profile& profile, const EventType& opens_on, OutputFile& output) {
-    const PageStacks stacks(profile);
+void write_page(const Profile& profile, const EventType& opens_on, const PageCode* code,
+                OutputFile& output) {
+    const PageStacks stacks(profile, code != nullptr);
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_origin(profile));
         json.column("facts", facts_about(profile), std::identity());
@@ -146,12 +150,15 @@ void write_page(const Profile& profile, const EventType& opens_on, OutputFile& o
         stacks.write(json);
         write_samples(profile, stacks, json);
         write_stalls(profile, stacks, json);
+        if (code) {
+            code->write(stacks, json);
+        }
     });
 }
 
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,
                      const std::vector<Warning>& warnings, OutputFile& output) {
-    const PageStacks stacks(before, &after);
+    const PageStacks stacks(before, after);
     write_document(output, [&](JsonWriter& json) {
         json.put("title", describe_comparison(comparison));
         json.array("facts", [&] {

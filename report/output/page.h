@@ -7,8 +7,11 @@
 // describes.
 namespace ereport {
 
-// The profile needs all Detail.
-void write_page(const Profile& profile, const EventType& opens_on, OutputFile& output);
+class PageCode;
+
+// The profile needs all Detail. `code` may be null.
+void write_page(const Profile& profile, const EventType& opens_on, const PageCode* code,
+                OutputFile& output);
 
 // `comparison` must be by function.
 void write_diff_page(const Profile& before, const Profile& after, const Comparison& comparison,

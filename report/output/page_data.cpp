@@ -137,11 +137,20 @@ void write_residents(const Profile& profile, const PageTimeline& timeline, JsonW
 
 }  // namespace
 
-PageStacks::PageStacks(const Profile& profile, const Profile* after) {
-    add(profile, after);
-    if (after) {
-        add(*after, &profile);
-    }
+PageStacks::PageStacks(const Profile& profile, bool keeps_frames_apart)
+    : keeps_frames_apart_(keeps_frames_apart),
+      line_of_frame_(keeps_frames_apart ? profile.frames.size() : 0) {
+    add(profile, nullptr);
+    put_in_order();
+}
+
+PageStacks::PageStacks(const Profile& before, const Profile& after) {
+    add(before, &after);
+    add(after, &before);
+    put_in_order();
+}
+
+void PageStacks::put_in_order() {
     order_ = tree_.in_order(ids_between(0, lines_.size() * kKinds));
     places_.resize(tree_.nodes.size());
     for (uint32_t place = 0; place < order_.size(); ++place) {
@@ -173,8 +182,12 @@ void PageStacks::add(const Profile& profile, const Profile* other) {
         const NamedFrame& frame = profile.frames[id];
         const TextId file = profile.function_of(id).file;
         files[file] = files[file] != 0 ? files[file] : texts_.intern(profile.texts[file]);
-        const uint32_t line =
-            lines_.intern({functions[groups.members()[id]], files[file], frame.line});
+        const uint32_t function = functions[groups.members()[id]];
+        uint32_t line = lines_.intern({function, files[file], frame.line});
+        if (keeps_frames_apart_) {
+            line = line_of_frame_[id] =
+                lines_.intern({function, files[file], frame.line, id, line});
+        }
         keys[id] = line * kKinds + static_cast<uint32_t>(frame.kind);
     }
     tree_.add(profile, keys);
@@ -193,6 +206,9 @@ void PageStacks::write(JsonWriter& json) const {
         json.column("function", ids, [&](uint32_t id) { return lines_[id].function; });
         json.column("file", ids, [&](uint32_t id) { return lines_[id].file; });
         json.column("number", ids, [&](uint32_t id) { return lines_[id].number; });
+        if (keeps_frames_apart_) {
+            json.column("shared", ids, [&](uint32_t id) { return lines_[id].shared; });
+        }
     });
     json.object("nodes", [&] {
         json.column("parentDistance", order_,

@@ -14,14 +14,19 @@ namespace ereport {
 // The stacks of one profile, or of the two sides of a diff, as one tree that a page can walk.
 class PageStacks {
 public:
-    // With an `after`, functions are matched by their lasting names.
-    explicit PageStacks(const Profile& profile, const Profile* after = nullptr);
+    // Functions have the numbers of their Groups. For a page with code, each frame is a line of its
+    // own.
+    PageStacks(const Profile& profile, bool keeps_frames_apart);
+    // Functions are matched by their lasting names.
+    PageStacks(const Profile& before, const Profile& after);
 
     // The page's number for a stack of the first profile (0) or the second (1).
     uint32_t node(size_t index, uint32_t stack) const { return places_[of_stack_[index][stack]]; }
     // Likewise for a function of a diff.
     uint32_t function(const LastingName& name) const { return function_by_name_.at(name); }
     size_t function_count() const { return functions_.size(); }
+    // Where frames are kept apart.
+    uint32_t line_of(uint32_t frame) const { return line_of_frame_[frame]; }
     // Writes `texts`, `functions`, `lines` and `nodes`.
     void write(JsonWriter& json) const;
 
@@ -34,6 +39,9 @@ private:
         uint32_t function = 0;
         TextId file = 0;
         uint32_t number = 0;
+        // Where frames are kept apart: which one, and the line that they all share.
+        uint32_t frame = 0;
+        uint32_t shared = 0;
 
         bool operator==(const Line&) const = default;
     };
@@ -41,7 +49,10 @@ private:
     std::vector<uint32_t> add_functions(const Profile& profile, const Groups& groups,
                                         const Profile* other);
     void add(const Profile& profile, const Profile* other);
+    void put_in_order();
 
+    bool keeps_frames_apart_ = false;
+    std::vector<uint32_t> line_of_frame_;
     Texts texts_;
     std::vector<PageFunction> functions_ = std::vector<PageFunction>(1);
     std::map<LastingName, uint32_t> function_by_name_;

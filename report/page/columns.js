@@ -1,4 +1,4 @@
-/* exported tabulate, nameColumn, sortBy */
+/* exported tabulate, shareColumn, nameColumn, sortBy */
 
 /**
  * @param {string} key

@@ -1,9 +1,9 @@
 /* exported Details, DETAIL_LISTS */
 
 const FIRST_DETAILS = 12;
-const DETAIL_LISTS = ['callers', 'callees', 'lines'];
+const DETAIL_LISTS = ['callers', 'callees', 'lines', 'source', 'instructions'];
 
-// The callers, callees and hot lines of one function.
+// The callers, callees, hot lines and code of one function.
 class Details {
   /**
    * @param {Stacks} stacks
@@ -20,6 +20,9 @@ class Details {
     this.callers = new Table('callers', 'caller', () => onMore('callers'), onOpen);
     this.callees = new Table('callees', 'callee', () => onMore('callees'), onOpen);
     this.lines = new Table('lines', 'line', () => onMore('lines'));
+    this.source = new Listing(stacks, 'source', 'Source', () => onMore('source'));
+    this.instructions = new Listing(stacks, 'instructions', 'Instructions', () => onMore('instructions'));
+    document.body.classList.toggle('has-code', Boolean(stacks.data.code));
     byId('close', HTMLElement).onclick = () => onOpen(0);
     this.show = remembered(this.show.bind(this));
   }
@@ -44,6 +47,7 @@ class Details {
     byId('about', HTMLElement).textContent =
         joinFacts([stacks.placeOf(chosen), figures(sums.self), figures(sums.total)]);
     this.fillLists(view, chosen, more);
+    this.showCode(view, chosen, sums.total[0], more);
     this.chosen = chosen;
     if (hadFocus && panel.clientWidth === 0) {
       this.onLeave(previous);
@@ -55,6 +59,25 @@ class Details {
         (rows.find(Boolean) || this.heading).focus();
       }
     }
+  }
+
+  /**
+   * @param {View} view
+   * @param {number} chosen
+   * @param {Column} totals of the functions
+   * @param {State['more']} more
+   */
+  showCode(view, chosen, {value}, more) {
+    const {code} = this.stacks.data;
+    if (!code || !value) {
+      return;
+    }
+    const {source, instructions, lacks} = code[chosen] || {lacks: ['The page holds no code for it.']};
+    const note = byId('code-note', HTMLElement);
+    note.textContent = joinFacts([source || instructions ? 'Shares below are of its total' : '', ...lacks]);
+    note.hidden = !note.textContent;
+    this.source.show(source, view, value(chosen), more);
+    this.instructions.show(instructions, view, value(chosen), more);
   }
 
   /**
@@ -88,10 +111,12 @@ class Details {
     fillCalls(this.callers, 'Callers', node => own(node) === chosen ? caller(node) : -1);
     fillCalls(this.callees, 'Callees', node => caller(node) === chosen ? own(node) : -1);
 
+    const lineOf = (/** @type {number} */ node) =>
+        lines.shared ? lines.shared[stacks.line[node]] : stacks.line[node];
     // Line numbers shift from one build to the next, so a diff shows those of one side.
     const {ids, self, total} = tabulate(
         stacks, {shown: view.shown, unit: view.unit}, lines.number.length,
-        node => own(node) === chosen && lines.number[stacks.line[node]] > 0 ? stacks.line[node] : -1);
+        node => own(node) === chosen && lines.number[lineOf(node)] > 0 ? lineOf(node) : -1);
     const where = nameColumn('Hot lines', id => `${texts[lines.file[id]]}:${lines.number[id]}`);
     fill(this.lines, [total[0], self[0], where], ids);
   }

@@ -8,7 +8,8 @@ interface PageData {
   texts: string[];
   // Function 0 stands for the root. `name`, `place` and `file` are ids of texts.
   functions: { name: number[]; place: number[] };
-  lines: { function: number[]; file: number[]; number: number[] };
+  // With `code`, a node's line stands for one address, and `shared` is the one for all of its number.
+  lines: { function: number[]; file: number[]; number: number[]; shared?: number[] };
   // A prefix tree from node 1 on, each subtree unbroken. `lineAndKind` is line * 8 + kind.
   nodes: { parentDistance: number[]; lineAndKind: number[] };
   // Those that were recorded. The first is the default.
@@ -27,11 +28,29 @@ interface PageData {
   timeline?: TimeScale;
   // By how much each process's resident size differs from that in the bin before.
   residents?: { process: number[]; bin: number[]; kib: number[] };
+  // By function, on request. `lacks` says why a listing is absent.
+  code?: Record<number, { source?: ListingRows; instructions?: ListingRows; lacks: string[] } | undefined>;
   // The name of one of `events`.
   opensOn?: string;
 
   // Only in a diff, where a row's thread is 0 for BEFORE and 1 for AFTER.
   diff?: Noise;
+}
+
+// The rows of `ereport annotate`.
+interface ListingRows {
+  kind: number[];  // an index of ROW_KINDS
+  label: string[];
+  text: string[];
+  note: string[];
+  // What it is weighed by, or 0.
+  key: number[];
+  // Rows, by their index.
+  jumpedTo: number[];
+  keyCount: number;
+  // Ids of lines, and the key that each counts for.
+  lines: number[];
+  keysOfLines: number[];
 }
 
 // A row of `ereport waits`. Its node is that of its call site.

@@ -9,11 +9,11 @@ namespace ereport {
 std::optional<uint64_t> parse_displacement(std::string_view text) {
     const bool is_negative = text.starts_with('-');
     text.remove_prefix(is_negative ? 1 : 0);
-    if (!text.starts_with("0x")) {
-        return std::nullopt;
-    }
+    const bool is_hexadecimal = text.starts_with("0x");
+    text.remove_prefix(is_hexadecimal ? 2 : 0);
     uint64_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin() + 2, text.end(), number, 16);
+    const auto [end, error] =
+        std::from_chars(text.begin(), text.end(), number, is_hexadecimal ? 16 : 10);
     if (error != std::errc() || end != text.end()) {
         return std::nullopt;
     }

@@ -25,7 +25,7 @@ struct Instruction {
     void replace_last_number(uint64_t number);
 };
 
-// "0x1c" or "-0x1c", and nothing more. A negative one wraps.
+// "28", "0x1c" or "-0x1c", and nothing more. A negative one wraps.
 std::optional<uint64_t> parse_displacement(std::string_view text);
 
 // What a CPU decides about how its code is read.
