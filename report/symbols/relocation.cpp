@@ -33,7 +33,9 @@ int find_no_file(Dwfl_Module* /*module*/, void** /*data*/, const char* /*name*/,
 }
 
 std::string take_libdwfl_error() {
-    const std::string_view text = dwfl_errmsg(-1);
+    // It has no text for some faults of a symbol table.
+    const char* known = dwfl_errmsg(-1);
+    const std::string_view text = known ? known : "its tables do not fit together";
     if (text == "out of memory") {
         throw std::bad_alloc();
     }

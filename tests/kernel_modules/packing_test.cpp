@@ -85,6 +85,11 @@ TEST_F(ModulePacking, WarnsOfAFileThatCannotBeRelocated) {
     capture({{"queue_push", 0}});
     for (const std::string spoil :
          {"objcopy --remove-relocations='.debug*' disk.ko bad.ko",
+          // The symbol table's sh_info claims more local symbols than it has rows.
+          R"sh(cp disk.ko bad.ko
+             headers=$(readelf -h bad.ko | awk '/Start of section/ { print $5 }')
+             index=$(readelf -SW bad.ko | sed -nE 's/.*\[ *([0-9]+)\] .symtab .*/\1/p')
+             printf '\377\377' | dd of=bad.ko bs=1 seek=$((headers + 64 * index + 44)) conv=notrunc)sh",
           // The machine becomes one that does not exist.
           R"(cp disk.ko bad.ko; printf '\377\177' | dd of=bad.ko bs=1 seek=18 conv=notrunc)"}) {
         sandbox_.must(spoil);
