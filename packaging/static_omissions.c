@@ -11,6 +11,8 @@
         __builtin_trap();                       \
     }
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are the libraries'.
+
 // libdw's backends for other CPUs, and its disassemblers.
 LEAVE_OUT(alpha_init)
 LEAVE_OUT(arc_init)
@@ -126,4 +128,6 @@ long serialize_extensions(void) __asm__(
 LEAVE_OUT(serialize_extensions)
 
 // libstdc++ then names an uncaught exception by its mangled type.
-LEAVE_OUT(__cxa_demangle)  // NOLINT(bugprone-reserved-identifier): it is the ABI's name.
+LEAVE_OUT(__cxa_demangle)
+
+// NOLINTEND(bugprone-reserved-identifier)

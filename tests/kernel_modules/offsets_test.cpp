@@ -15,9 +15,9 @@ TEST_F(ModuleOffsets, AreNamedWithinTheTextSectionOnly) {
     build();
     const auto named = places_in({"queue_push"});
     const uint64_t start = value_of("queue_push");
-    std::vector<Place> places;
-    for (const Place& place : named) {
-        places.push_back({"", start + place.offset});
+    std::vector<Place> places = named;
+    for (Place& place : places) {
+        place = {"", start + place.offset};
     }
     const uint64_t end =
         std::stoull(sandbox_.must("size -A disk.ko | awk '$1 == \".text\" { print $2 }'"));

@@ -12,3 +12,7 @@ INLINED int doubled(int value) {
 INLINED int checked(int value) {
     return doubled(value) ^ kernel_call(1);
 }
+
+#ifndef BUILD_NUMBER
+#define BUILD_NUMBER 1
+#endif
