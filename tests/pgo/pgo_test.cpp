@@ -395,13 +395,14 @@ TEST_P(PgoByClang, WeighsEachArmOfOneLineInEachOfItsContexts) {
     const std::string clang = GetParam() == "default" ? "clang" : "clang-" + GetParam();
     REQUIRE(has_program(clang), clang);
     must(clang + " -O2 " + kFlags + kChoices + "-o app");
+    const std::string rebuild =
+        clang + " -O2 -Werror -gline-tables-only -fprofile-sample-use=app.prof -S -emit-llvm " +
+        "'-Rpass=sample-profile|pgo-icall-prom' -o app.ll " + kChoices;
     for (const auto& [argument, first, second] :
          {std::tuple("", "yes1", "no2"), std::tuple("swapped", "no1", "yes2")}) {
-        must(std::string("erecord -q -F 4999 -- ./app ") + argument +
+        must(std::string("erecord -q -F 999 -- ./app ") + argument +
              "\nereport pgo --binary app -o app.prof");
-        const Outcome rebuilt = run(
-            clang + " -O2 -Werror -gline-tables-only -fprofile-sample-use=app.prof -S -emit-llvm " +
-            "'-Rpass=sample-profile|pgo-icall-prom' -o app.ll " + kChoices);
+        const Outcome rebuilt = run(rebuild);
         ASSERT_EQ(rebuilt.status, 0) << rebuilt;
         EXPECT_THAT(rebuilt.err,
                     HasSubstr("'choose' inlined into 'choose_twice' to match profiling"));

@@ -1,7 +1,7 @@
 // choices [ANYTHING]: makes two choices over and over, each always the same way, and with an
 // argument both the other way. It includes nothing, so that it builds for any CPU.
 #define OPAQUE __attribute__((noinline))
-#define MIX(x) (x = (x ^ x >> 7) * 2654435761u)
+#define MIX(x) ((x) = ((x) ^ (x) >> 7) * 2654435761u)
 #define STIR(x) (MIX(x), MIX(x), MIX(x), MIX(x), MIX(x), MIX(x), x)
 
 volatile int choices[3];
@@ -57,7 +57,7 @@ void add_all(unsigned* restrict to, const unsigned* from, int count) {
 int main(int count, char** arguments) {
     choices[1] = count == 1;
     choices[2] = count != 1;
-    unsigned x = arguments[0][0];
+    unsigned x = (unsigned char)arguments[0][0];
     for (int i = 0; i < 15000000; ++i) {
         x = dispatch(choose_twice(x));
     }
