@@ -6,10 +6,13 @@
 #include <functional>
 #include <numeric>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "format/base/error.h"
 #include "format/base/text.h"
 #include "format/elf/source_names.h"
+#include "report/annotate/bare_name.h"
 #include "report/profile/overview.h"
 
 namespace ereport {
@@ -17,26 +20,6 @@ namespace {
 
 constexpr size_t kMostCandidates = 8;
 constexpr size_t kLongestCompared = 64;
-
-// "Cart::total" of "Cart<int>::total(bool) const".
-std::string without_arguments(std::string_view name) {
-    std::string bare;
-    size_t depth = 0;
-    for (size_t i = 0; i < name.size(); ++i) {
-        const bool follows_name =
-            i > 0 && name[i - 1] != '.' && name[i - 1] != ':' && bare.find("operator") == bare.npos;
-        if (name[i] == '(' && depth == 0 && follows_name &&
-            name.find("::", name.rfind(')')) == name.npos) {
-            break;
-        }
-        depth += (name[i] == '<' || name[i] == '[') && (follows_name || depth > 0) ? 1 : 0;
-        if (depth == 0) {
-            bare += name[i];
-        }
-        depth -= (name[i] == '>' || name[i] == ']') && depth > 0 ? 1 : 0;
-    }
-    return bare;
-}
 
 // Whether `typed` is `name` without some of its namespaces, packages or classes.
 bool is_ending_of(std::string_view name, std::string_view typed) {
@@ -59,15 +42,14 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 bool looks_like(const std::string& name, const std::string& typed) {
-    const std::string lower = ecap::lower_case(name);
     const std::string wanted = ecap::lower_case(without_arguments(typed));
-    const std::string bare = without_arguments(lower);
+    const std::string bare = ecap::lower_case(without_arguments(name));
     const std::string last = bare.substr(bare.find_last_of(":./\\#") + 1);
     const auto is_near = [&](const std::string& other) {
         return std::max(other.size(), wanted.size()) <= kLongestCompared &&
                edit_distance(other, wanted) <= (wanted.size() > 3 ? 2 : 1);
     };
-    return lower.find(wanted) != lower.npos || is_near(bare) || is_near(last);
+    return bare.find(wanted) != bare.npos || is_near(bare) || is_near(last);
 }
 
 class Chooser {
@@ -81,9 +63,8 @@ public:
           totals_(totals),
           sampled_(ids_between(1, functions.size())) {
         std::erase_if(sampled_, [&](uint32_t id) { return totals[id].total.empty(); });
-        std::ranges::stable_sort(sampled_, std::greater(), [&](uint32_t id) {
-            return std::pair(totals[id].self.amount, totals[id].total.amount);
-        });
+        std::ranges::stable_sort(sampled_, std::greater(),
+                                 [&](uint32_t id) { return totals[id].total.amount; });
     }
 
     Ids choose(const std::string& typed, const std::string& place) const {
@@ -95,19 +76,19 @@ public:
         std::erase_if(chosen, [&](uint32_t id) { return !is_in(id, place); });
         if (chosen.empty()) {
             throw ecap::Error(fmt::format("'{}' has no samples in a module '{}'", typed, place),
-                              "there are " + list(named, true));
+                              "there are " + list(named, Wording::kWithPlace));
         }
         const auto has_first_name = [&](uint32_t id) { return name_of(id) == name_of(chosen[0]); };
         if (!std::ranges::all_of(chosen, has_first_name)) {
             throw ecap::Error(fmt::format("'{}' may be one of several functions", typed),
-                              "name one of " + list(chosen, false));
+                              "name one of " + list(chosen, Wording::kWhole));
         }
-        std::ranges::stable_sort(chosen, std::greater(),
-                                 [&](uint32_t id) { return totals_[id].total.amount; });
         return chosen;
     }
 
 private:
+    enum class Wording { kShort, kWhole, kWithPlace };
+
     const std::string& name_of(uint32_t id) const { return profile_.texts[functions_[id].name]; }
 
     bool is_in(uint32_t id, const std::string& place) const {
@@ -155,12 +136,16 @@ private:
         return ids;
     }
 
-    std::string list(const Ids& ids, bool with_places) const {
+    std::string list(const Ids& ids, Wording wording) const {
         std::string text;
-        for (size_t i = 0; i < std::min(ids.size(), kMostCandidates); ++i) {
-            text += fmt::format("{}'{}'{} ({})", i > 0 ? ", " : "", name_of(ids[i]),
-                                with_places ? " in " + functions_.place(ids[i]) : "",
-                                format_share(totals_[ids[i]].total.amount, profile_.total.amount));
+        for (const uint32_t id : std::span(ids).first(std::min(ids.size(), kMostCandidates))) {
+            const std::string& name = name_of(id);
+            text += fmt::format("{}'{}'{} ({})", text.empty() ? "" : ", ",
+                                wording == Wording::kShort && name.size() > kLongestCompared
+                                    ? without_arguments(name)
+                                    : name,
+                                wording == Wording::kWithPlace ? " in " + functions_.place(id) : "",
+                                format_share(totals_[id].total.amount, profile_.total.amount));
         }
         return ids.size() > kMostCandidates
                    ? fmt::format("{} and {} more", text, ids.size() - kMostCandidates)
@@ -174,8 +159,13 @@ private:
         }
         const Ids alike =
             with_name([&](const std::string& name) { return looks_like(name, typed); });
-        return ecap::Error(message, alike.empty() ? "the hottest are " + list(sampled_, false)
-                                                  : "similar are " + list(alike, false));
+        if (!alike.empty()) {
+            return ecap::Error(message, "similar are " + list(alike, Wording::kShort));
+        }
+        Ids hottest = sampled_;
+        std::ranges::stable_sort(hottest, std::greater(),
+                                 [&](uint32_t id) { return totals_[id].self.amount; });
+        return ecap::Error(message, "the hottest are " + list(hottest, Wording::kShort));
     }
 
     const Profile& profile_;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "format/base/text.h"
+#include "report/annotate/bare_name.h"
 
 namespace ereport {
 namespace {
@@ -18,7 +19,7 @@ constexpr size_t kMnemonicColumns = 7;
 
 // "mix, hash.h:12". A doubt about the file goes wherever its text does.
 std::string describe_place(const SourceLine& line, bool with_function) {
-    std::string text = with_function ? std::string(line.function) : "";
+    std::string text = with_function ? without_arguments(line.function) : "";
     if (line.file) {
         text += with_function ? ", " : "";
         text += ecap::file_name_of(line.file->recorded_path);

@@ -84,8 +84,13 @@ protected:
         SyntheticCapture capture;
         const uint32_t module = capture.module(capture.program);
         const std::pair<std::string, uint32_t> functions[] = {
-            {"parse", 30}, {"Json::parse", 20}, {"Cart<int>::total", 10},
-            {"a::run", 5}, {"b::run", 4},       {"shop.(*Till).Ring", 1}};
+            {"parse", 30},
+            {"Json::parse", 20},
+            {"Cart<int>::total", 10},
+            {"a::run", 3},
+            {"Cart<int>::total(int)::{lambda(int)#1}::operator()", 2},
+            {"b::run", 4},
+            {"shop.(*Till).Ring", 1}};
         for (const auto& [name, samples] : functions) {
             capture.sample(capture.node(0, capture.frame(module, samples, {{name}})), 0, samples);
         }
@@ -108,6 +113,7 @@ TEST_F(AnnotateNames, ScopesAndTemplateArgumentsMayBeLeftOut) {
     for (const char* name : {"total", "Cart::total", "'Cart<int>::total'", "' total '"}) {
         EXPECT_EQ(chosen(name), "[\"Cart<int>::total\",10]\n");
     }
+    EXPECT_THAT(chosen("'operator()'"), EndsWith("::operator()\",2]\n"));
     EXPECT_EQ(chosen("Ring"), "[\"shop.(*Till).Ring\",1]\n");
 }
 
@@ -118,7 +124,7 @@ TEST_F(AnnotateNames, AmbiguousAndUnknownNamesListCandidates) {
         EXPECT_EQ(outcome.out, "");
         return outcome.err;
     };
-    EXPECT_THAT(error("run"), HasSubstr("name one of 'a::run' (4.5%), 'b::run' (3.6%)\n"));
+    EXPECT_THAT(error("run"), HasSubstr("name one of 'b::run' (3.6%), 'a::run' (2.7%)\n"));
     EXPECT_THAT(error("totle"), HasSubstr("similar are 'Cart<int>::total' (9.1%)\n"));
     EXPECT_THAT(error("nothing_like_it"), HasSubstr("the hottest are 'parse' (36.4%)"));
     EXPECT_THAT(error("parse --module libc"), HasSubstr("'parse' in libtwin.so.1"));
