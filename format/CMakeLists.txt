@@ -8,3 +8,4 @@ erecord_room(elf USES format/base format/elf/x86_64 format/elf/arm64
 erecord_room(elf/go USES format/base format/elf)
 erecord_room(capture USES format/base format/elf
              LIBRARIES capture_proto PkgConfig::zstd PkgConfig::zlib)
+erecord_room(perf_data USES format/base LIBRARIES PkgConfig::zstd)

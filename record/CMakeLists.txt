@@ -58,6 +58,9 @@ endforeach()
 erecord_room(stack USES ${runtime} record/stack/infer record/stack/perf_map record/stack/heap
                         record/stack/labels format/capture ${registered})
 
+# It is the one source that ereport links.
+erecord_room(source/perf_data USES ${source} format/perf_data record/process record/stack/unwind)
+
 erecord_room(aggregate USES ${basics} format/capture)
 erecord_room(output USES ${basics} format/capture)
 

@@ -21,7 +21,12 @@ file(GLOB texts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 embed_text(${texts})
 erecord_proto(pprof_proto output/pprof.proto)
 
-erecord_room(input USES format/base format/capture report/base LIBRARIES PkgConfig::re2)
+erecord_room(import USES format/base format/elf format/capture format/perf_data record/model
+                         record/source/perf_data record/process/live record/stack record/pipeline
+                         report/symbols)
+erecord_room(input USES format/base format/capture format/perf_data report/base report/symbols
+                        report/import
+             LIBRARIES PkgConfig::re2)
 erecord_room(waits USES format/base report/base)
 erecord_room(profile USES format/base format/elf format/capture record/model report/base
                           report/input report/symbols report/waits

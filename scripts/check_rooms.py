@@ -9,6 +9,7 @@ from pathlib import Path
 
 PRODUCT = ("bpf", "format", "record", "report")
 STAGES = ("record/process", "record/stack", "record/aggregate", "record/output", "record/pipeline")
+ALLOWED = (("record/process/live", "record/system/proc"), ("report/import", "record/source/perf_data"))
 
 # Only a registry, and the folders of that name, may say these.
 REGISTRIES = ("record/stack/registry.cpp", "bpf/stepping_runtimes.h",
@@ -66,7 +67,7 @@ def check_arrows(arrows: Arrows) -> Iterator[str]:
         for other in sorted(used):
             if is_below(room, (*STAGES, "report")) and is_below(
                     other, ("bpf", "record/source", "record/session", "record/system/proc")
-            ) and (room, other) != ("record/process/live", "record/system/proc"):
+            ) and (room, other) not in ALLOWED:
                 yield f"{room} may not use {other}"
 
 

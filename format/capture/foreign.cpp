@@ -20,7 +20,7 @@ struct Signature {
     bool may_be_a_report = false;
 };
 
-constexpr std::string_view kPerfHint = "open it with `perf report`, or record with erecord";
+constexpr std::string_view kPerfHint = "name it by itself, or import it: ereport import FILE";
 constexpr Signature kSignatures[] = {
     {0, "PERFILE2", "a perf.data file", kPerfHint},
     {0, "2ELIFREP", "a perf.data file", kPerfHint},

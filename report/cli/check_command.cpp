@@ -3,6 +3,7 @@
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "format/capture/capture_reader.h"
+#include "format/capture/imported.h"
 #include "report/base/exit_status.h"
 #include "report/cli/commands.h"
 #include "report/cli/progress.h"
@@ -21,7 +22,10 @@ std::string verdict_on(const ecap::CaptureSummary& capture) {
     for (const std::string& damage : capture.damage) {
         text += fmt::format("  {}\n", damage);
     }
-    if (!capture.clean_end) {
+    for (const Warning& warning : warnings_about_import(capture)) {
+        text += fmt::format("  {}\n", ecap::printable(warning.message));
+    }
+    if (!capture.clean_end && !is_imported(capture.origin)) {
         text +=
             "  it has no closing chunk: the recorder is still running or was killed, or the "
             "file was cut short\n";

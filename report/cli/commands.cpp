@@ -28,6 +28,7 @@ constexpr const Subcommand* kCommands[] = {
     &kPgo,        //
     &kCheck,      //
     &kPack,       //
+    &kImport,     //
     &kSymbols,    //
     &kSymbolize,  //
 };
@@ -52,6 +53,7 @@ Commands:
 
 constexpr std::string_view kClosing = R"(
 The default command is top, and the default capture is profile.ecap. `-` is standard input.
+A CAPTURE may also be a folder of them, or a perf.data.
 `ereport COMMAND --help` has each command's options; --version shows the version.
 
 Exit status: 0 with output, 1 failure, 2 wrong usage, 3 a flaw found by check or --strict,

@@ -32,6 +32,7 @@ extern const Subcommand kSqlite;
 extern const Subcommand kPgo;
 extern const Subcommand kCheck;
 extern const Subcommand kPack;
+extern const Subcommand kImport;
 extern const Subcommand kSymbols;
 extern const Subcommand kSymbolize;
 

@@ -4,6 +4,7 @@
 
 #include "format/base/units.h"
 #include "report/base/exit_status.h"
+#include "report/cli/capture_output.h"
 #include "report/cli/commands.h"
 #include "report/cli/progress.h"
 #include "report/cli/report_options.h"
@@ -12,9 +13,6 @@
 
 namespace ereport {
 namespace {
-
-// As private as the capture that erecord wrote.
-constexpr mode_t kCaptureMode = 0600;
 
 int run(CommandLine& line) {
     std::vector<std::string> paths;
@@ -41,6 +39,7 @@ int run(CommandLine& line) {
     }
 
     CaptureFiles files({path});
+    files.use_symbols(options.symbols);
     ecap::Input input = files.open_joined(path);
     uint64_t bytes = 0;
     const PackOutcome outcome = [&] {

@@ -1,6 +1,8 @@
 #include "report/input/capture_files.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +11,9 @@
 
 #include "format/base/text.h"
 #include "format/capture/framing.h"
+#include "format/perf_data/description.h"
+#include "report/import/importer.h"
+#include "report/import/perf_files.h"
 
 namespace ereport {
 namespace {
@@ -33,13 +38,18 @@ bool is_packed_capture(std::string_view path) {
         [&](const char* packer) { return path.ends_with(std::string(".ecap") + packer); });
 }
 
-bool starts_as_capture(const std::string& path) {
+std::string_view start_of(ecap::Input& input) {
+    input.gunzip_all();
+    return input.peek(ecap::kFileMagic.size()).substr(0, ecap::kFileMagic.size());
+}
+
+// Empty for a file that cannot be read.
+std::string start_of(const std::string& path) {
     try {
         ecap::Input input = ecap::Input::open(path);
-        input.gunzip_all();
-        return input.peek(ecap::kFileMagic.size()).starts_with(ecap::kFileMagic);
+        return std::string(start_of(input));
     } catch (const ecap::Error&) {
-        return false;
+        return "";
     }
 }
 
@@ -74,7 +84,7 @@ std::vector<std::string> files_below(const std::string& folder,
 CaptureFiles::CaptureFiles(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
         std::error_code ignored;
-        if (path != "-" && fs::is_directory(path, ignored)) {
+        if (path != "-" && fs::is_directory(path, ignored) && !is_perf_folder(path)) {
             add_folder(path);
         } else {
             files_.push_back({path});
@@ -93,9 +103,15 @@ CaptureFiles::CaptureFiles(const std::vector<std::string>& paths) {
 void CaptureFiles::add_folder(const std::string& folder) {
     has_folder_ = true;
     const size_t earlier = files_.size();
+    std::vector<std::string> of_perf;
     for (std::string& path : files_below(folder, left_out_)) {
-        if (!has_capture_name(path) && !starts_as_capture(path)) {
-            if (is_packed_capture(path)) {
+        if (const std::string start(has_capture_name(path) ? ecap::kFileMagic : start_of(path));
+            start != ecap::kFileMagic) {
+            if (ecap::perf::starts_as_perf_data(start)) {
+                of_perf.push_back(ecap::file_name_of(path) == "data"
+                                      ? fs::path(path).parent_path().native()
+                                      : path);
+            } else if (is_packed_capture(path)) {
                 lose(fmt::format("left out {}, as only gzip is unpacked", path), "unpack it first");
             }
         } else if (path.ends_with(".old")) {
@@ -103,6 +119,13 @@ void CaptureFiles::add_folder(const std::string& folder) {
                 fmt::format("left out {}, which a later recording has replaced", path),
                 "name it to have it read");
         } else {
+            files_.push_back({std::move(path), true});
+        }
+    }
+    // Beside captures, perf's files may be of the same run, or what they were imported from.
+    std::erase_if(of_perf, [](const std::string& path) { return path.ends_with(".old"); });
+    if (files_.size() == earlier) {
+        for (std::string& path : of_perf) {
             files_.push_back({std::move(path), true});
         }
     }
@@ -115,7 +138,35 @@ void CaptureFiles::add_folder(const std::string& folder) {
     }
 }
 
+void CaptureFiles::import(File& file, PerfFiles perf_files) {
+    file.imported_name = perf_files.name;
+    ecap::UniqueFd capture = open_scratch_file(perf_files.name);
+    import_perf_data(std::move(perf_files), symbols_,
+                     [&](std::string_view bytes) { write_scratch_file(capture, bytes); });
+    file.imported = std::move(capture);
+}
+
 std::optional<ecap::Input> CaptureFiles::open(size_t index) {
+    File& file = files_[index];
+    if (!file.imported && file.path != "-" && is_perf_folder(file.path)) {
+        import(file, PerfFiles::open_folder(file.path));
+    }
+    if (!file.imported) {
+        std::optional<ecap::Input> input = open_as_stored(index);
+        if (!input || !ecap::perf::starts_as_perf_data(start_of(*input))) {
+            return input;
+        }
+        import(file, PerfFiles::open(file.path, *input, [&] { file.pipe_bytes.clear();
+    }));
+}
+ecap::UniqueFd again(::fcntl(file.imported.get(), F_DUPFD_CLOEXEC, 0));
+if (!again || ::lseek(again.get(), 0, SEEK_SET) != 0) {
+    throw ecap::system_error("cannot read what was made of " + file.imported_name, errno);
+}
+return ecap::Input::from_file(file.imported_name, std::move(again));
+}  // namespace ereport
+
+std::optional<ecap::Input> CaptureFiles::open_as_stored(size_t index) {
     File& file = files_[index];
     if (file.is_lost) {
         return std::nullopt;
@@ -142,7 +193,7 @@ std::optional<ecap::Input> CaptureFiles::open(size_t index) {
         const std::string whole = file.path.substr(0, file.path.size() - kUnfinished.size());
         if (file.path.ends_with(kUnfinished) && fs::exists(whole, ignored)) {
             file.path = whole;
-            return open(index);
+            return open_as_stored(index);
         }
         if (!file.is_from_folder) {
             throw;

@@ -201,6 +201,7 @@ void ProfileLoader::add_samples(std::vector<uint32_t> frames) {
 }
 
 Profile load_profile(CaptureFiles& files, LoadOptions options) {
+    files.use_symbols(options.symbols);
     Plan plan{std::vector<size_t>(files.size())};
     std::iota(plan.files.begin(), plan.files.end(), 0);
     if (options.detail.time || !options.times.is_open()) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "format/base/units.h"
+#include "format/capture/imported.h"
 #include "report/profile/overview.h"
 #include "report/symbols/runtime_table.h"
 
@@ -45,6 +46,11 @@ Warning describe_damage(const ecap::CaptureSummary& flawed,
     const std::string rest =
         fmt::format("using {} from {} ({})", count_of(samples, "sample"), count_of(chunks, "chunk"),
                     ecap::format_duration(duration_ns));
+    if (flawed.damage.empty() && is_imported(flawed.origin)) {
+        return {fmt::format("{} holds only part of what perf recorded; using {} ({})", flawed.name,
+                            count_of(samples, "sample"), ecap::format_duration(duration_ns)),
+                "perf is still running or was killed, or a file was cut short or damaged"};
+    }
     if (flawed.damage.empty()) {
         return {fmt::format("{}{} ends early, without its closing chunk; {}",
                             parts.size() > 1 ? "a capture in " : "", flawed.name, rest),
@@ -92,7 +98,7 @@ std::vector<Warning> about_recording(const Profile& profile) {
     std::set<std::string_view> seen;
     for (const size_t id : profile.coverage.captures) {
         for (const std::string& warning : profile.captures[id].recorder_warnings) {
-            if (seen.insert(warning).second) {
+            if (!is_imported(profile.captures[id].origin) && seen.insert(warning).second) {
                 warnings.push_back({"erecord: " + warning});
             }
         }
@@ -102,6 +108,9 @@ std::vector<Warning> about_recording(const Profile& profile) {
 
 std::string why_no_samples(const Profile& profile) {
     const ecap::CaptureSummary& capture = profile.first_capture();
+    if (is_imported(capture.origin)) {
+        return "perf took none; record for longer, or raise the rate with -F";
+    }
     if (!capture.recorder_warnings.empty()) {
         return "erecord warned: " + capture.recorder_warnings.front();
     }
@@ -217,9 +226,25 @@ std::vector<Warning> warnings_about_damage(std::span<const ecap::CaptureSummary>
     return warnings;
 }
 
+std::vector<Warning> warnings_about_import(const ecap::CaptureSummary& capture) {
+    std::vector<Warning> warnings;
+    for (const std::string& warning : capture.recorder_warnings) {
+        if (is_imported(capture.origin)) {
+            warnings.push_back({fmt::format("{}: {}", capture.name, warning)});
+        }
+    }
+    return warnings;
+}
+
 std::vector<Warning> warnings_about_input(const Profile& profile) {
     std::vector<Warning> warnings;
     append_some(warnings, warnings_about_damage(profile.captures), "damaged captures", "check");
+    // No one has seen these yet, as they have a recorder's.
+    std::vector<Warning> of_imports;
+    for (const ecap::CaptureSummary& capture : profile.captures) {
+        std::ranges::move(warnings_about_import(capture), std::back_inserter(of_imports));
+    }
+    append_some(warnings, std::move(of_imports), "what perf recorded", "info --json");
     warnings.insert(warnings.end(), profile.request_warnings.begin(),
                     profile.request_warnings.end());
     std::ranges::copy(profile.symbol_path_warnings, std::back_inserter(warnings));

@@ -13,6 +13,9 @@ uint64_t samples_read_from(const ecap::CaptureSummary& capture);
 // One message for each file that holds a capture that is not intact.
 std::vector<Warning> warnings_about_damage(std::span<const ecap::CaptureSummary> captures);
 
+// What perf left out of a capture that was made of its file.
+std::vector<Warning> warnings_about_import(const ecap::CaptureSummary& capture);
+
 // What the reader of any report should know: damage, losses and missing symbols.
 // Long lists are cut short.
 std::vector<Warning> warnings_about(const Profile& profile);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/base/byte_reader.h"
+#include "record/source/leaving_program.h"
 
 namespace erecord {
 
@@ -16,15 +17,10 @@ void SampleStacks::turn_to(const PerfSample& sample) {
     has_user_stack_ = sample.has_registers() && !is_inside_exec_or_exit();
 }
 
-// There the registers belong to a program that is no longer in memory.
 bool SampleStacks::is_inside_exec_or_exit() const {
-    // Both are entered within a few frames of the system call.
-    const auto outermost =
-        std::span(kernel_frames_).last(std::min<size_t>(kernel_frames_.size(), 8));
-    return std::ranges::any_of(outermost, [this](uint64_t address) {
+    return std::ranges::any_of(outermost_of(kernel_frames_), [this](uint64_t address) {
         const auto symbol = kallsyms_.find(address - 1);
-        return symbol &&
-               (symbol->name.find("execve") != std::string::npos || symbol->name == "do_exit");
+        return symbol && leaves_program(*symbol);
     });
 }
 

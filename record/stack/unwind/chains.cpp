@@ -1,5 +1,10 @@
 #include "record/stack/unwind/chains.h"
 
+#include <array>
+
+#include "record/stack/unwind/callers.h"
+#include "record/stack/unwind/cursor.h"
+
 namespace erecord {
 namespace {
 
@@ -46,10 +51,8 @@ public:
         if (stack.user_frames.empty() || !add(stack.user_frames.front())) {
             return Ending::kUnknownMapping;
         }
-        // A leaf that has not stored its return address has it in the link register.
-        if (stack.link_register != 0 && rule_ && !rule_->ending && !is_linked() &&
-            is_return_address_in_register()) {
-            add_caller(stack.link_register & arch_.address_mask);
+        if (arch_.has_link_register() && rule_ && !rule_->ending) {
+            add_caller_of_leaf(stack);
         }
         for (const uint64_t address : stack.user_frames.subspan(1)) {
             if (is_root(rule_)) {
@@ -72,7 +75,24 @@ private:
         return !rule_ || rule_->ending ||
                (rule_->link != Rule::Link::kSignal && has_frame_record(*rule_, arch_));
     }
-    bool is_return_address_in_register() const { return !rule_->find_saved(arch_.pc); }
+
+    bool could_return_to(uint64_t address) {
+        std::array<uint64_t, kMostRegisters> registers{};
+        registers[arch_.pc] = address & arch_.address_mask;
+        return could_have_called(code_, Cursor({.registers = registers}, arch_), frames_.back());
+    }
+
+    // Until a leaf has stored its return address and then set the frame pointer, its caller is only
+    // in the link register. Unwind data tells of the first step alone.
+    void add_caller_of_leaf(const RawStack& stack) {
+        const uint64_t link = stack.link_register & arch_.address_mask;
+        const uint64_t next =
+            stack.user_frames.size() > 1 ? stack.user_frames[1] & arch_.address_mask : 0;
+        if (!rule_->find_saved(arch_.pc) ||
+            (link != next && !could_return_to(next) && could_return_to(link))) {
+            add_caller(link);
+        }
+    }
 
     bool add_caller(uint64_t address) {
         return may_be_return_address(code_, arch_, address) &&
