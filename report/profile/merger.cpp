@@ -28,6 +28,7 @@ bool has_stable_addresses(const ecap::Module& module) {
         case ModuleKind::kElf:
         case ModuleKind::kVdso:
         case ModuleKind::kKernel:
+        case ModuleKind::kKernelModule:
             return !module.identity.empty();
         case ModuleKind::kAnonymous:
             return true;

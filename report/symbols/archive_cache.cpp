@@ -28,7 +28,7 @@ constexpr auto kLongestUnused = std::chrono::days(30);
 // Written last, so a folder without it was left unfinished.
 constexpr const char* kIndex = "index";
 // Raise it when an entry would hold something else.
-constexpr int kLayout = 1;
+constexpr int kLayout = 2;
 constexpr const char* kMoveHint = "XDG_CACHE_HOME moves the cache";
 
 uint64_t read_limit() {

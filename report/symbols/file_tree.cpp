@@ -43,6 +43,20 @@ uint64_t end_of_code(const std::vector<ecap::LoadSegment>& segments) {
     return segments.empty() ? 0 : raw(segments.front().address) + segments.front().size;
 }
 
+bool is_named_after(const ecap::Module& module, std::string_view name) {
+    if (module.kind == ecap::ModuleKind::kKernel) {
+        return name.starts_with("vmlinux");
+    }
+    if (module.kind == ecap::ModuleKind::kKernelModule) {
+        // The kernel calls dm-mod.ko dm_mod.
+        std::string shown = fmt::format("[{}]", name.substr(0, name.find(".ko")));
+        std::ranges::replace(shown, '-', '_');
+        return name.find(".ko") != name.npos && shown == module.path;
+    }
+    const std::string_view wanted = ecap::file_name_of(module.path);
+    return name == wanted || name.substr(0, name.rfind('.')) == wanted;
+}
+
 }  // namespace
 
 FileTree::FileTree(const SymbolOptions& options) : on_progress_(options.on_progress) {
@@ -221,13 +235,9 @@ std::vector<std::string> FileTree::split_files(const std::string& name) const {
 }
 
 std::vector<std::string> FileTree::namesakes(const ecap::Module& module) const {
-    const std::string_view wanted = ecap::file_name_of(module.path);
     std::vector<std::string> found;
     for (const std::string& known : paths_) {
-        const std::string_view name = ecap::file_name_of(name_of(known));
-        if (module.kind == ecap::ModuleKind::kKernel
-                ? name.starts_with("vmlinux")
-                : name == wanted || name.substr(0, name.rfind('.')) == wanted) {
+        if (is_named_after(module, ecap::file_name_of(name_of(known)))) {
             found.push_back(known);
         }
     }

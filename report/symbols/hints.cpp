@@ -108,10 +108,12 @@ std::string fix_for(const ecap::Module& module, const ModuleUser& user,
                                debug_package_of_kernel(user));
         case ModuleKind::kKernel:
         case ModuleKind::kKernelModule:
-            return module.kind == ModuleKind::kKernelModule || module.identity.build_id.empty()
+            return module.identity.build_id.empty()
                        ? std::string(kSeeKernel)
-                       : fmt::format("give {} or its vmlinux with -s; or {}",
-                                     debug_package_of_kernel(user), kSeeKernel);
+                       : fmt::format("give {} or {} with -s; or {}", debug_package_of_kernel(user),
+                                     module.kind == ModuleKind::kKernel ? "its vmlinux"
+                                                                        : "the module's .ko file",
+                                     kSeeKernel);
         case ModuleKind::kAnonymous:
             return is_jit_code(module) ? fix_for_jit_code(user) : "";
         default:

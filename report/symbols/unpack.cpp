@@ -194,7 +194,7 @@ private:
             check_room(file, bytes);
             write(file, piece);
         }
-        // Object files and kernel modules are most of some packages.
+        // Object files are most of some packages.
         if (pid_of_perf_map(name) || name.ends_with(".dwo") || ElfFile::open(path, path_ + name)) {
             found_.files.push_back({name, bytes});
             kept_bytes_ += bytes;
