@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "format/elf/kernel_address.h"
 #include "format/elf/module.h"
 #include "record/model/kernel_symbol.h"
 #include "record/system/shortage_watch.h"
@@ -13,7 +14,7 @@ namespace {
 
 // Modules and generated code lie at least this far above the start of the kernel's own text.
 constexpr uint64_t kImageBytes = 64 << 20;
-constexpr uint64_t kLargestSymbol = 1 << 20;
+constexpr uint64_t kLargestSymbol = 1 << ecap::kKernelSymbolOffsetBits;
 
 }  // namespace
 
@@ -27,16 +28,6 @@ const CodeModule& KernelSymbols::image() {
             ecap::Module{ecap::ModuleKind::kKernel, "[kernel]", {std::move(found.build_id)}});
     }
     return *image_;
-}
-
-const CodeModule& KernelSymbols::loaded_module(const std::string& name) {
-    const CodeModule*& current = current_modules_[name];
-    if (!current) {
-        const std::string build_id = host_.kernel_module_build_id(name);
-        const ecap::Module module{ecap::ModuleKind::kKernelModule, "[" + name + "]", {build_id}};
-        current = &loaded_modules_.try_emplace({name, build_id}, module).first->second;
-    }
-    return *current;
 }
 
 const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
@@ -61,11 +52,11 @@ const KernelSymbols::Symbol* KernelSymbols::find(uint64_t address) {
         .start = found->start,
         .module = has_offset || (found->module.empty() && !text_address_)
                       ? &kernel
-                      : &loaded_module(found->module.empty() ? "kernel" : found->module),
+                      : &modules_.current(found->module.empty() ? "kernel" : found->module),
         // Elsewhere the address is opaque, and the same for the same name on any machine.
         .frame_address = has_offset            ? found->start - text_address_
                          : found->name.empty() ? 0
-                                               : std::hash<std::string>()(found->name) >> 24 << 20,
+                                               : ecap::kernel_symbol_address(found->name),
         // The reader drops suffixes such as .isra.0, and demangles Rust.
         .name = {.mangled = found->name},
         .is_permanent = found->module.empty(),
@@ -116,15 +107,16 @@ void KernelSymbols::resolve(std::span<const uint64_t> addresses, uint64_t time_n
         address -= !is_exact;
         const Symbol* symbol = find(address);
         if (symbol && symbol->start <= address &&
-            (symbol->is_permanent || !has_changed_since(address, time_ns))) {
+            (symbol->is_permanent || (!has_changed_since(address, time_ns) &&
+                                      modules_.has_stayed(*symbol->module, time_ns)))) {
             frames.push_back({symbol->module, symbol->frame_address + (address - symbol->start),
                               symbol->known_name()});
         } else {
-            frames.push_back({&loaded_module("kernel"), 0});
+            frames.push_back({&unknown_code_, 0});
         }
         if (is_exact && symbol && symbol->is_thunk &&
             has_lost_callers(addresses.subspan(index + 1))) {
-            return frames.push_back({&loaded_module("kernel"), 0});
+            return frames.push_back({&unknown_code_, 0});
         }
         is_exact = symbol && symbol->is_interrupt_entry;
     }
@@ -149,7 +141,6 @@ void KernelSymbols::end_period(uint64_t time_ns) {
 
 void KernelSymbols::forget_transient_symbols() {
     if (std::exchange(has_transient_symbols_, false)) {
-        current_modules_.clear();
         std::erase_if(by_end_, [](const auto& entry) { return !entry.second.is_permanent; });
     }
 }

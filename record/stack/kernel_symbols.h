@@ -5,12 +5,12 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "record/model/frame.h"
 #include "record/model/process_event.h"
 #include "record/process/host.h"
+#include "record/stack/loaded_modules.h"
 #include "record/stack/unwind/arch.h"
 
 namespace erecord {
@@ -49,7 +49,6 @@ private:
     bool has_lost_callers(std::span<const uint64_t> callers);
     bool is_skipped_caller(uint64_t link, uint64_t leaf, std::span<const uint64_t> callers);
     const CodeModule& image();
-    const CodeModule& loaded_module(const std::string& name);
     void forget_transient_symbols();
     bool has_changed_since(uint64_t address, uint64_t time_ns) const;
 
@@ -58,10 +57,8 @@ private:
     std::unique_ptr<CodeModule> image_;
     uint64_t text_address_ = 0;
     bool is_restricted_ = false;
-    // By name and build-id.
-    std::map<std::pair<std::string, std::string>, CodeModule> loaded_modules_;
-    // Another build may take a name's place, so these are forgotten with its symbols.
-    std::map<std::string, const CodeModule*> current_modules_;
+    LoadedModules modules_{host_};
+    const CodeModule& unknown_code_ = modules_.current("kernel");
     std::map<uint64_t, Symbol> by_end_;
     bool has_transient_symbols_ = false;
     std::vector<ProcessEvent> changes_;

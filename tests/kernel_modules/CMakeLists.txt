@@ -1,2 +1,2 @@
-erecord_tests(kernel_modules_tests)
+erecord_tests(kernel_modules_tests record_stack)
 add_dependencies(kernel_modules_tests ereport)

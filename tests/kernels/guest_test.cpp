@@ -226,6 +226,23 @@ TEST_F(KernelNames, AModuleLoadedAfterTheStartIsRightOrUnnamed) {
     EXPECT_EQ(recording.count("^dd;.*;dm_"), 0) << recording.show();
 }
 
+TEST_F(KernelNames, AModulesFramesHaveTheBuildIdOfItsFile) {
+    const Recording recording = record(R"(
+        grep -qw overlay /proc/filesystems || insmod /modules/overlay.ko
+        mkdir lower other merged
+        dd if=/dev/zero of=lower/file bs=1M count=8
+        mount -t overlay -o lowerdir=lower:other none merged
+        erecord -F 999 -- launch repeat 5 dd if=merged/file of=/dev/null bs=64k
+        umount merged
+        ereport symbols add /modules/overlay.ko
+        ereport symbols list >stored)");
+    EXPECT_GE(recording.count(";ovl_read_iter;"), 5) << recording.show();
+    const std::string build_id =
+        recording.text(recording.element("/modules", "path", "[overlay]") + "/build_id");
+    EXPECT_EQ(build_id.size(), 40);
+    EXPECT_THAT(sandbox_.read("stored"), HasSubstr(build_id));
+}
+
 TEST_F(KernelNames, ABpfProgramLoadedAfterTheStartIsRightOrUnnamed) {
     const Recording recording = record("erecord -F 999 -- stacks seccomp 200");
     const std::string in_filter = ";run_seccomp;[^;]+;(.*;)?(bpf_prog_[^;]*|" + kUnnamed + ")$";

@@ -174,4 +174,9 @@ std::optional<KernelSymbol> LiveHost::kernel_symbol(uint64_t address) {
     return kernel_names_(address);
 }
 
+std::string LiveHost::kernel_module_build_id(const std::string& name) {
+    const auto notes = read_file("/sys/module/" + name + "/notes/.note.gnu.build-id");
+    return ecap::parse_notes(notes.value_or("")).build_id;
+}
+
 }  // namespace erecord

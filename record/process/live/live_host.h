@@ -46,6 +46,7 @@ public:
     std::string vdso() override;
     KernelImage kernel_image() override;
     std::optional<KernelSymbol> kernel_symbol(uint64_t address) override;
+    std::string kernel_module_build_id(const std::string& name) override;
 
 private:
     KernelNames kernel_names_;
