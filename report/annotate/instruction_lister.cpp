@@ -27,7 +27,9 @@ void InstructionLister::find_sampled_parts() {
         symbols_.insert(profile_.texts[profile_.function_of(id).mangled]);
         const uint64_t address = code_.address_of(frame);
         auto part = parts_.upper_bound(address);
-        if (part == parts_.begin() || (--part)->second.end <= address) {
+        if (part != parts_.begin() && std::prev(part)->second.end > address) {
+            --part;
+        } else {
             const std::optional<ModuleCode::Span> span = code_.span_at(address);
             if (!span) {
                 has_lost_code_ = true;

@@ -29,6 +29,13 @@ std::string objdump(const std::string& arguments, bool with_names) {
         }')";
 }
 
+// By itself it would go on into the padding after a function.
+std::string only_function(const std::string& function) {
+    return "--disassemble-symbols=" + function +
+           " hot --stop-address=$(($(nm -S hot | awk '$4 == \"" + function +
+           R"(" { print "0x" $1 " + 0x" $2 }')" + ")))";
+}
+
 class AnnotateEachCpu : public Annotate, public ::testing::WithParamInterface<std::string> {};
 
 INSTANTIATE_TEST_SUITE_P(, AnnotateEachCpu,
@@ -47,10 +54,7 @@ TEST_P(AnnotateEachCpu, InstructionsEqualThoseOfLlvmObjdump) {
                 if .target and (.text | test("^(j|call|b|cb|tb).* 0x[0-9a-f]+$")) then " <\(.target_name)>" else "" end')jq");
     };
     for (const std::string function : {"work", "helper", "main"}) {
-        // By itself it would go on into the padding after a function.
-        const std::string wanted = "--disassemble-symbols=" + function +
-                                   " hot --stop-address=$(($(nm -S hot | awk '$4 == \"" + function +
-                                   R"(" { print "0x" $1 " + 0x" $2 }')" + ")))";
+        const std::string wanted = only_function(function);
         EXPECT_EQ(ours(function + " --asm"), must(objdump(wanted, true)));
         if (GetParam().starts_with("x86")) {
             EXPECT_EQ(ours(function + " --intel"), must(objdump("-M intel " + wanted, true)));

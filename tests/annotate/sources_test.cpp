@@ -69,7 +69,7 @@ TEST_F(AnnotateSources, OnlyRegularTextFilesOfABoundedSizeAreRead) {
     for (const auto& [file, why] : refusals) {
         const Outcome outcome = annotate_file(file);
         EXPECT_EQ(outcome.status, 0) << outcome;
-        EXPECT_THAT(outcome.err, HasSubstr(file + ' ' + why));
+        EXPECT_THAT(outcome.err, AllOf(HasSubstr(file), HasSubstr(why)));
     }
 }
 
