@@ -293,11 +293,14 @@ std::vector<Warning> ModuleSymbols::warnings() const {
             all.push_back(damage_warning(index->file(), index->damage()));
         }
         if (!index->missing_split_file().empty()) {
+            if (const std::optional<Warning> problem = index->package_problem()) {
+                all.push_back(*problem);
+            }
             all.push_back({fmt::format("{} keeps its DWARF in files such as {}, which is absent or "
                                        "unreadable; using symbol-table names",
                                        index->file().name(), index->missing_split_file()),
-                           "put the .dwo files beside it, or give their folder with --symbols; a "
-                           ".dwp package cannot be read"});
+                           "put its .dwp package or the .dwo files beside it, or give their folder "
+                           "with --symbols"});
         }
     }
     return all;

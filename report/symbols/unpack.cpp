@@ -195,7 +195,8 @@ private:
             write(file, piece);
         }
         // Object files are most of some packages.
-        if (pid_of_perf_map(name) || name.ends_with(".dwo") || ElfFile::open(path, path_ + name)) {
+        if (pid_of_perf_map(name) || name.ends_with(".dwo") || name.ends_with(".dwp") ||
+            ElfFile::open(path, path_ + name)) {
             found_.files.push_back({name, bytes});
             kept_bytes_ += bytes;
         } else {

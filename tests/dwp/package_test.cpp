@@ -89,6 +89,7 @@ TEST_F(Package, IsFoundBesideADebugFileOrALinkAndUnderSymbols) {
     EXPECT_EQ(must("mv .debug/app.dwp tree/deep/renamed.dwp && chain app"), kSymbolOnly);
     EXPECT_EQ(must("chain app -s tree"), kChain);
     EXPECT_EQ(must("chain app -s tree/deep/renamed.dwp"), kChain);
+    EXPECT_EQ(must("tar czf all.tgz tree && rm -r tree && chain app -s all.tgz"), kChain);
 }
 
 TEST_F(Package, GoesIntoTheStoreWithItsBinary) {
@@ -107,6 +108,7 @@ TEST_F(Package, OfAnotherBuildIsNeverUsed) {
     must(R"(mkdir tree && build -Dsecond_inner=renamed && mv app.dwp tree/a.dwp
             build && mv app.dwp right && cp tree/a.dwp app.dwp)");
     EXPECT_EQ(must("chain app -s tree"), kSymbolOnly);
+    EXPECT_THAT(run("chain app").err, HasSubstr("app.dwp is the package of another build"));
     EXPECT_EQ(must("mv right tree/b.dwp && chain app -s tree"), kChain);
     EXPECT_THAT(run("ereport symbols add app").err, HasSubstr("app.dwp is the package of another"));
 }
@@ -145,7 +147,9 @@ TEST_F(Package, ThatIsDamagedGivesTheSymbolTablesNameAndAWarning) {
           spoil(".debug_str.dwo"), spoil(".debug_str_offsets.dwo"), spoil(".debug_abbrev.dwo")}) {
         const Outcome outcome = run("rm -f app.dwp\n" + damage + "\nchain app");
         EXPECT_EQ(outcome.out, kSymbolOnly) << damage;
-        EXPECT_THAT(outcome.err, HasSubstr("hint:")) << damage;
+        EXPECT_THAT(outcome.err,
+                    HasSubstr(damage.starts_with("mkfifo") ? "put its .dwp" : "app.dwp is damaged"))
+            << damage;
     }
 }
 

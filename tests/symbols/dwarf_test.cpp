@@ -1,4 +1,3 @@
-#include <elfutils/version.h>
 #include <fmt/format.h>
 
 #include "tests/symbols/fixture.h"
@@ -69,6 +68,7 @@ INSTANTIATE_TEST_SUITE_P(
              " && for f in app shared.debug; do objcopy --compress-debug-sections=zstd $f; done"},
         {"GccDwo4", "gcc -gdwarf-4 -gsplit-dwarf"},
         {"GccDwo5", "gcc -gdwarf-5 -gsplit-dwarf -gz"},
+        {"GccDwp5", "gcc -gdwarf-5 -gsplit-dwarf", "llvm-dwp-19 -e app -o app.dwp && rm *.dwo"},
         {"ClangDwo5", "clang -gdwarf-5 -gsplit-dwarf"},
     }),
     [](const auto& build) { return build.param.name; });
@@ -193,22 +193,6 @@ std::string spoil(const std::string& section, int offset) {
 std::string rewrite_strings(const std::string& filter) {
     return "objcopy --dump-section .debug_str=old app && " + filter +
            " <old >new && objcopy --update-section .debug_str=new app";
-}
-
-using PackagedDwarf = SymbolsTest;
-
-TEST_F(PackagedDwarf, IsReadWhereLibdwCanAndElseIsWarnedOf) {
-    must("gcc -g -O2 -gsplit-dwarf $P/chain.c -o app && llvm-dwp-19 -e app -o app.dwp && rm *.dwo");
-    const ereport::ModuleNames names = resolve(sample("app", "mark_inner"));
-    if (_ELFUTILS_PREREQ(0, 191)) {
-        EXPECT_EQ(show(names.addresses[0]),
-                  "inner inner.h:6; middle middle.h:4; outer chain.c:7; physical chain.c:11");
-    } else {
-        EXPECT_THAT(show(names.addresses[0]), ::testing::AnyOf("physical", "physical chain.c:11"));
-        EXPECT_EQ(names.source, SymbolSource::kSymtab);
-        EXPECT_THAT(show(names.warnings), HasSubstr("app-chain.dwo"));
-        EXPECT_NE(names.fix, "");
-    }
 }
 
 class LostDwarf : public SymbolsTest, public ::testing::WithParamInterface<Loss> {};
