@@ -14,8 +14,12 @@ int run(CommandLine& line) {
     options.keep_all_events();
     options.parse();
     OutputFile output = options.open_file_output("profile.json.gz");
-    Profile profile = options.load(
-        {.source = true, .thread = true, .time = true, .labels = true, .ended_waits = true});
+    Profile profile = options.load({.source = true,
+                                    .thread = true,
+                                    .time = true,
+                                    .labels = true,
+                                    .ended_waits = true,
+                                    .wait_starts = true});
     if (const std::optional<Warning> warning = warning_about_order(profile)) {
         profile.request_warnings.push_back(*warning);
     }

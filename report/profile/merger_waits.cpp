@@ -121,8 +121,10 @@ std::optional<Merger::Ended> Merger::read_ended(const Segment::EndedWait& row, u
             with_context(sample_id(ecap::kWaitSeries, row.waiter, source, at_ns), context);
     }
     if (detail_.ended_waits) {
+        const uint64_t apart_ns = detail_.wait_starts && longest.length_ns != 0 ? start_ns : 0;
         ended.key = {
-            .waiter = with_context(sample_id(ecap::kWaitSeries, row.waiter, source, 0), context),
+            .waiter =
+                with_context(sample_id(ecap::kWaitSeries, row.waiter, source, apart_ns), context),
             .waker = has_waker_stack ? sample_id(ecap::kWakerSeries, row.waker, source, 0) : 0,
             .whole_waker = has_waker_stack ? whole_sample_id(row.waker) : 0,
             .waker_name = profile_.texts.intern(waker.name),

@@ -200,6 +200,8 @@ struct Detail {
     bool lock = false;
     // Fills Profile.ended_waits.
     bool ended_waits = false;
+    // Those whose start is known stay apart from each other. It needs `time`.
+    bool wait_starts = false;
 
     static Detail everything() {
         Detail all{true, true, true, true, true, true};

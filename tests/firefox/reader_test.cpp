@@ -52,6 +52,7 @@ TEST_F(MozillasReader, HasOurTotalsAndOrderAndMarkers) {
         ask marker info $lock >lock.json
         jq -r '.name, .fields[].value, .stack.frames[].name' lock.json >lock
         ask thread markers --search baton | jq -r '.byType[] | .markerName, .topMarkers[].label' >wakeup
+        ask thread markers --thread t-1 | jq '.byType[] | select(.markerName == "sleep").count' >naps
         read -r start end last < <(jq -r '[.start, .end, .context.rootRange.end] |
                                           map(floor / 1000) | @tsv' lock.json)
         for part in before:0,$start during:$start,$end after:$end,$last; do
@@ -74,6 +75,7 @@ TEST_F(MozillasReader, HasOurTotalsAndOrderAndMarkers) {
     EXPECT_THAT(sandbox_.read("lock"),
                 AllOf(ContainsRegex("^lock\nfollow relay.c:42\nbaton\nsecond relay.c:32 .relay.\n"),
                       HasSubstr("\nfollow\n")));
+    EXPECT_EQ(sandbox_.read("naps"), "3\n");
     EXPECT_EQ(sandbox_.read("wakeup"), "wake-up\nsecond relay.c:32\n");
 }
 
