@@ -59,9 +59,15 @@ if [[ $with_runtimes ]]; then
     most_seconds=7200
 fi
 
+# perf and its libraries would slow down every boot.
+with_perf=
+if [[ $filter == PerfGuest.* ]]; then
+    with_perf=1 suites=(perf_data/perf_guest_tests)
+fi
+
 # arm64 always has them, to record the cases that this machine replays.
 has_runtimes() {
-    [[ $with_runtimes || $1 == arm64* ]]
+    [[ -z $with_perf && ($with_runtimes || $1 == arm64*) ]]
 }
 
 # The most particular list that there is for a guest.
@@ -88,7 +94,7 @@ kernel_folder() {
 # With a thread for each CPU, QEMU now and then runs code that the kernel is patching, which panics.
 boot() {
     local machine ports memory=1500M
-    ! has_runtimes "$1" || memory=4G
+    ! has_runtimes "$1" && [[ -z $with_perf ]] || memory=4G
     if [[ $1 == amd64-* ]]; then
         machine=(qemu-system-x86_64 -cpu Nehalem -serial chardev:console -serial chardev:log)
         ports="console=ttyS0 erecord_log=/dev/ttyS1"
@@ -140,11 +146,12 @@ run_static_recorder() {
 
 # replay_cases NAME FILTER runs the cases on NAME.disk through this machine's stages.
 replay_cases() {
-    local program status=0
+    local program status=0 programs=(replay/replay_tests replay/look_ahead_tests) tests=$2
+    [[ -z $with_perf ]] || programs=(perf_data/perf_guest_tests) tests='PerfHost.*'
     mkdir "$1-cases"
     tar -xf "$1.disk" -C "$1-cases"
-    for program in replay_tests look_ahead_tests; do
-        CI=true ERECORD_TEST_CASES=$1-cases "build/tests/replay/$program" --gtest_filter="$2" ||
+    for program in "${programs[@]}"; do
+        CI=true ERECORD_TEST_CASES=$1-cases "build/tests/$program" --gtest_filter="$tests" ||
             status=1
     done >"$1-replay.log" 2>&1
     echo "guest: exit $status" >>"$1-replay.log"
@@ -154,7 +161,7 @@ replay_cases() {
 test_guest() {
     local tests=${filter:-$(chosen_tests "$1")} separator=- disk=()
     [[ $tests != *-* ]] || separator=:
-    if [[ $tests == *Replay.* ]]; then
+    if [[ $tests == *Replay.* || $with_perf ]]; then
         truncate -s 1G "$work/$1.disk"
         disk=(-drive "file=$work/$1.disk,format=raw,if=none,id=disk" -device "nvme,drive=disk,serial=1")
     fi
@@ -173,6 +180,7 @@ test_guest() {
 make_roots() {
     local build packages debian files lists=(tests/kernels/packages.txt)
     ! has_runtimes "$1" || lists+=(tests/kernels/packages-runtimes.txt)
+    [[ -z $with_perf ]] || lists+=(tests/kernels/packages-perf.txt)
     build=$(build_folder "$1")
     build_for "$1" ON erecord ereport erecord_static workload_java "${suites[@]#*/}"
     mapfile -t packages < <(listed_in "${lists[@]}")
@@ -183,7 +191,7 @@ make_roots() {
     make_test_root "$work/$1-root" "$1" "$debian" "${files[@]}"
 }
 
-ninja -C build -j "$(nproc)" ereport replay_tests look_ahead_tests
+ninja -C build -j "$(nproc)" ereport replay_tests look_ahead_tests ${with_perf:+perf_guest_tests}
 rm -rf "$work"
 for arch in $(printf '%s\n' "${guests[@]%%-*}" | sort -u); do
     make_roots "$arch"

@@ -93,19 +93,25 @@ Description::Description(const Extent& file) : data(file) {
     }
 }
 
-std::string Description::read_section(const Extent& file, std::string_view place) {
+std::optional<Extent> Description::find_section(const Extent& file, std::string_view place) {
     ByteReader fields(place);
     const uint64_t offset = fields.u64();
     const uint64_t bytes = fields.u64();
     if (!fields.ok() || offset > file.end || bytes > file.end - offset) {
         flaw = "it is cut short or damaged, and lacks some of what describes the recording";
-        return "";
+        return std::nullopt;
     }
+    return Extent{file.name, file.fd, offset, offset + bytes};
+}
+
+std::string Description::read_section(const Extent& file, std::string_view place) {
+    const Extent section = find_section(file, place).value_or(Extent{});
+    const uint64_t bytes = section.end - section.begin;
     if ((section_bytes_ += bytes) > limits::kSectionBytes) {
         throw refusal(file.name, fmt::format("its description is past the limit of {}",
                                              format_size(limits::kSectionBytes)));
     }
-    return file.read(offset, bytes);
+    return section.read(section.begin, bytes);
 }
 
 void Description::read_events(const Extent& file, uint64_t row_bytes, std::string_view place) {
@@ -126,7 +132,7 @@ void Description::read_features(const Extent& file, std::string_view bits) {
     for (uint64_t number = 0; number < kFeatureBits; ++number) {
         if ((bits[number / 8] >> number % 8 & 1) != 0) {
             const std::string_view place = places.bytes(kPlaceBytes);
-            if (std::ranges::count(kUsedFeatures, number) != 0) {
+            if (find_section(file, place) && std::ranges::count(kUsedFeatures, number) != 0) {
                 add_feature(number, read_section(file, place));
             }
         }

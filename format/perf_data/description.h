@@ -59,6 +59,7 @@ public:
     std::map<std::string, std::set<std::string>, std::less<>> build_ids;
 
 private:
+    std::optional<Extent> find_section(const Extent& file, std::string_view place);
     std::string read_section(const Extent& file, std::string_view place);
     void read_events(const Extent& file, uint64_t row_bytes, std::string_view place);
     void read_features(const Extent& file, std::string_view bits);

@@ -42,7 +42,7 @@ std::string_view take_branches(ByteReader& fields, uint64_t format) {
     const uint64_t count = fields.u64();
     fields.skip(bytes_of(format, PERF_SAMPLE_BRANCH_HW_INDEX));
     const std::string_view branches = take_rows(fields, count, 3 * kWordBytes);
-    take_rows(fields, count, bytes_of(format, kBranchCounters));
+    take_rows(fields, format & kBranchCounters ? count : 0, kWordBytes);
     return branches;
 }
 

@@ -67,9 +67,10 @@ int run(CommandLine& line) {
     }
 
     CaptureFiles files({path});
-    files.use_symbols(symbols);
     std::optional<ecap::Input> input = [&] {
-        const Progress progress("importing " + path);
+        Progress progress("importing " + path);
+        symbols.on_progress = [&](std::string_view activity) { progress.set(activity); };
+        files.use_symbols(symbols);
         return files.has_folder() ? std::nullopt : files.open(0);
     }();
     if (!input || !files.is_imported(0)) {
@@ -82,9 +83,9 @@ int run(CommandLine& line) {
     output.commit();
 
     print_warnings(warnings_about_import(captures.front()));
-    ecap::print_message("ereport",
-                        fmt::format("wrote {} ({}): {}, and no stack bytes", output.name(),
-                                    ecap::format_size(bytes), describe_samples(captures.front())));
+    ecap::print_message(
+        "ereport", fmt::format("wrote {} ({}), with {}", output.name(), ecap::format_size(bytes),
+                               describe_samples(captures.front())));
     return strict && !captures.front().intact() ? kExitFlawed : kExitSuccess;
 }
 

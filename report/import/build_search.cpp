@@ -2,12 +2,23 @@
 
 #include <elf.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace ereport {
 
-erecord::BuildFiles search_for_build(const FileFinder& finder, const ecap::Module& wanted) {
+erecord::BuildFiles search_for_build(FileFinder& finder, const ecap::Module& wanted) {
     ElfFiles files;
     if (const std::optional<Shortage> shortage = finder.find_local(wanted, files)) {
         throw Shortage(*shortage);
+    }
+    if (finder.has_servers() && std::ranges::none_of(files, &ElfFile::has_code)) {
+        // The report asks the same servers for its symbols, and warns of them.
+        std::vector<Warning> ignored;
+        if (auto file =
+                finder.download(wanted.identity, wanted.path, ignored, WantedFile::Kind::kCode)) {
+            files.push_back(std::move(file));
+        }
     }
     erecord::BuildFiles found;
     for (const auto& file : files) {

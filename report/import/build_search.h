@@ -6,7 +6,7 @@
 
 namespace ereport {
 
-// Looks wherever symbols are looked for on this machine.
-erecord::BuildFiles search_for_build(const FileFinder& finder, const ecap::Module& wanted);
+// Looks wherever symbols are looked for.
+erecord::BuildFiles search_for_build(FileFinder& finder, const ecap::Module& wanted);
 
 }  // namespace ereport

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "format/base/mix.h"
+#include "format/base/text.h"
 #include "format/base/units.h"
 #include "format/capture.pb.h"
 #include "format/capture/capture_writer.h"
@@ -139,9 +140,7 @@ private:
             .architecture = std::string(arch_.name),
             .cpu_model = file_.cpu_model,
             .sampled_cpus = file_.cpus,
-            .target = fmt::format("what perf {}{}recorded{}", file_.perf_version,
-                                  file_.perf_version.empty() ? "" : " ",
-                                  file_.clock ? "" : "; its start is a guess from the file's date"),
+            .target = std::string(ecap::trimmed("recorded by perf " + file_.perf_version)),
             .max_depth = kMaxDepth,
             .backend = std::string(ecap::kImportedBackend),
             .unwind = "recorder",
@@ -200,6 +199,7 @@ private:
             }
         };
         add(!flaw().empty(), fmt::format("perf's file is not whole: {}", flaw()));
+        add(!file_.clock, std::string(ecap::kGuessedStart));
         add(!unknown_files_.empty(),
             fmt::format(
                 "perf stored no sure build-id for {}, and the file that ran is not here, so "
@@ -214,7 +214,8 @@ private:
         add(survey_.has_hardware_trace,
             "its hardware trace is left out; `perf inject --itrace` "
             "makes samples of that");
-        add(survey_.last_ns == 0 && source_.taken() != 0,
+        add(survey_.last_ns == 0 &&
+                std::ranges::any_of(survey_.events, &ecap::perf::Survey::EventTally::samples),
             "perf stored no times, so durations and rates mean nothing");
         add(source_.late_records() != 0,
             fmt::format("{} records were too far out of order to be sorted, so their times are "

@@ -8,6 +8,7 @@
 
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "format/capture/imported.h"
 #include "report/output/text_table.h"
 #include "report/profile/overview.h"
 #include "report/symbols/runtime_table.h"
@@ -99,9 +100,11 @@ private:
             field("Machine", fmt::format("Linux {} {}, {} sampled, {}", origin.kernel_release,
                                          origin.architecture, count_of(origin.sampled_cpus, "CPU"),
                                          origin.cpu_model));
-            field("Recorder", fmt::format("erecord {}, backend {}, unwind {}, max depth {}",
-                                          origin.recorder_version, origin.backend, origin.unwind,
-                                          origin.max_depth));
+            field("Recorder", is_imported(origin)
+                                  ? "perf; imported by ereport " + origin.recorder_version
+                                  : fmt::format("erecord {}, backend {}, unwind {}, max depth {}",
+                                                origin.recorder_version, origin.backend,
+                                                origin.unwind, origin.max_depth));
         }
         for (const auto& [key, value] : origin.labels) {
             field("Label", fmt::format("{}={}", key, value));
@@ -202,6 +205,10 @@ private:
     }
 
     void write_cost() {
+        if (std::ranges::all_of(profile_.captures, ecap::is_imported,
+                                &ecap::CaptureSummary::origin)) {
+            return;
+        }
         const ecap::RecorderCost cost = recorder_cost(profile_);
         field("Cost", fmt::format("{} of CPU in the recorder, {} in BPF; {} of memory at most",
                                   ecap::format_duration(cost.cpu_ns),

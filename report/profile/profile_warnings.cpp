@@ -229,7 +229,7 @@ std::vector<Warning> warnings_about_damage(std::span<const ecap::CaptureSummary>
 std::vector<Warning> warnings_about_import(const ecap::CaptureSummary& capture) {
     std::vector<Warning> warnings;
     for (const std::string& warning : capture.recorder_warnings) {
-        if (is_imported(capture.origin)) {
+        if (is_imported(capture.origin) && warning != ecap::kGuessedStart) {
             warnings.push_back({fmt::format("{}: {}", capture.name, warning)});
         }
     }

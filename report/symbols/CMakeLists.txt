@@ -6,6 +6,6 @@ pkg_check_modules(debuginfod REQUIRED libdebuginfod)
 find_library(iberty NAMES iberty REQUIRED)
 
 erecord_room(${CMAKE_CURRENT_SOURCE_DIR}
-             USES format/base format/elf format/elf/go format/capture report/base
+             USES format/base format/elf format/elf/go format/capture format/perf_data report/base
              LIBRARIES PkgConfig::dw PkgConfig::deflate PkgConfig::lzma ${iberty} Threads::Threads
                        PkgConfig::xxhash ${CMAKE_DL_LIBS})

@@ -8,6 +8,7 @@
 #include "format/base/text.h"
 #include "format/elf/elf_identity.h"
 #include "format/elf/symbol_table.h"
+#include "format/perf_data/perf_cache.h"
 
 namespace ereport {
 namespace {
@@ -85,6 +86,9 @@ std::optional<Shortage> FileFinder::find_local(const ecap::Module& module, ElfFi
     append(paths, stored);
     paths.push_back(ecap::system_debug_path(module.identity.build_id));
     append(paths, recorded_paths(module));
+    for (const char* member : {"elf", "debug", "vdso"}) {
+        paths.push_back(ecap::perf::cached_path(module.identity.build_id, member));
+    }
     for (const std::string& path : paths) {
         auto file = unless_short([&] { return tree_.open(path); });
         if (file && is_worth_adding(*file, files) && file->matches(module.identity)) {

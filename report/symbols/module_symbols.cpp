@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 
+#include "format/elf/elf_identity.h"
 #include "report/symbols/decompress.h"
 #include "report/symbols/dwarf_index.h"
 #include "report/symbols/relocation.h"
@@ -304,6 +305,12 @@ std::vector<Warning> ModuleSymbols::warnings() const {
         }
     }
     return all;
+}
+
+std::vector<ecap::LoadSegment> ModuleSymbols::code_segments() const {
+    const auto file = std::ranges::find_if(files_, &ElfFile::has_code);
+    return file != files_.end() ? ecap::read_executable_segments((*file)->elf())
+                                : std::vector<ecap::LoadSegment>();
 }
 
 uint64_t ModuleSymbols::file_bytes() const {

@@ -44,6 +44,8 @@ public:
     std::string symbol_file();
     std::vector<Warning> warnings() const;
 
+    // Empty where no file has the code, as a debug file has other offsets.
+    std::vector<ecap::LoadSegment> code_segments() const;
     uint64_t file_bytes() const;
 
 private:

@@ -32,6 +32,11 @@ bool has_files(const ecap::Module& module) {
             !module.identity.build_id.empty());
 }
 
+// An import that did not find the file knows only its build-id.
+bool lacks_segments(const ecap::Module& module) {
+    return module.kind == ModuleKind::kElf && module.segments.empty();
+}
+
 // Modules with one key are one build, whatever their paths.
 auto build_key(const ecap::Module& module) {
     return std::tie(module.kind, module.identity, module.image);
@@ -190,9 +195,13 @@ void AddressNames::take_function_distance(int64_t distance) {
 ModuleNames Symbolizer::OpenModule::resolve(
     const ModuleRequest& request, tsl::robin_map<uint64_t, const AddressNames*>& resolved) const {
     ModuleNames names = unnamed(request);
+    std::optional<ecap::Module> located;
+    if (symbols && lacks_segments(*request.module)) {
+        located = {.segments = symbols->code_segments()};
+    }
     for (size_t i = 0; symbols && i < request.addresses.size(); ++i) {
-        if (const auto address =
-                link_time_address(*request.module, request.addresses[i], kernel_text)) {
+        if (const auto address = link_time_address(located ? *located : *request.module,
+                                                   request.addresses[i], kernel_text)) {
             const auto [known, is_new] = resolved.try_emplace(raw(*address), &names.addresses[i]);
             names.addresses[i] = is_new ? name_address(*symbols, *address) : *known->second;
             // The kernel's addresses read the same whether its file is at hand or not.
@@ -210,6 +219,14 @@ void Symbolizer::OpenModule::describe_source(const ecap::Module& asked, const Fi
     if (symbols) {
         names.source = symbols->source();
         names.symbol_file = symbols->symbol_file();
+        if (lacks_segments(asked) && symbols->code_segments().empty() &&
+            std::exchange(names.source, SymbolSource::kMissing) != SymbolSource::kMissing) {
+            names.warnings.push_back(
+                {fmt::format("a debug file alone cannot place the frames of {}, as the file itself "
+                             "was not there when perf's recording was imported",
+                             asked.path),
+                 "give that too with --symbols, or import again with either"});
+        }
     }
     if (asked.kind != ModuleKind::kVdso && !gives_lines(names.source) && !shortage) {
         if (std::optional<Warning> mismatch = finder.find_mismatch(asked)) {

@@ -1,0 +1,72 @@
+// A file is used only where it is surely the one that ran.
+#include <gmock/gmock.h>
+
+#include "tests/perf_data/perf_script.h"
+
+namespace test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+const std::string kWhole = ";main;run_spin;spin";
+
+class PerfBinaries : public PerfTest {
+protected:
+    // Then another program takes its place.
+    void record_app(const std::string& options) const {
+        must(
+            "cp $WORKLOADS/stacks app; mkdir kept; cp app kept/; perf record -q --no-bpf-event "
+            "-e cpu-clock -F 999 --call-graph dwarf " +
+            options +
+            " -- ./app spin 100 >piped\n"
+            "rm app; cp $WORKLOADS/chains app");
+    }
+};
+
+TEST_F(PerfBinaries, AreFoundInPerfsCache) {
+    record_app("");
+    EXPECT_THAT(must("ereport folded perf.data"), HasSubstr(kWhole));
+}
+
+TEST_F(PerfBinaries, AreFoundByBuildIdAndAnotherBuildIsNeverUsed) {
+    record_app("--no-buildid-cache");
+    EXPECT_THAT(must("ereport folded perf.data -s kept"), HasSubstr(kWhole));
+    const Outcome without = run("ereport folded perf.data");
+    EXPECT_THAT(without.out, HasSubstr("app;[incomplete];app+0x"));
+    EXPECT_THAT(without.out, Not(HasSubstr("_frame")));
+    EXPECT_THAT(without.err, HasSubstr("stacks end in " + sandbox_.path("app").native()));
+}
+
+TEST_F(PerfBinaries, ThatWereMissingAtTheImportNameItsLeavesLater) {
+    record_app("--no-buildid-cache");
+    must("ereport import -o profile.ecap; objcopy --only-keep-debug kept/app app.debug");
+    EXPECT_THAT(must("ereport folded -s kept"), HasSubstr("app;[incomplete];spin"));
+    const Outcome debug_only = run("ereport folded -s app.debug");
+    EXPECT_THAT(debug_only.out, Not(HasSubstr(";spin")));
+    EXPECT_THAT(debug_only.err, HasSubstr("a debug file alone cannot place the frames"));
+    EXPECT_THAT(must("ereport folded perf.data -s app.debug"), HasSubstr("app;[incomplete];spin"));
+}
+
+TEST_F(PerfBinaries, WithoutABuildIdAreNotTakenForWhatHasTheirPathNow) {
+    record_app("-o -");
+    // As a copy of the recording would be.
+    const Outcome outcome = run("touch piped; ereport folded piped -s kept");
+    EXPECT_THAT(outcome.out, HasSubstr("app;[incomplete];app+0x"));
+    EXPECT_THAT(outcome.out, Not(HasSubstr("_frame")));
+    EXPECT_THAT(outcome.err, HasSubstr("record with --buildid-mmap"));
+}
+
+TEST_F(PerfBinaries, ThatWereReplacedDuringTheRecordingKeepTheirSamplesApart) {
+    must(
+        "cp $WORKLOADS/stacks app; perf record -q --no-bpf-event -e cpu-clock -F 999 -- "
+        "sh -c './app spin 100; mv app old; cp $WORKLOADS/chains app; ./app 100'\n"
+        "ereport import -o profile.ecap");
+    const Recording recording(sandbox_);
+    // perf has only the last one's build-id, and would name both by it.
+    EXPECT_GE(recording.count(R"(^app;.*app\+0x)"), 50) << recording.show();
+    EXPECT_GE(recording.count("^app;.*_frame$"), 50) << recording.show();
+}
+
+}  // namespace
+}  // namespace test
