@@ -31,7 +31,7 @@ int run(CommandLine& line) {
 
 const Subcommand kFirefox{
     "firefox", "Write a time-ordered profile for the Firefox Profiler and Perfetto",
-    "  erecord --timeline --off-cpu -- ./server && ereport firefox -o server.json.gz\n"
+    "  erecord --timeline -e cpu,waits -- ./server && ereport firefox -o server.json.gz\n"
     "  ereport firefox rotated/ --from 14:03 --to +1m --comm server -o stall.json\n"
     "  ereport firefox -e alloc -o allocations.json.gz\n",
     run};

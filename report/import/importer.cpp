@@ -276,8 +276,8 @@ void import_perf_data(PerfFiles files, const SymbolOptions& symbols,
                       const std::function<void(std::string_view)>& write) {
     symbols.on_progress("reading " + files.name);
     ecap::perf::Description file(files.extents.front());
-    if (file.has_data_files && (!files.folder.empty() || file.flaw.empty())) {
-        files.open_data_files();
+    if (file.has_data_files && !files.open_data_files()) {
+        file.flaw = "its folder lacks some of the files data.N";
     }
     files.extents.front() = file.data;
     const ecap::perf::Survey survey(file, files.extents);

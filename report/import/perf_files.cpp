@@ -115,23 +115,24 @@ PerfFiles PerfFiles::open(const std::string& path, ecap::Input& input,
     return files;
 }
 
-void PerfFiles::open_data_files() {
+bool PerfFiles::open_data_files() {
     if (folder.empty()) {
         throw ecap::Error(name + " is only the header of what `perf record --threads` wrote",
                           "name its folder");
     }
-    for (size_t number = 0;; ++number) {
+    size_t span = 0;
+    for (size_t number = 0; number <= ecap::perf::limits::kDataFiles; ++number) {
         std::string path = fmt::format("{}/data.{}", folder, number);
-        ecap::UniqueFd file = open_regular_file(path);
-        if (!file) {
-            return;
+        if (ecap::UniqueFd file = open_regular_file(path)) {
+            add(*this, std::move(path), std::move(file));
+            span = number + 1;
         }
-        if (number == ecap::perf::limits::kDataFiles) {
-            throw ecap::perf::refusal(
-                name, fmt::format("it has more files than the limit of {}", number));
-        }
-        add(*this, std::move(path), std::move(file));
     }
+    if (span > ecap::perf::limits::kDataFiles) {
+        throw ecap::perf::refusal(name, fmt::format("it has more files than the limit of {}",
+                                                    ecap::perf::limits::kDataFiles));
+    }
+    return span != 0 && span == extents.size() - 1;
 }
 
 }  // namespace ereport

@@ -26,8 +26,8 @@ struct PerfFiles {
     static PerfFiles open(const std::string& path, ecap::Input& input,
                           const std::function<void()>& on_copied);
 
-    // Those of a folder, which hold most of its records.
-    void open_data_files();
+    // Those of a folder, which hold most of its records. False where some are missing.
+    bool open_data_files();
 
     std::string name;
     // Empty for a single file.

@@ -6,7 +6,7 @@
 
 #include "format/base/text.h"
 #include "format/base/units.h"
-#include "report/output/firefox_markers.h"
+#include "report/output/firefox_wait_markers.h"
 #include "report/output/gzip.h"
 #include "report/output/page_timeline.h"
 #include "report/profile/overview.h"
@@ -159,7 +159,7 @@ private:
         json_.put("tid", thread.tid);
         json_.put("isMainThread", thread.tid == process.pid);
         json_.put("processType", "default");
-        json_.put("showMarkersInTimeline", !track.waits.empty());
+        json_.put("showMarkersInTimeline", !track.ended_waits.empty());
         json_.put("processStartupTime", 0);
         json_.put("processShutdownTime", nullptr);
         json_.put("registerTime", 0);

@@ -16,7 +16,7 @@ struct CategoryLook {
 // In the order of FirefoxCategory. The viewer takes the first grey one for its default.
 constexpr CategoryLook kCategories[] = {
     {"Other", "grey"}, {"Native", "blue"}, {"Kernel", "orange"},      {"Interpreted", "yellow"},
-    {"JIT", "green"},  {"Wait", "red"},    {"Idle wait", "darkgrey"},
+    {"JIT", "green"},  {"Waiting", "red"}, {"Idle wait", "darkgrey"},
 };
 
 constexpr uint32_t kLibraryResource = 1;

@@ -110,7 +110,7 @@ std::vector<Track> tracks_of(const Profile& profile) {
     }
     std::ranges::stable_sort(waits, {}, [](const auto* row) { return start_of_longest(*row); });
     for (const EndedWaits* row : waits) {
-        track_of(row->thread).waits.push_back(row);
+        track_of(row->thread).ended_waits.push_back(row);
     }
     for (const Sample& row : profile.samples()) {
         track_of(row.thread).rows.push_back(&row);

@@ -22,7 +22,7 @@ struct Track {
     // Those of the profile's event, in time order.
     std::vector<const Sample*> rows;
     // Those whose times are known: its own, and those of others that it ended.
-    std::vector<const EndedWaits*> waits;
+    std::vector<const EndedWaits*> ended_waits;
     std::vector<const EndedWaits*> wakeups;
 };
 

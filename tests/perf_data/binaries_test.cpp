@@ -16,7 +16,8 @@ protected:
     // Then another program takes its place.
     void record_app(const std::string& options) const {
         must(
-            "cp $WORKLOADS/stacks app; mkdir kept; cp app kept/; perf record -q --no-bpf-event "
+            "cp $WORKLOADS/stacks app; mkdir kept; cp app kept/; perf record -q -o perf.data "
+            "--no-bpf-event "
             "-e cpu-clock -F 999 --call-graph dwarf " +
             options +
             " -- ./app spin 100 >piped\n"
@@ -59,7 +60,8 @@ TEST_F(PerfBinaries, WithoutABuildIdAreNotTakenForWhatHasTheirPathNow) {
 
 TEST_F(PerfBinaries, ThatWereReplacedDuringTheRecordingKeepTheirSamplesApart) {
     must(
-        "cp $WORKLOADS/stacks app; perf record -q --no-bpf-event -e cpu-clock -F 999 -- "
+        "cp $WORKLOADS/stacks app; perf record -q -o perf.data --no-bpf-event -e cpu-clock -F 999 "
+        "-- "
         "sh -c './app spin 100; mv app old; cp $WORKLOADS/chains app; ./app 100'\n"
         "ereport import -o profile.ecap");
     const Recording recording(sandbox_);

@@ -14,7 +14,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
-const std::string kRecord = "perf record -q --no-bpf-event -e cpu-clock -F 999 ";
+const std::string kRecord = "perf record -q -o perf.data --no-bpf-event -e cpu-clock -F 999 ";
 
 class DamagedPerfData : public PerfTest {
 protected:
@@ -61,6 +61,12 @@ TEST_F(DamagedPerfData, ThatIsCutAnywhereGivesAMessageAndNoMoreSamplesThanItHas)
         }
         EXPECT_GT(last, 0);
     }
+}
+
+TEST_F(DamagedPerfData, OfSeveralThreadsNeedsAllOfItsFiles) {
+    must(kRecord + "--threads -- stacks spin 20; rm perf.data/data.0");
+    EXPECT_THAT(run("ereport perf.data").err, HasSubstr("its folder lacks some of the files"));
+    EXPECT_THAT(run("ereport perf.data/data").err, HasSubstr("name its folder"));
 }
 
 TEST_F(DamagedPerfData, StopsWhereItsRecordsDo) {

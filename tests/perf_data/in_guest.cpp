@@ -16,7 +16,10 @@ protected:
     }
 
     Agreement record_and_keep(const std::string& options) const {
-        must("perf record -q --no-bpf-event --buildid-all -e cpu-clock -F 499 " + options);
+        must(
+            "setarch -R perf record -o perf.data -q --no-bpf-event --buildid-all -e cpu-clock -F "
+            "499 " +
+            options);
         const std::string folder = cases_folder() / "perf" /
                                    ::testing::UnitTest::GetInstance()->current_test_info()->name();
         must(kPerfScript + " >script; mkdir -p " + folder + "; cp -a .debug perf.data script " +

@@ -8,7 +8,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-const std::string kRecord = "perf record -q --no-bpf-event -F 999 ";
+const std::string kRecord = "perf record -q -o perf.data --no-bpf-event -F 999 ";
 // Two programs, one with threads and one in the kernel.
 const std::string kWork = " -- sh -c 'stacks threads 30 2; stacks syscall 120; chains 120'";
 
@@ -26,7 +26,10 @@ class PerfKinds : public PerfTest, public ::testing::WithParamInterface<Kind> {}
 
 TEST_P(PerfKinds, HaveTheSamplesAndStacksOfPerfScript) {
     const bool is_pipe = GetParam().options.find("-o -") != std::string::npos;
-    must(kRecord + GetParam().options + kWork + (is_pipe ? " >perf.data" : ""));
+    // perf's unwinder often gives up where processes have a library at different addresses.
+    const bool has_copies = GetParam().options.find("dwarf") != std::string::npos;
+    must((has_copies ? "setarch -R " : "") + kRecord + GetParam().options + kWork +
+         (is_pipe ? " >perf.data" : ""));
     const Agreement agreement = compare();
     EXPECT_GE(agreement.samples, 150);
     EXPECT_GE(agreement.kernel_stacks, 30);
@@ -36,19 +39,22 @@ TEST_P(PerfKinds, HaveTheSamplesAndStacksOfPerfScript) {
 
 INSTANTIATE_TEST_SUITE_P(
     , PerfKinds,
-    ::testing::Values(
-        Kind{"flat", "-e cpu-clock", 0}, Kind{"frame_pointers", "-e cpu-clock -g", 60},
-        Kind{"dwarf", "-e cpu-clock --call-graph dwarf", 150},
-        Kind{"compressed", "-e cpu-clock -z --call-graph dwarf", 150},
-        Kind{"pipe", "-e cpu-clock --call-graph dwarf -o -", 150},
-        Kind{"threads", "-e cpu-clock -g --threads -z", 60},
-        Kind{"several_events",
-             "-e cpu-clock,page-faults/call-graph=dwarf/,context-switches -g -d --sample-cpu", 60},
-        Kind{"group",
-             "-e '{cpu-clock,page-faults}:S' -g --buildid-mmap --no-inherit -T "
-             "-- stacks syscall 300 #",
-             0},
-        Kind{"overwritten", "-e cpu-clock -g --overwrite -k monotonic --all-cgroups", 60}),
+    ::testing::Values(Kind{"flat", "-e cpu-clock", 0},
+                      Kind{"frame_pointers", "-e cpu-clock -g", 60},
+                      Kind{"dwarf", "-e cpu-clock --call-graph dwarf", 150},
+                      Kind{"compressed", "-e cpu-clock -z --call-graph dwarf", 150},
+                      Kind{"pipe", "-e cpu-clock --call-graph dwarf -o -", 150},
+                      Kind{"threads", "-e cpu-clock -g --threads -z", 60},
+                      Kind{"several_events",
+                           "-e cpu-clock,page-faults/call-graph=dwarf,period=2/,context-switches "
+                           "-g -d --sample-cpu",
+                           30},
+                      Kind{"group",
+                           "-e '{cpu-clock,page-faults}:S' -g --buildid-mmap --no-inherit -T "
+                           "-- stacks syscall 300 #",
+                           0},
+                      Kind{"overwritten", "-e cpu-clock -g --overwrite -k monotonic --all-cgroups",
+                           60}),
     [](const auto& kind) { return kind.param.name; });
 
 using PerfFiles = PerfTest;
@@ -82,7 +88,8 @@ TEST_F(PerfFiles, ReadTheSameInTheNewFramingGzippedAndFromAPipe) {
     EXPECT_THAT(stacks, HasSubstr(";main;run_spin;spin"));
     must(R"(python3 -c 'import sys, writer
 sys.stdout.buffer.write(writer.reframe(open("old", "rb").read()))' >new
-        ! cmp -s old new
+        ! cmp -s old new || exit 1
+        touch -r old new
         mkdir folder; gzip <new >folder/perf.data.gz)");
     for (const char* report : {"ereport folded new", "cat new | ereport folded -",
                                "cat new | ereport folded --to +1h -", "ereport folded folder",

@@ -60,7 +60,7 @@ class Event:
 
     def attributes(self):
         sample_id_all, no_user_chain = 1 << 18, 1 << 22
-        flags = sample_id_all | (no_user_chain if self.call_graph in ("dwarf", "lbr") else 0)
+        flags = sample_id_all | (no_user_chain if self.call_graph == "dwarf" else 0)
         user_call_stack = 1 | 1 << 11 if self.call_graph == "lbr" else 0
         return struct.pack("<II5Q24x2QI", self.type, 128, self.config, self.period, self.fields(), 0,
                            flags, user_call_stack, sum(1 << number for number in self.registers()),
@@ -111,7 +111,8 @@ class File:
                 words(START_NS + time, event.period))
         if event.call_graph:
             chain = [CONTEXT_KERNEL, *kernel] if kernel else []
-            chain += [CONTEXT_USER, *stack] if event.call_graph == "fp" else []
+            user = {"fp": [CONTEXT_USER, *stack], "lbr": [CONTEXT_USER, stack[0]]}
+            chain += user.get(event.call_graph, [])
             body += words(len(chain), *chain)
         if event.call_graph == "lbr":
             body += words(len(stack) - 1)

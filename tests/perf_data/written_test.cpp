@@ -49,7 +49,7 @@ file.sample(4, 7, stack[:2]))");
     EXPECT_THAT(must("ereport info perf.data"), HasSubstr("1 branches_ended"));
     EXPECT_EQ(compare().samples, 2);
     EXPECT_EQ(must("perf script --no-inline -F ip,sym | awk 'NF { print $2 }' | xargs"),
-              "leaf middle outer start leaf middle\n");
+              "in_leaf middle outer start in_leaf middle\n");
 }
 
 TEST_F(WrittenPerfData, OfArm64AreUnwoundFromTheirStackBytes) {

@@ -58,9 +58,9 @@ uint64_t RecordedStack::read_registers(const ecap::perf::Sample& sample, uint64_
     return known;
 }
 
-// In the kernel, only the target of the last call tells where the program was.
+// Where the chain does not tell where the program was, the target of the last call does.
 void RecordedStack::add_calls(const ecap::perf::Sample& sample) {
-    user_frames_.clear();
+    user_frames_.resize(std::min<size_t>(user_frames_.size(), 1));
     for (ecap::ByteReader branches(sample.branches); !branches.at_end();) {
         const uint64_t from = branches.u64();
         const uint64_t to = branches.u64();

@@ -1,4 +1,4 @@
-#include "report/output/firefox_markers.h"
+#include "report/output/firefox_wait_markers.h"
 
 #include <fmt/format.h>
 
@@ -114,8 +114,8 @@ void write_marker_schemas(JsonWriter& json) {
 void write_markers(const Profile& profile, const Track& track, FirefoxTables& tables,
                    JsonWriter& json) {
     std::vector<Marker> markers;
-    markers.reserve(track.waits.size() + track.wakeups.size());
-    for (const EndedWaits* waits : track.waits) {
+    markers.reserve(track.ended_waits.size() + track.wakeups.size());
+    for (const EndedWaits* waits : track.ended_waits) {
         markers.push_back({waits, Phase::kInterval});
     }
     for (const EndedWaits* waits : track.wakeups) {
