@@ -43,6 +43,7 @@ erecord_room(output USES format/base format/elf format/capture record/model repo
                          report/input report/symbols report/waits report/profile report/annotate
              LIBRARIES pprof_proto PkgConfig::sqlite PkgConfig::zlib)
 erecord_room(cli USES format/base format/capture record/model report/base report/input
+                      report/import
                       report/symbols report/waits report/profile report/output
                       report/annotate report/pgo
              LIBRARIES Threads::Threads)

@@ -29,13 +29,14 @@ enum Feature : uint64_t {
     kArchitecture = 6,
     kCpuCounts = 7,
     kCpuModel = 8,
+    kCommandLine = 11,
     kEventNames = 12,
     kDataFiles = 24,
     kClockReading = 29,
 };
-constexpr Feature kUsedFeatures[] = {kBuildIds,    kHostName,     kKernelRelease,
-                                     kPerfVersion, kArchitecture, kCpuCounts,
-                                     kCpuModel,    kEventNames,   kClockReading};
+constexpr Feature kUsedFeatures[] = {kBuildIds,     kHostName,    kKernelRelease, kPerfVersion,
+                                     kArchitecture, kCpuCounts,   kCpuModel,      kCommandLine,
+                                     kEventNames,   kClockReading};
 
 constexpr uint64_t kUpdatesName = 2;
 constexpr uint16_t kHasBuildIdSize = 1 << 15;
@@ -186,6 +187,9 @@ void Description::add_feature(uint64_t number, std::string_view bytes) {
             break;
         case kCpuModel:
             cpu_model = read_text(fields);
+            break;
+        case kCommandLine:
+            is_of_series = bytes.find("--switch-output") != bytes.npos;
             break;
         case kEventNames:
             add_names(bytes);

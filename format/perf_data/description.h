@@ -47,6 +47,9 @@ public:
     // The rest of its records are in the files data.N beside it.
     bool has_data_files = false;
 
+    // It is one of the files of `perf record --switch-output`.
+    bool is_of_series = false;
+
     std::vector<Event> events;
     std::string host_name;
     std::string kernel_release;

@@ -58,9 +58,12 @@ public:
     }
 
     // Where the kernel counts each event's losses, perf adds those counts at the end, and they
-    // include what the buffers have told of.
+    // include what the buffers have told of. In a series, they include the earlier files' too.
     void settle_losses() {
         survey_.events.resize(file_.events.size());
+        for (Survey::EventTally& event : survey_.events) {
+            event.lost = file_.is_of_series ? 0 : event.lost;
+        }
         const bool has_counts =
             std::ranges::any_of(survey_.events, &Survey::EventTally::lost) &&
             (file_.events.front().attributes.read_format & PERF_FORMAT_LOST) != 0;

@@ -9,6 +9,7 @@
 #include "report/cli/commands.h"
 #include "report/cli/progress.h"
 #include "report/cli/report_options.h"
+#include "report/import/importer.h"
 #include "report/profile/overview.h"
 #include "report/profile/profile_warnings.h"
 
@@ -82,6 +83,7 @@ int run(CommandLine& line) {
     const uint64_t bytes = copy(files.open_joined(path), output);
     output.commit();
 
+    print_warnings(paths_of_no_use_to_import(symbols.paths));
     print_warnings(warnings_about_import(captures.front()));
     ecap::print_message(
         "ereport", fmt::format("wrote {} ({}), with {}", output.name(), ecap::format_size(bytes),

@@ -209,6 +209,12 @@ private:
             fmt::format("stacks end in {}, for want of the recorded build; give perf's file to "
                         "ereport with -s and that program or library, not only its debug file",
                         list_some(absent_files_)));
+        add(source_.samples_without_code() != 0,
+            fmt::format("perf stored no mappings for the processes of {} samples, which so have no "
+                        "frames; with --overwrite, add --tail-synthesize",
+                        ecap::format_count(source_.samples_without_code())));
+        add(file_.events.front().attributes.write_backward != 0,
+            "with --overwrite, perf keeps only its last samples, and does not count the others");
         add(survey_.throttles != 0,
             "the kernel throttled perf, so some samples were never taken; use a lower -F");
         add(survey_.has_hardware_trace,
@@ -289,6 +295,10 @@ void import_perf_data(PerfFiles files, const SymbolOptions& symbols,
     Import import(files, file, survey, symbols);
     write(ecap::file_header());
     import.run(write);
+}
+
+std::vector<Warning> paths_of_no_use_to_import(const std::vector<std::string>& paths) {
+    return FileFinder({paths}).unusable_paths();
 }
 
 }  // namespace ereport

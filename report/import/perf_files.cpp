@@ -46,11 +46,14 @@ bool has_magic(const ecap::UniqueFd& file, const std::string& name) {
                        ecap::perf::Extent{name, file.get(), 0, kMagicBytes}.read(0, kMagicBytes));
 }
 
+uint64_t date_of(const struct stat& status) {
+    return status.st_mtim.tv_sec * ecap::kSecond + status.st_mtim.tv_nsec;
+}
+
 void add(PerfFiles& files, std::string name, ecap::UniqueFd file) {
     struct stat status {};
     ::fstat(file.get(), &status);
-    files.written_unix_ns = std::max<uint64_t>(
-        files.written_unix_ns, status.st_mtim.tv_sec * ecap::kSecond + status.st_mtim.tv_nsec);
+    files.written_unix_ns = std::max(files.written_unix_ns, date_of(status));
     files.extents.push_back(
         {std::move(name), file.get(), 0, static_cast<uint64_t>(status.st_size)});
     files.descriptors.push_back(std::move(file));
@@ -94,16 +97,13 @@ PerfFiles PerfFiles::open_folder(const std::string& path) {
 
 PerfFiles PerfFiles::open(const std::string& path, ecap::Input& input,
                           const std::function<void()>& on_copied) {
-    ecap::UniqueFd file = path == "-" ? ecap::UniqueFd() : open_regular_file(path);
-    const bool is_packed = file && !has_magic(file, path);
     PerfFiles files{input.name()};
-    if (is_packed) {
-        // For its time.
-        add(files, path, std::exchange(file, {}));
-        files.extents.clear();
-    }
-    const uint64_t packed_unix_ns = files.written_unix_ns;
-    if (!file) {
+    ecap::UniqueFd file = path == "-" ? ecap::UniqueFd() : open_regular_file(path);
+    // A copy's date says less than that of the file which it is made of.
+    struct stat source {};
+    const bool has_date =
+        ::fstat(path == "-" ? STDIN_FILENO : file.get(), &source) == 0 && S_ISREG(source.st_mode);
+    if (!has_magic(file, path)) {
         file = open_scratch_file(input.name());
         for (std::string_view block; !(block = input.peek(1)).empty(); on_copied()) {
             write_scratch_file(file, block);
@@ -111,7 +111,7 @@ PerfFiles PerfFiles::open(const std::string& path, ecap::Input& input,
         }
     }
     add(files, input.name(), std::move(file));
-    files.written_unix_ns = is_packed ? packed_unix_ns : files.written_unix_ns;
+    files.written_unix_ns = has_date ? date_of(source) : files.written_unix_ns;
     return files;
 }
 

@@ -32,6 +32,10 @@ bool has_capture_name(std::string_view path) {
     return path.ends_with(".ecap") || path.ends_with(".ecap.gz") || path.ends_with(".ecap.part");
 }
 
+bool has_perf_name(std::string_view path) {
+    return ecap::file_name_of(path).starts_with("perf.data") || path.ends_with(".data");
+}
+
 bool is_packed_capture(std::string_view path) {
     return std::ranges::any_of(
         std::array{".zst", ".xz", ".bz2", ".lz4", ".zip"},
@@ -111,6 +115,8 @@ void CaptureFiles::add_folder(const std::string& folder) {
                 of_perf.push_back(ecap::file_name_of(path) == "data"
                                       ? fs::path(path).parent_path().native()
                                       : path);
+            } else if (has_perf_name(path) && ::access(path.c_str(), R_OK) != 0) {
+                of_perf.push_back(path);
             } else if (is_packed_capture(path)) {
                 lose(fmt::format("left out {}, as only gzip is unpacked", path), "unpack it first");
             }
@@ -128,6 +134,11 @@ void CaptureFiles::add_folder(const std::string& folder) {
         for (std::string& path : of_perf) {
             files_.push_back({std::move(path), true});
         }
+    } else if (!of_perf.empty()) {
+        left_out_.emplace_back(
+            fmt::format("left out {}{}, as the folder has captures", of_perf.front(),
+                        of_perf.size() > 1 ? " and more of perf's files" : ""),
+            "name it to have it read");
     }
     if (files_.size() == earlier && has_losses_) {
         throw ecap::Error(left_out_.back());

@@ -95,6 +95,9 @@ std::string fix_for(const ecap::Module& module, const ModuleUser& user,
         return {};
     }
     if (module.kind == ModuleKind::kElf) {
+        if (module.identity.empty() && user.is_imported) {
+            return "no file can be matched without a build-id; use perf record --buildid-mmap";
+        }
         return module.identity.empty()
                    ? "erecord could not read the file, so none can be matched; record again as root"
                    : fix_for_file(module, user, outcome);

@@ -92,6 +92,12 @@ std::string how_to_give_map(const ModuleUser& user) {
 }  // namespace
 
 std::string fix_for_jit_code(const ModuleUser& user) {
+    if (user.is_imported && !user.is_redacted) {
+        return fmt::format(
+            "if it wrote a perf map, give that with -s /tmp/perf-{}.map; or else record it with "
+            "erecord",
+            user.pid);
+    }
     const Jit* jit = jit_of(user);
     const std::string step =
         jit ? fmt::format(fmt::runtime(jit->step), fmt::arg("pid", user.pid))

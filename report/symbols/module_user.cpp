@@ -4,6 +4,7 @@
 #include <map>
 
 #include "format/base/text.h"
+#include "format/capture/imported.h"
 
 namespace ereport {
 namespace {
@@ -38,7 +39,8 @@ ModuleUser describe(const Segment& segment, const Segment::Process& process) {
             .host = origin.host_name,
             .kernel_release = origin.kernel_release,
             .launched_unix_ns = origin.target.starts_with("command ") ? origin.start_unix_ns : 0,
-            .is_redacted = origin.redacted};
+            .is_redacted = origin.redacted,
+            .is_imported = is_imported(origin)};
 }
 
 void add_name(const Segment& segment, uint32_t module, std::set<std::string>& names) {

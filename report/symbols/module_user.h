@@ -26,6 +26,8 @@ struct ModuleUser {
     // When erecord started it or an ancestor. 0 where it may have run before the recording.
     uint64_t launched_unix_ns = 0;
     bool is_redacted = false;
+    // perf recorded it.
+    bool is_imported = false;
 
     // Of JIT code: the starts of its sampled pages, and the names of the files that call it and of
     // those that its process was sampled in.

@@ -49,7 +49,7 @@ void report_as_chunks(std::string plain) {
     ereport::OutputFile output("/dev/null");
     ereport::write_top(profile, {{ereport::Grouping::By::kLine}}, 0, output);
     ereport::write_folded(profile, {ereport::Grouping::By::kThread}, output);
-    ereport::write_page(profile, ereport::kDefaultEvent, output);
+    ereport::write_page(profile, ereport::kDefaultEvent, nullptr, output);
     ereport::write_info(profile, output);
     ereport::write_info_json(profile, output);
     ereport::write_pprof(profile, ereport::kDefaultEvent, output);

@@ -10,7 +10,7 @@ target_link_libraries(perf_script PUBLIC test_support PRIVATE PkgConfig::re2)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(perf_data_tests ${sources})
 target_link_libraries(perf_data_tests PRIVATE perf_script format_perf_data GTest::gmock_main)
-add_dependencies(perf_data_tests chains workload_stacks erecord ereport)
+add_dependencies(perf_data_tests chains workloads erecord ereport)
 gtest_discover_tests(perf_data_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                      PROPERTIES TIMEOUT 300)
 

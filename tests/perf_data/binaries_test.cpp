@@ -28,6 +28,7 @@ protected:
 TEST_F(PerfBinaries, AreFoundInPerfsCache) {
     record_app("");
     EXPECT_THAT(must("ereport folded perf.data"), HasSubstr(kWhole));
+    EXPECT_THAT(must("cp perf.data copy; ereport folded copy"), HasSubstr(kWhole));
 }
 
 TEST_F(PerfBinaries, AreFoundByBuildIdAndAnotherBuildIsNeverUsed) {
@@ -70,5 +71,37 @@ TEST_F(PerfBinaries, ThatWereReplacedDuringTheRecordingKeepTheirSamplesApart) {
     EXPECT_GE(recording.count("^app;.*_frame$"), 50) << recording.show();
 }
 
+TEST_F(PerfBinaries, ThatWereReplacedAfterTheyRanDoNotGetTheNewBuildsNames) {
+    for (const std::string how :
+         {"cp $WORKLOADS/chains app", "cp $WORKLOADS/chains new; mv new app"}) {
+        sandbox_.write("work", "./app spin 100; sleep 1; " + how);
+        const std::string stacks = must(
+            "cp $WORKLOADS/stacks app; perf record -q -o perf.data --no-bpf-event -N "
+            "-e cpu-clock -k monotonic -F 999 -- sh work; ereport folded perf.data --comm app");
+        EXPECT_THAT(stacks, HasSubstr("app;[incomplete];app+0x")) << how;
+        EXPECT_THAT(stacks, Not(::testing::ContainsRegex(";(main|outer|middle|with)"))) << how;
+    }
+}
+
+TEST_F(PerfBinaries, ThatWereOverwrittenAreNotUsedForARedirectedFile) {
+    must(
+        "cp $WORKLOADS/stacks app; perf record -q --no-bpf-event -e cpu-clock -F 999 -o - -- "
+        "./app spin 50 >piped");
+    EXPECT_THAT(must("ereport folded - <piped"), HasSubstr(";spin"));
+    EXPECT_THAT(must("sleep 0.1; cp $WORKLOADS/chains app; ereport folded - <piped"),
+                HasSubstr("app;[incomplete];app+0x"));
+}
+
+#ifdef __x86_64__
+TEST_F(PerfBinaries, Of32BitProgramsHaveTheirOwnVdso) {
+    must(
+        "perf record -q -o perf.data --no-bpf-event -e cpu-clock -F 999 --call-graph dwarf -- "
+        "stacks32 vdso 200; ereport import -o profile.ecap");
+    const Recording recording(sandbox_);
+    EXPECT_GE(recording.count(";main;run_vdso;"), 0.8 * recording.samples()) << recording.show();
+}
+#endif
+
 }  // namespace
+
 }  // namespace test

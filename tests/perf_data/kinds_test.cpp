@@ -107,6 +107,27 @@ TEST_F(PerfFiles, MarkWhereAFramePointerSkipsACaller) {
     EXPECT_EQ(recording.count(";outer;with_frame$"), 0);
 }
 
+TEST_F(PerfFiles, WithOnlyUserCallersDoNotHaveThemCallAKernelLeaf) {
+    must(kRecord +
+         "-e cpu-clock -g --user-callchains -- stacks syscall 100; ereport import -o profile.ecap");
+    EXPECT_TRUE(Recording(sandbox_).all(";read;", R"(;read;\[kernel\][^;]*;[^;]+$)", 30));
+}
+
+TEST_F(PerfFiles, OfPerfStatAreRefused) {
+    must("perf stat record -o perf.data -e page-faults -- true");
+    EXPECT_THAT(run("ereport perf.data").err, HasSubstr("no event that takes samples"));
+}
+
+TEST_F(PerfFiles, InAFolderAreNeverLeftOutInSilence) {
+    must("share ereport; mkdir all; " + kRecord +
+         "-e cpu-clock -- stacks spin 20; cp perf.data all/");
+    const Outcome barred = run("as_nobody ./ereport all");
+    EXPECT_EQ(barred.status, 1);
+    EXPECT_THAT(barred.err, HasSubstr("cannot open all/perf.data"));
+    EXPECT_THAT(run("ereport import -o all/x.ecap; ereport all").err,
+                HasSubstr("left out all/perf.data, as the folder has captures"));
+}
+
 TEST_F(PerfFiles, SayThatPerfRecordedNoCallers) {
     must(kRecord + "-e cpu-clock -- stacks spin 100; ereport import -o profile.ecap");
     EXPECT_TRUE(Recording(sandbox_).all(";spin$", R"(^stacks;\[incomplete\];spin$)", 30));

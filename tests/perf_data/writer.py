@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 
 KERNEL = "[kernel.kallsyms]"
-TEXT = 0xFFFF_FFFF_8100_0000
+TEXT = 0xFFFF_FFFF_A123_0000
 CPU_CLOCK, PAGE_FAULTS = 0, 2
 COMPRESSED, COMPRESSED2 = 81, 83
 IP, TID, TIME, CALLCHAIN, PERIOD, BRANCHES, REGS, STACK, IDENTIFIER = (
@@ -48,6 +48,7 @@ class Event:
     call_graph: str | None = None
     arch: str = "x86_64"
     period: int = 1_000_000
+    counts_losses: bool = False
 
     def registers(self):
         numbers, *_, link = REGISTERS[self.arch]
@@ -62,9 +63,9 @@ class Event:
         sample_id_all, no_user_chain = 1 << 18, 1 << 22
         flags = sample_id_all | (no_user_chain if self.call_graph == "dwarf" else 0)
         user_call_stack = 1 | 1 << 11 if self.call_graph == "lbr" else 0
-        return struct.pack("<II5Q24x2QI", self.type, 128, self.config, self.period, self.fields(), 0,
-                           flags, user_call_stack, sum(1 << number for number in self.registers()),
-                           1024).ljust(128, b"\0")
+        return struct.pack("<II5Q24x2QI", self.type, 128, self.config, self.period, self.fields(),
+                           self.counts_losses << 4, flags, user_call_stack,
+                           sum(1 << number for number in self.registers()), 1024).ljust(128, b"\0")
 
 
 class File:
@@ -72,7 +73,7 @@ class File:
 
     def __init__(self, events, arch="x86_64", build_ids=None):
         self.events, self.arch, self.build_ids = events, arch, build_ids or {}
-        self.data = b""
+        self.data, self.command = b"", "record"
 
     def side(self, kind, time, pid, body, misc=0):
         trailer = struct.pack("<ii", pid, pid) + words(time and START_NS + time, 100)
@@ -135,6 +136,7 @@ class File:
         names = [event.attributes() + struct.pack("<I", 1) + counted(event.name) + words(100 + index)
                  for index, event in enumerate(self.events)]
         return {2: b"".join(ids), 3: counted("elsewhere"), 4: counted("6.0.0"), 6: counted(self.arch),
+                11: struct.pack("<I", 1) + counted(self.command),
                 12: struct.pack("<II", len(names), 128) + b"".join(names)}
 
     def as_file(self):

@@ -120,6 +120,24 @@ file.lost(5, 2, event=1))");
     EXPECT_THAT(run("ereport -e faults perf.data").err, HasSubstr("lost 2 samples of page-faults"));
 }
 
+TEST_F(WrittenPerfData, CountALossOnceThoughPerfTellsItTwice) {
+    for (const auto& [command, lost] : {std::pair("record", "7"), {"--switch-output", "3"}}) {
+        write("x86_64", R"([Event("cpu-clock", counts_losses=True)])",
+              fmt::format(R"(
+file.command = "{}"
+file.sample(3, 7, calls)
+file.lost(4, 3)
+file.side(13, 0, 0, words(7)))",
+                          command));
+        EXPECT_THAT(run("ereport perf.data").err, HasSubstr(fmt::format("lost {} of", lost)));
+    }
+}
+
+TEST_F(WrittenPerfData, WarnOfAProcessWithoutMappings) {
+    write("x86_64", R"([Event("cpu-clock")])", "file.sample(3, 8, calls)");
+    EXPECT_THAT(run("ereport perf.data").err, HasSubstr("perf stored no mappings"));
+}
+
 TEST_F(WrittenPerfData, NameEveryEventSoThatItCanBeAskedFor) {
     write("x86_64", R"([Event("cpu_core/cycles/P", 0, 4 << 32, period=5),
         Event("cpu_atom/cycles/P", 0, 8 << 32, period=6), Event("cycles:p", 0, 4 << 32, period=7),

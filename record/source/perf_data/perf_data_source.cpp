@@ -96,7 +96,7 @@ void PerfDataSource::apply(const ecap::perf::Record& record) {
     if (map && map->is_of_kernel) {
         host_.kernel.on_map(*map, host_.files.build_id_of(*map));
     } else if (map) {
-        host_.lives.on_map(map->pid, host_.files.to_range(*map));
+        host_.lives.on_map(map->pid, host_.files.to_range(*map, host_.now_ns() - kStartNs));
     }
 }
 
@@ -123,6 +123,8 @@ void PerfDataSource::play(const ecap::perf::Sample& sample, EventSink& sink) {
     } else if (!stack.copy) {
         stack.is_32_bit = !life->has_high_code;
     }
+
+    samples_without_code_ += life && !life->has_code && sample.mode == PERF_RECORD_MISC_USER;
 
     const std::vector<ecap::perf::Reading> readings = readings_of(sample, file_);
     if (readings.empty()) {

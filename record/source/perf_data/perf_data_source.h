@@ -35,6 +35,8 @@ public:
 
     // Of the event whose occurrences count as samples.
     uint64_t taken() const { return taken_; }
+    // Those in a program of which the file has no mapping at all.
+    uint64_t samples_without_code() const { return samples_without_code_; }
     uint64_t late_records() const { return records_.late_records(); }
 
 private:
@@ -50,6 +52,7 @@ private:
     RecordedStack stack_;
     uint64_t until_ns_ = 0;
     uint64_t taken_ = 0;
+    uint64_t samples_without_code_ = 0;
     // By event id, and by thread where each has its own count.
     std::map<std::pair<uint64_t, uint32_t>, uint64_t> last_readings_;
 };

@@ -70,8 +70,10 @@ std::string name_of(const ecap::perf::Event& event) {
 
 // Those with the most samples, or else the one that was meant to take them.
 std::vector<bool> choose(const ecap::perf::Description& file, const ecap::perf::Survey& survey) {
+    const bool is_sampled = std::ranges::any_of(
+        file.events, [](const auto& event) { return event.attributes.sample_period != 0; });
     std::vector<size_t> ranked;
-    for (size_t index = 0; index < file.events.size(); ++index) {
+    for (size_t index = 0; is_sampled && index < file.events.size(); ++index) {
         if (!is_software(file.events[index].attributes, PERF_COUNT_SW_DUMMY)) {
             ranked.push_back(index);
         }

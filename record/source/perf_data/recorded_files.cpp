@@ -5,9 +5,13 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "format/base/limits.h"
+#include "format/elf/elf_identity.h"
 #include "record/process/elf_image.h"
+#include "record/source/perf_data/same_machine.h"
+#include "record/system/clock.h"
 #include "record/system/files.h"
 
 namespace erecord {
@@ -41,6 +45,20 @@ std::vector<ecap::LoadSegment> infer_segments(const std::vector<ecap::LoadSegmen
     return {};
 }
 
+// A copy of the file has a later date. But perf's clock, on this machine, is nearly the one that
+// has run since the boot.
+uint64_t latest_start_of(const ecap::perf::Description& file, const ecap::perf::Survey& survey,
+                         uint64_t written_unix_ns) {
+    if (file.clock) {
+        return file.clock->unix_ns + (survey.first_ns - file.clock->event_ns);
+    }
+    constexpr uint64_t kTimePerDrift = 5000;
+    const uint64_t by_date = written_unix_ns - (survey.last_ns - survey.first_ns);
+    const uint64_t by_boot = now_ns(CLOCK_REALTIME) - now_ns(CLOCK_MONOTONIC_RAW) +
+                             survey.first_ns + survey.first_ns / kTimePerDrift + kSecond;
+    return survey.first_ns != 0 ? std::min(by_date, by_boot) : by_date;
+}
+
 }  // namespace
 
 RecordedFiles::RecordedFiles(const ecap::perf::Description& file, const ecap::perf::Survey& survey,
@@ -48,6 +66,8 @@ RecordedFiles::RecordedFiles(const ecap::perf::Description& file, const ecap::pe
     : description_(file),
       survey_(survey),
       written_unix_ns_(written_unix_ns),
+      latest_start_unix_ns_(latest_start_of(file, survey, written_unix_ns)),
+      is_from_here_(may_be_from_here(file)),
       search_(std::move(search)) {}
 
 // perf reads those of its table from the paths, when the recording is over.
@@ -62,13 +82,46 @@ std::string RecordedFiles::build_id_of(const ecap::perf::Map& map) const {
                : "";
 }
 
-MappedRange RecordedFiles::to_range(const ecap::perf::Map& map) {
+// As far as the file that is at its path here shows.
+bool RecordedFiles::was_replaced(const ecap::perf::Map& map, uint64_t mapped_ns) const {
+    const auto found = map.build_id.empty() && is_from_here_
+                           ? find_regular_file(std::string(map.path))
+                           : std::nullopt;
+    if (!found) {
+        return false;
+    }
+    const FileVersion version = FileVersion::of(found->status);
+    // perf's cache takes a link to a file, which counts as a change.
+    const uint64_t when_ns =
+        version.inode == map.inode ? version.modified_ns : changed_ns(found->status);
+    if (when_ns <= latest_start_unix_ns_ + mapped_ns) {
+        return false;
+    }
+    const std::string listed = build_id_of(map);
+    if (listed.empty()) {
+        return true;
+    }
+    // Did perf, as it ended, read the successor?
+    constexpr uint64_t kEndingNs = 5 * kSecond;
+    const uint64_t end_unix_ns = latest_start_unix_ns_ + (survey_.last_ns - survey_.first_ns);
+    const auto image = when_ns <= std::min(written_unix_ns_, end_unix_ns + kEndingNs)
+                           ? ElfImage::map(found->open(), version)
+                           : nullptr;
+    return image && ecap::read_identity(image->elf()).build_id == listed;
+}
+
+MappedRange RecordedFiles::to_range(ecap::perf::Map map, uint64_t mapped_ns) {
+    // It is another than that of 64-bit programs, and only perf has a copy.
+    const bool is_narrow_vdso = map.path == "[vdso]" && map.start <= UINT32_MAX;
+    map.path = is_narrow_vdso ? "[vdso32]" : map.path;
     MappedRange range{map.start, map.end, map.file_offset};
     range.path = map.path;
-    File file{range.path, build_id_of(map), map.inode, map.inode_generation};
     // The kernel's names for memory without a file start with two slashes, or with a bracket.
-    if (map.path.starts_with('/') && !map.path.starts_with("//") &&
-        (!map.path.starts_with("/memfd:") || !file.build_id.empty())) {
+    if (is_narrow_vdso || (map.path.starts_with('/') && !map.path.starts_with("//") &&
+                           (!map.path.starts_with("/memfd:") || !build_id_of(map).empty()))) {
+        File file = was_replaced(map, mapped_ns)
+                        ? File{range.path}
+                        : File{range.path, build_id_of(map), map.inode, map.inode_generation};
         const auto [known, is_new] = numbers_.try_emplace(std::move(file), by_number_.size() + 1);
         if (is_new) {
             by_number_.push_back(&known->first);

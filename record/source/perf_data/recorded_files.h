@@ -25,18 +25,18 @@ struct BuildFiles {
 };
 using BuildSearch = std::function<BuildFiles(const ecap::Module& wanted)>;
 
-// The files behind a perf.data's mappings. One is used only if it is surely the one that ran.
+// The files behind a perf.data's mappings. One is used only if nothing speaks against its having
+// run.
 class RecordedFiles {
 public:
-    // A file that has changed since `written_unix_ns` is not the one. The references must outlive
-    // it.
+    // The references must outlive it.
     RecordedFiles(const ecap::perf::Description& file, const ecap::perf::Survey& survey,
                   uint64_t written_unix_ns, BuildSearch search);
 
     // Empty where perf stored none for the path, or one that may be another file's.
     std::string build_id_of(const ecap::perf::Map& map) const;
-    // By which the other methods know the file.
-    MappedRange to_range(const ecap::perf::Map& map);
+    // By which the other methods know the file. `mapped_ns` counts from the first record.
+    MappedRange to_range(ecap::perf::Map map, uint64_t mapped_ns);
 
     std::optional<FoundFile> find(const MappedRange& range);
     ecap::Module describe_absent(const MappedRange& range) const;
@@ -56,6 +56,7 @@ private:
         auto operator<=>(const File&) const = default;
     };
 
+    bool was_replaced(const ecap::perf::Map& map, uint64_t mapped_ns) const;
     const File* file_of(const MappedRange& range) const;
     const BuildFiles& files_of(const File& file);
     std::optional<FoundFile> find_by_inode(const File& file) const;
@@ -63,6 +64,9 @@ private:
     const ecap::perf::Description& description_;
     const ecap::perf::Survey& survey_;
     uint64_t written_unix_ns_;
+    // The recording began then, or earlier.
+    uint64_t latest_start_unix_ns_;
+    bool is_from_here_;
     BuildSearch search_;
     std::map<File, uint64_t> numbers_;
     std::vector<const File*> by_number_;

@@ -1,13 +1,12 @@
 #include "record/source/perf_data/recorded_kernel.h"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <utility>
 
 #include "format/base/text.h"
 #include "format/perf_data/perf_cache.h"
+#include "record/source/perf_data/same_machine.h"
 
 namespace erecord {
 namespace {
@@ -53,12 +52,10 @@ void RecordedKernel::on_generated(uint64_t start, uint64_t bytes, std::string_vi
 
 // For a file without build-ids. An unfinished one has no names either, but has the kernel's size.
 bool RecordedKernel::is_same_boot(Kallsyms& running) const {
-    utsname system{};
-    ::uname(&system);
-    return running.address_of(landmark_) == landmark_address_ &&
-           (file_.kernel_release.empty()
-                ? running.address_of("_etext") == end_
-                : file_.kernel_release == system.release && file_.host_name == system.nodename);
+    return may_be_from_here(file_) &&
+           (landmark_ != "_text" || here_.kernel_image().text_address == landmark_address_) &&
+           running.address_of(landmark_) == landmark_address_ &&
+           (!file_.kernel_release.empty() || running.address_of("_etext") == end_);
 }
 
 void RecordedKernel::find_names() {

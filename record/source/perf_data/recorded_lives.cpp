@@ -88,8 +88,9 @@ void RecordedLives::on_birth(uint32_t pid, uint32_t tid, uint32_t parent_pid, ui
         if (lives_.contains(pid)) {
             std::erase_if(threads_, [pid](const auto& entry) { return entry.second.pid == pid; });
         }
-        const Life inherited = parent ? *parent : Life{};
-        lives_[pid] = {0, inherited.has_run_program, inherited.has_high_code};
+        Life inherited = parent ? *parent : Life{};
+        inherited.threads = 0;
+        lives_[pid] = inherited;
         pending_.push_back({.kind = parent ? Kind::kFork : Kind::kExec,
                             .time_ns = now_ns_,
                             .pid = pid,
@@ -123,7 +124,7 @@ void RecordedLives::on_map(uint32_t pid, MappedRange range) {
         return;
     }
     Life& life = life_of(pid);
-    life.has_run_program = true;
+    life.has_run_program = life.has_code = true;
     life.has_high_code |= range.start > UINT32_MAX;
     pending_.push_back({.kind = Kind::kMap,
                         .time_ns = now_ns_,

@@ -18,8 +18,9 @@ class RecordedLives final : public ProcessFeed {
 public:
     struct Life {
         int threads = 0;
-        // Neither holds for a kernel thread.
+        // None of these holds for a kernel thread.
         bool has_run_program = false;
+        bool has_code = false;
         bool has_high_code = false;
     };
 

@@ -42,6 +42,10 @@ void RecordedStack::split_chain(const ecap::perf::Sample& sample) {
     }
     if (kernel_frames_.empty() && sample.mode == PERF_RECORD_MISC_KERNEL) {
         kernel_frames_.push_back(sample.ip);
+        // An unknown frame, or else the program would seem to have called it.
+        if (!user_frames_.empty() || !sample.stack.empty() || !sample.branches.empty()) {
+            kernel_frames_.push_back(0);
+        }
     }
 }
 

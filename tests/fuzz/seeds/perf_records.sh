@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+bash -euo pipefail "$SRC/tests/fuzz/seeds/perf_data.sh"
