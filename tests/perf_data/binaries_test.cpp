@@ -40,6 +40,23 @@ TEST_F(PerfBinaries, AreFoundByBuildIdAndAnotherBuildIsNeverUsed) {
     EXPECT_THAT(without.err, HasSubstr("stacks end in " + sandbox_.path("app").native()));
 }
 
+// Debian's debuginfod cannot be told to listen on loopback alone, so it gets a network of its own.
+TEST_F(PerfBinaries, AreFetchedFromDebuginfod) {
+    REQUIRE(run("unshare -rn ip link set lo up").status == 0, "network namespaces");
+    record_app("--no-buildid-cache");
+    sandbox_.write("inner.sh", R"(
+        source "$SRC/tests/support/prelude.sh"
+        ip link set lo up
+        unset http_proxy HTTP_PROXY all_proxy ALL_PROXY
+        debuginfod -d :memory: -c 1 -F kept >server.log 2>&1 &
+        export DEBUGINFOD_URLS=http://127.0.0.1:8002
+        await python3 -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1])' \
+            $DEBUGINFOD_URLS/buildid/$(build_id kept/app)/executable
+        ereport folded perf.data)");
+    EXPECT_THAT(must("PATH=$BUILD/bin:/usr/bin:$PATH unshare -rn bash inner.sh"),
+                HasSubstr(kWhole));
+}
+
 TEST_F(PerfBinaries, ThatWereMissingAtTheImportNameItsLeavesLater) {
     record_app("--no-buildid-cache");
     must("ereport import -o profile.ecap; objcopy --only-keep-debug kept/app app.debug");
