@@ -13,6 +13,7 @@ protected:
     void SetUp() override {
         ASSERT_EQ(sandbox_.run("grep -qw erecord_guest=1 /proc/cmdline").status, 0)
             << "this test runs only in a guest of ./dev test-kernels";
+        set_environment();
     }
 
     Agreement record_and_keep(const std::string& options) const {
@@ -30,18 +31,20 @@ protected:
 
 TEST_F(PerfGuest, WholeMachine) {
     const Agreement agreement = record_and_keep(
-        "-a --all-cgroups --call-graph dwarf -- sh -c 'mkdir /sys/fs/cgroup/shop; "
-        "echo 0 >/sys/fs/cgroup/shop/cgroup.procs; sleep 0.2; stacks syscall 200; chains 200'");
+        "-a --all-cgroups -g -- sh -c 'mkdir /sys/fs/cgroup/shop; "
+        "echo 0 >/sys/fs/cgroup/shop/cgroup.procs; sleep 0.2; stacks syscall 200; chains 400'");
     EXPECT_GE(agreement.whole_stacks, 100);
     const Recording recording(sandbox_);
     EXPECT_GE(recording.count("^swapper;.*idle"), 20) << recording.show();
-    EXPECT_GE(recording.count(";main;run_syscall;.*;read_zero"), 30) << recording.show();
+    EXPECT_GE(recording.count("^stacks;.*read.*;read_zero"), 30) << recording.show();
     EXPECT_THAT(must("ereport folded --by cgroup"),
                 ::testing::ContainsRegex("/shop;.*;main;outer"));
 }
 
-TEST_F(PerfGuest, FramePointers) {
-    EXPECT_GE(record_and_keep("-g -z -- chains 400").whole_stacks, 100);
+TEST_F(PerfGuest, StackCopies) {
+    EXPECT_GE(record_and_keep("--call-graph dwarf -- sh -c 'chains 300; stacks syscall 200'")
+                  .whole_stacks,
+              100);
 }
 
 // On the host, with nothing but what `perf archive` would bring.

@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -174,10 +175,6 @@ bool is_in_exec_or_exit(const Sample& sample) {
     });
 }
 
-const std::string kSetUp =
-    "export HOME=$PWD PYTHONPATH=$SRC/tests/perf_data "
-    "PYTHONDONTWRITEBYTECODE=1; unset PERF_BUILDID_DIR\n";
-
 }  // namespace
 
 Agreement expect_same_samples(const std::string& script, const std::string& capture) {
@@ -212,14 +209,14 @@ Agreement expect_same_samples(const std::string& script, const std::string& capt
 void PerfTest::SetUp() {
     RecorderTest::SetUp();
     REQUIRE(has_program("perf"), "perf");
+    set_environment();
 }
 
-Outcome PerfTest::run(const std::string& script) const {
-    return RecorderTest::run(kSetUp + script);
-}
-
-std::string PerfTest::must(const std::string& script) const {
-    return RecorderTest::must(kSetUp + script);
+void PerfTest::set_environment() const {
+    ::setenv("HOME", sandbox_.path().c_str(), 1);
+    ::setenv("PYTHONPATH", (source_dir() / "tests/perf_data").c_str(), 1);
+    ::setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
+    ::unsetenv("PERF_BUILDID_DIR");
 }
 
 Agreement PerfTest::compare() const {

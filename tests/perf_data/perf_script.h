@@ -27,12 +27,11 @@ Agreement expect_same_samples(const std::string& script, const std::string& capt
 
 class PerfTest : public RecorderTest {
 protected:
+    // Scripts get a home of their own, for perf's cache, and can import `writer`.
     void SetUp() override;
-    // Its scripts have a home of their own, for perf's cache, and can import `writer`.
-    Outcome run(const std::string& script) const;
-    std::string must(const std::string& script) const;
     // Imports perf.data as profile.ecap, and compares the two.
     Agreement compare() const;
+    void set_environment() const;
 };
 
 }  // namespace test
