@@ -53,9 +53,9 @@ using PerfHost = PerfTest;
 TEST_F(PerfHost, ReadsWhatAGuestRecorded) {
     int files = 0;
     for (const auto& entry : std::filesystem::directory_iterator(cases_folder() / "perf")) {
-        const std::string script =
-            must("rm -f profile.ecap; HOME=" + entry.path().native() +
-                 "; ereport import ~/perf.data -o profile.ecap; cat ~/script");
+        const std::string script = must(
+            "rm -f profile.ecap; HOME=" + entry.path().native() +
+            "; PERF_BUILDID_DIR=~/.debug ereport import ~/perf.data -o profile.ecap; cat ~/script");
         EXPECT_GE(expect_same_samples(script, sandbox_.path("profile.ecap")).whole_stacks, 100);
         ++files;
     }

@@ -216,7 +216,6 @@ void PerfTest::set_environment() const {
     ::setenv("HOME", sandbox_.path().c_str(), 1);
     ::setenv("PYTHONPATH", (source_dir() / "tests/perf_data").c_str(), 1);
     ::setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
-    ::unsetenv("PERF_BUILDID_DIR");
 }
 
 Agreement PerfTest::compare() const {

@@ -47,10 +47,11 @@ Sandbox::~Sandbox() {
 }
 
 Outcome Sandbox::run(const std::string& script) const {
-    write(".script", fmt::format("export SRC='{0}' BUILD='{1}' PATH='{1}/bin':\"$PATH\"\n"
-                                 "export DEBUGINFOD_URLS= XDG_CACHE_HOME=\"$PWD/.cache\" "
-                                 "XDG_DATA_HOME=\"$PWD/.data\"\n{2}\n",
-                                 source_dir().string(), build_dir().string(), script));
+    write(".script",
+          fmt::format("export SRC='{0}' BUILD='{1}' PATH='{1}/bin':\"$PATH\"\n"
+                      "export DEBUGINFOD_URLS= XDG_CACHE_HOME=\"$PWD/.cache\" "
+                      "XDG_DATA_HOME=\"$PWD/.data\" PERF_BUILDID_DIR=\"$PWD/.debug\"\n{2}\n",
+                      source_dir().string(), build_dir().string(), script));
     const std::string command =
         fmt::format("cd '{}' && exec bash .script </dev/null >.stdout 2>.stderr", root_.string());
     const int status = std::system(command.c_str());
