@@ -185,7 +185,8 @@ make_roots() {
     build_for "$1" ON erecord ereport erecord_static workload_java "${suites[@]#*/}"
     mapfile -t packages < <(listed_in "${lists[@]}")
     debian=$(unpack "${root_suites[$1]}" "$1" whole "${packages[@]}")
-    files=("$build"/{bin,java,lib,workloads,tests/replay/record_case} "${suites[@]/#/$build/tests/}")
+    files=("$build"/{bin,workloads} "${suites[@]/#/$build/tests/}")
+    [[ $with_perf ]] || files+=("$build"/{java,lib,tests/replay/record_case})
     [[ -z $with_runtimes ]] || files+=("$build/tests/node/addon.node")
     make_bare_root "$work/$1-bare" "$1"
     make_test_root "$work/$1-root" "$1" "$debian" "${files[@]}"

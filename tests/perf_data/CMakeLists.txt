@@ -17,4 +17,4 @@ gtest_discover_tests(perf_data_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
 # Only `./dev test-kernels 'PerfGuest.*'` runs these.
 add_executable(perf_guest_tests in_guest.cpp)
 target_link_libraries(perf_guest_tests PRIVATE perf_script GTest::gmock_main)
-add_dependencies(perf_guest_tests chains workload_stacks ereport)
+add_dependencies(perf_guest_tests chains workload_stacks workload_stacks_static ereport)

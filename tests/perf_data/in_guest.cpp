@@ -36,7 +36,7 @@ TEST_F(PerfGuest, WholeMachine) {
     EXPECT_GE(agreement.whole_stacks, 100);
     const Recording recording(sandbox_);
     EXPECT_GE(recording.count("^swapper;.*idle"), 20) << recording.show();
-    EXPECT_GE(recording.count("^stacks;.*read.*;read_zero"), 30) << recording.show();
+    EXPECT_GE(recording.count("^stacks;.*;ksys_read;"), 30) << recording.show();
     EXPECT_THAT(must("ereport folded --by cgroup"),
                 ::testing::ContainsRegex("/shop;.*;main;outer"));
 }

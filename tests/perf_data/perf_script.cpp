@@ -149,8 +149,11 @@ size_t whole_frames(const std::vector<Frame>& frames, bool has_stack_bytes) {
     const auto has_root =
         !frames.empty() &&
         RE2::FullMatch(frames.back().symbol, "_start|_*(GI___)?clone3?|thread_start");
-    const auto main =
-        has_stack_bytes ? frames.end() : std::ranges::find(frames, "main", &Frame::symbol);
+    // perf cannot unwind past a signed return address, as Debian 13's libc has them on arm64.
+    const bool is_signed = !frames.empty() && frames.back().address >> 48 != 0;
+    const auto main = has_stack_bytes && !is_signed
+                          ? frames.end()
+                          : std::ranges::find(frames, "main", &Frame::symbol);
     const size_t whole = has_root               ? frames.size()
                          : main != frames.end() ? main - frames.begin() + 1
                                                 : 0;
@@ -187,8 +190,12 @@ Agreement expect_same_samples(const std::string& script, const std::string& capt
     Agreement agreement;
     size_t failures = 0;
     for (size_t index = 0; index < std::min(perfs.size(), ours.size()); ++index) {
-        const Sample& perf = perfs[index];
+        Sample& perf = perfs[index];
         const Sample& our = ours[index];
+        // Newer perf forgets a thread's name as soon as it begins to exit.
+        if (is_in_exec_or_exit(perf) && perf.thread_name == fmt::format(":{}", perf.tid)) {
+            perf.thread_name = our.thread_name;
+        }
         const size_t whole =
             is_in_exec_or_exit(perf) ? 0 : whole_frames(perf.user, has_stack_bytes);
         const bool has_leaf =
