@@ -149,7 +149,7 @@ void CaptureFiles::add_folder(const std::string& folder) {
     }
 }
 
-void CaptureFiles::import(File& file, PerfFiles perf_files) {
+void CaptureFiles::import_perf(File& file, PerfFiles perf_files) {
     file.imported_name = perf_files.name;
     ecap::UniqueFd capture = open_scratch_file(perf_files.name);
     import_perf_data(std::move(perf_files), symbols_,
@@ -160,22 +160,21 @@ void CaptureFiles::import(File& file, PerfFiles perf_files) {
 std::optional<ecap::Input> CaptureFiles::open(size_t index) {
     File& file = files_[index];
     if (!file.imported && file.path != "-" && is_perf_folder(file.path)) {
-        import(file, PerfFiles::open_folder(file.path));
+        import_perf(file, PerfFiles::open_folder(file.path));
     }
     if (!file.imported) {
         std::optional<ecap::Input> input = open_as_stored(index);
         if (!input || !ecap::perf::starts_as_perf_data(start_of(*input))) {
             return input;
         }
-        import(file, PerfFiles::open(file.path, *input, [&] { file.pipe_bytes.clear();
-    }));
+        import_perf(file, PerfFiles::open(file.path, *input, [&] { file.pipe_bytes.clear(); }));
+    }
+    ecap::UniqueFd again(::fcntl(file.imported.get(), F_DUPFD_CLOEXEC, 0));
+    if (!again || ::lseek(again.get(), 0, SEEK_SET) != 0) {
+        throw ecap::system_error("cannot read what was made of " + file.imported_name, errno);
+    }
+    return ecap::Input::from_file(file.imported_name, std::move(again));
 }
-ecap::UniqueFd again(::fcntl(file.imported.get(), F_DUPFD_CLOEXEC, 0));
-if (!again || ::lseek(again.get(), 0, SEEK_SET) != 0) {
-    throw ecap::system_error("cannot read what was made of " + file.imported_name, errno);
-}
-return ecap::Input::from_file(file.imported_name, std::move(again));
-}  // namespace ereport
 
 std::optional<ecap::Input> CaptureFiles::open_as_stored(size_t index) {
     File& file = files_[index];

@@ -54,7 +54,7 @@ private:
 
     void add_folder(const std::string& folder);
     std::optional<ecap::Input> open_as_stored(size_t index);
-    void import(File& file, PerfFiles perf_files);
+    void import_perf(File& file, PerfFiles perf_files);
     void lose(const std::string& message, std::string hint);
 
     // A pipe's Input points into its row.
