@@ -178,6 +178,16 @@ bool is_in_exec_or_exit(const Sample& sample) {
     });
 }
 
+// Where the kernel's unwinder has failed in a retpoline, one unknown frame stands for the rest.
+void drop_lost_callers(std::vector<Frame>& perfs, std::vector<Frame>& ours) {
+    if (ours.size() > 1 && ours.back().module == "[kernel]" && ours.back().address == 0 &&
+        perfs.size() >= ours.size() - 1 &&
+        RE2::PartialMatch(perfs[ours.size() - 2].symbol, "_thunk|_safe_ret")) {
+        ours.pop_back();
+        perfs.resize(ours.size());
+    }
+}
+
 }  // namespace
 
 Agreement expect_same_samples(const std::string& script, const std::string& capture) {
@@ -191,7 +201,8 @@ Agreement expect_same_samples(const std::string& script, const std::string& capt
     size_t failures = 0;
     for (size_t index = 0; index < std::min(perfs.size(), ours.size()); ++index) {
         Sample& perf = perfs[index];
-        const Sample& our = ours[index];
+        Sample& our = ours[index];
+        drop_lost_callers(perf.kernel, our.kernel);
         // Newer perf forgets a thread's name as soon as it begins to exit.
         if (is_in_exec_or_exit(perf) && perf.thread_name == fmt::format(":{}", perf.tid)) {
             perf.thread_name = our.thread_name;
@@ -217,6 +228,15 @@ void PerfTest::SetUp() {
     RecorderTest::SetUp();
     REQUIRE(has_program("perf"), "perf");
     set_environment();
+    // Within one file system perf caches a hard link. That changes the file's date, so the import
+    // of a test beside this one would no longer trust libc.
+    cache_ = "/dev/shm" / sandbox_.path().parent_path().filename();
+    std::filesystem::create_directory(cache_);
+    std::filesystem::create_directory_symlink(cache_, sandbox_.path(".debug"));
+}
+
+void PerfTest::TearDown() {
+    std::filesystem::remove_all(cache_);
 }
 
 void PerfTest::set_environment() const {

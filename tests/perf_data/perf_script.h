@@ -29,9 +29,13 @@ class PerfTest : public RecorderTest {
 protected:
     // Scripts get a home of their own, for perf's cache, and can import `writer`.
     void SetUp() override;
+    void TearDown() override;
     // Imports perf.data as profile.ecap, and compares the two.
     Agreement compare() const;
     void set_environment() const;
+
+private:
+    std::filesystem::path cache_;
 };
 
 }  // namespace test
