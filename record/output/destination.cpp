@@ -11,6 +11,7 @@
 #include "format/capture/framing.h"
 #include "record/output/capture_file.h"
 #include "record/output/file_series.h"
+#include "record/output/handover.h"
 #include "record/output/name_claims.h"
 
 namespace erecord {
@@ -18,7 +19,7 @@ namespace {
 
 class SingleFile final : public Destination {
 public:
-    explicit SingleFile(const std::string& path) : file_(path) {
+    SingleFile(const std::string& path, Handover* handover) : Destination(handover), file_(path) {
         if (!file_.is_regular()) {
             return;
         }
@@ -38,7 +39,7 @@ public:
         write_to(file_, chunk);
         if (chunk.ends_file) {
             file_.close();
-            note_path(file_);
+            note_finished(file_);
         }
     }
     uint64_t open_bytes() const override { return file_.size(); }
@@ -50,8 +51,10 @@ private:
 
 class RotatingFiles final : public Destination {
 public:
-    explicit RotatingFiles(const OutputSettings& settings)
-        : series_(settings.path, settings.keep_files), file_(series_.begin()) {}
+    RotatingFiles(const OutputSettings& settings, Handover* handover)
+        : Destination(handover),
+          series_(settings.path, settings.keep_files, handover),
+          file_(series_.begin()) {}
 
     void commit() override {}
     void write(ecap::EncodedChunk chunk) override {
@@ -64,7 +67,7 @@ public:
             waiting_bytes_ -= waiting_.front().bytes.size();
             if (waiting_.front().ends_file) {
                 series_.complete(*file_);
-                note_path(*file_);
+                note_finished(*file_);
                 file_.reset();
             }
         }
@@ -94,8 +97,9 @@ private:
 
 class FlightRecorder final : public Destination {
 public:
-    explicit FlightRecorder(const OutputSettings& settings)
-        : series_(settings.path, settings.keep_files),
+    FlightRecorder(const OutputSettings& settings, Handover* handover)
+        : Destination(handover),
+          series_(settings.path, settings.keep_files, handover),
           span_ns_(settings.flight_ns),
           max_bytes_(settings.max_bytes ? settings.max_bytes : UINT64_MAX) {}
 
@@ -153,7 +157,7 @@ private:
         if (const std::unique_ptr<CaptureFile> file = begin_file(is_last)) {
             write_all(*file);
             series_.complete(*file);
-            note_path(*file);
+            note_finished(*file);
         }
     }
 
@@ -219,22 +223,25 @@ void Destination::write_to(CaptureFile& file, const ecap::EncodedChunk& chunk) {
     written_.files += size_before == 0;
 }
 
-void Destination::note_path(const CaptureFile& file) {
+void Destination::note_finished(const CaptureFile& file) {
     written_.path = file.path();
+    if (handover_) {
+        handover_->add(file.path());
+    }
 }
 
 void check_destination(const OutputSettings& settings) {
     CaptureFile::check(settings.is_series() ? FileSeries::next_path(settings.path) : settings.path);
 }
 
-std::unique_ptr<Destination> open_destination(const OutputSettings& settings) {
+std::unique_ptr<Destination> open_destination(const OutputSettings& settings, Handover* handover) {
     if (settings.flight_ns) {
-        return std::make_unique<FlightRecorder>(settings);
+        return std::make_unique<FlightRecorder>(settings, handover);
     }
     if (settings.rotate_ns) {
-        return std::make_unique<RotatingFiles>(settings);
+        return std::make_unique<RotatingFiles>(settings, handover);
     }
-    return std::make_unique<SingleFile>(settings.path);
+    return std::make_unique<SingleFile>(settings.path, handover);
 }
 
 }  // namespace erecord

@@ -10,6 +10,7 @@
 namespace erecord {
 
 class CaptureFile;
+class Handover;
 
 struct OutputSettings {
     // "-" is standard output.
@@ -19,6 +20,8 @@ struct OutputSettings {
     uint64_t rotate_ns = 0;
     uint64_t max_bytes = 0;
     uint32_t keep_files = 0;
+    // The program for each finished file, or empty.
+    std::string on_file;
 
     bool is_series() const { return flight_ns || rotate_ns; }
 };
@@ -52,16 +55,21 @@ public:
     const Written& written() const { return written_; }
 
 protected:
+    explicit Destination(Handover* handover) : handover_(handover) {}
+
     void write_to(CaptureFile& file, const ecap::EncodedChunk& chunk);
     // Closing a file may find it elsewhere.
-    void note_path(const CaptureFile& file);
+    void note_finished(const CaptureFile& file);
 
 private:
+    Handover* handover_;
     Written written_;
 };
 
 // Finds out early whether the output could be written, and changes nothing.
 void check_destination(const OutputSettings& settings);
-std::unique_ptr<Destination> open_destination(const OutputSettings& settings);
+// `handover` may be null, or else must outlive it.
+std::unique_ptr<Destination> open_destination(const OutputSettings& settings,
+                                              Handover* handover = nullptr);
 
 }  // namespace erecord

@@ -9,6 +9,7 @@
 
 #include "format/base/error.h"
 #include "format/base/text.h"
+#include "record/output/handover.h"
 #include "record/system/clock.h"
 #include "record/system/shortage_watch.h"
 
@@ -63,8 +64,8 @@ std::string FileSeries::next_path(const std::string& output) {
     return path_at(prefix_of(output), now_ns(CLOCK_REALTIME));
 }
 
-FileSeries::FileSeries(const std::string& output, uint32_t keep)
-    : prefix_(prefix_of(output)), keep_(keep), claims_(directory_of(prefix_)) {
+FileSeries::FileSeries(const std::string& output, uint32_t keep, Handover* handover)
+    : prefix_(prefix_of(output)), keep_(keep), handover_(handover), claims_(directory_of(prefix_)) {
     // No file has a slash in its name.
     const std::string writes = fmt::format("{}/writes", ecap::file_name_of(prefix_));
     const std::string deletes = fmt::format("{}/deletes", ecap::file_name_of(prefix_));
@@ -137,10 +138,17 @@ void FileSeries::delete_oldest() {
     // Any other is of an earlier run, whatever its name says: the clock may have been set back.
     std::erase_if(own_, [&found](const std::string& name) { return found.erase(name) == 0; });
     for (; !found.empty() && found.size() + own_.size() > keep_; found.erase(found.begin())) {
-        ::unlink((directory + *found.begin()).c_str());
+        delete_file(*found.begin());
     }
     for (; own_.size() > keep_; own_.pop_front()) {
-        ::unlink((directory + own_.front()).c_str());
+        delete_file(own_.front());
+    }
+}
+
+void FileSeries::delete_file(std::string_view name) const {
+    const std::string path = prefix_.substr(0, prefix_.rfind('/') + 1).append(name);
+    if (::unlink(path.c_str()) == 0 && handover_) {
+        handover_->on_deleted(path);
     }
 }
 

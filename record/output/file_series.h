@@ -10,6 +10,8 @@
 
 namespace erecord {
 
+class Handover;
+
 // For -o DIR/NAME.ecap, the files DIR/NAME-<UTC time>.ecap. Each ends in .part until it is whole.
 class FileSeries {
 public:
@@ -21,7 +23,7 @@ public:
 
     // `keep` 0 keeps them all. Throws Error where another recorder writes the series, and either
     // would delete the other's files.
-    FileSeries(const std::string& output, uint32_t keep);
+    FileSeries(const std::string& output, uint32_t keep, Handover* handover = nullptr);
 
     std::unique_ptr<CaptureFile> begin() const;
     // Null for a shortage, which may pass.
@@ -31,9 +33,11 @@ public:
 
 private:
     void delete_oldest();
+    void delete_file(std::string_view name) const;
 
     std::string prefix_;
     uint32_t keep_;
+    Handover* handover_;
     NameClaims claims_;
     // With --keep, the names that this run wrote and has not deleted, oldest first.
     std::deque<std::string> own_;

@@ -58,7 +58,7 @@ struct Words {
     EventWords events;
     std::vector<std::string> map_sizes, labels;
     std::optional<std::string> frequency, max_depth, duration, cpus;
-    std::optional<std::string> flight, rotate, keep, max_size, max_overhead;
+    std::optional<std::string> flight, rotate, keep, on_file, max_size, max_overhead;
     std::string unwind = "auto";
     std::string backend = "auto";
 };
@@ -196,6 +196,8 @@ void declare(CLI::App& app, Options& options, Words& words) {
         "Keep the last T in memory; SIGUSR1 and the end each write it");
     add(group, "--rotate", "T", words.rotate, "A new self-contained file every T");
     add(group, "--keep", "N", words.keep, "Delete all but the newest N files");
+    add(group, "--on-file", "PROGRAM", words.on_file,
+        "Run it with the path of each finished file, with no shell");
     add(group, "--max-size", "SIZE", words.max_size, "Stop at this size, or rotate with --rotate");
     add(group, "--max-overhead", "PERCENT", words.max_overhead,
         "Sample less while the cost passes this share of the targets' CPU");
@@ -257,6 +259,11 @@ void interpret(const Words& words, Options& options) {
     options.output.flight_ns = words.flight ? parse_file_duration(*words.flight, "--flight") : 0;
     options.output.rotate_ns = words.rotate ? parse_file_duration(*words.rotate, "--rotate") : 0;
     options.output.keep_files = words.keep ? parse_number(*words.keep, "--keep", INT32_MAX) : 0;
+    options.output.on_file = words.on_file.value_or("");
+    if (words.on_file && (words.on_file->empty() || options.output.path == "-")) {
+        throw ecap::Error("--on-file needs a program, and a file to give it",
+                          "write --on-file ./upload -o FILE");
+    }
     if (words.max_size &&
         !(options.output.max_bytes = ecap::parse_size(*words.max_size, "--max-size"))) {
         throw ecap::Error("--max-size must be more than 0", "write a size such as 64M");

@@ -9,6 +9,7 @@
 #include "format/base/error.h"
 #include "record/aggregate/aggregator.h"
 #include "record/model/mapping.h"
+#include "record/output/handover.h"
 #include "record/session/advice.h"
 #include "record/session/command_hints.h"
 #include "record/session/origin.h"
@@ -53,13 +54,14 @@ Pipeline::Settings pipeline_settings(const Options& options, const Targets& targ
 }  // namespace
 
 Recording::Recording(const Options& options, const Targets& targets, Poller& poller,
-                     const ShortageWatch& start_up)
+                     const ShortageWatch& start_up, Handover* handover)
     : options_(options),
       targets_(targets),
       poller_(poller),
+      handover_(handover),
       cpus_(options.cpus),
       backend_(Backend::open(options, targets, cpus_, poller)),
-      destination_(open_destination(options.output)),
+      destination_(open_destination(options.output, handover)),
       start_ns_(now_ns()),
       writer_(describe_origin(options, targets, backend_.name, cpus_.sampled().size()),
               draw_recording_id(), options.output.flight_ns != 0),
@@ -259,6 +261,9 @@ std::vector<std::string> Recording::gather_warnings(const SourceTotals& source) 
     }
     warnings.insert(warnings.end(), source.warnings.begin(), source.warnings.end());
     destination_->add_warnings(warnings);
+    if (handover_ && handover_->has_dropped_any()) {
+        warnings.emplace_back("--keep has deleted files that --on-file did not take");
+    }
     if (limit_) {
         limit_->add_warnings(warnings);
     }

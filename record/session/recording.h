@@ -34,7 +34,7 @@ class Recording {
 public:
     // It does not start on what was learnt of the machine during a shortage since `start_up`.
     Recording(const Options& options, const Targets& targets, Poller& poller,
-              const ShortageWatch& start_up);
+              const ShortageWatch& start_up, Handover* handover = nullptr);
 
     // The target is running, so an earlier file may be replaced.
     void commit();
@@ -73,6 +73,7 @@ private:
     const Options& options_;
     const Targets& targets_;
     Poller& poller_;
+    Handover* handover_;
     Cpus cpus_;
     Backend backend_;
     std::unique_ptr<Destination> destination_;

@@ -11,7 +11,9 @@
 #include "format/base/error.h"
 #include "record/model/mapping.h"
 #include "record/output/destination.h"
+#include "record/output/handover.h"
 #include "record/session/command.h"
+#include "record/session/command_hints.h"
 #include "record/session/descendants.h"
 #include "record/session/recording.h"
 #include "record/session/signals.h"
@@ -29,6 +31,21 @@ namespace {
 
 constexpr uint64_t kPatienceWithSignalNs = 2 * kSecond;
 constexpr uint64_t kPatienceWithTermNs = 10 * kSecond;
+constexpr uint64_t kPatienceWithHandoverNs = 30 * kSecond;
+
+std::unique_ptr<Handover> start_handover(const OutputSettings& output) {
+    if (output.on_file.empty()) {
+        return nullptr;
+    }
+    std::string program = find_program(output.on_file);
+    if (program.empty()) {
+        throw ecap::Error(
+            fmt::format("--on-file: '{}' is no program that can be run", output.on_file),
+            "no shell is used, so put a command with arguments into a script; one in this folder "
+            "is written ./NAME, and needs chmod +x");
+    }
+    return std::make_unique<Handover>(std::move(program), output.keep_files != 0);
+}
 
 // The command is forked first, so that it keeps the limits that the user set.
 std::unique_ptr<Command> fork_command(const Options& options, const SamplerFile* sampler) {
@@ -67,11 +84,13 @@ class Session {
 public:
     Session(const Options& options, const ShortageWatch& start_up)
         : options_(options),
+          handover_(start_handover(options.output)),
           sampler_(write_sampler(options)),
           command_(fork_command(options, sampler_.get())),
           targets_(resolve_targets(options, command_.get(), sampler_.get())),
           target_watch_(targets_.running, poller_),
-          recording_(std::make_unique<Recording>(options, targets_, poller_, start_up)) {
+          recording_(
+              std::make_unique<Recording>(options, targets_, poller_, start_up, handover_.get())) {
         poller_.watch_signals(signals_.fd());
     }
 
@@ -88,6 +107,9 @@ public:
             }
             recording_.reset();
             const int status = command_ ? end_command() : 0;
+            if (handover_) {
+                wait_for_handover();
+            }
             return targets_.is_command ? status : 0;
         } catch (const ecap::Error& error) {
             recording_.reset();
@@ -123,6 +145,9 @@ private:
         while (!has_ended && !target_watch_.have_all_ended() && !stop_signal_ &&
                now_ns() < end_ns) {
             const uint64_t due_ns = recording.work();
+            if (handover_) {
+                handover_->collect();
+            }
             if (recording.is_full()) {
                 ecap::print_message("erecord", "the recording stops here, at --max-size");
                 lets_command_finish_ = targets_.is_command;
@@ -173,6 +198,20 @@ private:
         return command_->status().has_value();
     }
 
+    // Until the user asks again to stop, at the latest.
+    void wait_for_handover() {
+        constexpr uint64_t kLookEveryNs = 10 * kMillisecond;
+        const uint64_t deadline_ns = now_ns() + kPatienceWithHandoverNs;
+        stop_signal_.reset();
+        for (handover_->collect();
+             handover_->unfinished() != 0 && !stop_signal_ && now_ns() < deadline_ns;
+             handover_->collect()) {
+            poller_.wait_until(now_ns() + kLookEveryNs);
+            take_signals();
+        }
+        handover_->tell_of_unfinished();
+    }
+
     void send(int signal) {
         if (descendants_) {
             descendants_->send_with_command(signal);
@@ -214,6 +253,7 @@ private:
     }
 
     const Options& options_;
+    std::unique_ptr<Handover> handover_;
     std::unique_ptr<SamplerFile> sampler_;
     // Before `signals_`, so that the command inherits no blocked signal.
     std::unique_ptr<Command> command_;
