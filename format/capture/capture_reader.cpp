@@ -14,54 +14,12 @@
 #include "format/capture/reading_cost.h"
 #include "format/capture/sample_balance.h"
 #include "format/capture/segment_reader.h"
+#include "format/capture/summary_rows.h"
 
 namespace ecap {
 namespace {
 
 constexpr size_t kMostDamageNotes = 100;
-
-Origin origin_of(const pb::Origin& row) {
-    Origin origin{
-        .known = true,
-        .recorder_version = row.recorder_version(),
-        .start_unix_ns = row.start_unix_ns(),
-        .frequency_hz = row.frequency_hz(),
-        .period_ns = row.period_ns(),
-        .host_name = row.host_name(),
-        .kernel_release = row.kernel_release(),
-        .architecture = row.architecture(),
-        .cpu_model = row.cpu_model(),
-        .sampled_cpus = row.sampled_cpus(),
-        .target = row.target(),
-        .max_depth = row.max_depth(),
-        .backend = row.backend(),
-        .unwind = row.unwind(),
-        .has_timeline = row.has_timeline(),
-        .interval_bytes = row.alloc_interval_bytes(),
-        .redacted = row.redacted(),
-        .has_ended_waits = row.has_ended_waits(),
-        .waker_threshold_ns = row.waker_threshold_ns(),
-        .request_label_keys = {row.request_label_keys().begin(), row.request_label_keys().end()},
-    };
-    for (const pb::Counter& counter : row.counters()) {
-        origin.counters.push_back({counter.name(), counter.period()});
-    }
-    for (size_t series = 0; series < kSeriesCount; ++series) {
-        origin.has_series[series] = is_recorded(row, series);
-    }
-    for (const pb::Label& label : row.labels()) {
-        origin.labels.emplace_back(label.key(), label.value());
-    }
-    return origin;
-}
-
-RecorderCost cost_of(const pb::Health& health) {
-    RecorderCost cost{health.recorder_cpu_ns(), health.bpf_cpu_ns(), health.peak_rss_bytes()};
-    for (const pb::MapUse& map : health.maps()) {
-        cost.maps.push_back({map.name(), map.capacity(), map.peak(), map.memory_bytes()});
-    }
-    return cost;
-}
 
 void check_heading(const pb::Chunk& chunk, Input& input) {
     const int longest_list =
@@ -123,13 +81,40 @@ uint64_t count_samples(const Segment& segment) {
     return samples;
 }
 
-// One capture: from a header to the next, or to the end of the input.
+// What a reading of an input is for.
+struct Reading {
+    std::function<void(Segment&&)> on_segment;
+    // With all of a LoneSegment but the segment.
+    std::function<void(LoneSegment)> on_part;
+    std::function<void(const pb::Chunk&, bool first_of_capture)> on_chunk;
+    SeenChunks* seen = nullptr;
+    bool cuts_at_segments = false;
+};
+
+// One capture: from a header to the next, or to the end of the input. Or one segment of that.
 class Part {
 public:
-    Part(Input& input, SeenChunks* seen, const std::function<void(const Segment&)>& on_segment)
-        : input_(input), seen_(seen), on_segment_(on_segment) {
+    Part(Input& input, const Reading& reading) : input_(input), reading_(reading) {
         input.charge(kCostOfCapture);
         summary_.name = input.name();
+    }
+
+    // Ends before `next`, and returns the part for that. Null where this one goes on with it.
+    std::unique_ptr<Part> cut_before(const pb::Chunk& next) {
+        if (!reading_.cuts_at_segments || !has_chunks() || next.segment() == segment_) {
+            return nullptr;
+        }
+        check_heading(next, input_);
+        take_origin(next);
+        check_segment_is_new(next);
+        note_missing_chunks(summary_.last_sequence + 1, next.segment());
+        summary_.clean_end = true;
+        auto rest = std::make_unique<Part>(input_, reading_);
+        rest->opens_capture_ = false;
+        rest->summary_.origin = summary_.origin;
+        rest->origin_row_ = origin_row_;
+        rest->balance_ = balance_.cut_before(next);
+        return rest;
     }
 
     bool has_chunks() const { return summary_.chunks > 0; }
@@ -161,15 +146,11 @@ public:
 
     void add(const pb::Chunk& chunk) {
         check_heading(chunk, input_);
-        // Before the last segment goes out, which may have lost its own.
-        if (chunk.has_origin() && !summary_.origin.known) {
-            summary_.origin = origin_of(chunk.origin());
-            origin_bytes_ = chunk.origin().ByteSizeLong() +
-                            summary_.origin.labels.size() * sizeof(Labels::value_type);
-        }
+        take_origin(chunk);
         const bool opens_segment = !segment_reader_ || chunk.segment() != segment_;
+        SeenChunks* seen = reading_.seen;
         const bool repeats =
-            seen_ && seen_->is_wanted(summary_.origin) && seen_->repeats(chunk, opens_segment);
+            seen && seen->is_wanted(summary_.origin) && seen->repeats(chunk, opens_segment);
         SegmentReader& segment = add_tables(chunk, opens_segment);
         const uint64_t samples = segment.add_events(chunk, repeats);
         if (!repeats) {
@@ -188,6 +169,7 @@ public:
         summary_.highest_weight = std::max(summary_.highest_weight, chunk.highest_weight());
         if (chunk.has_health()) {
             summary_.cost = cost_of(chunk.health());
+            health_row_ = chunk.health().SerializeAsString();
         }
         for (const std::string& warning : chunk.warnings()) {
             if (warnings_.size() < limits::kListEntries && warnings_.insert(warning).second) {
@@ -197,27 +179,47 @@ public:
         note_identifying_data(chunk, summary_);
     }
 
-    CaptureSummary finish() {
+    void finish() {
         finish_segment();
         if (has_chunks() && !summary_.origin.known) {
             note_damage("its origin is lost, so CPU times assume the default rate of 99 Hz");
         }
         balance_.finish(summary_);
-        return std::move(summary_);
+        reading_.on_part({.summary = std::move(summary_),
+                          .opens_capture = opens_capture_,
+                          .fingerprint = fingerprint_,
+                          .origin_row = std::move(origin_row_),
+                          .health_row = std::move(health_row_)});
     }
 
 private:
+    // Before the last segment goes out, which may have lost its own.
+    void take_origin(const pb::Chunk& chunk) {
+        if (chunk.has_origin() && !summary_.origin.known) {
+            summary_.origin = origin_of(chunk.origin());
+            origin_row_ = chunk.origin().SerializeAsString();
+        }
+    }
+
+    void note_missing_chunks(uint64_t first, uint64_t end) {
+        if (end == first + 1) {
+            note_damage(fmt::format("chunk {} is missing", first));
+        } else if (end != first) {
+            note_damage(fmt::format("chunks {} to {} are missing", first, end - 1));
+        }
+    }
+
+    void check_segment_is_new(const pb::Chunk& chunk) const {
+        if (has_chunks() && chunk.segment() <= summary_.last_sequence) {
+            throw input_.refusal("a chunk belongs to a segment that has ended");
+        }
+    }
+
     SegmentReader& add_tables(const pb::Chunk& chunk, bool opens_segment) {
         const uint64_t expected = has_chunks() ? summary_.last_sequence + 1 : chunk.segment();
-        if (chunk.sequence() == expected + 1) {
-            note_damage(fmt::format("chunk {} is missing", expected));
-        } else if (chunk.sequence() != expected) {
-            note_damage(fmt::format("chunks {} to {} are missing", expected, chunk.sequence() - 1));
-        }
+        note_missing_chunks(expected, chunk.sequence());
         if (opens_segment) {
-            if (chunk.segment() < expected) {
-                throw input_.refusal("a chunk belongs to a segment that has ended");
-            }
+            check_segment_is_new(chunk);
             finish_segment();
             segment_reader_ = std::make_unique<SegmentReader>(input_);
             segment_ = chunk.segment();
@@ -231,8 +233,10 @@ private:
         summary_.first_sequence = chunk.segment();
         summary_.start_ns = chunk.segment() == 0 && chunk.sequence() != 0 ? 0 : chunk.start_ns();
         balance_.begin(chunk, samples);
+        fingerprint_ = fingerprint_of(chunk);
         // Earlier samples may as well be in an earlier file of the recording.
-        if (chunk.segment() != 0 && summary_.damage.size() > notes_before_header_) {
+        if (opens_capture_ && chunk.segment() != 0 &&
+            summary_.damage.size() > notes_before_header_) {
             note_damage("the samples before its first readable chunk cannot be counted");
         }
     }
@@ -243,38 +247,38 @@ private:
         }
         Segment segment = std::move(*segment_reader_).finish();
         segment_reader_.reset();
-        input_.charge(origin_bytes_);
+        input_.charge(origin_row_.size() +
+                      summary_.origin.labels.size() * sizeof(Labels::value_type));
         segment.recording_id = summary_.recording_id;
         segment.origin = summary_.origin;
         summary_.sample_totals.samples += count_samples(segment);
         add_event_samples(segment, summary_);
-        on_segment_(segment);
+        reading_.on_segment(std::move(segment));
     }
 
     Input& input_;
-    SeenChunks* seen_;
-    const std::function<void(const Segment&)>& on_segment_;
+    const Reading& reading_;
     CaptureSummary summary_;
     bool has_header_ = false;
     size_t notes_before_header_ = 0;
-    size_t origin_bytes_ = 0;
+    bool opens_capture_ = true;
+    std::optional<SegmentFingerprint> fingerprint_;
+    std::string origin_row_;
+    std::string health_row_;
     std::unique_ptr<SegmentReader> segment_reader_;
     uint64_t segment_ = 0;
     SampleBalance balance_;
     std::set<std::string> warnings_;
 };
 
-std::vector<CaptureSummary> read_parts(
-    Input& input, SeenChunks* seen, const std::function<void(const Segment&)>& on_segment,
-    const std::function<void(const pb::Chunk&, bool first_of_capture)>& on_chunk) {
-    std::vector<CaptureSummary> summaries;
+void read_parts(Input& input, const Reading& reading) {
     ChunkReader reader(input);
     std::unique_ptr<Part> part;
     const auto begin_part = [&] {
         if (part) {
-            summaries.push_back(part->finish());
+            part->finish();
         }
-        part = std::make_unique<Part>(input, seen, on_segment);
+        part = std::make_unique<Part>(input, reading);
     };
     using Found = ChunkReader::Found;
     for (Found found = reader.next(); found != Found::kEnd; found = reader.next()) {
@@ -290,15 +294,23 @@ std::vector<CaptureSummary> read_parts(
             if (!part->continues_with(reader.chunk())) {
                 begin_part();
                 part->note_damage("its header is missing");
+            } else if (std::unique_ptr<Part> rest = part->cut_before(reader.chunk())) {
+                std::exchange(part, std::move(rest))->finish();
             }
             const bool is_first = !part->has_chunks();
             part->add(reader.chunk());
-            if (on_chunk) {
-                on_chunk(reader.chunk(), is_first);
+            if (reading.on_chunk) {
+                reading.on_chunk(reader.chunk(), is_first);
             }
         }
     }
     begin_part();
+}
+
+std::vector<CaptureSummary> read_summaries(Input& input, Reading reading) {
+    std::vector<CaptureSummary> summaries;
+    reading.on_part = [&](LoneSegment part) { summaries.push_back(std::move(part.summary)); };
+    read_parts(input, reading);
     return summaries;
 }
 
@@ -307,12 +319,23 @@ std::vector<CaptureSummary> read_parts(
 std::vector<CaptureSummary> read_capture(
     Input& input, const std::function<void(const Segment&)>& on_segment,
     const std::function<void(const pb::Chunk&, bool first_of_capture)>& on_chunk) {
-    return read_parts(input, nullptr, on_segment, on_chunk);
+    return read_summaries(input, {.on_segment = on_segment, .on_chunk = on_chunk});
 }
 
 std::vector<CaptureSummary> read_new_events(Input& input, SeenChunks& seen,
                                             const std::function<void(const Segment&)>& on_segment) {
-    return read_parts(input, &seen, on_segment, {});
+    return read_summaries(input, {.on_segment = on_segment, .seen = &seen});
+}
+
+void read_lone_segments(Input& input, const std::function<void(LoneSegment)>& on_segment) {
+    Segment latest;
+    read_parts(input, {.on_segment = [&](Segment&& segment) { latest = std::move(segment); },
+                       .on_part =
+                           [&](LoneSegment part) {
+                               part.segment = std::exchange(latest, {});
+                               on_segment(std::move(part));
+                           },
+                       .cuts_at_segments = true});
 }
 
 }  // namespace ecap

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -62,6 +63,8 @@ struct RecorderCost {
 // Everything about a capture but its samples.
 struct CaptureSummary {
     std::string name;
+    // More than one where it stands for a series of a recording's files.
+    uint64_t files = 1;
     uint64_t recording_id = 0;
     Origin origin;
     uint64_t chunks = 0;  // that could be read
@@ -110,5 +113,25 @@ std::vector<CaptureSummary> read_capture(
 // Likewise, without the events of chunks that have been `seen`.
 std::vector<CaptureSummary> read_new_events(Input& input, SeenChunks& seen,
                                             const std::function<void(const Segment&)>& on_segment);
+
+// A segment, with a summary as if it were a file of its own. The books of a capture's segments add
+// up to its own.
+struct LoneSegment {
+    // Blank where the summary has no chunks, and only tells of damage.
+    Segment segment;
+    CaptureSummary summary;
+    bool opens_capture = false;
+    // Empty where damage took its first chunk.
+    std::optional<SegmentFingerprint> fingerprint;
+    // As they are encoded, for origin_from() and cost_from().
+    std::string origin_row;
+    std::string health_row;
+};
+
+void read_lone_segments(Input& input, const std::function<void(LoneSegment)>& on_segment);
+
+// Blank for bytes that are no such row.
+Origin origin_from(const std::string& origin_row);
+RecorderCost cost_from(const std::string& health_row);
 
 }  // namespace ecap

@@ -59,7 +59,7 @@ void SampleTotals::add(const SampleTotals& other) {
 void SampleBalance::begin(const pb::Chunk& chunk, uint64_t samples) {
     if (chunk.sequence() == chunk.segment()) {
         start_ = chunk.books_before();
-    } else if (chunk.segment() != 0) {
+    } else if (chunk.segment() != 0 && !has_start_) {
         start_ = totals_before_chunk(chunk.books(), samples);
     }
 }
@@ -72,6 +72,16 @@ void SampleBalance::add(const pb::Chunk& chunk, bool repeats) {
     if (chunk.has_books()) {
         (repeats ? start_ : latest_) = chunk.books();
     }
+}
+
+SampleBalance SampleBalance::cut_before(const pb::Chunk& next) {
+    if (next.sequence() == next.segment()) {
+        latest_ = next.books_before();
+    }
+    SampleBalance rest;
+    rest.start_ = rest.latest_ = latest_;
+    rest.has_start_ = true;
+    return rest;
 }
 
 void SampleBalance::end_stretch() {

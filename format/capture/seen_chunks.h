@@ -1,10 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 namespace ecap {
@@ -13,6 +13,11 @@ namespace pb {
 class Chunk;
 }
 struct Origin;
+
+// The clones of a virtual machine go on with one recording's id, but not with its chunks.
+using SegmentFingerprint = std::array<uint64_t, 3>;
+// Empty unless the chunk is the first of its segment.
+std::optional<SegmentFingerprint> fingerprint_of(const pb::Chunk& chunk);
 
 // The chunks that earlier captures have brought, as two dumps of one flight recorder share some. A
 // file begins with a segment, so what it shares of one is always its start.
@@ -26,11 +31,9 @@ public:
     bool repeats(const pb::Chunk& chunk, bool opens_segment);
 
 private:
-    // The clones of a virtual machine go on with one recording's id, but not with its chunks.
-    using Fingerprint = std::tuple<uint64_t, uint64_t, uint64_t>;
     struct SeenSegment {
         // Of its first chunk, unless damage took that.
-        std::optional<Fingerprint> fingerprint;
+        std::optional<SegmentFingerprint> fingerprint;
         uint64_t next_sequence = 0;
     };
 

@@ -99,6 +99,28 @@ TEST_F(Damage, ACutFileDoesNotSpoilTheOneJoinedToIt) {
     }
 }
 
+TEST_F(Damage, TheBooksOfLoneSegmentsAddUpWhicheverChunkIsLost) {
+    for (size_t lost = 0; lost <= chunks_.size(); ++lost) {
+        SCOPED_TRACE(lost);
+        Chunks others = chunks_;
+        if (lost < others.size()) {
+            others.erase(others.begin() + static_cast<ptrdiff_t>(lost));
+        }
+        Reading parts;
+        ecap::Input input = ecap::Input::from_bytes("x.ecap", encode(others));
+        ecap::read_lone_segments(input, [&](const ecap::LoneSegment& segment) {
+            parts.captures.push_back(segment.summary);
+            parts.sample_totals.add(segment.summary.sample_totals);
+        });
+        const Reading whole = read(encode(others));
+        ASSERT_GT(parts.captures.size(), 1U);
+        EXPECT_EQ(parts.intact(), whole.intact());
+        EXPECT_EQ(parts.sample_totals.taken, whole.sample_totals.taken);
+        EXPECT_EQ(parts.sample_totals.samples, whole.sample_totals.samples);
+        EXPECT_EQ(parts.sample_totals.total_lost(), whole.sample_totals.total_lost());
+    }
+}
+
 TEST(LostChunk, TakesOnlyTheSamplesThatDependOnIt) {
     SyntheticCapture capture;
     capture.add("main;old", 1).next_second();
