@@ -127,8 +127,10 @@ std::vector<uint32_t> heaviest_first(const Profile& profile, const Groups& group
     std::ranges::sort(ids, {}, [&](uint32_t id) {
         const uint64_t self = ~totals[id].self.amount;
         const uint64_t total = ~totals[id].total.amount;
-        return std::tuple(by_total ? total : self, by_total ? self : total, ranks[groups[id].name],
-                          groups[id].number, id);
+        const Group& group = groups[id];
+        return std::tuple(by_total ? total : self, by_total ? self : total, ranks[group.name],
+                          group.number, ranks[profile.modules[group.module].name],
+                          ranks[group.file], id);
     });
     return ids;
 }

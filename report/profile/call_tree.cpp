@@ -174,8 +174,9 @@ private:
         // The last is written first.
         const std::span added = std::span(pending_).subspan(first);
         std::ranges::stable_sort(added, std::greater(), [](const Branch& branch) {
-            return std::pair(~branch.row.totals.total.amount,
-                             branch.row.groups->name(branch.row.group));
+            const Groups& groups = *branch.row.groups;
+            return std::tuple(~branch.row.totals.total.amount, groups.name(branch.row.group),
+                              groups.place(branch.row.group));
         });
         if (!added.empty()) {
             added.front().row.is_last = added.back().row.is_first = true;
