@@ -74,18 +74,21 @@ install_packages() {
         name_missing_packages "$@"
         return
     fi
-    local missing
+    local missing service absent=()
     mapfile -t missing < <(comm -23 <(listed_in "$@") \
         <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u))
     ((${#missing[@]})) || return 0
     echo "dev: installing ${missing[*]}" >&2
     as_root apt-get update -q
-    local had_nginx=
-    [[ ! -e /etc/init.d/nginx ]] || had_nginx=1
+    for service in nginx clickhouse-server; do
+        [[ -e /etc/init.d/$service ]] || absent+=("$service")
+    done
     without_services as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qy --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
-    # Or else it would serve port 80 from the next boot on.
-    [[ $had_nginx || ! -e /etc/init.d/nginx ]] || as_root update-rc.d nginx disable
+    # Or else they would listen from the next boot on.
+    for service in "${absent[@]}"; do
+        [[ ! -e /etc/init.d/$service ]] || as_root update-rc.d "$service" disable
+    done
 }
 
 # configure ON|OFF [FOLDER OPTION...] says whether tests and benchmarks are part of the build.

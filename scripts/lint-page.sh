@@ -6,4 +6,4 @@ cd "$(dirname "$0")/.."
 # Debian's Node packages find each other here, whichever build of Node runs them.
 export NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs
 /usr/bin/tsc --project report/page
-/usr/bin/eslint --max-warnings 0 --format unix report/page tests/node/programs
+/usr/bin/eslint --max-warnings 0 --format unix report/page tests/node/programs tests/fleet/chdb

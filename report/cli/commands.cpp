@@ -29,6 +29,7 @@ constexpr const Subcommand* kCommands[] = {
     &kCheck,      //
     &kPack,       //
     &kImport,     //
+    &kFleet,      //
     &kSymbols,    //
     &kSymbolize,  //
 };
@@ -53,7 +54,7 @@ Commands:
 
 constexpr std::string_view kClosing = R"(
 The default command is top, and the default capture is profile.ecap. `-` is standard input.
-A CAPTURE may also be a folder of them, or a perf.data.
+A CAPTURE may also be a folder of them, or a perf.data. --db URL reads a fleet's database instead.
 `ereport COMMAND --help` has each command's options; --version shows the version.
 
 Exit status: 0 with output, 1 failure, 2 wrong usage, 3 a flaw found by check or --strict,

@@ -33,6 +33,7 @@ extern const Subcommand kPgo;
 extern const Subcommand kCheck;
 extern const Subcommand kPack;
 extern const Subcommand kImport;
+extern const Subcommand kFleet;
 extern const Subcommand kSymbols;
 extern const Subcommand kSymbolize;
 

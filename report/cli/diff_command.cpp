@@ -68,9 +68,10 @@ struct SideOptions {
     }
 };
 
-void check_sides(const SideOptions& sides, const CommandLine& line) {
-    if (sides.before.empty() != sides.after.empty()) {
-        throw line.usage_error("--before and --after go together",
+void check_sides(const SideOptions& sides, bool has_database, const CommandLine& line) {
+    if (sides.before.empty() != sides.after.empty() || (has_database && !sides.is_one_input())) {
+        throw line.usage_error(has_database ? "with --db, diff needs both --before and --after"
+                                            : "--before and --after go together",
                                "write --before version=1 --after version=2");
     }
     if (!sides.is_one_input() && sides.paths.size() != 2) {
@@ -85,23 +86,25 @@ void check_sides(const SideOptions& sides, const CommandLine& line) {
 std::pair<Profile, Profile> load_sides(const SideOptions& sides, const ReportOptions& options) {
     const LoadOptions before = narrowed(options.load_options(), sides.before, "--before");
     LoadOptions after = narrowed(options.load_options(), sides.after, "--after");
-    const auto load_both = [&](CaptureFiles& first, Detail first_detail, CaptureFiles& second,
+    const auto load_both = [&](Inputs& first, Detail first_detail, Inputs& second,
                                Detail second_detail) {
         Profile earlier = options.load(first, before, first_detail);
         after.event = earlier.event;
         return std::pair(std::move(earlier), options.load(second, after, second_detail));
     };
-    const std::vector<std::string> paths = captures_or_default(sides.paths);
     if (sides.is_one_input()) {
-        CaptureFiles files(paths);
-        files.keep_pipes();
+        Inputs inputs = options.open_inputs(sides.paths);
+        if (inputs.files) {
+            inputs.files->keep_pipes();
+        }
         const Detail detail{.recording = !sides.is_cut_in_time()};
-        return load_both(files, detail, files, detail);
+        return load_both(inputs, detail, inputs, detail);
     }
-    CaptureFiles first({paths.front()});
-    CaptureFiles second({paths.back()});
-    return load_both(first, {.recording = first.has_folder()}, second,
-                     {.recording = second.has_folder()});
+    const std::vector<std::string> paths = captures_or_default(sides.paths);
+    Inputs first = options.open_inputs({paths.front()});
+    Inputs second = options.open_inputs({paths.back()});
+    return load_both(first, {.recording = first.files->has_folder()}, second,
+                     {.recording = second.files->has_folder()});
 }
 
 // A gate that has nothing to judge must not pass.
@@ -181,7 +184,7 @@ int run(CommandLine& line) {
     line.option("--before", "FILTER", sides.before, "KEY=VALUE, which is repeatable, or T..T");
     line.option("--after", "FILTER", sides.after, "Likewise");
     options.parse();
-    check_sides(sides, line);
+    check_sides(sides, options.has_database(), line);
     const std::optional<double> fail_above =
         limit.empty() ? std::optional<double>() : parse_share(limit, "--fail-above", 10'000);
     TableOptions table = options.table();
@@ -237,13 +240,15 @@ int run(CommandLine& line) {
 
 }  // namespace
 
-const Subcommand kDiff{"diff", "Show what grew and what shrank, as a table or a page",
-                       "  ereport diff before.ecap after.ecap\n"
-                       "  ereport diff before.ecap after.ecap -o diff.html\n"
-                       "  ereport diff --fail-above 5 old-runs/ new-runs/\n"
-                       "  ereport diff rotated/ --before 13:55..14:00 --after 14:03..14:08\n"
-                       "  ereport diff -e live night.ecap --before ..10m --after ..60m\n"
-                       "  ereport diff fleet/ --before version=1 --after version=2 --normalize\n",
-                       run};
+const Subcommand kDiff{
+    "diff", "Show what grew and what shrank, as a table or a page",
+    "  ereport diff before.ecap after.ecap\n"
+    "  ereport diff before.ecap after.ecap -o diff.html\n"
+    "  ereport diff --fail-above 5 old-runs/ new-runs/\n"
+    "  ereport diff rotated/ --before 13:55..14:00 --after 14:03..14:08\n"
+    "  ereport diff -e live night.ecap --before ..10m --after ..60m\n"
+    "  ereport diff fleet/ --before version=1 --after version=2 --normalize\n"
+    "  ereport diff --db http://db1:8123 --before version=41 --after version=42\n",
+    run};
 
 }  // namespace ereport

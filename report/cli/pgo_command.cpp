@@ -7,10 +7,8 @@ namespace {
 
 int run(CommandLine& line) {
     ReportOptions options(line);
-    std::vector<std::string> captures;
     std::string binary_path;
-    line.positional("CAPTURE", captures,
-                    "Files or folders, which merge; default profile.ecap; - is standard input");
+    options.take_captures();
     line.option("--binary", "ELF", binary_path,
                 "The recorded program or shared library to optimize; required");
     options.take_event("Weigh by {description}");
@@ -28,8 +26,8 @@ int run(CommandLine& line) {
 
     // So that --focus and --ignore know its names, wherever it was recorded.
     load.symbols.paths.push_back(binary_path);
-    CaptureFiles files(captures_or_default(captures));
-    const Profile profile = options.load(files, load, {});
+    Inputs inputs = options.open_inputs();
+    const Profile profile = options.load(inputs, load, {});
     options.check_patterns({&profile});
     const CompilerProfile result = make_compiler_profile(profile, std::move(binary), load.symbols);
     const int status = options.report(profile, output, [&] { output.write(result.text); });

@@ -11,6 +11,7 @@
 #include "report/base/exit_status.h"
 #include "report/cli/commands.h"
 #include "report/cli/progress.h"
+#include "report/fleet/read/fleet_load.h"
 #include "report/profile/profile_warnings.h"
 
 namespace ereport {
@@ -138,12 +139,15 @@ void ReportOptions::check_event(const Profile& profile) const {
         return;
     }
     throw ecap::Error(
-        fmt::format("{} holds no {}", profile.first_capture().name, type.report.description),
+        fmt::format("{} holds no {}",
+                    has_database() ? "what is chosen of the fleet" : profile.first_capture().name,
+                    type.report.description),
         fmt::format("record with erecord {}, or report -e {}", flag_of(type),
                     list_names(profile.recorded_events())));
 }
 
 void ReportOptions::parse() {
+    line_.option("--db", "URL", databases_, "Read a fleet's ClickHouse instead of captures");
     line_.option("-o,--output", "FILE", output_path_, "Default standard output");
     line_.option("-s,--symbols", "PATH", load_.symbols.paths,
                  "A file, tree or archive to search by build-id, or a perf map; repeatable");
@@ -168,7 +172,20 @@ void ReportOptions::parse() {
     if (!limit_.empty()) {
         table_.limit = parse_number(limit_, "--limit");
     }
-    captures_ = captures_or_default(captures_);
+    if (!captures_.empty()) {
+        captures_ = captures_or_default(captures_);
+    }
+}
+
+Inputs ReportOptions::open_inputs(const std::vector<std::string>& paths) const {
+    if (!has_database()) {
+        return {.files = CaptureFiles(captures_or_default(paths))};
+    }
+    if (!paths.empty()) {
+        throw line_.usage_error("--db stands in for the captures, so name none",
+                                "`ereport fleet push` adds files to it");
+    }
+    return {.fleet = std::make_shared<fleet::Fleet>(databases_)};
 }
 
 OutputFile ReportOptions::open_file_output(const std::string& example) const {
@@ -179,13 +196,14 @@ OutputFile ReportOptions::open_file_output(const std::string& example) const {
     return output;
 }
 
-Profile ReportOptions::load(CaptureFiles& files, LoadOptions options, Detail detail) const {
+Profile ReportOptions::load(Inputs& inputs, LoadOptions options, Detail detail) const {
     Progress progress("reading");
     options.detail = detail;
     table_.grouping.add_needs_to(options.detail);
     options.on_progress = [&](std::string_view activity) { progress.set(activity); };
     options.symbols.on_progress = options.on_progress;
-    Profile profile = load_profile(files, std::move(options));
+    Profile profile = inputs.fleet ? load_profile(*inputs.fleet, std::move(options))
+                                   : load_profile(*inputs.files, std::move(options));
     if (const std::optional<Warning> warning = table_.grouping.warning_about(profile)) {
         profile.request_warnings.push_back(*warning);
     }
@@ -203,8 +221,8 @@ void ReportOptions::check_patterns(const std::vector<const Profile*>& profiles) 
 }
 
 Profile ReportOptions::load(Detail detail) const {
-    CaptureFiles files(captures_);
-    Profile profile = load(files, load_, detail);
+    Inputs inputs = open_inputs();
+    Profile profile = load(inputs, load_, detail);
     check_patterns({&profile});
     return profile;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,16 @@
 #include "report/profile/load.h"
 
 namespace ereport {
+
+namespace fleet {
+class Fleet;
+}
+
+// Files, or else a fleet's database.
+struct Inputs {
+    std::optional<CaptureFiles> files;
+    std::shared_ptr<fleet::Fleet> fleet;
+};
 
 // What the commands that report on a profile have in common: captures, output, symbols, filters
 // and --strict. A command declares its own options first, and then calls parse().
@@ -50,7 +61,11 @@ public:
     // With what --by needs added to `detail`.
     Profile load(Detail detail) const;
     // For a command that loads several, and then calls check_patterns() with them all.
-    Profile load(CaptureFiles& files, LoadOptions options, Detail detail) const;
+    Profile load(Inputs& inputs, LoadOptions options, Detail detail) const;
+    // What `paths` or --db name. Throws a usage Error for both.
+    Inputs open_inputs(const std::vector<std::string>& paths) const;
+    Inputs open_inputs() const { return open_inputs(captures_); }
+    bool has_database() const { return !databases_.empty(); }
     void check_patterns(const std::vector<const Profile*>& profiles) const;
     // What --strict makes of the profile, with a message where that is not success.
     int exit_status(const Profile& profile) const;
@@ -66,6 +81,7 @@ private:
 
     CommandLine& line_;
     std::vector<std::string> captures_;
+    std::vector<std::string> databases_;
     std::string output_path_;
     LoadOptions load_;
     TableOptions table_;

@@ -6,6 +6,7 @@
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "report/base/exit_status.h"
+#include "report/cli/actions.h"
 #include "report/cli/commands.h"
 #include "report/cli/report_options.h"
 #include "report/output/json_writer.h"
@@ -235,21 +236,8 @@ const Subcommand kActions[] = {
 };
 
 int run(CommandLine& line) {
-    std::vector<std::string> arguments = line.arguments();
-    const std::string name = arguments.empty() ? "" : arguments.front();
-    for (const Subcommand& action : kActions) {
-        if (action.name == "symbols " + name) {
-            arguments.erase(arguments.begin());
-            CommandLine action_line(action, std::move(arguments));
-            return action.run(action_line);
-        }
-    }
-    std::vector<std::string> ignored;
-    line.positional("ACTION", ignored, "add, list, missing or prune; each has its own --help");
-    line.parse();
-    throw line.usage_error(
-        name.empty() ? "an action is required" : "'" + name + "' is not an action",
-        "ereport symbols add PATH... | list | missing CAPTURE | prune");
+    return run_action(line, kActions,
+                      "ereport symbols add PATH... | list | missing CAPTURE | prune");
 }
 
 }  // namespace

@@ -85,6 +85,15 @@ std::vector<std::string> files_below(const std::string& folder,
 
 }  // namespace
 
+std::vector<std::string> named_captures_below(const std::string& folder) {
+    std::vector<ecap::Error> links;
+    std::vector<std::string> paths = files_below(folder, links);
+    std::erase_if(paths, [](const std::string& path) {
+        return !has_capture_name(path) || is_only_begun(path);
+    });
+    return paths;
+}
+
 CaptureFiles::CaptureFiles(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
         std::error_code ignored;

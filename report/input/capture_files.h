@@ -15,6 +15,9 @@ namespace ereport {
 
 struct PerfFiles;
 
+// Those below a folder that are named as captures, in order. There may be none.
+std::vector<std::string> named_captures_below(const std::string& folder);
+
 // The files that a command's CAPTURE arguments stand for, which a recorder may still be rotating.
 class CaptureFiles {
 public:

@@ -47,9 +47,17 @@ struct Instant {
     bool is_repeated = false;
 };
 
-std::vector<Instant> instants_of(const ClockTime& clock, Timetable& timetable) {
+std::set<int64_t> days_in_any_zone(Calendar& calendar) {
+    std::set<int64_t> days;
+    for (const int64_t day : calendar.days()) {
+        days.insert({day - 1, day, day + 1});
+    }
+    return days;
+}
+
+std::vector<Instant> instants_of(const ClockTime& clock, Calendar& calendar) {
     std::vector<Instant> instants;
-    for (const int64_t day : clock.day ? std::set{*clock.day} : timetable.days()) {
+    for (const int64_t day : clock.day ? std::set{*clock.day} : days_in_any_zone(calendar)) {
         const std::vector<uint64_t> times = clock.instants_on(day);
         for (const uint64_t unix_ns : times) {
             instants.push_back({unix_ns, day, times.size() > 1});
@@ -64,25 +72,24 @@ struct Reading {
     Window window;
 };
 
-ecap::Error outside_error(const std::string& words, Timetable& timetable) {
-    const std::optional<Timetable::Start> start = timetable.start();
+ecap::Error outside_error(const std::string& words, Calendar& calendar) {
+    const std::optional<uint64_t> start = calendar.start_unix_ns();
     if (!start) {
         return ecap::Error(
             fmt::format("{}: no capture that the filters keep has a start time", words),
             "`ereport info` shows hosts, labels and damage; times such as 30s need no date");
     }
     return ecap::Error(fmt::format("{}: nothing was recorded then; the captures run from {}", words,
-                                   format_local_span(start->unix_ns, timetable.end_unix_ns())),
+                                   format_local_span(*start, calendar.end_unix_ns())),
                        "a time is local unless it names a zone, as '14:03 UTC' does, and must be "
                        "one that the clocks did not skip");
 }
 
 // Empty where none fits.
 std::optional<Reading> only_fitting(std::vector<Reading> readings, const std::string& words,
-                                    Timetable& timetable) {
-    std::erase_if(readings, [&](const Reading& reading) {
-        return timetable.files_in(reading.window).empty();
-    });
+                                    Calendar& calendar) {
+    std::erase_if(readings,
+                  [&](const Reading& reading) { return !calendar.has_any_in(reading.window); });
     if (readings.size() < 2) {
         return readings.empty() ? std::optional<Reading>() : readings.front();
     }
@@ -99,8 +106,8 @@ std::optional<Reading> only_fitting(std::vector<Reading> readings, const std::st
 
 // Where nothing was recorded in its minute, the rest of its day decides.
 uint64_t place_alone(const TimeBound& bound, const ClockTime& clock, bool is_start,
-                     Timetable& timetable) {
-    const std::vector<Instant> instants = instants_of(clock, timetable);
+                     Calendar& calendar) {
+    const std::vector<Instant> instants = instants_of(clock, calendar);
     if (clock.day && instants.size() == 1) {
         return instants.front().unix_ns;
     }
@@ -113,11 +120,11 @@ uint64_t place_alone(const TimeBound& bound, const ClockTime& clock, bool is_sta
             readings.push_back({time, is_start ? Window{time, time + reach}
                                                : Window{time - std::min(time, reach), time}});
         }
-        if (const auto fitting = only_fitting(readings, bound.words, timetable)) {
+        if (const auto fitting = only_fitting(readings, bound.words, calendar)) {
             return fitting->unix_ns;
         }
     }
-    throw outside_error(bound.words, timetable);
+    throw outside_error(bound.words, calendar);
 }
 
 ecap::Error order_error(const TimeRange& range, const std::string& hint) {
@@ -131,10 +138,10 @@ ecap::Error order_error(const TimeRange& range, const std::string& hint) {
 }
 
 // A bare time is on the other's day, or across a midnight that is at most half a day away.
-std::vector<Reading> pair_up(const ClockTime& from, const ClockTime& to, Timetable& timetable) {
+std::vector<Reading> pair_up(const ClockTime& from, const ClockTime& to, Calendar& calendar) {
     std::vector<Reading> readings;
-    const std::vector<Instant> ends = instants_of(to, timetable);
-    for (const Instant& start : instants_of(from, timetable)) {
+    const std::vector<Instant> ends = instants_of(to, calendar);
+    for (const Instant& start : instants_of(from, calendar)) {
         for (auto end = std::ranges::upper_bound(ends, start.unix_ns, {}, &Instant::unix_ns);
              end != ends.end() && ((from.day && to.day) || end->day == start.day ||
                                    end->unix_ns - start.unix_ns <= kDayNs / 2);
@@ -171,40 +178,40 @@ bool TimeRange::is_finer_than_seconds() const {
         });
 }
 
-Window TimeRange::place(Timetable& timetable, uint64_t start_unix_ns) const {
+Window TimeRange::place(Calendar& calendar, uint64_t start_unix_ns) const {
     const std::string words(ecap::trimmed(from.words + ' ' + to.words));
     const char* const order_hint = "across days, write both with their dates; +30s is a length";
     if (from.clock && (to.clock || to.is_length)) {
         std::vector<Reading> readings;
         if (to.clock) {
-            readings = pair_up(*from.clock, *to.clock, timetable);
+            readings = pair_up(*from.clock, *to.clock, calendar);
         } else {
-            for (const Instant& start : instants_of(*from.clock, timetable)) {
+            for (const Instant& start : instants_of(*from.clock, calendar)) {
                 readings.push_back({start.unix_ns, {start.unix_ns, start.unix_ns + to.offset_ns}});
             }
         }
-        if (readings.empty() && timetable.start()) {
+        if (readings.empty() && calendar.start_unix_ns()) {
             throw order_error(*this, order_hint);
         }
-        if (const auto fitting = only_fitting(readings, words, timetable)) {
+        if (const auto fitting = only_fitting(readings, words, calendar)) {
             return fitting->window;
         }
-        throw outside_error(words, timetable);
+        throw outside_error(words, calendar);
     }
     Window window;
     if (!from.is_open() || to.is_length) {
-        window.from_ns = from.clock ? place_alone(from, *from.clock, true, timetable)
+        window.from_ns = from.clock ? place_alone(from, *from.clock, true, calendar)
                                     : start_unix_ns + from.offset_ns;
     }
     if (!to.is_open()) {
-        window.to_ns = to.clock ? place_alone(to, *to.clock, false, timetable)
+        window.to_ns = to.clock ? place_alone(to, *to.clock, false, calendar)
                                 : (to.is_length ? window.from_ns : start_unix_ns) + to.offset_ns;
     }
     if (window.to_ns <= window.from_ns) {
         throw order_error(*this, order_hint);
     }
-    if (has_clock() && timetable.files_in(window).empty()) {
-        throw outside_error(words, timetable);
+    if (has_clock() && !calendar.has_any_in(window)) {
+        throw outside_error(words, calendar);
     }
     return window;
 }

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "report/input/calendar.h"
 #include "report/input/clock_time.h"
-#include "report/input/timetable.h"
 
 namespace ereport {
 
@@ -36,7 +36,7 @@ struct TimeRange {
     bool is_finer_than_seconds() const;
     // Only the captures can tell which day a bare time means. Throws an Error where a clock time
     // fits them twice, or not at all.
-    Window place(Timetable& timetable, uint64_t start_unix_ns) const;
+    Window place(Calendar& calendar, uint64_t start_unix_ns) const;
 };
 
 }  // namespace ereport

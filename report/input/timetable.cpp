@@ -131,6 +131,11 @@ std::optional<Timetable::Start> Timetable::start() {
     return earliest;
 }
 
+std::optional<uint64_t> Timetable::start_unix_ns() {
+    const std::optional<Start> earliest = start();
+    return earliest ? std::optional(earliest->unix_ns) : std::nullopt;
+}
+
 uint64_t Timetable::end_unix_ns() {
     read_ends(true);
     uint64_t latest = 0;
@@ -164,13 +169,7 @@ std::set<int64_t> Timetable::days() {
             touched.insert(day);
         }
     }
-    std::set<int64_t> days;
-    for (const uint64_t day : touched) {
-        for (const int64_t shift : {-1, 0, 1}) {
-            days.insert(static_cast<int64_t>(day) + shift);
-        }
-    }
-    return days;
+    return {touched.begin(), touched.end()};
 }
 
 }  // namespace ereport

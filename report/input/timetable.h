@@ -10,19 +10,14 @@
 #include <vector>
 
 #include "format/capture/capture_reader.h"
+#include "report/input/calendar.h"
 #include "report/input/capture_files.h"
 
 namespace ereport {
 
-// In Unix time, and without its end.
-struct Window {
-    uint64_t from_ns = 0;
-    uint64_t to_ns = UINT64_MAX;
-};
-
 // When the captures of some files were recorded. It reads no more files than a question needs: of a
 // series with erecord's names, in a steady rhythm, those at the time in question and one beyond.
-class Timetable {
+class Timetable final : public Calendar {
 public:
     using OriginTest = std::function<bool(const ecap::Origin&)>;
     struct Start {
@@ -39,11 +34,13 @@ public:
     std::vector<size_t> files_in(const Window& window);
     // Empty where no capture counts.
     std::optional<Start> start();
-    uint64_t end_unix_ns();
     // The names of those that were read, and have samples but no time.
     std::set<std::string> undated() const;
-    // The days since 1970 that captures may touch, in any zone.
-    std::set<int64_t> days();
+
+    bool has_any_in(const Window& window) override { return !files_in(window).empty(); }
+    std::optional<uint64_t> start_unix_ns() override;
+    uint64_t end_unix_ns() override;
+    std::set<int64_t> days() override;
 
 private:
     struct Named {

@@ -34,12 +34,28 @@ std::map<uint64_t, uint64_t> find_runs(const Profile& profile) {
     return runs;
 }
 
+void pool_runs(const Profile& profile, Comparison::Side& side) {
+    std::set<uint64_t> runs;
+    for (const auto& [recording, lot] : profile.lots) {
+        side.runs_in_lot[lot] += runs.insert(side.run_of_recording[recording]).second ? 1 : 0;
+        side.run_of_recording[recording] = lot;
+    }
+    side.runs = runs.size();
+}
+
 // Unless `common_total` is 0, each run is scaled to it, which takes the load out of their spread
 // too.
 Comparison::Side measure_side(const Profile& profile, double common_total) {
     Comparison::Side side{.run_of_recording = find_runs(profile)};
     // A run counts if it had the processes that are asked for, even where --focus leaves nothing.
     std::map<uint64_t, double> totals;
+    const bool has_lots = !profile.lots.empty();
+    if (has_lots) {
+        pool_runs(profile, side);
+    }
+    for (const auto& [lot, runs] : side.runs_in_lot) {
+        totals[lot];
+    }
     for (uint32_t id = 1; profile.has_runs && id < profile.processes.size(); ++id) {
         totals[side.run_of_recording[profile.processes[id].recording_id]];
     }
@@ -49,10 +65,15 @@ Comparison::Side measure_side(const Profile& profile, double common_total) {
     if (common_total > 0) {
         std::erase_if(totals, [](const auto& run) { return run.second == 0; });
     }
-    side.runs = std::max<size_t>(totals.size(), 1);
+    side.runs = has_lots ? side.runs : std::max<size_t>(totals.size(), 1);
     side.total = static_cast<double>(profile.total.amount) / static_cast<double>(side.runs);
     for (const auto& [run, total] : totals) {
-        side.scale_of_run[run] = common_total > 0 ? common_total / total : 1;
+        side.scale_of_run[run] =
+            common_total > 0 ? common_total / total
+                             : static_cast<double>(totals.size()) / static_cast<double>(side.runs);
+    }
+    if (common_total > 0) {
+        side.runs_in_lot.clear();
     }
     return side;
 }
@@ -87,12 +108,27 @@ public:
         for (const Sample& sample : profile.samples()) {
             runs[measured.run_of(profile, sample)].push_back(sample);
         }
+        const auto amounts_of = [&](const std::vector<Sample>& samples) {
+            std::vector<double> amounts;
+            for (const SelfAndTotal& sums :
+                 sum_part(profile, samples, options_.grouping.is_of_frames(), keys, rows.size())) {
+                amounts.push_back(
+                    static_cast<double>((options_.by_total ? sums.total : sums.self).amount));
+            }
+            return amounts;
+        };
+        const bool has_lots = !measured.runs_in_lot.empty();
+        const std::vector<double> all =
+            has_lots ? amounts_of(profile.samples()) : std::vector<double>(rows.size());
         for (const auto& [run, scale] : measured.scale_of_run) {
-            const std::vector<SelfAndTotal> totals =
-                sum_part(profile, runs[run], options_.grouping.is_of_frames(), keys, rows.size());
-            for (size_t key = 0; key < totals.size(); ++key) {
-                const Weight& weight = options_.by_total ? totals[key].total : totals[key].self;
-                (rows[key].*side).add(scale * static_cast<double>(weight.amount));
+            // A lot is filled up to the mean size with mean runs, so that its size is no noise.
+            const double filling =
+                has_lots ? (1 - scale * static_cast<double>(measured.runs_in_lot.at(run))) /
+                               static_cast<double>(measured.runs)
+                         : 0;
+            const std::vector<double> amounts = amounts_of(runs[run]);
+            for (size_t key = 0; key < amounts.size(); ++key) {
+                (rows[key].*side).add(scale * amounts[key] + filling * all[key]);
             }
         }
     }
@@ -165,7 +201,7 @@ double Comparison::Side::part_of_mean(const Profile& profile, const Sample& samp
     const auto found = scale_of_run.find(run_of(profile, sample));
     return found == scale_of_run.end() ? 0
                                        : found->second * static_cast<double>(sample.weight.amount) /
-                                             static_cast<double>(runs);
+                                             static_cast<double>(parts());
 }
 
 Comparison compare(const Profile& before, const Profile& after, const ComparisonOptions& options) {
@@ -182,6 +218,8 @@ Comparison compare(const Profile& before, const Profile& after, const Comparison
 
     const auto runs_before = static_cast<double>(comparison.before.runs);
     const auto runs_after = static_cast<double>(comparison.after.runs);
+    const size_t parts_before = comparison.before.parts();
+    const size_t parts_after = comparison.after.parts();
     const auto row_count = static_cast<double>(rows.size());
     comparison.noise = {.before_step = comparison.scale * coarsest_sample(before) / runs_before,
                         .after_step = coarsest_sample(after) / runs_after,
@@ -194,13 +232,15 @@ Comparison compare(const Profile& before, const Profile& after, const Comparison
         // Few runs prove little, so the heavy rows get most of the chance of a false alarm.
         const double share_of_chance =
             (1 / row_count + 3 * (row.before.sum + row.after.sum) / all) / 4;
-        Change change{std::move(row.name), row.before.sum / runs_before, row.after.sum / runs_after,
-                      spread_limit(row.before, comparison.before.runs, row.after,
-                                   comparison.after.runs, sigmas_for(1 / share_of_chance))};
+        Change change{std::move(row.name), row.before.sum / static_cast<double>(parts_before),
+                      row.after.sum / static_cast<double>(parts_after),
+                      spread_limit(row.before, parts_before, row.after, parts_after,
+                                   sigmas_for(1 / share_of_chance))};
         change.noise =
             std::max(change.spread, comparison.noise.limit_for(change.before, change.after));
         comparison.changes.push_back(std::move(change));
     }
+    std::ranges::sort(comparison.changes, std::less(), &Change::of);
     std::ranges::stable_sort(comparison.changes, std::greater(), [](const Change& change) {
         return std::pair(change.is_real(), std::abs(change.growth()));
     });

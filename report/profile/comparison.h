@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <map>
@@ -53,9 +54,14 @@ struct Comparison {
         // Of a mean run, and not scaled.
         double total = 0;
         std::map<uint64_t, uint64_t> run_of_recording;
+        // Where the profile has lots, those take the place of runs in these two maps. This has how
+        // many runs each holds.
+        std::map<uint64_t, size_t> runs_in_lot;
         // What each run's amounts are multiplied by.
         std::map<uint64_t, double> scale_of_run;
 
+        // How many amounts its spread is told from.
+        size_t parts() const { return std::max<size_t>(scale_of_run.size(), 1); }
         uint64_t run_of(const Profile& profile, const Sample& sample) const;
         // What a sample of its profile adds to the mean, as it is compared.
         double part_of_mean(const Profile& profile, const Sample& sample) const;
@@ -70,7 +76,7 @@ struct Comparison {
     // Real ones first, then the largest first.
     std::vector<Change> changes;
 
-    bool has_spread() const { return before.runs + after.runs > 2; }
+    bool has_spread() const { return before.parts() + after.parts() > 2; }
     // Of BEFORE's total.
     double percent_of_growth(const Change& change) const {
         return 100 * change.growth() / (scale * before.total);

@@ -37,9 +37,7 @@ bool holds(const ecap::Labels& labels, const ecap::Labels::value_type& wanted) {
     });
 }
 
-// The kernel keeps 15 bytes of a name, and users type all of it.
 bool is_comm(std::string_view wanted, const std::string& name) {
-    constexpr size_t kCommBytes = 15;
     return wanted == name || wanted.substr(0, kCommBytes) == name ||
            wanted == ecap::printable(name);
 }

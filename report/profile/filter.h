@@ -45,6 +45,9 @@ private:
 // The name of the group that lacks what is grouped by.
 inline constexpr std::string_view kNoValue = "[none]";
 
+// The kernel keeps so much of a name, and users type all of it.
+inline constexpr size_t kCommBytes = 15;
+
 // Which samples to keep. A sample must pass every kind of test, and one entry of each list.
 struct Filter {
     std::vector<uint32_t> pids;

@@ -70,7 +70,8 @@ void Grouping::add_needs_to(Detail& detail) const {
     detail.lock |= by == By::kLock;
     detail.labels |= by == By::kLabel;
     detail.cgroup |= by == By::kCgroup;
-    detail.source |= by == By::kHost || by == By::kLabel;
+    detail.source |= by == By::kHost;
+    detail.capture_labels |= by == By::kLabel;
 }
 
 std::string Grouping::word() const {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "format/base/units.h"
+#include "report/input/timetable.h"
 #include "report/profile/counters.h"
 #include "report/profile/merger.h"
 #include "report/profile/naming.h"
@@ -57,7 +58,7 @@ Window choose_files(const TimeRange& times, Timetable& timetable, Plan& plan) {
 // filter's.
 void plan_times(CaptureFiles& files, LoadOptions& options, Plan& plan) {
     const TimeRange& times = options.times;
-    Filter& filter = options.filter;
+    const Filter& filter = options.filter;
     Timetable timetable(
         files, [&](const ecap::Origin& origin) { return filter.keeps_origin(origin); },
         options.on_progress);
@@ -70,35 +71,42 @@ void plan_times(CaptureFiles& files, LoadOptions& options, Plan& plan) {
     for (const size_t file : plan.files) {
         std::ranges::copy(timetable.captures_of(file), std::back_inserter(captures));
     }
-    const Coverage whole = coverage_of(captures, filter);
     if (!window) {
-        window = times.place(timetable, whole.start_unix_ns);
+        window = times.place(timetable, coverage_of(captures, filter).start_unix_ns);
     }
+    plan.coverage = take_window(*window, captures, timetable, options, plan.warnings);
+}
+
+}  // namespace
+
+Coverage take_window(const Window& window, const std::vector<ecap::CaptureSummary>& captures,
+                     Calendar& calendar, LoadOptions& options, std::vector<Warning>& warnings) {
+    const TimeRange& times = options.times;
+    Filter& filter = options.filter;
+    const Coverage whole = coverage_of(captures, filter);
     if (!times.from.is_open()) {
-        filter.from_ns = whole.since_start(window->from_ns);
+        filter.from_ns = whole.since_start(window.from_ns);
     }
     if (!times.to.is_open()) {
-        filter.to_ns = whole.since_start(window->to_ns);
+        filter.to_ns = whole.since_start(window.to_ns);
         // Files that were left out may go on after it. Only a held event makes that worth a look.
         const bool has_holdings = std::ranges::any_of(captures, [](const auto& capture) {
             return capture.origin.has_series[ecap::kHeldSeries];
         });
-        if (has_holdings && window->to_ns < timetable.end_unix_ns()) {
+        if (has_holdings && window.to_ns < calendar.end_unix_ns()) {
             filter.moment_ns = filter.to_ns;
         }
     }
-    plan.coverage = coverage_of(captures, filter);
     if (times.is_finer_than_seconds() && !whole.has_exact_times) {
-        plan.warnings.push_back(
+        warnings.push_back(
             {options.event && is_held(*options.event)
                  ? "blocks that were freed within the second of their birth are missing"
                  : "times are known only to the second, so --from and --to keep or drop whole "
                    "seconds",
              "for exact times, record with erecord --timeline"});
     }
+    return coverage_of(captures, filter);
 }
-
-}  // namespace
 
 ProfileLoader::ProfileLoader(const LoadOptions& options, Coverage coverage)
     : options_(options),
@@ -117,25 +125,33 @@ ProfileLoader::~ProfileLoader() = default;
 void ProfileLoader::add(ecap::Input input) {
     const uint64_t earlier_bytes = profile_.input_bytes;
     const auto on_segment = [&](const ecap::Segment& segment) {
-        profile_.input_bytes = earlier_bytes + input.stored_bytes();
+        const uint64_t bytes = earlier_bytes + input.stored_bytes();
         options_.on_progress(fmt::format("reading capture {} ({} so far)",
-                                         profile_.captures.size() + 1,
-                                         ecap::format_size(profile_.input_bytes)));
-        merger_->add(segment);
+                                         profile_.captures.size() + 1, ecap::format_size(bytes)));
+        add(segment, bytes);
     };
     for (ecap::CaptureSummary& capture : ecap::read_new_events(input, seen_, on_segment)) {
-        profile_.sample_totals.add(capture.sample_totals);
-        add_counters(capture.origin, *options_.events);
-        for (const auto& [name, books] : capture.event_books) {
-            profile_.event_books[name].add(books);
-        }
-        if (!options_.detail.time_in_bins) {
-            // Only a timeline needs them, and they grow with the input.
-            capture.chunk_times_ns = decltype(capture.chunk_times_ns)();
-        }
-        profile_.captures.push_back(std::move(capture));
+        add(std::move(capture));
     }
     profile_.input_bytes = earlier_bytes + input.stored_bytes();
+}
+
+void ProfileLoader::add(const ecap::Segment& segment, uint64_t input_bytes) {
+    profile_.input_bytes = input_bytes;
+    merger_->add(segment);
+}
+
+void ProfileLoader::add(ecap::CaptureSummary capture) {
+    profile_.sample_totals.add(capture.sample_totals);
+    add_counters(capture.origin, *options_.events);
+    for (const auto& [name, books] : capture.event_books) {
+        profile_.event_books[name].add(books);
+    }
+    if (!options_.detail.time_in_bins) {
+        // Only a timeline needs them, and they grow with the input.
+        capture.chunk_times_ns = decltype(capture.chunk_times_ns)();
+    }
+    profile_.captures.push_back(std::move(capture));
 }
 
 Profile ProfileLoader::finish() && {

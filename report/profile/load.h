@@ -21,6 +21,9 @@ public:
     ~ProfileLoader();
 
     void add(ecap::Input input);
+    // Its parts, for what does not come as a file. `input_bytes` are all that have come so far.
+    void add(const ecap::Segment& segment, uint64_t input_bytes);
+    void add(ecap::CaptureSummary capture);
     Profile finish() &&;
 
 private:
@@ -33,6 +36,10 @@ private:
     ecap::SeenChunks seen_;
     std::unique_ptr<Merger> merger_;
 };
+
+// Sets the filter's times to the window, in which `captures` lie, and returns their coverage.
+Coverage take_window(const Window& window, const std::vector<ecap::CaptureSummary>& captures,
+                     Calendar& calendar, LoadOptions& options, std::vector<Warning>& warnings);
 
 Profile load_profile(CaptureFiles& files, LoadOptions options);
 

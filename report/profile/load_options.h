@@ -29,6 +29,14 @@ struct LoadOptions {
     bool with_signatures = false;
     // Told what is going on, often.
     std::function<void(std::string_view)> on_progress = [](std::string_view) {};
+
+    // `detail`, with what that and the filters imply.
+    Detail full_detail() const;
+    // Whether waits count by their ends, and not as the time passes.
+    bool takes_whole_waits() const { return detail.lock || filter.min_wait_ns; }
+    // `first` is the first event of the first capture, or null.
+    bool wants(const EventType& type, const EventType* first) const;
+    bool wants_ended_waits(const EventType* first) const;
 };
 
 }  // namespace ereport

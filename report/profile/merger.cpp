@@ -14,6 +14,7 @@
 #include "format/capture.pb.h"
 #include "report/profile/ages.h"
 #include "report/profile/counters.h"
+#include "report/profile/frame_identity.h"
 
 namespace ereport {
 namespace {
@@ -21,21 +22,6 @@ namespace {
 using ecap::ModuleKind;
 
 constexpr size_t kMostPathsPerModule = 8;
-
-// Whether an address in it means the same code in every segment that has the module.
-bool has_stable_addresses(const ecap::Module& module) {
-    switch (module.kind) {
-        case ModuleKind::kElf:
-        case ModuleKind::kVdso:
-        case ModuleKind::kKernel:
-        case ModuleKind::kKernelModule:
-            return !module.identity.empty();
-        case ModuleKind::kAnonymous:
-            return true;
-        default:
-            return false;
-    }
-}
 
 std::vector<bool> find_inferred_stacks(const ecap::Segment& segment) {
     const auto is_inferred = [](const ecap::Segment::Frame& frame) {
@@ -79,17 +65,11 @@ void check_table_size(uint64_t rows, uint64_t input_bytes) {
 
 Merger::Merger(const LoadOptions& options, Profile& profile, RawProfile& raw)
     : options_(options),
-      detail_(options.detail),
+      detail_(options.full_detail()),
       profile_(profile),
       raw_(raw),
       moment_(options.filter, profile.coverage),
       bin_ns_(detail_.time_in_bins ? profile.coverage.bin_ns() : 1) {
-    detail_.process |= detail_.thread;
-    detail_.process_name |= detail_.process;
-    detail_.cgroup |= detail_.process;
-    detail_.recording |= detail_.process;
-    detail_.command_line |= detail_.process;
-    detail_.cause |= detail_.lock || detail_.ended_waits || options.filter.needs_causes();
     profile_.modules.emplace_back();
     raw_.other_paths.emplace_back();
     profile_.sources.emplace_back();
@@ -132,11 +112,6 @@ void Merger::add(const ecap::Segment& segment) {
     add_samples();
 }
 
-bool Merger::wants(const EventType& type) const {
-    return options_.with_all_events || (options_.with_ratio && is_part_of_ratio(type)) ||
-           (options_.event ? &type == options_.event : is_default(type) || &type == first_event_);
-}
-
 uint32_t Merger::add_module(const ecap::Module& module) {
     const bool is_anonymous = module.kind == ModuleKind::kAnonymous;
     const bool known_by_path = is_anonymous || module.identity.empty();
@@ -161,7 +136,7 @@ uint32_t Merger::add_module(const ecap::Module& module) {
 }
 
 uint32_t Merger::add_source() {
-    Source source{.host = profile_.texts.intern(segment_->origin.host_name)};
+    Source source{.host = detail_.source ? profile_.texts.intern(segment_->origin.host_name) : 0};
     for (const auto& [key, value] : segment_->origin.labels) {
         source.labels.push_back({profile_.texts.intern(key), profile_.texts.intern(value)});
     }
@@ -263,8 +238,7 @@ uint32_t Merger::add_frame(const RawFrame& frame, uint32_t chain) {
     // Captures of one build may have been packed with different symbols.
     const auto worth = [&](uint32_t candidate) {
         const CarriedName& name = raw_.names[candidate];
-        const bool is_offset = profile_.texts[name.name].find("+0x") != std::string::npos;
-        return std::tuple(candidate != 0, !is_offset, name.file != 0);
+        return candidate == 0 ? 0 : worth_of_name(profile_.texts[name.name], name.file != 0);
     };
     if (worth(chain) >= worth(raw_.name_of_frame[id])) {
         raw_.name_of_frame[id] = chain;
@@ -286,8 +260,7 @@ uint32_t Merger::frame_id(uint32_t row) {
     }
     if (chain != 0 && !has_stable_addresses(module)) {
         kept.known_by = chain;
-        const bool is_offset = module.kind == ModuleKind::kElf || module.kind == ModuleKind::kVdso;
-        kept.address = is_offset ? frame.address : 0;
+        kept.address = has_file_offsets(module) ? frame.address : 0;
     }
     id = add_frame(kept, chain);
     if (chain != 0 && module.kind == ModuleKind::kAnonymous) {
@@ -332,7 +305,7 @@ uint32_t Merger::runtime_stack_id(uint32_t row) {
 
 void Merger::add_samples() {
     const ecap::Segment& segment = *segment_;
-    const uint32_t source = detail_.source ? add_source() : 0;
+    const uint32_t source = detail_.capture_labels ? add_source() : 0;
     ids_.inferred_nodes = find_inferred_stacks(segment);
     std::vector<bool>& keeps_thread = ids_.keeps_thread;
     keeps_thread.reserve(segment.threads.size());
@@ -351,7 +324,7 @@ void Merger::add_samples() {
     if (wants(kHeldEvent)) {
         add_holdings(source);
     }
-    if (wants(kWakerEvent) || (wants(kWaitEvent) && (detail_.cause || takes_whole_waits()))) {
+    if (options_.wants_ended_waits(first_event_)) {
         add_ended_waits(source);
     }
     add_processes(source);
@@ -360,7 +333,7 @@ void Merger::add_samples() {
 void Merger::add_series(const EventType& type, const ecap::Segment::Series& series,
                         uint32_t source) {
     const ecap::Segment& segment = *segment_;
-    const bool is_wanted = wants(type) && !(type.has_causes && takes_whole_waits());
+    const bool is_wanted = wants(type) && !(type.has_causes && options_.takes_whole_waits());
     const bool is_first = type.name == first_event_of(segment.origin);
     for (size_t id = 0; id < series.rows.size(); ++id) {
         const ecap::Segment::Sample& row = series.rows[id];

@@ -71,10 +71,9 @@ private:
     uint32_t runtime_stack_id(uint32_t row);
     void add_samples();
     void add_series(const EventType& type, const ecap::Segment::Series& series, uint32_t source);
-    bool wants(const EventType& type) const;
+    bool wants(const EventType& type) const { return options_.wants(type, first_event_); }
     void add_processes(uint32_t source);
     void add_holdings(uint32_t source);
-    bool takes_whole_waits() const { return detail_.lock || options_.filter.min_wait_ns; }
     void add_ended_waits(uint32_t source);
     std::optional<Ended> read_ended(const ecap::Segment::EndedWait& row, uint32_t source);
     void add_ended(const Ended& ended);

@@ -116,7 +116,7 @@ std::optional<Merger::Ended> Merger::read_ended(const Segment::EndedWait& row, u
     if (!ids_.keeps_thread[row.waiter.thread]) {
         return ended;
     }
-    if (wants(kWaitEvent) && takes_whole_waits()) {
+    if (wants(kWaitEvent) && options_.takes_whole_waits()) {
         ended.as_time =
             with_context(sample_id(ecap::kWaitSeries, row.waiter, source, at_ns), context);
     }

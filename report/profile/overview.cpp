@@ -203,7 +203,10 @@ std::string describe_origin(const Profile& profile) {
     const std::string target = common(profile, "target", [](const Origin& o) { return o.target; });
     const std::string host = common(profile, "host", [](const Origin& o) { return o.host_name; });
     const Coverage& coverage = profile.coverage;
-    const size_t captures = coverage.captures.size();
+    uint64_t captures = 0;
+    for (const size_t id : coverage.captures) {
+        captures += profile.captures[id].files;
+    }
     const std::string part = coverage.duration_ns < coverage.recorded_ns
                                  ? ecap::format_duration(coverage.duration_ns) + " of "
                                  : "";

@@ -202,6 +202,8 @@ struct Detail {
     bool ended_waits = false;
     // Those whose start is known stay apart from each other. It needs `time`.
     bool wait_starts = false;
+    // Of `source`, all but the host.
+    bool capture_labels = false;
 
     static Detail everything() {
         Detail all{true, true, true, true, true, true};
@@ -223,6 +225,8 @@ struct Profile {
     Coverage coverage;
     // With Detail.recording: in a comparison, each recording is a run of its own.
     bool has_runs = false;
+    // By recording, where there are so many that only their lots are kept apart.
+    std::map<uint64_t, uint64_t> lots;
     // Where a folder, a filter or --by did not do what its user probably meant.
     std::vector<Warning> request_warnings;
     // About what --symbols gave and was of no use.

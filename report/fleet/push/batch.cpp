@@ -1,0 +1,27 @@
+#include "report/fleet/push/batch.h"
+
+#include <utility>
+
+namespace ereport::fleet {
+
+bool SentRows::is_new(const StackId& id, uint32_t day) {
+    constexpr size_t kMostIds = 250'000;
+    const StackId key{id[0], id[1] + day};
+    if (newer_.size() >= kMostIds) {
+        std::swap(newer_, older_);
+        newer_.clear();
+    }
+    return newer_.insert(key).second && !older_.contains(key);
+}
+
+void Batch::send_to(Server& shard) {
+    modules.send_to(shard);
+    frames.send_to(shard);
+    stacks.send_to(shard);
+    recordings.send_to(shard);
+    threads.send_to(shard);
+    samples.send_to(shard);
+    segments.send_to(shard);
+}
+
+}  // namespace ereport::fleet

@@ -1,0 +1,2 @@
+erecord_tests(fleet_tests)
+add_dependencies(fleet_tests workloads erecord ereport)
