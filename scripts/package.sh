@@ -50,10 +50,20 @@ add_program() {
     install -Dm644 -t "$1/usr/share/doc/$2" docs/*.md
 }
 
-# add_service ROOT UNIT_FOLDER
+# add_service ROOT UNIT_FOLDER UNIT [MODE_OF_OPTIONS]
 add_service() {
-    install -Dm644 packaging/erecord.service "$1/$2/erecord.service"
-    install -Dm644 packaging/erecord.default "$1/etc/default/erecord"
+    install -Dm644 "packaging/$3.service" "$1/$2/$3.service"
+    install -Dm"${4:-644}" "packaging/$3.default" "$1/etc/default/$3"
+}
+
+# add_debian_service ROOT UNIT [MODE_OF_OPTIONS]
+add_debian_service() {
+    local script
+    add_service "$1" lib/systemd/system "${@:2}"
+    for script in postinst prerm; do
+        sed "s/@UNIT@/$2/" "packaging/service.$script.sh" | install -D /dev/fd/0 "$1/DEBIAN/$script"
+    done
+    echo "/etc/default/$2" >"$1/DEBIAN/conffiles"
 }
 
 # add_sampler ROOT. It keeps its symbols, which name its frames.
@@ -80,26 +90,24 @@ make_deb() {
 }
 
 make_debs() {
-    local root=$work/erecord script
-    add_service "$root" lib/systemd/system
+    local root=$work/erecord
+    add_debian_service "$root" erecord
     add_sampler "$root"
     add_header "$root"
-    for script in postinst prerm; do
-        install -D "packaging/erecord.$script.sh" "$root/DEBIAN/$script"
-    done
-    echo /etc/default/erecord >"$root/DEBIAN/conffiles"
     make_deb erecord "sampling profiler for production machines" \
         "Records whole stacks, without frame pointers, into a small capture." "Suggests: ereport"
+    # Its options may hold a password.
+    add_debian_service "$work/ereport" ereport-push 600
     make_deb ereport "reports from erecord's captures" \
         "Names the stacks of a capture, and writes tables, flame graphs, pprof and SQLite." \
-        "Recommends: libarchive13, libdebuginfod1, libllvm19 | libllvm15"
+        "Recommends: libarchive13, libcurl4, libdebuginfod1, libllvm19 | libllvm15"
 }
 
 # It holds the static file, as no such system has Debian's libraries.
 make_rpm() {
     local root=$work/rpm-root
     add_program "$root" erecord "$dist/erecord"
-    add_service "$root" usr/lib/systemd/system
+    add_service "$root" usr/lib/systemd/system erecord
     add_sampler "$root"
     add_header "$root"
     mv "$root"/usr/share/zsh/{vendor-completions,site-functions}

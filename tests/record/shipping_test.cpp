@@ -51,6 +51,8 @@ TEST_F(Shipping, ThePackagesInstallAndRunTheMainJob) {
                 AllOf(HasSubstr("LOAD"), Not(HasSubstr("INTERP")), Not(HasSubstr("NEEDED"))));
 
     EXPECT_TRUE(exists(sandbox_.path("root/lib/systemd/system/erecord.service")));
+    EXPECT_TRUE(exists(sandbox_.path("root/lib/systemd/system/ereport-push.service")));
+    EXPECT_EQ(must("stat -c %a root/etc/default/ereport-push"), "600\n");
     EXPECT_EQ(must("find root -path '*.wants*'"), "");
 }
 

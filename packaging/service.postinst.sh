@@ -3,5 +3,5 @@
 set -e
 if [ "$1" = configure ] && [ -z "${DPKG_ROOT:-}" ] && [ -d /run/systemd/system ]; then
     systemctl daemon-reload || true
-    systemctl try-restart erecord.service || true
+    systemctl try-restart @UNIT@.service || true
 fi
