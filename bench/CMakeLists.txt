@@ -8,3 +8,6 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE test_support benchmark::benchmark_main
                         tape record_session report_cli)
 endforeach()
+
+add_executable(fleet_simulator EXCLUDE_FROM_ALL fleet_simulator.cpp)
+target_link_libraries(fleet_simulator PRIVATE format_capture)

@@ -32,7 +32,7 @@ for argument in "$@"; do
 done
 ((${#chosen[@]})) || chosen=("${all[@]}")
 
-targets=(erecord ereport workloads)
+targets=(erecord ereport workloads fleet_simulator)
 for file in "${chosen[@]}"; do
     [[ $file != *.cpp ]] || targets+=("$(basename "$file" .cpp)")
 done
