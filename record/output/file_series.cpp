@@ -138,17 +138,19 @@ void FileSeries::delete_oldest() {
     // Any other is of an earlier run, whatever its name says: the clock may have been set back.
     std::erase_if(own_, [&found](const std::string& name) { return found.erase(name) == 0; });
     for (; !found.empty() && found.size() + own_.size() > keep_; found.erase(found.begin())) {
-        delete_file(*found.begin());
+        delete_file(*found.begin(), true);
     }
     for (; own_.size() > keep_; own_.pop_front()) {
-        delete_file(own_.front());
+        delete_file(own_.front(), false);
     }
 }
 
-void FileSeries::delete_file(std::string_view name) const {
+void FileSeries::delete_file(std::string_view name, bool is_of_earlier_run) const {
     const std::string path = prefix_.substr(0, prefix_.rfind('/') + 1).append(name);
-    if (::unlink(path.c_str()) == 0 && handover_) {
-        handover_->on_deleted(path);
+    if (handover_) {
+        handover_->delete_file(path, is_of_earlier_run);
+    } else {
+        ::unlink(path.c_str());
     }
 }
 

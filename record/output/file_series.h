@@ -33,7 +33,7 @@ public:
 
 private:
     void delete_oldest();
-    void delete_file(std::string_view name) const;
+    void delete_file(std::string_view name, bool is_of_earlier_run) const;
 
     std::string prefix_;
     uint32_t keep_;

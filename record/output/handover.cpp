@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +19,8 @@ namespace erecord {
 namespace {
 
 constexpr int kCannotRun = 127;
+// It tells a later run which files were handed over.
+constexpr const char* kMark = "user.erecord.handed_over";
 
 [[noreturn]] void become_program(const std::string& program, const char* path,
                                  const sigset_t& mask) {
@@ -55,6 +58,9 @@ constexpr int kCannotRun = 127;
             become_program(program, path, earlier);
         } else if (child > 0) {
             ::waitpid(child, &status, 0);
+        }
+        if (status == 0) {
+            ::setxattr(path, kMark, "", 0, 0);
         }
         ::send(channel, &status, sizeof status, MSG_NOSIGNAL);
     }
@@ -126,14 +132,22 @@ void Handover::fail(const std::string& path, const std::string& how) {
     }
 }
 
-void Handover::on_deleted(const std::string& path) {
+void Handover::delete_file(const std::string& path, bool is_of_earlier_run) {
     collect();
+    const bool is_in_doubt = is_of_earlier_run && ::getxattr(path.c_str(), kMark, nullptr, 0) < 0;
+    if (::unlink(path.c_str()) != 0) {
+        return;
+    }
     const bool is_waiting = std::ranges::count(waiting_, path) != 0;
     if (is_waiting) {
         dropped_.insert(path);
     }
-    // One of that name was left by a recorder that was killed.
-    if (failed_.erase(path) != 0 || is_waiting || path.ends_with(".part")) {
+    if (is_in_doubt) {
+        ecap::print_message(
+            "erecord",
+            fmt::format("--keep deleted {}, which an earlier run may not have handed over", path),
+            "hand over what a stopped recorder has left before you start the next");
+    } else if (failed_.erase(path) != 0 || is_waiting) {
         has_dropped_any_ = true;
         ecap::print_message("erecord",
                             fmt::format("--keep deleted {}, which was not handed over", path),

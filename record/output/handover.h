@@ -21,8 +21,8 @@ public:
     void add(const std::string& path);
     // Says on standard error what has failed since the last call.
     void collect();
-    // Says so where the file was not handed over.
-    void on_deleted(const std::string& path);
+    // For --keep. Says so where the file was not handed over.
+    void delete_file(const std::string& path, bool is_of_earlier_run);
     bool has_dropped_any() const { return has_dropped_any_; }
 
     size_t unfinished() const { return waiting_.size(); }

@@ -35,7 +35,7 @@ void print_totals(const PushTotals& totals) {
 }
 
 void delete_file(const std::string& path) {
-    if (std::filesystem::is_regular_file(path) && ::unlink(path.c_str()) != 0 && errno != ENOENT) {
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) {
         ecap::print_message("ereport",
                             ecap::system_error("pushed, but cannot delete " + path, errno).what());
     }

@@ -12,6 +12,7 @@
 #include "report/base/exit_status.h"
 #include "report/fleet/clickhouse/sql.h"
 #include "report/fleet/terms.h"
+#include "report/input/clock_time.h"
 
 namespace ereport::fleet {
 namespace {
@@ -154,11 +155,21 @@ bool Fleet::initialize(const std::vector<std::string>& urls) {
     return is_new;
 }
 
+void Horizon::refuse(std::string_view what) const {
+    const std::string time = format_local(start_of_day(first_detailed_day));
+    throw ecap::Error(
+        fmt::format("before {} the fleet has only hourly roll-ups, which have no {}", time, what),
+        fmt::format("leave that out, or add --from '{}'", time));
+}
+
+Horizon read_horizon_of(Server& shard) {
+    return shard.first<Horizon>("SELECT max(first_day), max(first_detailed_day) FROM horizons");
+}
+
 Horizon Fleet::read_horizon() {
     Horizon latest;
     for (Server& shard : shards_) {
-        const auto [first, detailed] = shard.first<std::tuple<uint32_t, uint32_t>>(
-            "SELECT max(first_day), max(first_detailed_day) FROM horizons");
+        const auto [first, detailed] = read_horizon_of(shard);
         latest = {std::max(latest.first_day, first),
                   std::max({latest.first_detailed_day, first, detailed})};
     }

@@ -13,9 +13,14 @@ struct Horizon {
     // Nothing is kept of the days before the one, and only roll-ups of those before the other.
     uint32_t first_day = 0;
     uint32_t first_detailed_day = 0;
+
+    // For a report that needs `what` of the days without detail.
+    [[noreturn]] void refuse(std::string_view what) const;
 };
 
 // All the shards of one fleet's database. To have one means that each has answered.
+Horizon read_horizon_of(Server& shard);
+
 class Fleet {
 public:
     // Any of the shards' URLs. The others are reached where `init` was told.

@@ -6,7 +6,6 @@
 #include <optional>
 #include <tuple>
 
-#include "format/base/error.h"
 #include "report/fleet/clickhouse/sql.h"
 #include "report/fleet/terms.h"
 
@@ -106,19 +105,20 @@ std::vector<Slice> replace_by_roll_ups(Server& shard, std::string_view event,
                                                                                  : nullptr;
     };
     // The oldest first, so that a later one never pushes aside what `prune` has relied on.
-    shard.for_each<RollUpRow>(fmt::format("SELECT {} FROM roll_ups WHERE {} ORDER BY listed, slice",
-                                          column_list<RollUpRow>(), in_given_hours(event, slices)),
-                              given_slices(slices), [&](const RollUpRow& row) {
-                                  if (std::ranges::all_of(row.slices, find)) {
-                                      for (const uint64_t id : row.slices) {
-                                          find(id)->row_count = 0;
-                                      }
-                                      roll_ups.push_back({.id = row.slice,
-                                                          .cohort = row.cohort,
-                                                          .row_count = row.row_count,
-                                                          .hour = row.hour});
-                                  }
-                              });
+    shard.for_each<RollUpRow>(
+        fmt::format("SELECT {} FROM roll_ups WHERE {} ORDER BY committed, slice",
+                    column_list<RollUpRow>(), in_given_hours(event, slices)),
+        given_slices(slices), [&](const RollUpRow& row) {
+            if (std::ranges::all_of(row.slices, find)) {
+                for (const uint64_t id : row.slices) {
+                    find(id)->row_count = 0;
+                }
+                roll_ups.push_back({.id = row.slice,
+                                    .cohort = row.cohort,
+                                    .row_count = row.row_count,
+                                    .hour = row.hour});
+            }
+        });
     std::erase_if(slices, [](const Slice& slice) { return slice.row_count == 0; });
     return roll_ups;
 }
@@ -146,7 +146,7 @@ void check_row_count(const Server& shard, std::span<const Slice> slices, uint64_
 }
 
 void throw_incomplete(const Server& shard, std::string_view what) {
-    throw ecap::Error(
+    throw MissingRows(
         fmt::format("{} does not have the {} that were pushed to it", shard.name(), what),
         "try again if a prune is running; or else the server has lost data, and "
         "`ereport fleet push --again` brings it back");

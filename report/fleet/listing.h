@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "format/base/error.h"
 #include "report/fleet/clickhouse/server.h"
 #include "report/fleet/rows.h"
 #include "report/input/calendar.h"
@@ -59,7 +60,11 @@ std::vector<Slice> replace_by_roll_ups(Server& shard, std::string_view event,
 Given given_slices(std::span<const Slice> slices);
 std::string in_given_slices(std::string_view event, std::span<const Slice> slices);
 
-// Throws Error unless `found` is the number of their rows.
+struct MissingRows : ecap::Error {
+    using Error::Error;
+};
+
+// Throws MissingRows unless `found` is the number of their rows.
 void check_row_count(const Server& shard, std::span<const Slice> slices, uint64_t found);
 // `what` is such as "stacks".
 [[noreturn]] void throw_incomplete(const Server& shard, std::string_view what);

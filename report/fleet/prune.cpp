@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "report/fleet/clickhouse/sql.h"
 #include "report/fleet/roll_up.h"
@@ -12,12 +14,34 @@
 namespace ereport::fleet {
 namespace {
 
-void roll_up_before(Server& shard, const Horizon& horizon) {
-    for (const uint32_t hour : shard.all<uint32_t>(fmt::format(
-             "SELECT DISTINCT hour FROM samples WHERE hour >= toDateTime({}) AND hour < "
-             "toDateTime({})",
-             horizon.first_day * kDaySeconds, horizon.first_detailed_day * kDaySeconds))) {
-        roll_up(shard, hour);
+std::vector<uint32_t> hours_to_roll_up(Server& shard, const Horizon& horizon) {
+    return shard.all<uint32_t>(
+        fmt::format("SELECT DISTINCT hour FROM samples WHERE hour >= toDateTime({}) AND hour < "
+                    "toDateTime({})",
+                    horizon.first_day * kDaySeconds, horizon.first_detailed_day * kDaySeconds));
+}
+
+// Whatever is inserted after this has a later time than what was before it.
+void await_running_commits(Server& shard) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
+    do {
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+    } while (shard.first<uint64_t>(
+                 fmt::format("SELECT count() FROM system.processes WHERE elapsed > {:f} AND "
+                             "match(query, '^INSERT INTO ({}|{}) ')",
+                             std::chrono::duration<double>(Clock::now() - start).count(),
+                             SegmentRow::kTable, RollUpRow::kTable)) != 0);
+}
+
+// A push that began before the horizon moved may still add segments and roll-ups.
+void roll_up_until_settled(Server& shard, const std::vector<uint32_t>& hours) {
+    for (bool has_changed = !hours.empty(); has_changed;) {
+        await_running_commits(shard);
+        has_changed = false;
+        for (const uint32_t hour : hours) {
+            has_changed |= roll_up(shard, hour);
+        }
     }
 }
 
@@ -54,7 +78,9 @@ uint64_t prune(Fleet& fleet, Horizon horizon, bool is_dry_run) {
         std::max({horizon.first_detailed_day, earlier.first_detailed_day, horizon.first_day});
     if (!is_dry_run) {
         for (Server& shard : fleet.shards()) {
-            roll_up_before(shard, horizon);
+            for (const uint32_t hour : hours_to_roll_up(shard, horizon)) {
+                roll_up(shard, hour);
+            }
         }
         // From here on nobody reads or pushes what is to go.
         for (Server& shard : fleet.shards()) {
@@ -66,8 +92,7 @@ uint64_t prune(Fleet& fleet, Horizon horizon, bool is_dry_run) {
     uint64_t bytes = 0;
     for (Server& shard : fleet.shards()) {
         if (!is_dry_run) {
-            // What was pushed meanwhile.
-            roll_up_before(shard, horizon);
+            roll_up_until_settled(shard, hours_to_roll_up(shard, horizon));
         }
         bytes += drop_days(shard, SampleRow::kTable, horizon.first_detailed_day, is_dry_run);
         for (const std::string_view table : {SegmentRow::kTable, RollUpRow::kTable,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
 
 #include "report/fleet/clickhouse/sql.h"
@@ -16,9 +17,7 @@ namespace {
 std::string touching(uint32_t hour) {
     const uint64_t start_ns = hour * ecap::kSecond;
     return fmt::format("{} AND has(slice_hours, {})",
-                       overlapping({start_ns - std::min(start_ns, kMostStrayNs + 1),
-                                    start_ns + kHourSeconds * ecap::kSecond + kMostStrayNs}),
-                       hour);
+                       overlapping({start_ns, start_ns + kHourSeconds * ecap::kSecond}), hour);
 }
 
 // One insert serves all cohorts, as each makes a part that the engine has to merge.
@@ -78,7 +77,7 @@ bool has_news(Server& shard, uint32_t hour) {
                            touching(hour), listed)) != 0;
 }
 
-void roll_up(Server& shard, uint32_t hour) {
+bool roll_up(Server& shard, uint32_t hour) {
     const auto listed = shard.first<uint32_t>("SELECT now()");
     Slices slices;
     std::vector<uint64_t> recordings;
@@ -102,6 +101,7 @@ void roll_up(Server& shard, uint32_t hour) {
         }
     }
     commits.send_to(shard);
+    return std::ranges::any_of(slices, [](const auto& entry) { return !entry.second.empty(); });
 }
 
 }  // namespace ereport::fleet

@@ -13,7 +13,7 @@ uint64_t draw_attempt();
 bool has_news(Server& shard, uint32_t hour);
 
 // Merges those of an hour's slices that no roll-up stands for yet. It may be cut short, repeated,
-// or run from two places at once.
-void roll_up(Server& shard, uint32_t hour);
+// or run from two places at once. Returns whether there were any.
+bool roll_up(Server& shard, uint32_t hour);
 
 }  // namespace ereport::fleet

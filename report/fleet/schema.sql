@@ -135,7 +135,8 @@ CREATE TABLE IF NOT EXISTS roll_ups (
     slice UInt64,
     row_count UInt64,
     slices Array(UInt64),
-    listed DateTime
+    listed DateTime,
+    committed DateTime DEFAULT now()
 ) ENGINE = MergeTree PARTITION BY intDiv(toUInt32(hour), 86400) ORDER BY (event, cohort, hour)
 SETTINGS index_granularity = 16;
 

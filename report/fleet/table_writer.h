@@ -22,6 +22,15 @@ public:
         }
     }
 
+    // The server tests each row as it inserts it.
+    void send_to(Server& server, std::string_view condition) {
+        if (!bytes_.empty()) {
+            server.run(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM given WHERE {2}",
+                                   Row::kTable, column_list<Row>(), condition),
+                       {typed_column_list<Row>(), std::exchange(bytes_, {})});
+        }
+    }
+
 private:
     std::string bytes_;
 };

@@ -27,9 +27,6 @@ inline uint64_t start_of_day(uint32_t day) {
     return uint64_t{day} * kDaySeconds * ecap::kSecond;
 }
 
-// How far a row's time may lie outside its segment's, and still decide its hour.
-inline constexpr uint64_t kMostStrayNs = 60 * ecap::kSecond;
-
 // In the column `event`, for rows that are no event's own.
 inline constexpr std::string_view kEndedRows = "[ended waits]";
 inline constexpr std::string_view kUnendedRows = "[unended waits]";

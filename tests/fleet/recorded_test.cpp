@@ -92,9 +92,12 @@ TEST_F(FleetOfRealPrograms, TakesAPerfDataOnce) {
     must(R"(
         perf record -qN --no-bpf-event --buildid-all -e cpu-clock -F 999 --call-graph dwarf stacks spin 100
         ereport import perf.data -o captures/imported.ecap
-        ereport fleet push perf.data --db $DB
+        cp perf.data copy.data; touch -d yesterday copy.data
+        ereport fleet push --delete perf.data --db $DB
+        ereport fleet push copy.data --db $DB
         ereport fleet push perf.data captures --db $DB)");
     expect_same({"folded", "folded --by thread"});
+    EXPECT_EQ(must("count 'SELECT count() FROM segments'"), "1\n");
 }
 
 TEST_F(FleetOfRealPrograms, GetsEachFileThroughOnFile) {

@@ -1,7 +1,8 @@
-"""relay.py STEP whole|half URL... -- PUSH...
+"""relay.py STEP whole|half|SCRIPT URL... -- PUSH...
 
 Runs the command with a relay for each shard as its --db, and kills it at its insert number STEP, of
 which the shard gets the whole or a half. Exits with 3 where the command made fewer inserts.
+With a script, that runs before the insert, and the command goes on to its own exit status.
 """
 
 import itertools
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 
 step, part, *rest = sys.argv[1:]
 urls, command = rest[:rest.index("--")], rest[rest.index("--") + 1:]
+has_script = part not in ("whole", "half")
 inserts = itertools.count(1)
 killed = threading.Event()
 
@@ -23,6 +25,9 @@ class Relay(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         is_insert = "INSERT" in self.path or b"INSERT INTO" in body
         is_fatal = is_insert and next(inserts) == int(step)
+        if is_fatal and has_script:
+            subprocess.run(["bash", "-ec", part], check=True)
+            is_fatal = False
         head = (f"POST {self.path} HTTP/1.0\r\nContent-Type: {self.headers['Content-Type']}\r\n"
                 f"Content-Length: {len(body)}\r\n\r\n")
         with socket.create_connection(self.server.shard) as shard:
@@ -49,4 +54,4 @@ for url in map(urlsplit, urls):
     command += ["--db", url._replace(netloc=f"127.0.0.1:{relay.server_port}").geturl()]
 pusher = subprocess.Popen(command)
 status = pusher.wait()
-sys.exit(0 if killed.is_set() else status or 3)
+sys.exit(status if has_script else 0 if killed.is_set() else status or 3)

@@ -113,6 +113,24 @@ TEST_F(FleetReports, CompareManyHostsByLots) {
     EXPECT_EQ(run(diff + "--before version=42 --after version=41").status, 0);
 }
 
+TEST_F(FleetReports, CompareOnlyTheHostsThatRanWhatIsAskedFor) {
+    for (uint64_t host = 1; host <= 44; ++host) {
+        save(capture_of_host(host)
+                 .as({.comm = host % 22 < 3 ? "shop" : "other"})
+                 .add("main;parse", 100),
+             fmt::format("box{}", host));
+    }
+    push();
+    expect_same({"diff --before version=41 --after version=42 --comm shop --json | jq -S .rows"});
+}
+
+TEST_F(FleetReports, HaveAHostThatBootedWithoutAClock) {
+    save(checkout_on_host(1, 30), "box1");
+    save(checkout_on_host(2), "box2");
+    push();
+    expect_same({"folded", "folded --by thread"});
+}
+
 TEST_F(FleetReports, KeepLabelsAndNamesAsText) {
     const std::string text = R"(it's "\'); DROP TABLE samples; -- {0} % é)";
     SyntheticCapture odd = capture_of_host(1);
@@ -139,8 +157,8 @@ TEST_F(FleetReports, SayWhyTheyAreEmpty) {
         EXPECT_EQ(fleet.status, files.status) << fleet;
         EXPECT_EQ(fleet.out, "");
         EXPECT_THAT(fleet.err, HasSubstr("the filters leave no samples")) << files;
-        EXPECT_THAT(fleet.err, ::testing::Not(HasSubstr("lost")));
     }
+    EXPECT_THAT(run("ereport --db $DB --host box9").err, ::testing::Not(HasSubstr("lost")));
 }
 
 TEST_F(FleetReports, OfEarlierReleasesCapturesAreTheSame) {

@@ -100,6 +100,62 @@ TEST_F(FleetUpkeep, PruneLeavesRollUpsOfTheDetail) {
     const Outcome hosts = run("ereport folded --db $DB --by host");
     EXPECT_THAT(hosts.out, AllOf(HasSubstr("[rolled up];"), HasSubstr("box3;")));
     EXPECT_THAT(hosts.err, HasSubstr("only hourly roll-ups"));
+    EXPECT_TRUE(fails("ereport diff --db $DB --before version=41 --after version=42 --comm shop", 1,
+                      "only hourly roll-ups"));
+    EXPECT_EQ(must("ereport fleet push --delete captures --db $DB; ls captures"),
+              "old3.ecap\nold4.ecap\npast3.ecap\npast4.ecap\n");
+}
+
+// With a copy that replaces another, and a new file. The last two inserts are the roll-up's.
+TEST_F(FleetUpkeep, PruneInTheMiddleOfAPushBreaksNothing) {
+    const uint64_t past = std::time(nullptr) / kHour * kHour - 10 * kDay;
+    save(checkout_on_host(6, past), "first");
+    save(checkout_on_host(4, past), "second");
+    must(R"sh(
+        for step in 6 7 9; do
+            export db=$DB?database=step$step
+            ereport fleet init --db $db
+            ereport fleet push captures/first.ecap --db $db
+            rm -rf spool; cp -r captures spool
+            python3 $SRC/tests/fleet/relay.py $step 'ereport fleet prune --keep-detail 7d --db $db' $db -- \
+                ereport fleet push --again --delete spool 2>log || grep 'was pruned' log
+            counted=captures
+            ((step > 7)) || { diff -r captures spool; counted=captures/first.ecap; }
+            ereport fleet prune --keep-detail 7d --db $db
+            cmp <(ereport folded $counted) <(ereport folded --db $db)
+        done)sh");
+}
+
+TEST_F(FleetUpkeep, ARollUpThatComesAfterPruneChangesNothing) {
+    const uint64_t past = std::time(nullptr) / kHour * kHour - 10 * kDay;
+    save(checkout_on_host(6, past), "first");
+    save(checkout_on_host(4, past), "second");
+    must(R"sh(
+        meanwhile='sleep 1; ereport fleet push captures --db $DB; ereport fleet prune --keep-detail 7d --db $DB'
+        python3 $SRC/tests/fleet/relay.py 9 "$meanwhile" $DB $DB2 -- ereport fleet push captures/first.ecap)sh");
+    EXPECT_EQ(must("count 'SELECT count() FROM roll_ups'"), "2\n");
+    expect_same({"folded"});
+}
+
+TEST_F(FleetUpkeep, DeleteSparesAFileThatIsReplacedMeanwhile) {
+    save(checkout_on_host(2), "same-name");
+    sandbox_.write("next", checkout_on_host(4).bytes());
+    must(
+        "python3 $SRC/tests/fleet/relay.py 1 'cp next .new; mv .new captures/same-name.ecap' $DB "
+        "$DB2 -- "
+        "ereport fleet push --delete captures; cmp next captures/same-name.ecap");
+}
+
+TEST_F(FleetUpkeep, AnHourThatLostRowsHoldsUpNoOther) {
+    save(checkout_on_host(2), "lost");
+    must(
+        "python3 $SRC/tests/fleet/relay.py 8 whole $DB $DB2 -- ereport fleet push captures; sql "
+        "$DB 'TRUNCATE TABLE samples'");
+    save(checkout_on_host(4, kMorning + kHour), "later");
+    EXPECT_THAT(run("ereport fleet push captures --db $DB").err,
+                HasSubstr("cannot roll up the hour of 2026-01-15 10:00"));
+    EXPECT_EQ(must("sql $DB 'SELECT toUInt32(hour) FROM roll_ups'"),
+              fmt::format("{}\n", kMorning + kHour));
 }
 
 TEST_F(FleetUpkeep, PruneTakesNoSlipForAnAge) {

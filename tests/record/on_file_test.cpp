@@ -76,6 +76,18 @@ TEST_F(OnFile, ThatSucceedsLetsKeepDeleteInSilence) {
     EXPECT_THAT(outcome.err, Not(HasSubstr("handed over")));
 }
 
+TEST_F(OnFile, LeavesAMarkByWhichTheNextRunKnowsWhatItDrops) {
+    REQUIRE(run("python3 -c \"import os; os.setxattr('.', 'user.probe', b'')\"").status == 0,
+            "extended attributes");
+    const std::string record = "erecord --rotate 1m -o out/p.ecap --on-file ";
+    must("mkdir out; " + record + "true -- true; " + record + "false -- true");
+    const std::vector<std::string> earlier = split(must("ls out/*"), '\n');
+    EXPECT_THAT(
+        run(record + "true --keep 1 -- true").err,
+        AllOf(Not(HasSubstr(earlier.at(0))),
+              HasSubstr(earlier.at(1) + ", which an earlier run may not have handed over")));
+}
+
 TEST_F(OnFile, GoesOnAfterARecorderThatIsToldTwiceToStop) {
     write_uploader("touch began; until [[ -e go ]]; do sleep 0.05; done; touch done");
     must(R"(

@@ -86,6 +86,29 @@ void decode(ecap::ByteReader& reader, Value& value) {
     }
 }
 
+template <typename Value>
+std::string type_name() {
+    if constexpr (std::same_as<Value, std::string>) {
+        return "String";
+    } else if constexpr (kIsList<Value>) {
+        return "Array(" + type_name<typename Value::value_type>() + ")";
+    } else {
+        static_assert(std::unsigned_integral<Value>);
+        return "UInt" + std::to_string(8 * sizeof(Value));
+    }
+}
+
+// "a UInt64, b String".
+template <HasColumns Row>
+std::string typed_column_list() {
+    std::string list;
+    const Row row{};
+    Row::columns(row, [&]<typename Value>(std::string_view name, const Value&) {
+        list.append(list.empty() ? "" : ", ").append(name).append(" ").append(type_name<Value>());
+    });
+    return list;
+}
+
 // An expression for each column that is not to be read as it is stored.
 using Expressions = std::map<std::string_view, std::string>;
 

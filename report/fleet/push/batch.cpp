@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "report/fleet/terms.h"
+
 namespace ereport::fleet {
 
 bool SentRows::is_new(const StackId& id, uint32_t day) {
@@ -21,7 +23,10 @@ void Batch::send_to(Server& shard) {
     recordings.send_to(shard);
     threads.send_to(shard);
     samples.send_to(shard);
-    segments.send_to(shard);
+    // A prune may have dropped their samples meanwhile.
+    segments.send_to(
+        shard, fmt::format("intDiv(start_ns, {}) >= (SELECT max(first_detailed_day) FROM horizons)",
+                           start_of_day(1)));
 }
 
 }  // namespace ereport::fleet

@@ -1,7 +1,5 @@
 #include "report/fleet/push/follower.h"
 
-#include <sys/stat.h>
-
 #include <chrono>
 #include <utility>
 
@@ -32,16 +30,11 @@ std::vector<std::string> Follower::look() {
     std::map<std::string, File> found;
     for (const std::string& folder : folders_) {
         for (std::string& path : named_captures_below(folder)) {
-            struct stat facts {};
-            if (::stat(path.c_str(), &facts) != 0) {
-                continue;
-            }
-            const Stamp stamp{static_cast<uint64_t>(facts.st_size),
-                              facts.st_mtim.tv_sec * ecap::kSecond + facts.st_mtim.tv_nsec};
+            const FileStamp stamp = FileStamp::of(path);
             const auto earlier = files_.find(path);
             const File file = earlier != files_.end() ? earlier->second : File();
             const bool is_in_use =
-                path.ends_with(".part") && stamp.changed_ns + kAbandonedAfterNs > unix_now_ns();
+                path.ends_with(".part") && stamp.modified_ns + kAbandonedAfterNs > unix_now_ns();
             if (stamp == file.seen && stamp != file.pushed && !is_in_use) {
                 ready.push_back(path);
             }

@@ -22,15 +22,9 @@ public:
     std::chrono::steady_clock::duration time_of_look() const { return time_of_look_; }
 
 private:
-    struct Stamp {
-        uint64_t size = 0;
-        uint64_t changed_ns = 0;
-
-        bool operator==(const Stamp&) const = default;
-    };
     struct File {
-        Stamp seen;
-        Stamp pushed;
+        FileStamp seen;
+        FileStamp pushed;
     };
 
     // Those that have changed, and have come to rest.

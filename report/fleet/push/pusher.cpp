@@ -8,11 +8,14 @@
 #include <utility>
 
 #include "format/base/error.h"
+#include "format/capture/imported.h"
 #include "report/fleet/books.h"
+#include "report/fleet/listing.h"
 #include "report/fleet/push/content_id.h"
 #include "report/fleet/push/segment_encoder.h"
 #include "report/fleet/roll_up.h"
 #include "report/fleet/terms.h"
+#include "report/input/clock_time.h"
 #include "report/profile/profile_warnings.h"
 
 namespace ereport::fleet {
@@ -52,21 +55,36 @@ std::string why_undated(const ecap::CaptureSummary& summary) {
                : "";
 }
 
+// Each copy of a perf.data may be dated by its own file.
+bool has_guessed_time(const ecap::LoneSegment& segment) {
+    return ecap::is_imported(segment.summary.origin);
+}
+
+uint64_t fingerprint_of(const ecap::LoneSegment& segment) {
+    if (!segment.fingerprint) {
+        return 0;
+    }
+    const auto [start_unix_ns, end_ns, taken] = *segment.fingerprint;
+    return content_id(has_guessed_time(segment) ? 0 : start_unix_ns, end_ns, taken);
+}
+
 // The worth of the best copy that the shard has of each.
-std::map<SegmentKey, uint64_t> read_known(Server& shard, const std::vector<SegmentRow>& rows) {
+std::map<SegmentKey, uint64_t> read_known(Server& shard, const std::vector<SegmentRow>& rows,
+                                          bool at_any_time) {
     std::vector<uint64_t> recordings;
     recordings.reserve(rows.size());
     for (const SegmentRow& row : rows) {
         recordings.push_back(row.recording_id);
     }
     const auto [first, last] = std::ranges::minmax_element(rows, {}, &SegmentRow::start_ns);
+    const uint64_t from_ns = at_any_time ? 0 : first->start_ns;
     std::map<SegmentKey, uint64_t> known;
     for (const auto& [recording, number, fingerprint, worth] : shard.all<std::array<uint64_t, 4>>(
              fmt::format("SELECT recording_id, number, fingerprint, max(worth) FROM segments WHERE "
                          "day >= {} AND start_ns >= {} AND start_ns <= {} "
                          "AND recording_id IN (SELECT id FROM given) GROUP BY recording_id, "
                          "number, fingerprint",
-                         day_of(first->start_ns), first->start_ns, last->start_ns),
+                         day_of(from_ns), from_ns, at_any_time ? UINT64_MAX : last->start_ns),
              Given::of_ids(recordings))) {
         known[{recording, number, fingerprint}] = worth;
     }
@@ -82,6 +100,7 @@ void Pusher::add(CaptureFiles& files, size_t index) {
     std::vector<Warning> flaws;
     std::vector<ecap::CaptureSummary> summaries;
     bool is_sending = false;
+    const FileStamp stamp = FileStamp::of(files.path(index));
     try {
         std::optional<ecap::Input> input = files.open(index);
         if (!input) {
@@ -110,10 +129,11 @@ void Pusher::add(CaptureFiles& files, size_t index) {
     std::ranges::copy(warnings_about_damage(summaries), std::back_inserter(flaws));
     std::ranges::for_each(flaws, options_.on_flaw);
     ++totals_.files;
-    if (flaws.empty()) {
-        whole_files_.push_back(files.path(index));
-    } else {
-        ++totals_.flawed_files;
+    totals_.flawed_files += flaws.empty() ? 0 : 1;
+    // A perf.data holds more than is pushed of it.
+    if (flaws.empty() && stamp != FileStamp() && files.path(index) != "-" &&
+        !files.is_imported(index)) {
+        whole_files_.emplace_back(files.path(index), stamp);
     }
 }
 
@@ -136,8 +156,8 @@ void Pusher::flush() {
     }
     waiting_bytes_ = 0;
     waiting_days_.clear();
-    for (const std::string& path : std::exchange(whole_files_, {})) {
-        if (unsafe_files_.erase(path) == 0) {
+    for (const auto& [path, stamp] : std::exchange(whole_files_, {})) {
+        if (unsafe_files_.erase(path) == 0 && FileStamp::of(path) == stamp) {
             options_.on_safe(path);
         }
     }
@@ -159,10 +179,11 @@ void Pusher::send(size_t number, const Horizon& horizon) {
     std::vector<SegmentRow> rows;
     rows.reserve(segments.size());
     for (const ecap::LoneSegment& segment : segments) {
-        rows.emplace_back(row_of(segment)).fingerprint =
-            segment.fingerprint ? content_id(*segment.fingerprint) : 0;
+        rows.emplace_back(row_of(segment)).fingerprint = fingerprint_of(segment);
     }
-    std::map<SegmentKey, uint64_t> known = read_known(server, rows);
+    std::map<SegmentKey, uint64_t> known =
+        read_known(server, rows, std::ranges::any_of(segments, has_guessed_time));
+    uint32_t first_day = UINT32_MAX;
     Batch batch;
     PushTotals added = totals_;
     for (size_t index = 0; index < rows.size(); ++index) {
@@ -173,7 +194,10 @@ void Pusher::send(size_t number, const Horizon& horizon) {
             row.worth = std::max(row.worth, best + 1);
         }
         const bool is_too_old = day_of(row.start_ns) < horizon.first_detailed_day;
-        if (!is_too_old) {
+        if (is_too_old) {
+            unsafe_files_.insert(row.file);
+        } else {
+            first_day = std::min(first_day, day_of(row.start_ns));
             // Also for a known one, as whoever pushed that may not have got so far.
             shard.open_hours.insert({hour_of(row.start_ns), hour_of(row.end_ns)});
         }
@@ -181,7 +205,6 @@ void Pusher::send(size_t number, const Horizon& horizon) {
             ++added.known_segments;
         } else if (is_too_old) {
             ++added.old_segments;
-            unsafe_files_.insert(row.file);
         } else {
             best = row.worth;
             ++added.new_segments;
@@ -192,6 +215,10 @@ void Pusher::send(size_t number, const Horizon& horizon) {
         }
     }
     batch.send_to(server);
+    if (first_day < read_horizon_of(server).first_detailed_day) {
+        throw ecap::Error(server.name() + " was pruned of days that were being pushed",
+                          "push again, which takes the later days");
+    }
     totals_ = added;
 }
 
@@ -204,8 +231,15 @@ void Pusher::roll_up_past_hours(uint64_t now_ns) {
             hours.insert(first_open - kHourSeconds);
         }
         for (; !hours.empty() && *hours.begin() < first_open; hours.erase(hours.begin())) {
-            if (Server& server = fleet_.shards()[number]; has_news(server, *hours.begin())) {
-                roll_up(server, *hours.begin());
+            try {
+                if (Server& server = fleet_.shards()[number]; has_news(server, *hours.begin())) {
+                    roll_up(server, *hours.begin());
+                }
+            } catch (const MissingRows& error) {
+                options_.on_flaw(
+                    {fmt::format("cannot roll up the hour of {}: {}",
+                                 format_local(*hours.begin() * ecap::kSecond), error.what()),
+                     error.hint()});
             }
         }
     }

@@ -4,11 +4,13 @@
 #include <functional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "format/capture/capture_reader.h"
 #include "report/fleet/fleet.h"
 #include "report/fleet/push/batch.h"
+#include "report/fleet/push/file_stamp.h"
 #include "report/input/capture_files.h"
 #include "report/symbols/symbolizer.h"
 
@@ -18,7 +20,7 @@ struct PushOptions {
     // Also what the fleet already has, which the new copy then replaces.
     bool again = false;
     std::function<void(const Warning&)> on_flaw = [](const Warning&) {};
-    // Once the fleet has all of a file without flaws.
+    // Once the fleet has all of a regular file without flaws, unless that has changed since.
     std::function<void(const std::string& path)> on_safe = [](const std::string&) {};
 };
 
@@ -63,7 +65,7 @@ private:
     uint64_t waiting_bytes_ = 0;
     std::set<uint32_t> waiting_days_;
     // Those that are read to their end, and some of those that will never be safe.
-    std::vector<std::string> whole_files_;
+    std::vector<std::pair<std::string, FileStamp>> whole_files_;
     std::set<std::string> unsafe_files_;
 };
 

@@ -87,6 +87,7 @@ private:
     struct KnownThread {
         ThreadRow row;
         uint64_t kind = 0;
+        bool is_used = false;
     };
 
     uint64_t unix_ns(uint64_t time_ns) const { return segment_.origin.start_unix_ns + time_ns; }
@@ -131,7 +132,10 @@ private:
     // A thread has a row on each day that it has samples.
     uint64_t use(KnownThread& known, uint32_t hour) {
         const uint32_t day = hour / kDaySeconds;
-        if (std::exchange(known.row.day, day) != day && sent_.is_new({known.row.thread}, day)) {
+        const bool is_repeat = known.is_used && known.row.day == day;
+        known.is_used = true;
+        known.row.day = day;
+        if (!is_repeat && sent_.is_new({known.row.thread}, day)) {
             batch_.threads.add(known.row);
         }
         return known.row.thread;
@@ -149,6 +153,11 @@ private:
 
     // What spans time lies in the hour in which the segment ends.
     uint32_t last_hour() const { return hour_of(row_.end_ns); }
+
+    // An exact time may lie a moment outside. Whoever wants an hour lists only the segments in it.
+    uint32_t hour_within_segment(uint64_t time_ns) const {
+        return hour_of(std::max(row_.start_ns, std::min(time_ns, row_.end_ns - 1)));
+    }
 
     void add(std::string_view event, uint32_t hour, KnownThread& of, Measure measure,
              bool is_numbered) {
@@ -184,12 +193,7 @@ private:
                                         : hold.until_ns - hold.from_ns;
                 measure.outcome = static_cast<uint8_t>(hold.cause);
             }
-            add(type.name,
-                is_held(type)
-                    ? last_hour()
-                    : hour_of(std::clamp(measure.time_ns,
-                                         row_.start_ns - std::min(row_.start_ns, kMostStrayNs),
-                                         row_.end_ns + kMostStrayNs)),
+            add(type.name, is_held(type) ? last_hour() : hour_within_segment(measure.time_ns),
                 thread(row.thread), measure,
                 is_held(type) || (type.has_causes && (segment_.origin.has_timeline ||
                                                       !segment_.origin.has_ended_waits)));

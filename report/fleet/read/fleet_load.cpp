@@ -53,9 +53,10 @@ std::vector<ecap::CaptureSummary> latest_capture(Fleet& fleet, const std::string
         throw ecap::Error(fleet.name() + " holds no capture",
                           "`ereport fleet push PATH --db URL` adds some");
     }
-    // Its books and flaws have no bearing on the report.
+    // Its losses and flaws have no bearing on the report.
     ecap::CaptureSummary& latest = captures.front();
-    latest.sample_totals = {};
+    latest.sample_totals.taken = latest.sample_totals.samples;
+    latest.sample_totals.lost = {};
     latest.event_books = {};
     latest.recorder_warnings = latest.damage = {};
     latest.clean_end = true;
@@ -71,20 +72,38 @@ const EventType* choose_event(const std::vector<ecap::CaptureSummary>& captures,
     return !first || std::ranges::any_of(captures, has_default) ? &kDefaultEvent : first;
 }
 
-// Empty where each recording can be kept apart.
+// Which recordings then have samples, and so count as runs, only their own rows tell.
+bool chooses_threads(const Filter& filter, const ecap::Origin& origin) {
+    return !filter.comms.empty() || !filter.pids.empty() || !filter.tids.empty() ||
+           std::ranges::any_of(filter.labels, [&](const auto& label) {
+               return std::ranges::count(origin.request_label_keys, label.first) != 0;
+           });
+}
+
+// Empty where each recording is kept apart.
 std::map<uint64_t, uint64_t> find_lots(const std::vector<Selection>& selections,
-                                       const Detail& detail, const Horizon& horizon) {
+                                       const LoadOptions& options, const Horizon& horizon) {
     std::map<uint64_t, uint64_t> lots;
+    if (const Detail detail = options.full_detail(); !detail.recording || detail.process) {
+        return lots;
+    }
     bool is_pruned = false;
+    bool needs_rows = false;
     for (const Selection& selection : selections) {
-        for (const auto& [id, recording] : selection.recordings) {
+        for (const uint64_t id : selection.recordings_with_samples(options)) {
+            const Selection::Recording& recording = selection.recordings.at(id);
             lots[recording.recording_id] = recording.lot;
             is_pruned |= day_of(recording.span.from_ns) < horizon.first_detailed_day;
+            needs_rows |= chooses_threads(options.filter, recording.origin);
         }
     }
-    const bool is_needed =
-        detail.recording && !detail.process && (is_pruned || lots.size() > kMostRecordingsApart);
-    return is_needed ? lots : std::map<uint64_t, uint64_t>();
+    if (is_pruned && needs_rows) {
+        horizon.refuse("hosts, which `diff` needs with --comm, --pid, --tid or a request label");
+    }
+    if (!is_pruned && (needs_rows || lots.size() <= kMostRecordingsApart)) {
+        lots.clear();
+    }
+    return lots;
 }
 
 void note_coarsest_samples(const ShardAnswers& shard, Profile& profile) {
@@ -128,7 +147,7 @@ Profile load_profile(Fleet& fleet, LoadOptions options) {
     options.event = options.event ? options.event : choose_event(captures, *options.events);
     std::vector<Warning> warnings;
     const Coverage coverage = take_window(window, captures, calendar, options, warnings);
-    std::map<uint64_t, uint64_t> lots = find_lots(selections, options.full_detail(), horizon);
+    std::map<uint64_t, uint64_t> lots = find_lots(selections, options, horizon);
 
     options.on_progress("merging in " + fleet.name());
     const Question question{options, window, coverage, horizon, !lots.empty()};

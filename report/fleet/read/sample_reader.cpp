@@ -6,12 +6,10 @@
 #include <set>
 #include <utility>
 
-#include "format/base/error.h"
 #include "report/fleet/clickhouse/sql.h"
 #include "report/fleet/merging.h"
 #include "report/fleet/read/conditions.h"
 #include "report/fleet/terms.h"
-#include "report/input/clock_time.h"
 
 namespace ereport::fleet {
 namespace {
@@ -77,21 +75,12 @@ private:
                (slice.hour + kHourSeconds) * ecap::kSecond <= window_.to_ns;
     }
 
-    [[noreturn]] void refuse_pruned(std::string_view what) const {
-        const std::string horizon =
-            format_local(start_of_day(question_.horizon.first_detailed_day));
-        throw ecap::Error(
-            fmt::format("before {} the fleet has only hourly roll-ups, which have no {}", horizon,
-                        what),
-            fmt::format("leave that out, or add --from '{}'", horizon));
-    }
-
     // Of rows that no roll-up has.
     std::vector<Slice> still_detailed(std::vector<Slice> slices, bool is_needed,
                                       std::string_view what = {}) {
         if (!take_if(slices, [this](const Slice& slice) { return is_pruned(slice); }).empty()) {
             if (is_needed) {
-                refuse_pruned(what);
+                question_.horizon.refuse(what);
             }
             result_.is_blurred = true;
         }
@@ -170,14 +159,14 @@ private:
 
     void check_roll_ups_will_do(const EventType& type, std::span<const Slice> pruned) const {
         if (!filter_.hosts.empty() || !filter_.pids.empty() || !filter_.tids.empty()) {
-            refuse_pruned("hosts, pids or tids");
+            question_.horizon.refuse("hosts, pids or tids");
         }
         if (type.has_causes && filter_.drops_idle) {
-            refuse_pruned("threads, by which --no-idle goes");
+            question_.horizon.refuse("threads, by which --no-idle goes");
         }
         if (!std::ranges::all_of(pruned,
                                  [this](const Slice& slice) { return is_in_whole_hour(slice); })) {
-            refuse_pruned("times within an hour");
+            question_.horizon.refuse("times within an hour");
         }
     }
 

@@ -23,6 +23,18 @@ bool may_be_wanted(std::string_view event, const LoadOptions& options) {
 
 }  // namespace
 
+std::set<uint64_t> Selection::recordings_with_samples(const LoadOptions& options) const {
+    std::set<uint64_t> ids;
+    for (const auto& [event, of_event] : slices) {
+        if (may_be_wanted(event, options)) {
+            for (const Slice& slice : of_event) {
+                ids.insert(slice.recording);
+            }
+        }
+    }
+    return ids;
+}
+
 Selection select_segments(Server& shard, const std::string& condition,
                           const std::optional<Window>& window, const LoadOptions& options) {
     Selection selection;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct Selection {
     // The times of their segments, for the slices that tell of a state.
     std::map<uint64_t, Window> segment_of_slice;
 
+    std::set<uint64_t> recordings_with_samples(const LoadOptions& options) const;
     bool is_of_last_segment(const Slice& slice) const {
         return segment_of_slice.at(slice.id).from_ns == recordings.at(slice.recording).last.from_ns;
     }
