@@ -80,6 +80,7 @@ def measure_service(database: str, name: str) -> float:
     chosen = f"--db {database} --label service={name}"
     ways = {"files": f"folded fleet/{name} -o files.txt",
             "hour": f"folded {chosen} -o hour.txt",
+            "one": f"folded {name}.ecap -o one.txt",
             "cut": f"folded {chosen} --from 1s -o /dev/null",
             "diff": f"diff {chosen} --before version=41 --after version=42 -o /dev/null"}
     runs = {way: partial(cost, f"ereport {words} -s symbols") for way, words in ways.items()}
@@ -89,8 +90,10 @@ def measure_service(database: str, name: str) -> float:
         sys.exit(f"the database and the files differ for {name}")
     walls = {way: [each.wall_s for each in costs[way]] for way in costs}
     show(f"  {name}: merging its files", walls["files"], "s")
-    show_ratio("    its hour from the database / that", walls["hour"], walls["files"], at_most=0.05)
-    show_ratio("    all but a second of it, which no roll-up serves / that", walls["cut"], walls["files"])
+    show("    its hour from the database", walls["hour"], "s")
+    show_ratio("    that / merging its files", walls["hour"], walls["files"], at_most=0.05)
+    show_ratio("    all but a second of it, which no roll-up serves / the same", walls["cut"], walls["files"])
+    show_ratio("    the one capture that it is drawn from / the same", walls["one"], walls["files"])
     show("    diff of its two versions", walls["diff"], "s")
     show("    memory, from the files", (each.peak_rss_mib for each in costs["files"]), "MiB")
     show("    memory, from the database", (each.peak_rss_mib for each in costs["hour"]), "MiB")
