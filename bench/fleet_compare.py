@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import services
-from side_by_side import QUICK, Cost, cost, info, interleave, main, output, show, show_ratio
+from side_by_side import QUICK, Cost, background, cost, info, interleave, main, output, show, show_ratio
 
 SERVICES = {"redis": services.redis, "django": services.django, "rails": services.rails}
 HOSTS = (6, 30) if QUICK else (100, 1000)
@@ -50,9 +50,30 @@ def two_shards() -> Iterator[str]:
             shutil.rmtree(f"shard{number}")
 
 
+def cpu_s_of(pid: int) -> float:
+    return sum(int(ticks) for ticks in Path(f"/proc/{pid}/stat").read_text().split()[13:15]) / 100
+
+
 def servers_cpu_s() -> float:
-    stats = (Path(f"/proc/{int(Path(f'shard{number}/pid').read_text())}/stat") for number in (1, 2))
-    return sum(int(ticks) for stat in stats for ticks in stat.read_text().split()[13:15]) / 100
+    return sum(cpu_s_of(int(Path(f"shard{number}/pid").read_text())) for number in (1, 2))
+
+
+def measure_following(database: str, hosts: int) -> None:
+    """The first minutes' files arrive one by one, as fast as the hosts would make them."""
+    seconds = 10 if QUICK else 120
+    files = sorted(Path("fleet").rglob("*.ecap"), key=lambda path: path.name.rpartition("-")[2])
+    os.mkdir("spool")
+    before_s, start = servers_cpu_s(), time.monotonic()
+    with background(f"ereport fleet push -q --follow --delete spool --db {database}") as push:
+        for number, path in enumerate(files[:hosts * seconds // 60], 1):
+            time.sleep(max(0, start + 60 * number / hosts - time.monotonic()))
+            os.link(path, f"spool/{path.name}")
+        while os.listdir("spool") and push.poll() is None:
+            time.sleep(0.05)
+        show("  following: the pusher's CPU time / the time", [cpu_s_of(push.pid) / seconds], "x", at_most=1)
+        show("  the servers' CPU time / the time", [(servers_cpu_s() - before_s) / seconds], "x")
+        show("  the last file is in after", [time.monotonic() - start - seconds], "s")
+    os.rmdir("spool")
 
 
 def measure_push(database: str, hosts: int) -> Cost:
@@ -107,6 +128,8 @@ def measure() -> None:
     for hosts in HOSTS:
         print(f"{hosts} hosts for an hour at {HZ} Hz")
         output(f"{os.environ['BUILD']}/bench/fleet_simulator fleet {hosts} 60 {START} {HZ} {captures}")
+        with two_shards() as database:
+            measure_following(database, hosts)
         with two_shards() as database:
             memory["push"].append(measure_push(database, hosts).peak_rss_mib)
             for name in SERVICES:
