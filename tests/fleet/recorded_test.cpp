@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "tests/fleet/fleet_test.h"
@@ -27,7 +28,7 @@ protected:
     void expect_same_with_each(const std::string& report,
                                const std::vector<std::string>& options) const {
         for (const std::string& option : options) {
-            expect_same({report + " " + option});
+            expect_same({fmt::format("{} {}", report, option)});
         }
     }
 };

@@ -66,8 +66,7 @@ TEST_F(FleetReports, EqualThoseOfTheFilesInEveryOutput) {
                  "annotate parse --json | jq -S .", "pprof -o - | zcat | wc -c",
                  "firefox -o - | zcat -f | jq -c '[.threads[].samples.weight | add] | sort'",
                  "html -o - | grep -c '<html'",
-                 "sqlite -o p.db | cat && sqlite3 p.db 'SELECT count, time_ns FROM samples ORDER "
-                 "BY 2, 1'",
+                 "sqlite -o p.db | cat && sqlite3 p.db 'SELECT count, time_ns FROM samples' | sort",
                  "diff --before version=41 --after version=42 --json | jq -S .rows",
                  "diff --before ..30s --after 30s..2h --json | jq -S .rows"});
 }

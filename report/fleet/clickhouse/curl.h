@@ -14,9 +14,10 @@ public:
     // Throws Error where it is not installed.
     static const Curl& get();
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared
 #define CURL_FUNCTION(name) \
     decltype(&curl_##name) name = library_.find<decltype(&curl_##name)>("curl_" #name)
+    // NOLINTEND(bugprone-macro-parentheses)
     CURL_FUNCTION(global_init);
     CURL_FUNCTION(easy_init);
     CURL_FUNCTION(easy_cleanup);

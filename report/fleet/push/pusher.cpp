@@ -25,7 +25,7 @@ constexpr uint64_t kBatchBytes = uint64_t{48} << 20;
 // The engine refuses an insert into more than 100 partitions.
 constexpr size_t kMostDaysOfBatch = 20;
 // Most of an hour's files have come by then.
-constexpr uint64_t kRollUpAfterNs = 15 * 60 * ecap::kSecond;
+constexpr uint64_t kRollUpAfterNs = 15 * (60 * ecap::kSecond);
 
 // Its recording, its number and its fingerprint.
 using SegmentKey = std::tuple<uint64_t, uint64_t, uint64_t>;

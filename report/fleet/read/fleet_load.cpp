@@ -119,7 +119,7 @@ void note_coarsest_samples(const ShardAnswers& shard, Profile& profile) {
 Warning warning_about_roll_ups(const Horizon& horizon) {
     const std::string time = format_local(start_of_day(horizon.first_detailed_day));
     return {fmt::format("before {} the fleet has only hourly roll-ups: no hosts, threads, "
-                        "containers, live blocks or ends of waits",
+                        "containers, live blocks, locks or wakers",
                         time),
             fmt::format("for all detail, add --from '{}'", time)};
 }

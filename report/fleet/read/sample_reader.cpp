@@ -246,7 +246,7 @@ private:
                    !(wants_time && is_pruned(slice));
         });
         ask({.type = &kWaitEvent}, kWaitEvent.name,
-            still_detailed(std::move(as_ends), !wants_time, "lengths of waits"),
+            still_detailed(std::move(as_ends), !wants_time, "length of each wait"),
             {.stays_apart = "1", .has_values = true}, {});
         if (wants_time) {
             read_sums(kWaitEvent, std::move(slices));
@@ -278,7 +278,7 @@ private:
                 return event == kUnendedRows && !selection_.is_of_last_segment(slice);
             });
             ask({}, event,
-                still_detailed(std::move(slices), is_needed, "lengths, locks or wakers of waits"),
+                still_detailed(std::move(slices), is_needed, "length, lock or waker of each wait"),
                 merging, is_cut_in_time() ? std::vector{overlaps} : std::vector<std::string>());
         }
     }
