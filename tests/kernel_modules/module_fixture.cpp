@@ -72,7 +72,7 @@ std::vector<std::string> ModuleTest::linked_stacks(const std::vector<Place>& pla
     }
     // It calls a function by whichever of its symbols comes last.
     return split(sandbox_.must("llvm-symbolizer-19 --no-debuginfod -spe linked" + addresses + R"( |
-        sed -E 's/^ \(inlined by\) //; s/ at (.*):[0-9]+$/ \1/
+        sed -E 's/^ \(inlined by\) //; s/ at (.*\/)?(.*):[0-9]+$/ \2/
                 s/init_module/disk_start/; s/kernel_call/disk_read/' |
         awk '$0 { stack = $0 (stack ? ";" : "") stack; next } { print stack; stack = "" }')"),
                  '\n');
