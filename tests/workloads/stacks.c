@@ -45,9 +45,14 @@ static FRAME void run_qsort(void) {
 // Below a frame of N KiB.
 static FRAME void run_plt(void) {
     KEEP(alloca((size_t)parameter << 10));
+    unsigned random = 1;
     FOR_CPU_MS(ms) {
         for (long i = 0; i < 50000; i++) {
-            KEEP(labs(i));
+            // A CPU that foresees the call may be through the stub before any interrupt.
+            random = random * 1664525 + 1013904223;
+            if (random >> 31) {
+                KEEP(labs(i));
+            }
         }
     }
 }

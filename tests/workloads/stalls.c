@@ -177,8 +177,10 @@ static APART void for_pipe(int round) {
     require(read(pipe_ends[0], &byte, 1) == 1, "read");
 }
 
+// The first is the longest by more than a busy machine adds to another.
 static APART void for_sleep(int round) {
-    nanosleep(&(struct timespec){0, round % 50 == 0 ? 5 * MS : MS / 5}, NULL);
+    const long length = round % 50 == 0 ? 5 * MS : MS / 5;
+    nanosleep(&(struct timespec){0, round == 0 ? 50 * MS : length}, NULL);
 }
 
 // Before there are threads, as a fork makes them all wait for their memory.
