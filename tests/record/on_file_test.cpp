@@ -56,7 +56,7 @@ TEST_F(OnFile, HoldsUpNothingWhileItHangsAndKeepSaysWhatItDrops) {
     EXPECT_THAT(sandbox_.read("log"),
                 HasSubstr("--keep deleted " + must("head -c -1 <(sed 1q given)")));
     EXPECT_EQ(must("tail -1 given"), must("ls out/*"));
-    EXPECT_THAT(run("ereport out").err, HasSubstr("--on-file did not take"));
+    EXPECT_THAT(must("ereport info out"), HasSubstr("--on-file did not take"));
 }
 
 TEST_F(OnFile, ThatFailsIsToldAndChangesNoStatus) {
