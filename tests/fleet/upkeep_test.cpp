@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <ctime>
 
@@ -156,6 +157,36 @@ TEST_F(FleetUpkeep, AnHourThatLostRowsHoldsUpNoOther) {
                 HasSubstr("cannot roll up the hour of 2026-01-15 10:00"));
     EXPECT_EQ(must("sql $DB 'SELECT toUInt32(hour) FROM roll_ups'"),
               fmt::format("{}\n", kMorning + kHour));
+}
+
+TEST_F(FleetUpkeep, ASampleJustPastItsSegmentAndHourSpoilsNoRollUp) {
+    const uint64_t past = std::time(nullptr) / kHour * kHour - 10 * kDay;
+    SyntheticCapture early = capture_of_host(4, past - 1);
+    SyntheticCapture later = capture_of_host(6, past);
+    for (SyntheticCapture* capture : {&early, &later}) {
+        capture->origin.set_has_timeline(true);
+    }
+    early.add("main;early").chunk().mutable_samples()->add_time_ns_delta(1'003'000'000);
+    later.add("main;later").chunk().mutable_samples()->add_time_ns_delta(500'000'000);
+    save(early, "early");
+    save(later, "later");
+    push();
+    must("ereport fleet prune --keep-detail 7d --db $DB");
+    EXPECT_EQ(must(fmt::format("ereport folded --db $DB --from $(date -Is -d @{})", past)),
+              "app;main;later 1\n");
+    expect_same({"folded"});
+}
+
+TEST_F(FleetUpkeep, AFollowerTakesAFileOnceItMayReadIt) {
+    REQUIRE(::geteuid() == 0, "root");
+    save(checkout_on_host(1), "box1");
+    must(R"(
+        chmod 0 captures/box1.ecap
+        setpriv --bounding-set=-all ereport fleet push --follow captures --db $DB 2>log &
+        await grep 'Permission denied' log
+        chmod 600 captures/box1.ecap
+        await has_samples_in_fleet 101)");
+    expect_same({"folded"});
 }
 
 TEST_F(FleetUpkeep, PruneTakesNoSlipForAnAge) {
