@@ -1,4 +1,5 @@
 """Two threads want the interpreter, and two a lock."""
+import random
 import threading
 import time
 
@@ -8,7 +9,8 @@ table = threading.Lock()
 def compute():
     end = time.thread_time() + 0.25
     while time.thread_time() < end:
-        pass
+        # One call keeps the lock, so that the other's wait is ended by this and not by its timer.
+        sum(range(random.randrange(1_500_000)))
 
 
 def look_up():
